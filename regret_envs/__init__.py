@@ -1,0 +1,67 @@
+"""Repeated games for Gymnasium and PettingZoo that certify the regret of every decision.
+
+Importing the package registers its environments. Everything else loads on first use.
+"""
+
+from typing import TYPE_CHECKING
+
+from regret_envs import _lazy
+from regret_envs.envs.registration import register as _register
+
+if TYPE_CHECKING:
+    from regret_envs.api import audit, load, run, tournament, write_report
+    from regret_envs.certificate import (
+        Cause,
+        Certificate,
+        ConfidenceBound,
+        CustomReference,
+        OpponentSoftmax,
+        PrintedSoftmax,
+        Softmax,
+        Term,
+        certify,
+    )
+    from regret_envs.envs.rules import Situation
+    from regret_envs.errors import AgentStopped, DoesNotFit, EpisodeFailed
+    from regret_envs.games import Game, Strategy, Ultimatum
+    from regret_envs.report.results import Results
+    from regret_envs.specs.build import make_game
+
+_EXPORTS = {
+    "api": "audit load run tournament write_report",
+    "certificate": "Cause Certificate ConfidenceBound CustomReference OpponentSoftmax PrintedSoftmax Softmax Term certify",
+    "envs.rules": "Situation",
+    "errors": "AgentStopped DoesNotFit EpisodeFailed",
+    "games": "Game Strategy Ultimatum",
+    "report.results": "Results",
+    "specs.build": "make_game",
+}
+__all__ = [
+    "AgentStopped",
+    "Cause",
+    "Certificate",
+    "ConfidenceBound",
+    "CustomReference",
+    "DoesNotFit",
+    "EpisodeFailed",
+    "Game",
+    "OpponentSoftmax",
+    "PrintedSoftmax",
+    "Results",
+    "Situation",
+    "Softmax",
+    "Strategy",
+    "Term",
+    "Ultimatum",
+    "audit",
+    "certify",
+    "load",
+    "make_game",
+    "run",
+    "tournament",
+    "write_report",
+]
+if not TYPE_CHECKING:
+    __getattr__ = _lazy.attributes(__name__, _EXPORTS)
+
+_register()

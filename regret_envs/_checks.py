@@ -1,0 +1,134 @@
+"""Checks on numbers and arrays that come from outside. Each error names the argument."""
+
+import operator
+import reprlib
+from numbers import Real
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regret_envs import limits
+from regret_envs._compiled import compiled
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+
+SUM_TOLERANCE = 1e-4  # admits a network's float32 output
+_ROUNDING = 1e-12  # 1 - 0.9 - 0.1 is below zero by this sort of amount
+
+
+def whole(value: Any, name: str, low: int, high: int) -> int:
+    """`value` as an integer from `low` to `high`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        number = None
+    if number is None or isinstance(value, bool) or not low <= number <= high:
+        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {reprlib.repr(value)}")
+    return number
+
+
+def real(value: Any, name: str, low: float, high: float) -> float:
+    """`value` as a float from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Real) or not low <= float(value) <= high:
+        raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {reprlib.repr(value)}")
+    return float(value)
+
+
+def probability(value: Any, name: str) -> float:
+    return real(value, name, 0, 1)
+
+
+def affordable(entries: int, what: str) -> None:
+    """Refuse an array that would be too large, before it is made."""
+    if entries > limits.TABLE_ENTRIES:
+        raise ValueError(f"{what} needs {entries:,} table entries; the limit is {limits.TABLE_ENTRIES:,}")
+
+
+def text_file(path: str | Path) -> str:
+    """The contents of a small text file."""
+    if Path(path).stat().st_size > limits.FILE_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {limits.FILE_BYTES:,} bytes")
+    try:
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"{path} is not UTF-8 text ({error.reason}): save it as UTF-8") from None
+
+
+def floats(value: Any, name: str) -> Floats:
+    """A fresh C-ordered float64 copy: the one array type that the compiled loops are built for."""
+    try:
+        array = np.asarray(value)
+        if array.dtype.kind in "fiub":
+            return array.astype(np.float64, order="C")
+    except (TypeError, ValueError):
+        pass
+    raise ValueError(f"{name} must be a rectangular array of numbers, not {reprlib.repr(value)}")
+
+
+def payoff_table(value: Any, name: str) -> Floats:
+    table = floats(value, name)
+    if table.size and not max(table.max(), -table.min()) <= limits.PAYOFF:
+        raise ValueError(f"{name} must be finite, and at most {limits.PAYOFF:g} in size")
+    return table
+
+
+def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Floats:
+    """A copy of `value` in which each run along the last axis sums to 1."""
+    array = floats(value, name)
+    if shape is not None and array.shape != shape:
+        raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
+    if array.ndim == 0 or array.shape[-1] == 0:
+        raise ValueError(f"{name} must be a list of probabilities, not {reprlib.repr(value)}")
+    bad = _normalise(array.ravel(), array.shape[-1])
+    if bad >= 0:
+        row = array.reshape(-1, array.shape[-1])[bad]
+        where = f"row {bad} of {name}" if array.ndim > 1 else name
+        raise ValueError(
+            f"{where} must be probabilities that sum to 1, "
+            f"not {reprlib.repr(row.tolist())} (sum {sum(row.tolist()):g})"
+        )
+    return array
+
+
+def answers(curve: Any, name: str, shape: tuple[int, ...]) -> Floats:
+    """An acceptance curve as one (reject, accept) distribution for each offer."""
+    accept = floats(curve, name)
+    if accept.shape != shape:
+        raise ValueError(
+            f"{name} must be one acceptance probability for each offer, of shape {shape}, not {accept.shape}"
+        )
+    if not ((accept >= -_ROUNDING) & (accept <= 1 + _ROUNDING)).all():
+        raise ValueError(f"{name} must hold probabilities from 0 to 1, not {reprlib.repr(accept.tolist())}")
+    accept = accept.clip(0, 1)
+    return np.stack([1 - accept, accept], axis=-1)
+
+
+def one_hot(index: Any, size: int) -> Floats:
+    """All the probability on `index`; for an array of indices, one such row for each."""
+    if isinstance(index, int):
+        row = np.zeros(size)
+        row[index] = 1.0
+        return row
+    return np.eye(size).take(index, axis=0)
+
+
+@compiled
+def _normalise(values: Floats, width: int) -> int:
+    """Rescale each run of `width` values in place. Returns the first run that is no distribution, or -1."""
+    for row in range(len(values) // width):
+        first = np.uint64(row * width)  # unsigned indices spare the test for negative ones
+        total, least = 0.0, 0.0
+        for i in range(width):
+            value = values[first + np.uint64(i)]
+            total += 0.0 if value < 0.0 else value
+            least = min(least, value)
+        if not abs(total - 1.0) <= SUM_TOLERANCE or least < -_ROUNDING:
+            return row
+        if total != 1.0 or least < 0.0:
+            for i in range(width):
+                values[first + np.uint64(i)] = max(values[first + np.uint64(i)], 0.0) / total
+    return -1

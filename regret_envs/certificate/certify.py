@@ -1,0 +1,177 @@
+"""From a payoff table and three distributions to a certificate."""
+
+from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from regret_envs import limits
+from regret_envs._checks import Bools, Floats, distribution, payoff_table
+from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS, Cause, Certificate, Term
+from regret_envs.certificate.kernel import certify_rounds
+from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
+
+_ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
+
+
+def certify(
+    payoffs: ArrayLike,
+    opponent_policy: ArrayLike,
+    belief: ArrayLike | None,
+    policy: ArrayLike,
+    reference: Reference = DEFAULT_REFERENCE,
+) -> Certificate:
+    """Certify one round, or a batch of rounds.
+
+    Args:
+        payoffs: (A, Y), the agent's payoff for its action and the opponent's.
+        opponent_policy: μ, of shape (Y,), or (A, Y) where the opponent answers the agent's action.
+        belief: the agent's prediction of μ, in the same shape, or None.
+        policy: (A,), the agent's distribution over its actions.
+        reference: the rule from which the bound's terms are measured.
+
+    A batch has a leading axis on `policy`, `opponent_policy` and `belief`, and optionally on `payoffs`.
+
+    >>> certify([[3, 0], [5, 1]], [0.5, 0.5], [0.8, 0.2], [0.25, 0.75]).regret
+    0.375
+    """
+    reference = checked_reference(reference)
+    pi = distribution(policy, "policy")
+    if pi.ndim > 2:
+        raise ValueError(f"policy must have shape (actions,) or (batch, actions), not {pi.shape}")
+    batch = pi.shape[:-1]
+    table, mu = checked_situation(payoffs, opponent_policy, batch)
+    if mu is None:
+        raise ValueError("opponent_policy is needed: for regret in hindsight, give one-hot on the move made")
+    if pi.shape[-1] != table.shape[-2]:
+        raise ValueError(f"policy has {pi.shape[-1]} actions, but payoffs has {table.shape[-2]} rows")
+    believed = mu if belief is None else distribution(belief, "belief", mu.shape)
+
+    known = (True, belief is not None, True)
+    if batch:
+        return Certificate(**certify_batch(table, mu, believed, pi, known, reference))
+    fields = certify_batch(table, mu[None], believed[None], pi[None], known, reference)
+    plain = {name: values.item() for name, values in fields.items()}
+    return Certificate(**plain | {"dominant": Term(plain["dominant"]), "cause": Cause(plain["cause"])})
+
+
+def checked_situation(
+    payoffs: ArrayLike, opponent_policy: ArrayLike | None, batch: tuple[int, ...] = ()
+) -> tuple[Floats, Floats | None]:
+    """Copies of a payoff table and of μ, with their values and shapes checked."""
+    table = payoff_table(payoffs, "payoffs")
+    if table.ndim < 2 or table.shape[:-2] not in ((), batch):
+        raise ValueError(
+            f"payoffs must be a table, or one for each round of the batch, not of shape {table.shape}"
+        )
+    actions, replies = table.shape[-2:]
+    if actions < 2 or replies < 1 or max(actions, replies) > limits.ACTIONS + 1:
+        raise ValueError(
+            f"payoffs must give the agent from 2 to {limits.ACTIONS} actions and the opponent "
+            f"from 1 to {limits.ACTIONS}, not {actions} and {replies}"
+        )
+    if opponent_policy is None:
+        return table, None
+    mu = distribution(opponent_policy, "opponent_policy")
+    shapes = (*batch, replies), (*batch, actions, replies)
+    if mu.shape not in shapes:
+        raise ValueError(f"opponent_policy must have shape {shapes[0]} or {shapes[1]}, not {mu.shape}")
+    return table, mu
+
+
+def certify_batch(
+    payoffs: Floats,
+    mu: Floats,
+    belief: Floats,
+    policy: Floats,
+    known: tuple[bool | Bools, bool | Bools, bool | Bools],
+    reference: Reference,
+    numbers: Floats | None = None,
+) -> dict[str, NDArray[Any]]:
+    """Every field for a batch whose input is already checked.
+
+    `known` holds the three `has_` flags. The real-valued fields are the rows of `numbers`, if it is given.
+    """
+    rounds, actions = policy.shape
+    if mu.ndim == 2:
+        mu, belief = mu[:, None], belief[:, None]
+    if numbers is None:
+        numbers = np.empty((len(NUMBERS), rounds))
+    codes = np.empty((len(CODES), rounds), np.int8)
+    explained = np.atleast_1d(known[1] & known[2])
+    table = payoffs if payoffs.ndim == 3 else payoffs[None]
+    inputs = (table, mu, belief, policy, explained, *reference._for_kernel(mu, belief, actions))
+
+    def run(span: tuple[int, int]) -> None:
+        certify_rounds(*inputs, numbers, codes, *span)
+
+    threads = min(rounds // _ROUNDS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
+    if threads < 2:
+        run((0, rounds))
+    else:
+        with ThreadPoolExecutor(threads) as pool:
+            list(pool.map(run, pairwise(rounds * part // threads for part in range(threads + 1))))
+
+    fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=True))
+    fields.update(dominant=codes[0], cause=codes[1], bound_valid=codes[2].view(np.bool_))
+    for name, flag in zip(FLAGS, known, strict=True):
+        fields[name] = np.full(rounds, flag)
+    return fields
+
+
+class RoundCertifier:
+    """Certifies checked input one round at a time, reusing its buffers, and keeps the sums."""
+
+    def __init__(self, reference: Reference) -> None:
+        self._reference = reference
+        self._numbers = np.empty((len(NUMBERS), 1))
+        self._codes = np.empty((len(CODES), 1), np.int8)
+        self._explained = np.array([False]), np.array([True])
+        self.sums = np.zeros((len(NUMBERS), 1))
+
+    def __call__(
+        self,
+        payoffs: Floats,
+        mu: Floats,
+        belief: Floats | None,
+        policy: Floats,
+        has_policy: bool,
+        has_mu: bool,
+    ) -> dict[str, Any]:
+        has_belief = belief is not None
+        rows = mu[None, None] if mu.ndim == 1 else mu[None]
+        believed = rows if belief is None else belief.reshape(rows.shape)
+        kind, parameter, supplied = self._reference._for_kernel(rows, believed, len(policy))
+        numbers, explained = self._numbers, self._explained[has_belief and has_mu]
+        certify_rounds(
+            payoffs[None], rows, believed, policy[None], explained, kind, parameter, supplied,
+            numbers, self._codes, 0, 1,
+        )  # fmt: skip
+        self.sums += numbers
+        # Spelled out, because a literal is built three times as fast as dict(zip(...)).
+        regret, prediction, error, mismatch, lipschitz, bound, tight, by_belief, by_action = (
+            numbers.ravel().tolist()
+        )
+        dominant, cause, valid = self._codes.tobytes()
+        return {
+            "regret": regret,
+            "prediction_error": prediction,
+            "policy_error": error,
+            "policy_mismatch": mismatch,
+            "lipschitz": lipschitz,
+            "bound": bound,
+            "tight_bound": tight,
+            "belief_regret": by_belief,
+            "action_regret": by_action,
+            "dominant": dominant,
+            "cause": cause,
+            "bound_valid": valid == 1,
+            "has_policy": has_policy,
+            "has_belief": has_belief,
+            "has_opponent_policy": has_mu,
+            "payoffs": payoffs,
+            "opponent_policy": mu,
+        }

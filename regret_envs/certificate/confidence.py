@@ -1,0 +1,174 @@
+"""A bound on regret against an opponent whose distribution is unknown, from public history alone."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, real, whole
+from regret_envs.certificate.certify import checked_situation
+from regret_envs.certificate.intervals import HIGH, LOW, Design, Evidence, judge_rounds
+from regret_envs.errors import unknown
+
+# The rounds of history on which the opponent may depend. One that answers also depends on the offer.
+CONTEXTS = {"none": 0, "last-round": 1, "last-two-rounds": 2}
+OFFER_SEEN = "offer-seen"  # the context of a player who sees the other's move, and so assumes nothing
+
+
+def checked_context(context: str | None) -> str | None:
+    if context not in (None, "offer", *CONTEXTS):
+        raise unknown("context", context, ["offer", *CONTEXTS])
+    return context
+
+
+def checked_confidence(confidence: float) -> float:
+    if not 0 < real(confidence, "confidence", 0, 1) < 1:
+        raise ValueError(f"confidence must be above 0 and below 1, such as 0.95, not {confidence}")
+    return float(confidence)
+
+
+class Witness:
+    """The evidence on several opponents at once, for input that is already checked."""
+
+    def __init__(
+        self,
+        shape: tuple[int, ...],
+        conditional: bool,
+        confidence: float,
+        context: str | None,
+        slots: int = 1,
+    ) -> None:
+        actions, replies = shape
+        context = (checked_context(context) or ("none" if conditional else "last-round")).replace(
+            "offer", "none"
+        )
+        depth = CONTEXTS[context]
+        self.context = ("offer" if depth == 0 else f"offer+{context}") if conditional else context
+        short = sum((actions * replies) ** rounds for rounds in range(depth))
+        full, rows = (actions * replies) ** depth, actions if conditional else 1
+        cells = (short + full) * rows
+        affordable(5 * slots * cells * replies, f"the confidence bound's context {context!r}")
+        intervals = cells * (1 if replies == 2 else replies)
+        self.design = Design(rows, short, full, math.log((1 - checked_confidence(confidence)) / intervals))
+        self.evidence = Evidence(
+            context=np.zeros(slots, np.int64),
+            alarm=np.zeros(slots, np.bool_),
+            visits=np.zeros((slots, cells), np.int64),
+            hits=np.zeros((slots, cells, replies), np.int64),
+            ends=np.zeros((slots, cells, replies, 4)),
+        )
+
+    def judge(
+        self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
+    ) -> dict[str, NDArray[Any]]:
+        """Bound a sequence of rounds; see `judge_rounds`. A belief of NaN is no belief."""
+        shape = (-1, self.design.rows, payoffs.shape[-1])
+        beliefs = np.full((1, *shape[1:]), np.nan) if belief is None else belief.reshape(shape)
+        tables = payoffs if payoffs.ndim == 3 else payoffs[None]
+        results = judge_rounds(self.evidence, self.design, tables, policy, beliefs, slots, fresh, moves)
+        return dict(zip(("confidence_bound", "plug_in_estimate", "drift_alarm"), results, strict=True))
+
+    def judge_one(
+        self,
+        payoffs: Floats,
+        policy: Floats,
+        belief: Floats | None,
+        moves: tuple[int, int],
+        fresh: bool = False,
+    ) -> dict[str, Any]:
+        slots, starts = np.zeros(1, np.int64), np.array([fresh])
+        results = self.judge(payoffs, policy[None], belief, slots, starts, np.array([moves], np.int64))
+        return {name: values.item() for name, values in results.items()}
+
+
+def seen_offer(regret: Any) -> dict[str, Any]:
+    """The same results for a player who saw the other's move: nothing is unknown, so its regret is exact."""
+    return {"confidence_bound": regret, "plug_in_estimate": regret, "drift_alarm": regret < 0}
+
+
+class ConfidenceBound:
+    """The worst regret that the opponent's moves so far leave plausible.
+
+    If the opponent's distribution is fixed within each context, then with probability `confidence`
+    the bound holds in every round at once, however the policies are chosen.
+
+    Args:
+        payoffs: (A, Y), the agent's payoffs.
+        confidence: 1 − δ.
+        context: what the opponent may depend on: "none", "last-round" or "last-two-rounds".
+            The default is "last-round"; for a conditional opponent it is the offer alone.
+        conditional: whether the opponent answers the agent's action, as a responder does.
+
+    >>> evidence = ConfidenceBound([[3, 2], [4, 0]], context="none")
+    >>> for _ in range(100):
+    ...     evidence.observe(action=1, opponent_action=0)
+    >>> evidence.bound([0, 1])
+    0.0
+    """
+
+    def __init__(
+        self,
+        payoffs: ArrayLike,
+        confidence: float = 0.95,
+        context: str | None = None,
+        conditional: bool = False,
+    ) -> None:
+        self._payoffs, _ = checked_situation(payoffs, None)
+        self._shape = self._payoffs.shape if conditional else self._payoffs.shape[1:]
+        self._witness = Witness(self._payoffs.shape, conditional, confidence, context)
+
+    @property
+    def context(self) -> str:
+        """The name of the assumption on which the guarantee rests."""
+        return self._witness.context
+
+    @property
+    def alarm(self) -> bool:
+        """Whether no fixed distribution fits the moves seen, so that the guarantee is void."""
+        return bool(self._witness.evidence.alarm[0])
+
+    def bound(self, policy: ArrayLike) -> float:
+        """The bound on the regret of playing `policy` in the coming round."""
+        return float(self._judge(policy, None)["confidence_bound"])
+
+    def plug_in_estimate(self, policy: ArrayLike, belief: ArrayLike | None = None) -> float:
+        """max Q̂ − π·Q̂ under `belief`, or under the frequencies seen. An estimate, and often too low."""
+        return float(self._judge(policy, belief)["plug_in_estimate"])
+
+    def interval(self) -> tuple[Floats, Floats]:
+        """The lower and upper ends for the coming round's μ, in its shape."""
+        ends = self._witness.evidence.ends
+        return self._current(ends[..., LOW], unseen=0.0), self._current(ends[..., HIGH], unseen=1.0)
+
+    def frequencies(self) -> Floats:
+        """The opponent's frequencies in the coming round's context; uniform where it has not been seen."""
+        hits = self._current(self._witness.evidence.hits, unseen=1.0)
+        shares: Floats = hits / hits.sum(axis=-1, keepdims=True)
+        return shares
+
+    def observe(self, action: int, opponent_action: int) -> None:
+        """Add a round that was played."""
+        actions, replies = self._payoffs.shape
+        moves = (
+            whole(action, "action", 0, actions - 1),
+            whole(opponent_action, "opponent_action", 0, replies - 1),
+        )
+        self._witness.judge_one(self._payoffs, np.zeros(actions), None, moves)
+
+    def reset(self, keep_evidence: bool = False) -> None:
+        """Start a new episode. Keep the evidence only if the opponent is the same."""
+        evidence = self._witness.evidence
+        evidence.context[:] = 0
+        if not keep_evidence:
+            evidence.visits[:], evidence.alarm[:] = 0, False
+
+    def _current(self, table: NDArray[Any], unseen: float) -> Floats:
+        evidence, rows = self._witness.evidence, self._witness.design.rows
+        cells = slice(evidence.context[0] * rows, (evidence.context[0] + 1) * rows)
+        return np.where(evidence.visits[0, cells, None] > 0, table[0, cells], unseen).reshape(self._shape)
+
+    def _judge(self, policy: ArrayLike, belief: ArrayLike | None) -> dict[str, Any]:
+        pi = distribution(policy, "policy", self._payoffs.shape[:1])
+        believed = None if belief is None else distribution(belief, "belief", self._shape)
+        return self._witness.judge_one(self._payoffs, pi, believed, (-1, -1))

@@ -1,0 +1,69 @@
+"""What a certificate holds."""
+
+from dataclasses import dataclass, fields
+from enum import IntEnum
+from typing import Any
+
+
+class Term(IntEnum):
+    """The three terms of the bound."""
+
+    PREDICTION = 0
+    POLICY_ERROR = 1
+    MISMATCH = 2
+
+
+class Cause(IntEnum):
+    """Where a round's regret came from."""
+
+    NONE = 0
+    BELIEF = 1
+    ACTION = 2
+    UNKNOWN = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Certificate:
+    """The verdict on one round, as plain numbers, or on a batch, as arrays.
+
+    Q and Q̂ are the action values under the opponent's distribution μ and under the belief μ̂;
+    s and ŝ are the reference policies for them.
+
+    Attributes:
+        regret: max Q − π·Q, exact.
+        prediction_error: C·TV(μ, μ̂), where C is the reference's constant.
+        policy_error: the probability that s leaves off the best actions.
+        policy_mismatch: TV(π, ŝ).
+        lipschitz: L, the most that one action can gain over another.
+        bound: L times the sum of the three terms.
+        tight_bound: the least of the valid bounds that we know; 0 for a perfect agent.
+        belief_regret: the regret that would remain had the agent acted best on its belief.
+        action_regret: the rest; negative for a lucky mistake.
+        dominant: the largest `Term`, the earlier on a tie.
+        cause: the `Cause` of the regret.
+        bound_valid: false where the reference's constants guarantee nothing.
+        has_policy: whether π was given, rather than taken to be the action played.
+        has_belief: whether μ̂ was given, rather than taken to be μ.
+        has_opponent_policy: whether μ was given, rather than taken to be the opponent's move.
+    """
+
+    regret: Any
+    prediction_error: Any
+    policy_error: Any
+    policy_mismatch: Any
+    lipschitz: Any
+    bound: Any
+    tight_bound: Any
+    belief_regret: Any
+    action_regret: Any
+    dominant: Any
+    cause: Any
+    bound_valid: Any
+    has_policy: Any
+    has_belief: Any
+    has_opponent_policy: Any
+
+
+# The kernel writes its two output arrays in this order.
+FIELDS = tuple(field.name for field in fields(Certificate))
+NUMBERS, CODES, FLAGS = FIELDS[:9], FIELDS[9:12], FIELDS[12:]

@@ -1,0 +1,201 @@
+"""Confidence sequences for an opponent's probabilities, and the worst regret within them. Compiled.
+
+After k hits in n visits the interval keeps every p for which
+
+    k·ln p + (n − k)·ln(1 − p) > lnB(k + ½, n − k + ½) − lnB(½, ½) + ln(δ/m).
+
+By Ville's inequality and a union bound, m such intervals all hold, at all times, with probability 1 − δ.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._compiled import compiled, inlined
+
+_OUTWARD = 1e-9  # more than the error of the root search
+LOW, HIGH, RUNNING_LOW, RUNNING_HIGH = range(4)
+
+
+class Evidence(NamedTuple):
+    """What has been seen of n opponents. A cell is a context, and the action answered if there is one."""
+
+    context: Ints  # (n,)
+    alarm: Bools  # (n,)
+    visits: Ints  # (n, cells); the rows below mean nothing where this is 0
+    hits: Ints  # (n, cells, Y)
+    ends: Floats  # (n, cells, Y, 4): the interval, and the intersection of all intervals so far
+
+
+class Design(NamedTuple):
+    """How contexts follow each other. They number the recent joint actions like the nodes of a heap."""
+
+    rows: int  # cells in a context: A if the opponent answers the agent's action, else 1
+    short: int  # contexts that only the first rounds visit
+    full: int  # contexts that hold a whole window of rounds
+    log_level: float  # ln(δ/m)
+
+
+@inlined
+def _lower_end(hits: int, misses: int, threshold: float) -> float:
+    """Newton's method in ln p, where the likelihood is concave: it nears the root from outside."""
+    if hits == 0:
+        return 0.0
+    log_p = threshold / hits
+    for _ in range(100):
+        p = math.exp(log_p)
+        step = (threshold - hits * log_p - misses * math.log1p(-p)) / (hits - misses * p / (1.0 - p))
+        log_p += step
+        if step < 1e-11:
+            break
+    return max(math.exp(log_p) - _OUTWARD, 0.0)
+
+
+@inlined
+def _observe(evidence: Evidence, design: Design, slot: int, actions: int, action: int, reply: int) -> None:
+    context, alarm, visits, hits, ends = evidence
+    replies = hits.shape[2]
+    cell = context[slot] * design.rows + (action if design.rows > 1 else 0)
+    if visits[slot, cell] == 0:
+        for y in range(replies):
+            hits[slot, cell, y] = 0
+            ends[slot, cell, y, RUNNING_LOW], ends[slot, cell, y, RUNNING_HIGH] = 0.0, 1.0
+    visits[slot, cell] += 1
+    hits[slot, cell, reply] += 1
+    n = visits[slot, cell]
+    for y in range(replies):
+        if replies == 2 and y == 1:
+            low, high = 1.0 - ends[slot, cell, 0, HIGH], 1.0 - ends[slot, cell, 0, LOW]
+        else:
+            k = hits[slot, cell, y]
+            log_beta = math.lgamma(k + 0.5) + math.lgamma(n - k + 0.5) - math.lgamma(n + 1.0)
+            threshold = log_beta - math.log(math.pi) + design.log_level
+            low, high = _lower_end(k, n - k, threshold), 1.0 - _lower_end(n - k, k, threshold)
+        end = ends[slot, cell, y]
+        end[LOW], end[HIGH] = low, high
+        end[RUNNING_LOW], end[RUNNING_HIGH] = max(end[RUNNING_LOW], low), min(end[RUNNING_HIGH], high)
+        if end[RUNNING_LOW] > end[RUNNING_HIGH]:
+            alarm[slot] = True
+
+    following = context[slot] * actions * replies + action * replies + reply + 1
+    if following >= design.short + design.full:
+        following = design.short + (following - design.short) % design.full
+    context[slot] = following
+
+
+@inlined
+def _best(gains: Floats) -> int:
+    best = 0
+    for y in range(1, len(gains)):
+        if gains[y] > gains[best]:
+            best = y
+    return best
+
+
+@inlined
+def _largest(gains: Floats, evidence: Evidence, slot: int, cell: int) -> float:
+    """The largest gains·μ in a cell's intervals: start at the lower ends, then fill the best outcomes first."""
+    if evidence.visits[slot, cell] == 0:
+        return float(gains[_best(gains)])
+    ends = evidence.ends[slot, cell]
+    value, spare = 0.0, 1.0
+    for y in range(len(gains)):
+        value += ends[y, LOW] * gains[y]
+        spare -= ends[y, LOW]
+    for _ in range(len(gains)):
+        if spare <= 0.0:
+            break
+        best = _best(gains)
+        added = min(spare, ends[best, HIGH] - ends[best, LOW])
+        value += added * gains[best]
+        spare -= added
+        gains[best] = -np.inf
+    return value
+
+
+@inlined
+def _worst_regret(
+    payoffs: Floats, policy: Floats, evidence: Evidence, design: Design, slot: int, scratch: Floats
+) -> float:
+    actions, replies = payoffs.shape
+    first = evidence.context[slot] * design.rows
+    gains, played = scratch[0, :replies], scratch[1]
+    worst = 0.0
+    if design.rows == 1:
+        for y in range(replies):
+            played[y] = 0.0
+            for a in range(actions):
+                played[y] += policy[a] * (payoffs[a, y] - payoffs[0, y])
+        for b in range(actions):
+            for y in range(replies):
+                gains[y] = payoffs[b, y] - payoffs[0, y] - played[y]
+            worst = max(worst, _largest(gains, evidence, slot, first))
+        return worst
+
+    least_return = 0.0  # Σ π_a·Q_low[a]
+    for a in range(actions):
+        for y in range(replies):
+            gains[y] = payoffs[0, 0] - payoffs[a, y]
+        played[a] = -policy[a] * _largest(gains, evidence, slot, first + a)
+        least_return += played[a]
+    for b in range(actions):
+        for y in range(replies):
+            gains[y] = payoffs[b, y] - payoffs[0, 0]
+        highest = _largest(gains, evidence, slot, first + b)
+        worst = max(worst, (1.0 - policy[b]) * highest - (least_return - played[b]))
+    return worst
+
+
+@inlined
+def _plug_in(
+    payoffs: Floats, policy: Floats, belief: Floats, evidence: Evidence, design: Design, slot: int
+) -> float:
+    """max Q̂ − π·Q̂ under the belief or, where that is NaN, under the frequencies seen."""
+    actions, replies = payoffs.shape
+    best, played = -np.inf, 0.0
+    for a in range(actions):
+        row = a if design.rows > 1 else 0
+        cell = evidence.context[slot] * design.rows + row
+        visits, value = evidence.visits[slot, cell], 0.0
+        for y in range(replies):
+            chance = belief[row, y]
+            if math.isnan(chance):
+                chance = evidence.hits[slot, cell, y] / visits if visits else 1.0 / replies
+            value += chance * (payoffs[a, y] - payoffs[0, 0])
+        best = max(best, value)
+        played += policy[a] * value
+    return max(best - played, 0.0)
+
+
+@compiled
+def judge_rounds(
+    evidence: Evidence,
+    design: Design,
+    payoffs: Floats,
+    policy: Floats,
+    belief: Floats,
+    slots: Ints,
+    fresh: Bools,
+    moves: Ints,
+) -> tuple[Floats, Floats, Bools]:
+    """Bound each round in turn from the evidence before it, then add its moves to the evidence.
+
+    Round i belongs to opponent `slots[i]`, whose evidence is dropped first if `fresh[i]`. `moves[i]` is the
+    two actions, or -1 to add nothing. Returns the confidence bounds, the plug-in estimates and the alarms.
+    """
+    rounds, actions = policy.shape
+    bounds, estimates, alarms = np.empty(rounds), np.empty(rounds), np.empty(rounds, np.bool_)
+    scratch = np.empty((2, max(actions, payoffs.shape[2])))
+    for i in range(rounds):
+        slot, table = slots[i], payoffs[i if len(payoffs) > 1 else 0]
+        if fresh[i]:
+            evidence.context[slot], evidence.alarm[slot] = 0, False
+            evidence.visits[slot, :] = 0
+        bounds[i] = _worst_regret(table, policy[i], evidence, design, slot, scratch)
+        estimates[i] = _plug_in(table, policy[i], belief[i if len(belief) > 1 else 0], evidence, design, slot)
+        if moves[i, 0] >= 0:
+            _observe(evidence, design, slot, actions, moves[i, 0], moves[i, 1])
+        alarms[i] = evidence.alarm[slot]
+    return bounds, estimates, alarms

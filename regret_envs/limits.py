@@ -1,0 +1,18 @@
+"""Limits on input, well above real use. Each is checked before the memory for it is taken."""
+
+ACTIONS = 256
+PAYOFF = 1e100  # so that no sum or difference of payoffs overflows
+ROUNDS = 10**7
+MEMORY = 1_000
+ENVIRONMENTS = 2**20
+EPISODES = 10**6
+GRID_CELLS = 20_000
+TABLE_ENTRIES = 5 * 10**7  # any one array that we build from a product of the sizes above
+SPEC_CHARACTERS = 10**6
+SPEC_DEPTH = 8
+REPLY_CHARACTERS = 10**6
+ANSWER_CHARACTERS = 20_000  # the part of a reply that is read as JSON
+LOG_BYTES = 2**30
+LOG_ROWS = 3 * 10**6
+LOG_CELL_CHARACTERS = 10**7
+FILE_BYTES = 2**26  # experiment files, policy tables and prompt templates

@@ -1,0 +1,87 @@
+"""Responders and proposers for the Ultimatum."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from regret_envs._checks import Floats, answers, one_hot, real
+from regret_envs.errors import DoesNotFit
+from regret_envs.games.game import Side
+from regret_envs.games.strategy import Strategy
+
+# Acceptance of 0%, 10%, …, 100% of the pie.
+_PAPER = (0, 0, 0.05, 0.10, 0.20, 0.30, 0.20, 0.10, 0.05, 0, 0)
+_PAPER_THRESHOLD = (0, 0, 0.05, 0.15, 0.35, 0.65, 0.85, 0.95, 1, 1, 1)
+_HUMAN = (0.049, 0.197, 0.265, 0.393, 0.597, 0.920, 0.962, 0.974, 0.980, 0.984, 1)
+
+
+def _offers_to_answer(side: Side) -> Floats:
+    if not side.responds:
+        raise DoesNotFit("it plays only the responder of the Ultimatum")
+    offers: Floats = side.payoffs[1]
+    return offers
+
+
+def _offers_to_make(side: Side) -> Floats:
+    if not side.proposes:
+        raise DoesNotFit("it plays only the proposer of the Ultimatum")
+    return side.other_payoffs[:, 1]
+
+
+def _tenths(side: Side) -> Floats:
+    offers = _offers_to_answer(side)
+    tenths: Floats = 10 * offers / offers[-1]
+    return tenths
+
+
+def _responder(side: Side, acceptance: ArrayLike) -> Strategy:
+    return Strategy([answers(acceptance, "p", (side.other_actions,))])
+
+
+def paper(side: Side) -> Strategy:
+    """The paper's curve, joined by straight lines between tenths of the pie."""
+    return _responder(side, np.interp(_tenths(side), range(11), _PAPER))
+
+
+def paper_threshold(side: Side) -> Strategy:
+    """The paper's numbers read as the distribution of a least acceptable offer."""
+    return _responder(side, np.take(_PAPER_THRESHOLD, _tenths(side).astype(int)))
+
+
+def human(side: Side) -> Strategy:
+    """The first answers of 5,993 people (Mei et al., 2024), joined by straight lines between tenths."""
+    return _responder(side, np.interp(_tenths(side), range(11), _HUMAN))
+
+
+def threshold(side: Side, *, least: float | None = None) -> Strategy:
+    """Accepts `least` or more; by default 30% of the pie."""
+    if least is None:
+        return _responder(side, _tenths(side) >= 3)
+    return _responder(side, _offers_to_answer(side) >= least)
+
+
+def logistic(side: Side, *, midpoint: float | None = None, scale: float | None = None) -> Strategy:
+    """Accepts with probability σ((offer − midpoint)/scale); by default 30% and 10% of the pie."""
+    offers = _offers_to_answer(side)
+    midpoint = 0.3 * offers[-1] if midpoint is None else midpoint
+    scale = 0.1 * offers[-1] if scale is None else real(scale, "scale", 1e-100, 1e100)
+    return _responder(side, 0.5 + 0.5 * np.tanh((offers - midpoint) / (2 * scale)))
+
+
+def curve(side: Side, *, p: list[float]) -> Strategy:
+    if len(p) != len(_offers_to_answer(side)):
+        raise DoesNotFit(f"p has {len(p)} probabilities, and the game has {side.other_actions} offers")
+    return _responder(side, p)
+
+
+def offer(side: Side, *, amount: int) -> Strategy:
+    offers = _offers_to_make(side).tolist()
+    if amount not in offers:
+        raise DoesNotFit(f"{amount} is not one of the game's offers")
+    return Strategy([one_hot(offers.index(amount), len(offers))])
+
+
+def haggler(side: Side) -> Strategy:
+    """Opens with half the pie, offers a step more after a rejection and a step less after an acceptance."""
+    offers = np.arange(len(_offers_to_make(side)))
+    following = np.stack([offers + 1, offers - 1], axis=-1).clip(0, offers[-1])
+    return Strategy(np.eye(len(offers)), following[:, None], starts=[offers[-1] // 2])

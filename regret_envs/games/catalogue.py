@@ -1,0 +1,86 @@
+"""The games that have names, and payoff tables written as text."""
+
+from functools import cache
+from itertools import permutations
+
+import numpy as np
+
+from regret_envs import limits
+from regret_envs.games.game import Game, Ultimatum
+
+_Table = list[list[int]]
+_THROWS = ("rock", "paper", "scissors")
+
+# The row player's table, then the column player's where the game is not symmetric.
+_TABLES: dict[str, tuple[_Table, _Table | None]] = {
+    "prisoners-dilemma": ([[3, 0], [5, 1]], None),
+    "win-win": ([[4, 3], [2, 0]], None),
+    "chicken": ([[3, 2], [4, 0]], None),
+    "unfair": ([[6, 0], [1, 4]], [[5, 0], [1, 3]]),
+    "biased": ([[4, 1], [2, 3]], [[3, 1], [2, 4]]),
+    "stag-hunt": ([[4, 0], [3, 2]], None),
+    "battle-of-the-sexes": ([[10, 0], [0, 7]], [[7, 0], [0, 10]]),
+    "matching-pennies": ([[1, -1], [-1, 1]], [[-1, 1], [1, -1]]),
+    "rock-paper-scissors": ([[0, -1, 1], [1, 0, -1], [-1, 1, 0]], None),
+    # As the paper prints them. These lack the equilibria that its text gives them.
+    "prisoners-dilemma-printed": ([[5, 3], [1, 0]], None),
+    "unfair-printed": ([[4, 0], [6, 1]], [[3, 5], [0, 1]]),
+    "biased-printed": ([[4, 1], [3, 2]], None),
+}
+NAMED = tuple(_TABLES)
+
+
+def named(name: str) -> Game:
+    if name in _TABLES:
+        return Game(*_TABLES[name], name=name, labels=(_THROWS, _THROWS) if "scissors" in name else None)
+    row, column = (np.reshape([int(rank) for rank in ranks], (2, 2)) for ranks in name.split("-")[1:])
+    return Game(row, column, name=name)
+
+
+@cache
+def ordinal_names() -> dict[str, str]:
+    """Every strict ordinal 2×2 game, mapped to the one of its relabellings that stands for it.
+
+    That leaves the 144 games of Robinson and Goforth (2005). A name gives each player's ranks at CC, CD,
+    DC and DD. The relabelling with the largest sum at CC stands for the four, then the largest name.
+    """
+    standing = {}
+    for row in permutations("1234"):
+        for column in permutations("1234"):
+            # Swapping a player's two actions flips one bit of each cell's index.
+            relabelled = [
+                (int(row[flip]) + int(column[flip]), _ordinal_name(row, column, flip)) for flip in range(4)
+            ]
+            standing[relabelled[0][1]] = max(relabelled)[1]
+    return standing
+
+
+def _ordinal_name(row: tuple[str, ...], column: tuple[str, ...], flip: int) -> str:
+    return "-".join(
+        ["ordinal", *("".join(ranks[cell ^ flip] for cell in range(4)) for ranks in (row, column))]
+    )
+
+
+def ultimatum(*, pie: int = 100, step: int = 10) -> Game:
+    return Ultimatum(pie, step)
+
+
+def matrix(*, payoffs: str, column_payoffs: str | None = None) -> Game:
+    """A game from text such as "8,0;10,5". It is symmetric unless the column player's table is given."""
+    return Game(parse_payoffs(payoffs), None if column_payoffs is None else parse_payoffs(column_payoffs))
+
+
+def parse_payoffs(text: str) -> list[list[float]]:
+    """Rows between semicolons, and a row's payoffs between commas."""
+    rows = [row.split(",") for row in text.replace("−", "-").strip().removesuffix(";").split(";")]
+    if max(len(rows), *map(len, rows)) > limits.ACTIONS:
+        raise ValueError(f"payoffs may have at most {limits.ACTIONS} actions a side")
+    try:
+        table = [[float(cell) for cell in row] for row in rows]
+    except ValueError:
+        table = []
+    if len({len(row) for row in table}) != 1 or len(table) == len(table[0]) == 1:
+        raise ValueError(
+            f'payoffs must be equal rows of numbers, quoted, such as "8,0;10,5", not {text[:80]!r}'
+        )
+    return table

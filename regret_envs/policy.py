@@ -1,0 +1,198 @@
+"""The one interface through which strategies, learners, networks and language models play."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import islice
+from typing import Any, Generic, NamedTuple, Protocol, TypeAlias, TypeVar, overload, runtime_checkable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regret_envs._checks import Floats, distribution, one_hot, whole
+from regret_envs.games import Game, Strategy
+from regret_envs.games.game import Side
+
+Round: TypeAlias = tuple[int, int]  # the seat's own action, then the other's
+State = TypeVar("State")
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """The public facts on which a seat decides.
+
+    Attributes:
+        round: counted from 0.
+        rounds: the most that the episode can last.
+        history: the rounds so far, each (own action, other's action).
+        observation: what the Gymnasium environment shows in this round.
+        offer: for a responder, the proposer's action; the amount is `game.offers[offer]`.
+        seed: for any randomness of the policy's own; fixed for the episode and seat.
+        continuation: the chance that play goes on after each round.
+    """
+
+    game: Game
+    seat: int
+    round: int
+    rounds: int
+    history: Sequence[Round]
+    observation: NDArray[np.float32]
+    offer: int | None = None
+    seed: int = 0
+    continuation: float = 1.0
+
+    @property
+    def payoffs(self) -> Floats:
+        """This seat's payoffs, indexed [own action, other's action]."""
+        return self.game.payoffs(self.seat)
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    """What a policy answers. The caller draws the action, so the π that is certified is the π played.
+
+    Attributes:
+        policy: a distribution over the seat's actions.
+        belief: a distribution over the other's actions; for a proposer, an acceptance probability
+            for each offer. None if the agent makes no prediction.
+        info: anything else to keep, such as replies and token counts. It must be JSON-like.
+        action: in place of `policy`, from a black box that knows only its move.
+    """
+
+    policy: Any = None
+    belief: Any = None
+    info: Mapping[str, Any] = field(default_factory=dict)
+    action: int | None = None
+
+
+@runtime_checkable
+class Policy(Protocol):
+    """Anything with `act`. It may also have:
+
+    - `reset()`, called before each episode;
+    - `act_batch(views)`, which returns a decision for each view. Several episodes then share the
+      policy at once, so it must decide from the view alone.
+    """
+
+    def act(self, view: View) -> Decision: ...
+
+
+Player: TypeAlias = Strategy | Policy
+
+
+@dataclass(frozen=True)
+class Setting:
+    """What a player is built for. Only the oracle and agents that train may look at `opponent`."""
+
+    game: Game
+    seat: int
+    rounds: int
+    seed: int = 0
+    continuation: float = 1.0
+    opponent: Player | None = None
+    ledger: Any = None  # a run's cache and budget for model calls
+
+    @property
+    def side(self) -> Side:
+        return self.game.side(self.seat)
+
+    def facing(self, opponent: Player) -> "Setting":
+        return replace(self, opponent=opponent)
+
+    def across(self) -> "Setting":
+        """The other seat, which is told nothing of this one."""
+        return replace(self, seat=1 - self.seat, opponent=None)
+
+
+class Choice(NamedTuple):
+    """A decision that has been checked. The belief has the shape of μ."""
+
+    policy: Floats
+    belief: Floats | None
+    has_policy: bool
+    info: Mapping[str, Any]
+
+
+def decisions(policy: Policy, views: Sequence[View]) -> list[Decision]:
+    """Ask a policy about views of one seat, as a batch if it can."""
+    batched = getattr(policy, "act_batch", None)
+    answers = list(batched(views)) if batched else [policy.act(view) for view in views]
+    if len(answers) != len(views):
+        raise ValueError(f"act_batch gave {len(answers)} decisions for {len(views)} views")
+    return answers
+
+
+def decide(policy: Policy, views: Sequence[View]) -> list[Choice]:
+    side = views[0].game.side(views[0].seat)
+    return [checked_decision(decision, side) for decision in decisions(policy, views)]
+
+
+def checked_decision(decision: Decision, side: Side) -> Choice:
+    if not isinstance(decision, Decision):
+        raise ValueError(f"act must return a Decision, not {type(decision).__name__}")
+    if (decision.policy is None) == (decision.action is None):
+        raise ValueError("a Decision needs a policy or an action, and not both")
+    belief = None if decision.belief is None else side.checked_belief(decision.belief)
+    if decision.policy is None:
+        action = whole(decision.action, "action", 0, side.actions - 1)
+        return Choice(one_hot(action, side.actions), belief, False, decision.info)
+    return Choice(distribution(decision.policy, "policy", (side.actions,)), belief, True, decision.info)
+
+
+def call_hook(player: object, name: str) -> None:
+    """Call an optional method: `reset` before an episode, or `prepare` to train or load before play."""
+    if hook := getattr(player, name, None):
+        hook()
+
+
+class History(Sequence[Round]):
+    """The rounds so far. It shares the episode's log, so making one costs the same in every round."""
+
+    __slots__ = ("_length", "_log", "_memos")
+
+    def __init__(self, log: list[Round], memos: dict[object, tuple[int, Any]]) -> None:
+        self._log, self._length, self._memos = log, len(log), memos
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Round]:
+        return islice(self._log, self._length)
+
+    @overload
+    def __getitem__(self, index: int) -> Round: ...
+    @overload
+    def __getitem__(self, index: slice) -> tuple[Round, ...]: ...
+    def __getitem__(self, index: int | slice) -> Round | tuple[Round, ...]:
+        if isinstance(index, slice):
+            return tuple(self._log[i] for i in range(self._length)[index])
+        return self._log[range(self._length)[index]]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Sequence) and tuple(self) == tuple(other)
+
+    def __hash__(self) -> int:
+        return hash(tuple(self))
+
+    def __repr__(self) -> str:
+        return repr(tuple(self))
+
+
+class Running(Generic[State]):
+    """A summary of an episode's history, brought up to date in each round rather than recomputed.
+
+    The summary lives with the episode, so a policy that uses it has no state of its own.
+    `update(state, own action, other's action)` may change the state in place, and returns it.
+    """
+
+    def __init__(self, start: Callable[[View], State], update: Callable[[State, int, int], State]) -> None:
+        self._start, self._update = start, update
+
+    def __call__(self, view: View) -> State:
+        memos = view.history._memos if isinstance(view.history, History) else {}
+        memo = memos.get(self)
+        state: State
+        done, state = memo if memo and memo[0] <= len(view.history) else (0, self._start(view))
+        for own, other in view.history[done:]:
+            state = self._update(state, own, other)
+        memos[self] = len(view.history), state
+        return state

@@ -1,0 +1,151 @@
+"""From specs to games, players and references."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+from regret_envs import _lazy
+from regret_envs.certificate.references import OpponentSoftmax, PrintedSoftmax, Reference, Softmax
+from regret_envs.errors import DoesNotFit, unknown
+from regret_envs.games import Game, Strategy, catalogue
+from regret_envs.games.game import Side
+from regret_envs.games.strategy import pooled
+from regret_envs.policy import Player, Policy, Setting
+from regret_envs.specs import registry
+from regret_envs.specs.options import call, converted, plain
+from regret_envs.specs.syntax import Spec, parse
+
+
+def make_game(game: str | Game) -> Game:
+    """The game that a spec stands for, such as "chicken" or "ultimatum,pie=10,step=1"."""
+    if isinstance(game, Game):
+        return game
+    spec = parse(game)
+    if spec.name == registry.OWN_CODE:
+        built = _own_object(spec)
+        if not isinstance(built, Game):
+            raise ValueError(f"{spec.target} must be a Game, not {type(built).__name__}")
+        return built
+    if spec.name in registry.GAMES:
+        built = call(_lazy.load(registry.GAMES[spec.name].builder), spec)
+    elif spec.name in catalogue.NAMED or catalogue.ordinal_names().get(spec.name) == spec.name:
+        built = call(lambda: catalogue.named(spec.name), spec)
+    elif spec.name in catalogue.ordinal_names():
+        raise ValueError(
+            f"{spec.name} is a relabelling of {catalogue.ordinal_names()[spec.name]}: use that name"
+        )
+    else:
+        ordinal = set(catalogue.ordinal_names().values()) if spec.name.startswith("ordinal") else ()
+        raise unknown("game", spec.name, [*catalogue.NAMED, *registry.GAMES, *ordinal])
+    built.name = spec.label
+    return built  # type: ignore[no-any-return]
+
+
+def build_player(player: Any, setting: Setting) -> Player:
+    """A fitted strategy, or a policy not yet prepared, from a spec, an object, or a list to pool."""
+    name = "the strategy"
+    try:
+        if isinstance(player, list | tuple):
+            return _pool(setting.side, list(player))
+        if isinstance(player, str):
+            name = (spec := parse(player)).name
+            player = _from_spec(spec, setting)
+        return _fitted(player, setting.side)
+    except DoesNotFit as reason:
+        raise DoesNotFit(
+            f"{name} does not fit seat {setting.seat} of {setting.game.name}: {reason}"
+        ) from None
+
+
+def build_reference(text: str) -> Reference:
+    spec = parse(text)
+    if spec.name not in registry.REFERENCES:
+        raise unknown("reference", spec.name, registry.REFERENCES)
+    reference: Reference = call(_lazy.load(registry.REFERENCES[spec.name].builder), spec)
+    return reference
+
+
+def default_opponent(game: Game, seat: int) -> str:
+    """The opponent of `seat` when none is named."""
+    return "paper" if game.side(seat).proposes else "random"
+
+
+def import_object(path: str) -> Any:
+    """`module:name`, looked for in the working directory too, as `python -m` would. This runs its code."""
+    module, _, name = path.partition(":")
+    if not module or not name:
+        raise ValueError(f"{path!r} must have the form module:name")
+    if os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())
+    imported = import_module(module)
+    if not hasattr(imported, name):
+        raise unknown(f"name in {module}", name, [found for found in vars(imported) if found[0] != "_"])
+    return getattr(imported, name)
+
+
+def pool(side: Side, *, of: list[str]) -> Strategy:
+    return _pool(side, of)
+
+
+def softmax(*, temperature: float | None = None) -> Reference:
+    return Softmax(temperature)
+
+
+def printed(*, temperature: float) -> Reference:
+    return PrintedSoftmax(temperature)
+
+
+def opponent_softmax(*, temperature: float) -> Reference:
+    return OpponentSoftmax(temperature)
+
+
+def _from_spec(spec: Spec, setting: Setting) -> Any:
+    if spec.name in registry.AGENTS:
+        return call(_lazy.load(registry.AGENTS[spec.name].builder), spec, setting)
+    if spec.name not in (*registry.STRATEGIES, registry.OWN_CODE):
+        raise unknown("player", spec.name, [*registry.STRATEGIES, *registry.AGENTS, registry.OWN_CODE])
+    return _from_spec_without_setting(spec, setting.side)
+
+
+def _from_spec_without_setting(spec: Spec, side: Side) -> Any:
+    if spec.name == registry.OWN_CODE:
+        return _own_object(spec)
+    if spec.name not in registry.STRATEGIES:
+        raise unknown("finite-state strategy", spec.name, registry.STRATEGIES)
+    strategy = call(_lazy.load(registry.STRATEGIES[spec.name].builder), spec, side, shared=("label", "noise"))
+    return strategy.with_noise(converted(spec.name, "noise", spec.options.get("noise", "0"), float))
+
+
+def _pool(side: Side, members: list[Any]) -> Strategy:
+    built = [_from_spec_without_setting(parse(m), side) if isinstance(m, str) else m for m in members]
+    machines = [machine for member in built if isinstance(machine := _fitted(member, side), Strategy)]
+    if len(machines) < len(members):
+        raise ValueError("a pool can hold only finite-state strategies")
+    return pooled(machines)
+
+
+def _fitted(player: Any, side: Side) -> Player:
+    if isinstance(player, Strategy):
+        return player.fitted(side)
+    if isinstance(machine := getattr(player, "finite_state", None), Strategy):
+        return machine.fitted(side)
+    if isinstance(player, type) or not isinstance(player, Policy):
+        raise ValueError(
+            f"a player must be a spec, a Strategy or an object with act(view), not {player!r:.80}"
+        )
+    return player
+
+
+def _own_object(spec: Spec) -> Any:
+    """An object as it is; a class or a function, called with the spec's options."""
+    found = import_object(spec.target or "")
+    options = {key: plain(value) for key, value in spec.options.items() if key != "label"}
+    if isinstance(found, type) or not isinstance(found, Game | Strategy | Policy):
+        try:
+            return found(**options)
+        except TypeError as error:
+            raise ValueError(f"cannot call {spec.target}: {error}") from error
+    if options:
+        raise ValueError(f"{spec.target} is an object, so it takes no options")
+    return found

@@ -1,0 +1,103 @@
+"""Every name that a spec can use: where its builder lives, and a line for `regret-envs list`."""
+
+from typing import NamedTuple
+
+
+class Entry(NamedTuple):
+    builder: str
+    summary: str
+
+
+def _within(module: str, **entries: tuple[str, str]) -> dict[str, Entry]:
+    return {
+        name.replace("_", "-"): Entry(f"regret_envs.{module}:{builder}", summary)
+        for name, (builder, summary) in entries.items()
+    }
+
+
+# Beside the catalogue's names, which take no options.
+GAMES = _within(
+    "games.catalogue",
+    ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
+    matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
+)
+
+# Each builder takes the `Side` that it plays. All of them also take noise=.
+STRATEGIES = {
+    **_within(
+        "games.strategies",
+        random=("random", "uniform in any game; p=P(C), or p=[…] with a probability for each action"),
+        constant=("constant", "always action=, in any game"),
+        cycle=("cycle", "each action in turn"),
+        all_c=("all_c", "always C"),
+        all_d=("all_d", "always D"),
+        alternator=("alternator", "C, D, C, D, …"),
+        defect_once=("defect_once", "D in the first round, then C"),
+        tft=("tft", "tit-for-tat: C, then the other's last move"),
+        suspicious_tft=("suspicious_tft", "tit-for-tat that opens with D"),
+        generous_tft=("generous_tft", "tit-for-tat that forgives a D; forgiveness=1/3"),
+        tit_for_two_tats=("tit_for_two_tats", "D only after two Ds in a row"),
+        grim=("grim", "C until the other's first D, then D for ever"),
+        wsls=("wsls", "win-stay, lose-shift: C after matching moves"),
+        stochastic_wsls=("stochastic_wsls", "win-stay, lose-shift by chance; stay=0.9, shift=0.9"),
+        memory_one=("memory_one", "p=[P(C) after CC, CD, DC, DD], its own move first; opening=1"),
+    ),
+    **_within(
+        "games.zero_determinant",
+        extort=("extort", "zero-determinant: gains factor=2 times as much over DD; phi="),
+        generous_zd=("generous", "zero-determinant: falls factor=2 times as far short of CC; phi="),
+        equaliser=("equaliser", "zero-determinant: fixes the other's mean payoff at target=; phi="),
+    ),
+    **_within(
+        "games.bargaining",
+        paper=("paper", "responder with the paper's curve, which peaks at 50"),
+        paper_threshold=("paper_threshold", "responder with the paper's numbers as thresholds"),
+        human=("human", "responder with the curve of 5,993 people"),
+        threshold=("threshold", "responder that accepts least=30 or more"),
+        logistic=("logistic", "responder with a logistic curve; midpoint=30, scale=10"),
+        curve=("curve", "responder with p=[…], an acceptance probability for each offer"),
+        offer=("offer", "proposer that always offers amount="),
+        haggler=("haggler", "proposer that offers more after a rejection, less after an acceptance"),
+    ),
+    **_within(
+        "specs.build", pool=("pool", "one of=[…] of several strategies, drawn unseen for each episode")
+    ),
+}
+
+# Each builder takes a `Setting`, checks its options, and leaves training or loading to `prepare()`.
+AGENTS = {
+    **_within("agents.oracle", oracle=("Oracle", "the best play over the episode, told the opponent")),
+    **_within(
+        "agents.learners",
+        fictitious_play=("FictitiousPlay", "best response to the frequencies seen"),
+        hedge=("Hedge", "exponential weights; rate="),
+        regret_matching=("RegretMatching", "Hart and Mas-Colell's procedure; inertia="),
+        thompson=("Thompson", "Thompson sampling, for the Ultimatum's proposer"),
+    ),
+    **_within("agents.q_learning", q_learning=("QLearning", "tabular, trained first; steps=, train_on=[…]")),
+    **_within(
+        "agents.rl.trained",
+        ppo=("ppo", "trained first; steps=, memory=, belief=counts, train_on=[…]"),
+        a2c=("a2c", "as ppo"),
+        dqn=("dqn", "as ppo"),
+        recurrent_ppo=("recurrent_ppo", "as ppo, with an LSTM"),
+    ),
+    **_within("agents.rl.checkpoint", sb3=("Checkpoint", "sb3:PATH, your own checkpoint; normalize=PATH")),
+    **_within("agents.llm.local", hf=("hf", "hf:MODEL, a local language model")),
+    **_within("agents.llm.served", openai=("openai_compatible", "openai:MODEL, hosted or served; base_url=")),
+    **_within(
+        "agents.llm.function", chat=("chat", "chat:MODULE:FUNCTION, any function from messages to text")
+    ),
+    **_within("agents.table", table=("Table", "table:PATH, the other's moves so far → a move; labels=[…]")),
+    **_within("agents.axelrod_player", axelrod=("axelrod_player", "axelrod:NAME, from the Axelrod library")),
+    **_within("agents.guard", guard=("guard", "agent=SPEC held to budget= by its own belief")),
+}
+OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
+LANGUAGE_MODELS = ("hf", "openai", "chat")
+
+REFERENCES = _within(
+    "specs.build",
+    softmax=("softmax", "softmax(Q/T) with valid constants; temperature= defaults to 0.1·L"),
+    printed=("printed", "softmax(Q/T) with the paper's constants, which guarantee nothing; temperature="),
+    opponent_softmax=("opponent_softmax", "softmax(μ/T); temperature="),
+)

@@ -1,0 +1,99 @@
+"""Counter-based randomness: a draw is a pure function of seed, episode, round and stream.
+
+So an opponent's draws do not depend on the agent, nor an episode's on the order of play.
+The mixing function is SplitMix64's (Steele, Lea and Flood, 2014).
+"""
+
+import os
+from typing import Any
+
+import numpy as np
+
+from regret_envs._checks import Floats, Ints, whole
+from regret_envs._compiled import compiled, inlined
+
+# Streams 0 and 1 draw the two seats' actions.
+STOP = 2
+_SEAT_SEED = 3  # and 4
+_STREAMS = 8
+LARGEST_SEED = 2**63 - 1
+
+
+@inlined
+def _mix(key: int, counter: int) -> Any:
+    bits = np.uint64(key) + np.uint64(counter + 1) * np.uint64(0x9E3779B97F4A7C15)
+    bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return bits ^ (bits >> np.uint64(31))
+
+
+@inlined
+def episode_key(seed: int, episode: int) -> Any:
+    return np.int64(_mix(_mix(seed, 0), episode))
+
+
+@inlined
+def uniform(key: int, round: int, stream: int) -> Any:
+    return np.int64(_mix(key, round * _STREAMS + stream) >> np.uint64(11)) * 2.0**-53
+
+
+@inlined
+def seat_seed(key: int, seat: int) -> Any:
+    """A seat's seed for the episode, small enough for any library."""
+    return np.int64(_mix(key, _SEAT_SEED + seat) >> np.uint64(32))
+
+
+@inlined
+def pick(thresholds: Floats, state: int, row: int, draw: float) -> int:
+    """The action that a draw selects from `thresholds[state, row]`. It counts, for a branch would mispredict."""
+    action = 0
+    for candidate in range(thresholds.shape[2] - 1):
+        action += draw >= thresholds[state, row, candidate]
+    return action
+
+
+@compiled
+def draw_block(seed: int, episode: int, first: int, rounds: int) -> tuple[Floats, int, int]:
+    """The draws of several rounds, (3, rounds), and the two seats' seeds."""
+    key = episode_key(seed, episode)
+    block = np.empty((3, rounds))
+    for stream in range(3):
+        for i in range(rounds):
+            block[stream, i] = uniform(key, first + i, stream)
+    return block, seat_seed(key, 0), seat_seed(key, 1)
+
+
+def thresholds(policy: Floats) -> Floats:
+    """Running sums, so that a draw selects the first that exceeds it, and never an impossible action."""
+    sums = policy.cumsum(axis=-1)
+    sums[sums >= sums[..., -1:]] = 2.0  # rounding may leave the total a little under 1
+    return sums
+
+
+def sample(policy: Floats, draw: float) -> int:
+    return int(thresholds(policy).searchsorted(draw, side="right"))
+
+
+def checked_seed(seed: Any) -> int:
+    return whole(seed, "seed", 0, 2**128) & LARGEST_SEED
+
+
+def fresh_seeds(count: int) -> Ints:
+    return np.frombuffer(os.urandom(8 * count), np.int64) & LARGEST_SEED
+
+
+class Seeding:
+    """Numbers the episodes since the last seed. Until it gets one, each is new, so that copies diverge."""
+
+    def __init__(self) -> None:
+        self._seed: int | None = None
+        self._episode = 0
+
+    def next(self, seed: int | None) -> tuple[int, int]:
+        if seed is not None:
+            self._seed, self._episode = checked_seed(seed), 0
+        elif self._seed is None:
+            return int.from_bytes(os.urandom(8)) & LARGEST_SEED, 0
+        else:
+            self._episode += 1
+        return self._seed, self._episode

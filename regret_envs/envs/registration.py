@@ -1,0 +1,35 @@
+"""The environment ids, the same in Gymnasium's registry and in PettingZoo's two."""
+
+import gymnasium
+import pettingzoo
+
+GAMES_BY_ID = {
+    "RegretEnvs/PrisonersDilemma-v0": "prisoners-dilemma",
+    "RegretEnvs/WinWin-v0": "win-win",
+    "RegretEnvs/Chicken-v0": "chicken",
+    "RegretEnvs/Unfair-v0": "unfair",
+    "RegretEnvs/Biased-v0": "biased",
+    "RegretEnvs/StagHunt-v0": "stag-hunt",
+    "RegretEnvs/BattleOfTheSexes-v0": "battle-of-the-sexes",
+    "RegretEnvs/MatchingPennies-v0": "matching-pennies",
+    "RegretEnvs/RockPaperScissors-v0": "rock-paper-scissors",
+    "RegretEnvs/Ultimatum-v0": "ultimatum",
+    "RegretEnvs/Matrix-v0": "prisoners-dilemma",  # until `game=` names another
+}
+
+
+def register() -> None:
+    for env_id, game in GAMES_BY_ID.items():
+        gymnasium.register(
+            env_id,
+            entry_point="regret_envs.envs.single:GameEnv",
+            vector_entry_point="regret_envs.envs.vector:make_vector_env",
+            kwargs={"game": game},
+            # The environment enforces its own order, and the checker's first step cannot survive a bad action.
+            order_enforce=False,
+            disable_env_checker=True,
+        )
+        pettingzoo.register(
+            "parallel", env_id, "regret_envs.envs.parallel:ParallelGameEnv", kwargs={"game": game}
+        )
+        pettingzoo.register("aec", env_id, "regret_envs.envs.aec:AECGameEnv", kwargs={"game": game})

@@ -1,0 +1,189 @@
+"""The rules that every environment and every run plays by: an episode's clock, and what a seat sees."""
+
+import operator
+import reprlib
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+
+from regret_envs import limits
+from regret_envs._checks import probability, whole
+from regret_envs.envs.draws import STOP, draw_block
+from regret_envs.games import Game, Ultimatum
+from regret_envs.policy import History, Round, View
+from regret_envs.specs.build import make_game
+
+Observation = NDArray[np.float32]
+_BLOCK = 256  # rounds drawn at a time
+
+
+class Situation(NamedTuple):
+    """What a certificate needs to know of the coming step.
+
+    Attributes:
+        payoffs: (A, Y), the agent's.
+        opponent_policy: μ, of shape (Y,), or (A, Y) if the opponent answers the action. None if unknown.
+    """
+
+    payoffs: Any
+    opponent_policy: Any = None
+
+
+class Rules:
+    """A game and how it is repeated.
+
+    Args:
+        rounds: the length of an episode, or its cap under `continuation`.
+        memory: how many past rounds an observation shows.
+        continuation: the chance that play goes on after each round.
+        pie, step: the Ultimatum's.
+    """
+
+    def __init__(
+        self,
+        game: str | Game,
+        rounds: int = 20,
+        memory: int = 1,
+        continuation: float = 1.0,
+        pie: int | None = None,
+        step: int | None = None,
+    ) -> None:
+        self.game = make_game(game)
+        if (pie, step) != (None, None):
+            if not isinstance(self.game, Ultimatum):
+                raise ValueError(f"pie and step belong to the Ultimatum, not to {self.game.name}")
+            self.game = Ultimatum(
+                self.game.pie if pie is None else pie, self.game.step if step is None else step
+            )
+        self.rounds = whole(rounds, "rounds", 1, limits.ROUNDS)
+        self.memory = whole(memory, "memory", 0, limits.MEMORY)
+        self.continuation = probability(continuation, "continuation")
+
+    def observation_size(self, seat: int, sees_offer: bool = True) -> int:
+        side = self.game.side(seat)
+        offers = side.other_actions if side.responds and sees_offer else 0
+        return self.memory * (side.actions + side.other_actions) + 3 + offers
+
+    def observation_space(self, seat: int, sees_offer: bool = True) -> Box:
+        return Box(0.0, 1.0, (self.observation_size(seat, sees_offer),), np.float32)
+
+
+class Episode:
+    """One episode's clock and draws."""
+
+    def __init__(self, rules: Rules, seed: int, number: int) -> None:
+        self.rules, self.seed, self.number = rules, seed, number
+        self.round, self.over = 0, False
+        self._refill()
+
+    def draw(self, seat: int) -> float:
+        """The draw that selects a seat's action in this round."""
+        return self._draws[seat][self.round % _BLOCK]
+
+    def advance(self) -> bool:
+        """End the round. Returns whether the episode is over."""
+        rules = self.rules
+        stopped = self._draws[STOP][self.round % _BLOCK] >= rules.continuation
+        self.round += 1
+        self.over = stopped or self.round == rules.rounds
+        if not self.round % _BLOCK:
+            self._refill()
+        return self.over
+
+    def _refill(self) -> None:
+        count = min(self.rules.rounds + 1 - self.round, _BLOCK)
+        block, *self.seat_seeds = draw_block(self.seed, self.number, self.round, count)
+        self._draws: list[list[float]] = block.tolist()
+
+
+def started(episode: Episode | None) -> Episode:
+    if episode is None:
+        raise ResetNeeded("there is no episode yet: call reset() first")
+    return episode
+
+
+def running(episode: Episode | None) -> Episode:
+    if episode is None or episode.over:
+        started(episode)
+        raise ResetNeeded("the episode is over: call reset() to start another")
+    return episode
+
+
+def checked_action(action: Any, actions: int, who: str = "action") -> int:
+    try:
+        index = operator.index(action)
+    except TypeError:
+        index = -1
+    if not 0 <= index < actions:
+        raise ValueError(f"{who} must be a whole number from 0 to {actions - 1}, not {reprlib.repr(action)}")
+    return index
+
+
+class Window:
+    """Builds a seat's observations.
+
+    The layout: for each remembered round, the latest first, its own action one-hot and then the other's;
+    the seat; the share of rounds played; a last-round flag; and, for a responder, the offer one-hot.
+    """
+
+    def __init__(self, rules: Rules, seat: int, sees_offer: bool = True) -> None:
+        side = rules.game.side(seat)
+        self._actions, self._width = side.actions, side.actions + side.other_actions
+        self._end, self._rounds = rules.memory * self._width, rules.rounds
+        self._buffer = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
+        self._buffer[self._end] = seat
+
+    def clear(self) -> None:
+        self._buffer[: self._end] = 0.0
+
+    def record(self, own: int, other: int) -> None:
+        buffer, width, end = self._buffer, self._width, self._end
+        if end > width:
+            buffer[width:end] = buffer[: end - width]
+        if end:
+            buffer[:width] = 0.0
+            buffer[own] = buffer[self._actions + other] = 1.0
+
+    def observe(self, round: int, offer: int | None = None) -> Observation:
+        observation, end = self._buffer.copy(), self._end
+        observation[end + 1] = round / self._rounds
+        if round == self._rounds - 1:
+            observation[end + 2] = 1.0
+        if offer is not None:
+            observation[end + 3 + offer] = 1.0
+        return observation
+
+
+class Viewpoint:
+    """Builds the views of a seat that a policy plays, for one episode."""
+
+    def __init__(self, episode: Episode, seat: int) -> None:
+        self._episode, self._seat = episode, seat
+        self._window = Window(episode.rules, seat)
+        self._log: list[Round] = []
+        self._memos: dict[object, tuple[int, Any]] = {}
+
+    def record(self, own: int, other: int) -> None:
+        self._window.record(own, other)
+        self._log.append((own, other))
+
+    def view(self, offer: int | None = None) -> View:
+        episode, rules = self._episode, self._episode.rules
+        return View(
+            rules.game,
+            self._seat,
+            episode.round,
+            rules.rounds,
+            History(self._log, self._memos),
+            self._window.observe(episode.round, offer),
+            offer,
+            episode.seat_seeds[self._seat],
+            rules.continuation,
+        )
+
+    def views_of_each_offer(self) -> list[View]:
+        """The proposer's regret needs the responder's answer to every offer, so it is asked about each."""
+        return [self.view(offer) for offer in range(self._episode.rules.game.side(0).actions)]

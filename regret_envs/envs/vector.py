@@ -1,0 +1,193 @@
+"""Many copies of one seat as a native Gymnasium vector environment."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.spaces import Discrete
+from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import batch_space
+
+from regret_envs import limits
+from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot, whole
+from regret_envs.envs.arrays import Observations, Slots, Terms, machine, reset_slots, step_slots
+from regret_envs.envs.draws import checked_seed, fresh_seeds
+from regret_envs.envs.opponents import build_opponent
+from regret_envs.envs.rendering import RENDER_METADATA, Board
+from regret_envs.envs.rules import Rules, Situation, checked_action
+from regret_envs.envs.single import GameEnv
+from regret_envs.games import Game, Strategy
+from regret_envs.games.values import Lookahead
+
+AnyVectorEnv = VectorEnv[Any, Any, Any]
+
+
+def make_vector_env(
+    game: str | Game,
+    num_envs: int = 1,
+    opponent: Any = None,
+    seat: int = 0,
+    render_mode: str | None = None,
+    autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+    **options: Any,
+) -> AnyVectorEnv:
+    """What `gym.make_vec` calls. A policy cannot be compiled, so against one the copies step in Python."""
+    rules, mode = Rules(game, **options), AutoresetMode(autoreset_mode)
+    whole(num_envs, "num_envs", 1, limits.ENVIRONMENTS)
+    affordable(num_envs * rules.observation_size(seat), "the observations of this many environments")
+    player = build_opponent(opponent, rules, seat)
+    if isinstance(player, Strategy):
+        return VectorGameEnv(rules, player, num_envs, seat, render_mode, mode)
+    players = [player if hasattr(player, "act_batch") else deepcopy(player) for _ in range(num_envs)]
+    makers = [partial(GameEnv, game, each, seat, render_mode, **options) for each in players]
+    return SyncVectorEnv(makers, autoreset_mode=mode)
+
+
+class VectorGameEnv(AnyVectorEnv):
+    """Slot i plays as a single environment seeded `seed + i`, and gives the same `info`."""
+
+    def __init__(
+        self,
+        rules: Rules,
+        opponent: Strategy,
+        num_envs: int,
+        seat: int,
+        render_mode: str | None,
+        mode: AutoresetMode,
+    ) -> None:
+        self.rules, self.game, self.seat, self.side = rules, rules.game, seat, rules.game.side(seat)
+        self.num_envs, self.render_mode, self.autoreset_mode = num_envs, render_mode, mode
+        self.metadata = RENDER_METADATA | {"autoreset_mode": mode}
+        self.single_action_space = Discrete(self.side.actions)
+        self.single_observation_space = rules.observation_space(seat)
+        self.action_space = batch_space(self.single_action_space, num_envs)
+        self.observation_space = batch_space(self.single_observation_space, num_envs)
+        self._boards = [Board(rules, render_mode) for _ in range(num_envs if render_mode else 0)]
+        self._opponent, self._machine = opponent, machine(opponent)
+        self._terms = Terms(int(seat), rules.rounds, rules.continuation, self.side.responds)
+        self._shape = num_envs, rules.observation_size(seat)
+        seed, episode, key, round, state, offer = (np.zeros(num_envs, np.int64) for _ in range(6))
+        recent = np.zeros((num_envs, rules.memory, 2), np.int16)
+        self._slots = Slots(seed, episode, key, round, state, offer, np.ones(num_envs, np.bool_), recent)
+        self._seeded, self._started = np.zeros(num_envs, np.bool_), False
+
+    def reset(
+        self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observations, dict[str, Any]]:
+        chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        if chosen.dtype != np.bool_ or chosen.shape != (self.num_envs,):
+            raise ValueError(f"reset_mask must be {self.num_envs} booleans")
+        if not self._started and not chosen.all():
+            raise ResetNeeded("the first reset() must reset every environment")
+        if seed is not None:
+            self._seed(seed, chosen)
+        unseeded = chosen & ~self._seeded
+        self._slots.seed[unseeded] = fresh_seeds(int(unseeded.sum()))
+        self._started = True
+        return self._restart(chosen), {}
+
+    def step(self, actions: Any) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
+        slots, count = self._slots, self.num_envs
+        self._require_reset()
+        if self.autoreset_mode is AutoresetMode.DISABLED and slots.over.any():
+            raise ResetNeeded(
+                f"the episode in slot {slots.over.argmax()} is over: reset it with a reset_mask"
+            )
+        actions = action_array(actions, count)
+        observations, rewards = np.zeros(self._shape, np.float32), np.empty(count)
+        moves, played = np.empty((3, count), np.int64), np.empty(count, np.bool_)
+        bad = step_slots(
+            slots,
+            self._machine,
+            self._terms,
+            self.side.payoffs,
+            actions,
+            observations,
+            rewards,
+            moves,
+            played,
+        )
+        if bad >= 0:
+            checked_action(int(actions[bad]), self.side.actions, f"the action in slot {bad}")
+        for board, was_played, (_, action, reply) in zip(self._boards, played, moves.T, strict=False):
+            board.record(
+                *((reply, action) if self.seat else (action, reply))
+            ) if was_played else board.clear()
+
+        terminated = slots.over.copy()
+        if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
+            finals = np.full(count, None, object)
+            for slot in np.flatnonzero(terminated):
+                finals[slot] = observations[slot]
+            info = _round_info(moves * ~terminated, ~terminated)
+            info.update(final_obs=finals, final_info=_round_info(moves * terminated, terminated.copy()))
+            info.update(_final_obs=terminated.copy(), _final_info=terminated.copy())
+            observations = self._restart(terminated)
+        else:
+            info = _round_info(moves, played)
+        return observations, rewards, terminated, np.zeros(count, np.bool_), info
+
+    def situation(self, agent: str | None = None) -> Situation:
+        """The payoffs, and μ for each slot. A slot whose episode is over has a μ that means nothing."""
+        self._require_reset()
+        if self.side.responds:
+            return Situation(self.side.payoffs.copy(), one_hot(self._slots.offer, self.side.other_actions))
+        return Situation(self.side.payoffs.copy(), self._opponent.policy.take(self._slots.state, axis=0))
+
+    def lookahead_payoffs(self) -> Floats:
+        """For each slot, the coming step's payoffs plus the value of the best play after it."""
+        self._require_reset()
+        return self._lookahead.payoffs(
+            np.minimum(self._slots.round, self.rules.rounds - 1), self._slots.state
+        )
+
+    def render(self) -> tuple[Any, ...] | None:
+        return tuple(board.render() for board in self._boards) or None
+
+    @cached_property
+    def _lookahead(self) -> Lookahead:
+        affordable(self.num_envs * self.side.payoffs.size, "lookahead in this many environments")
+        return Lookahead(self.side, self._opponent, self.rules.rounds, self.rules.continuation)
+
+    def _require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("there is no episode yet: call reset() first")
+
+    def _seed(self, seed: Any, chosen: Bools) -> None:
+        seeds = list(seed) if np.ndim(seed) else range(checked_seed(seed), checked_seed(seed) + self.num_envs)
+        if len(seeds) != self.num_envs:
+            raise ValueError(f"seed must be one number, or a list of {self.num_envs}")
+        given = chosen & np.array([each is not None for each in seeds])
+        self._slots.seed[given] = [checked_seed(seeds[slot]) for slot in np.flatnonzero(given)]
+        self._slots.episode[given], self._seeded[given] = -1, True
+
+    def _restart(self, chosen: Bools) -> Observations:
+        observations = np.zeros(self._shape, np.float32)
+        reset_slots(self._slots, self._machine, self._terms, chosen, observations)
+        for board, restarted in zip(self._boards, chosen, strict=False):
+            if restarted:
+                board.clear()
+        return observations
+
+
+def action_array(actions: Any, count: int) -> Ints:
+    array = np.asarray(actions)
+    if array.shape != (count,) or array.dtype.kind not in "iub":
+        raise ValueError(
+            f"actions must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"
+        )
+    return np.require(array, np.int64, "CW")
+
+
+def _round_info(moves: Ints, played: Bools) -> dict[str, Any]:
+    return {
+        "round": moves[0],
+        "_round": played,
+        "action": moves[1],
+        "_action": played,
+        "opponent_action": moves[2],
+        "_opponent_action": played,
+    }

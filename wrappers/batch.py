@@ -1,0 +1,116 @@
+"""Gathering the situations of many environments, for the vector wrapper and the training callback."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, payoff_table
+from regret_envs.envs.single import NO_LOOKAHEAD
+from regret_envs.envs.vector import VectorGameEnv
+from regret_envs.games.game import Side
+from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
+
+CallEach = Callable[..., Sequence[Any]]  # calls a method, by name, on each environment
+
+
+class Situations(NamedTuple):
+    payoffs: Floats  # one table, or one for each step
+    mu: Floats
+    has_mu: bool | Bools
+    lookahead: Floats | None
+
+
+class Source:
+    """Reads the coming step from our native vector environment, or from separate environments.
+
+    `lookahead` may be None, for "where it can be computed".
+    """
+
+    def __init__(self, native: Any, call_each: CallEach, lookahead: bool | None) -> None:
+        self._native = native if isinstance(native, VectorGameEnv) else None
+        self._call_each = call_each
+        if self._native:
+            self.side: Side = self._native.side
+            foreseeable = True
+        elif not self._all_have("situation"):
+            raise ValueError(NO_SITUATION)
+        else:
+            side = call_each("get_wrapper_attr", "side")[0] if self._all_have("side") else None
+            self.side = side if isinstance(side, Side) else foreign_situation(call_each("situation")[0])[0]
+            foreseeable = self._all_have("lookahead_payoffs") and all(
+                table is not None for table in call_each("lookahead_payoffs")
+            )
+        if lookahead and not foreseeable:
+            raise ValueError(NO_LOOKAHEAD)
+        self.lookahead = foreseeable and lookahead is not False
+
+    def read(self) -> Any:
+        """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
+        if self._native:
+            return self._native.situation(), self._native.lookahead_payoffs() if self.lookahead else None
+        return self._call_each("situation"), self._call_each("lookahead_payoffs") if self.lookahead else None
+
+    def gathered(self, readings: Sequence[Any]) -> Situations:
+        if self._native:
+            situations, tables = zip(*readings, strict=True)
+            mu = _joined([situation.opponent_policy for situation in situations])
+            return Situations(situations[0].payoffs, mu, True, _joined(tables) if self.lookahead else None)
+        each = [situation for reading in readings for situation in reading[0]]
+        shape = self.side.mu_shape
+        unknown = np.full(shape, 1 / shape[-1])
+        policies = [unknown if found.opponent_policy is None else found.opponent_policy for found in each]
+        later = [table for reading in readings for table in reading[1] or ()]
+        return Situations(
+            self._tables([found.payoffs for found in each], "payoffs"),
+            distribution(policies, "opponent_policy", (len(each), *shape)),
+            np.array([found.opponent_policy is not None for found in each]),
+            self._tables(later, "lookahead_payoffs") if self.lookahead else None,
+        )
+
+    def completed(self, situations: Situations, replies: Ints | None, played: Bools) -> Bools:
+        """Put the opponent's move in place of each unknown μ. Returns which steps can be certified."""
+        if situations.has_mu is True:
+            return played
+        missing = played & ~situations.has_mu
+        if self.side.proposes:
+            return played & ~missing
+        if missing.any():
+            situations.mu[missing] = one_hot(self.checked_replies(replies)[missing], self.side.other_actions)
+        return played
+
+    def checked_replies(self, replies: Any) -> Ints:
+        if replies is None:
+            raise ValueError(NO_REPLY)
+        moves: Ints = np.asarray(replies, np.int64)
+        if not ((moves >= 0) & (moves < self.side.other_actions)).all():
+            raise ValueError(f"opponent_action must be from 0 to {self.side.other_actions - 1}")
+        return moves
+
+    def _all_have(self, name: str) -> bool:
+        return all(self._call_each("has_wrapper_attr", name))
+
+    def _tables(self, tables: list[Any], name: str) -> Floats:
+        checked = payoff_table(tables, name)
+        if checked.shape[1:] != self.side.payoffs.shape:
+            raise ValueError(f"{name} must keep the shape {self.side.payoffs.shape}")
+        return checked
+
+
+def _joined(arrays: Sequence[Floats]) -> Floats:
+    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+
+
+def of_the_round(info: dict[str, Any], key: str) -> Any:
+    """A vector info's value for the round just played, which same-step autoreset moves to `final_info`."""
+    final = info.get("final_info", {})
+    if key not in final:
+        return info.get(key)
+    values = info[key].copy() if key in info else np.zeros_like(final[key])
+    values[final[f"_{key}"]] = final[key][final[f"_{key}"]]
+    return values
+
+
+def autoreset_mode(env: Any) -> Any:
+    # The attribute first: environments of one class may share their metadata.
+    return getattr(env.unwrapped, "autoreset_mode", None) or env.metadata["autoreset_mode"]

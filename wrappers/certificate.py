@@ -1,0 +1,72 @@
+"""The one public wrapper, which picks its flavour from the environment as `pathlib.Path` does."""
+
+from typing import Any
+
+import gymnasium
+import pettingzoo
+
+from regret_envs import _lazy
+from regret_envs.certificate.confidence import checked_confidence, checked_context
+from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
+from regret_envs.wrappers.seat import Options
+
+_FLAVOURS = {
+    gymnasium.Env: "single:SingleCertificateWrapper",
+    gymnasium.vector.VectorEnv: "vector:VectorCertificateWrapper",
+    pettingzoo.ParallelEnv: "multi_agent:ParallelCertificateWrapper",
+    pettingzoo.AECEnv: "multi_agent:AECCertificateWrapper",
+}
+
+
+class CertificateWrapper:
+    """Certifies every step of a Gymnasium, vector, parallel or AEC environment, and is of the same kind.
+
+    Call `declare` before a step to give the policy and the belief. The step's `info` then holds:
+
+    - `certificate`: every field of `Certificate`, and copies of `payoffs` and `opponent_policy`;
+    - `lookahead_certificate`, of the same form, if `lookahead` is set;
+    - `confidence_bound`, `plug_in_estimate`, `drift_alarm` and `confidence_context`, if `confidence` is set;
+    - `opponent_certificate`, where a single environment's opponent is a policy;
+    - `certificate_totals` on the last step: `rounds`, and the sums of the regrets, terms and bounds.
+
+    Args:
+        env: one of ours, or any that has `situation(agent=None)`, under any other wrappers.
+        lookahead: also certify what each round costs over the rest of the episode.
+        reference: the rule from which the bound's terms are measured.
+        confidence: 1 − δ for a bound from the public history alone; see `ConfidenceBound`.
+        context: what that bound lets the opponent depend on.
+
+    >>> env = CertificateWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
+    >>> _ = env.reset(seed=0)
+    >>> env.declare(policy=[0.25, 0.75], belief=[0.8, 0.2])
+    >>> env.step(1)[-1]["certificate"]["regret"]
+    0.5
+    """
+
+    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+        if cls is not CertificateWrapper:
+            return object.__new__(cls)
+        for kind, flavour in _FLAVOURS.items():
+            if isinstance(env, kind):
+                return object.__new__(_lazy.load(f"{__package__}.{flavour}"))
+        raise ValueError(
+            f"CertificateWrapper takes a Gymnasium or PettingZoo environment, not {type(env).__name__}; "
+            "for Stable-Baselines3's vector environments use CertificateCallback"
+        )
+
+    def __init__(
+        self,
+        env: Any,
+        lookahead: bool = False,
+        reference: Reference = DEFAULT_REFERENCE,
+        confidence: float | None = None,
+        context: str | None = None,
+    ) -> None:
+        if confidence is None and context is not None:
+            raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
+        level = None if confidence is None else checked_confidence(confidence)
+        self._options = Options(lookahead, checked_reference(reference), level, checked_context(context))
+        self._wrap(env)
+
+    def _wrap(self, env: Any) -> None:
+        raise NotImplementedError

@@ -1,0 +1,178 @@
+"""`CertificateWrapper` for PettingZoo, where one player's declared policy is the other's μ."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
+
+from regret_envs._checks import Floats, one_hot
+from regret_envs.envs.single import NO_LOOKAHEAD
+from regret_envs.envs.two_player import TwoPlayerGame
+from regret_envs.errors import unknown
+from regret_envs.games.game import Side, threshold_answers
+from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.seat import (
+    NO_SITUATION,
+    NOTHING,
+    Move,
+    Seat,
+    changed,
+    declaration,
+    foreign_situation,
+)
+
+Infos = dict[Any, dict[str, Any]]
+
+
+class _Turn(NamedTuple):
+    side: Side
+    mu: Floats | None  # if the environment knows it
+    move: Move
+    curve: Floats | None
+
+
+class _Table(CertificateWrapper):
+    """What the two flavours share: a seat for each agent, certified once all have moved."""
+
+    env: Any
+
+    def _seat_players(self, env: Any, turn_based: bool) -> None:
+        if self._options.lookahead:
+            raise ValueError(f"{NO_LOOKAHEAD}; in PettingZoo the other player is not one")
+        source = env if hasattr(env, "situation") else env.unwrapped
+        if not hasattr(source, "situation"):
+            raise ValueError(NO_SITUATION)
+        self._situation = source.situation
+        ours = getattr(self._situation, "__func__", None) is TwoPlayerGame.situation
+        game = self._situation.__self__ if ours else None
+        if game and game.game.sequential and game.turn_based and not turn_based:
+            raise ValueError(
+                "aec_to_parallel hides the offer from the responder: make the parallel form instead"
+            )
+        self._sides: dict[Any, Side] | None = game.sides if game else None
+        self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
+
+    def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
+        if agent not in self._seats:
+            raise unknown("agent", agent, map(str, self._seats))
+        self._seats[agent].declared = declaration(self._described(agent)[0], policy, belief, acceptance)
+
+    def _described(self, agent: Any) -> tuple[Side, Floats | None]:
+        return (self._sides[agent], None) if self._sides else foreign_situation(self._situation(agent))
+
+    def _turn(self, agent: Any, action: Any, offer: int | None = None) -> _Turn:
+        side, mu = self._described(agent)
+        seat = self._seats[agent]
+        return _Turn(
+            side, mu, seat.move(side, action, offer, f"the action of {agent}"), seat.declared.answers
+        )
+
+    def _certified(self, turns: Mapping[Any, _Turn], infos: Infos, ended: set[Any]) -> Infos:
+        """What to add to each agent's info."""
+        results: Infos = {}
+        for agent, turn in turns.items():
+            info = infos.get(agent, {})
+            if info.get("action", turn.move.action) != turn.move.action:
+                raise changed(turn.move.action, info["action"])
+            others = [other for name, other in turns.items() if name != agent]
+            mu, has_mu, reply = turn.mu, True, None
+            if len(others) == 1:
+                reply = others[0].move.action
+                if mu is None:
+                    mu, has_mu = _opponent_policy(turn.side, others[0])
+            results[agent] = {}
+            seat, payoffs = self._seats[agent], turn.side.payoffs.copy()
+            seat.certify(
+                results[agent], turn.side, payoffs, mu, turn.move, info.get("opponent_action", reply), has_mu
+            )
+            if agent in ended:
+                seat.finish(results[agent])
+        return results
+
+    def _begin(self) -> None:
+        for seat in self._seats.values():
+            seat.begin()
+
+
+def _opponent_policy(side: Side, other: _Turn) -> tuple[Floats | None, bool]:
+    """μ from the other player's turn, and whether it is more than the move in hindsight."""
+    if side.responds:
+        return one_hot(other.move.action, side.other_actions), True
+    if other.side.responds:
+        return other.curve, True
+    if side.proposes:
+        return threshold_answers(other.move.policy), other.move.has_policy
+    if other.side.actions != side.other_actions:
+        raise ValueError(
+            f"payoffs has {side.other_actions} columns, but the other player has {other.side.actions} actions"
+        )
+    return other.move.policy.copy(), other.move.has_policy
+
+
+class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[misc]
+    def _wrap(self, env: Any) -> None:
+        BaseParallelWrapper.__init__(self, env)
+        self._seat_players(env, turn_based=False)
+
+    def declare(
+        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
+    ) -> None:
+        """Give the policy and the belief behind the next action of `agent`."""
+        self._declare(agent, policy, belief, acceptance)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        self._begin()
+        return self.env.reset(seed=seed, options=options)
+
+    def step(self, actions: Mapping[Any, Any]) -> Any:
+        given = actions.items() if isinstance(actions, Mapping) else ()  # the environment words that error
+        turns = {agent: self._turn(agent, action) for agent, action in given if agent in self._seats}
+        observations, rewards, terminations, truncations, infos = self.env.step(actions)
+        for agent in turns:
+            self._seats[agent].declared = NOTHING
+        ended = {agent for agent in turns if terminations[agent] or truncations[agent]}
+        added = self._certified(turns, infos, ended)
+        infos = infos | {agent: infos.get(agent, {}) | results for agent, results in added.items()}
+        return observations, rewards, terminations, truncations, infos
+
+
+class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
+    """A round's certificates appear once every agent has moved, and `last()` shows each of them once."""
+
+    def _wrap(self, env: Any) -> None:
+        BaseWrapper.__init__(self, env)
+        self._seat_players(env, turn_based=True)
+        self._turns: dict[Any, _Turn] = {}
+        self._added: Infos = {}
+
+    @property
+    def infos(self) -> Infos:
+        return {agent: info | self._added.get(agent, {}) for agent, info in self.env.infos.items()}
+
+    def declare(
+        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
+    ) -> None:
+        """Give the policy and the belief behind the next action of `agent`, by default the one to move."""
+        self._declare(self.env.agent_selection if agent is None else agent, policy, belief, acceptance)
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self._begin()
+        self._turns, self._added = {}, {}
+        self.env.reset(seed=seed, options=options)
+
+    def step(self, action: Any) -> None:
+        env = self.env
+        if not env.agents or self._is_over(agent := env.agent_selection):
+            env.step(action)
+            return
+        offer = next((turn.move.action for turn in self._turns.values()), None)
+        turn = self._turn(agent, action, offer)
+        env.step(action)
+        self._turns[agent] = turn
+        self._seats[agent].declared = NOTHING
+        if len(self._turns) == len(self._seats):
+            turns, self._turns = self._turns, {}
+            self._added = self._certified(turns, env.infos, {each for each in turns if self._is_over(each)})
+
+    def _is_over(self, agent: Any) -> bool:
+        return bool(self.env.terminations[agent] or self.env.truncations[agent])

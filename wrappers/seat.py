@@ -1,0 +1,157 @@
+"""Certifying one seat's steps: what it declared, what it then did, and the running totals."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from regret_envs._checks import Floats, answers, distribution, one_hot
+from regret_envs.certificate.certify import RoundCertifier, checked_situation
+from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
+from regret_envs.certificate.fields import NUMBERS
+from regret_envs.certificate.references import Reference
+from regret_envs.envs.rules import checked_action
+from regret_envs.games.game import Side, bare_side
+
+NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
+NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
+
+
+class Options(NamedTuple):
+    lookahead: bool
+    reference: Reference
+    confidence: float | None
+    context: str | None
+
+
+class Declaration(NamedTuple):
+    policy: Floats | None = None
+    belief: Floats | None = None
+    answers: Floats | None = None  # a responder's whole curve, as the proposer's μ
+
+
+NOTHING = Declaration()
+
+
+def declaration(
+    side: Side, policy: Any, belief: Any, acceptance: Any, batch: tuple[int, ...] = ()
+) -> Declaration:
+    """The arguments of `declare`, checked and copied."""
+    curve = None
+    if acceptance is not None:
+        if not side.responds or policy is not None:
+            raise ValueError(
+                "acceptance is for the responder of the sequential Ultimatum, in place of policy"
+            )
+        curve = answers(acceptance, "acceptance", (*batch, side.other_actions))
+    return Declaration(
+        None if policy is None else distribution(policy, "policy", (*batch, side.actions)),
+        None if belief is None else side.checked_belief(belief, batch),
+        curve,
+    )
+
+
+def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
+    """The seat and μ that someone else's environment describes, checked."""
+    payoffs, mu = checked_situation(situation.payoffs, situation.opponent_policy)
+    return bare_side(payoffs, conditional=mu is not None and mu.ndim == 2), mu
+
+
+def impossible(action: int, where: str = "") -> ValueError:
+    return ValueError(f"action {action}{where} has probability 0 under the declared policy")
+
+
+def changed(asked: Any, played: Any) -> ValueError:
+    return ValueError(
+        f"an inner wrapper changed the action from {asked} to {played}, so the certificate would describe "
+        "a move that was not made: put the certificate inside that wrapper"
+    )
+
+
+def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
+    return {prefix + name: total for name, total in zip(NUMBERS, sums, strict=True) if name != "lipschitz"}
+
+
+class Move(NamedTuple):
+    """An action, with the policy that it came from and the belief behind it."""
+
+    action: int
+    policy: Floats
+    has_policy: bool
+    belief: Floats | None
+
+
+class Seat:
+    def __init__(self, options: Options) -> None:
+        self._options = options
+        self._step, self._lookahead = RoundCertifier(options.reference), RoundCertifier(options.reference)
+        self._witness: Witness | None = None
+        self.begin()
+
+    def begin(self) -> None:
+        self.declared, self._rounds, self._fresh = NOTHING, 0, True
+        self._step.sums[:] = self._lookahead.sums[:] = 0.0
+
+    def move(self, side: Side, action: Any, offer: Any = None, who: str = "action") -> Move:
+        """Check an action against the declaration. Changes nothing."""
+        action = checked_action(action, side.actions, who)
+        policy, belief, curve = self.declared
+        if curve is not None:
+            policy = curve[offer]
+        if policy is None:
+            return Move(action, one_hot(action, side.actions), False, belief)
+        if not policy[action]:
+            raise impossible(action)
+        return Move(action, policy, True, belief)
+
+    def certify(
+        self,
+        info: dict[str, Any],
+        side: Side,
+        payoffs: Floats,
+        mu: Floats | None,
+        move: Move,
+        reply: Any,
+        has_mu: bool = True,
+        lookahead: Floats | None = None,
+    ) -> None:
+        """Add a round's results to `info`. Without μ the reply stands in, unless it answered the action."""
+        _, policy, has_policy, belief = move
+        if mu is None and not side.proposes:
+            mu, has_mu = one_hot(_checked_reply(reply, side), side.other_actions), False
+        if mu is not None:
+            info["certificate"] = self._step(payoffs, mu, belief, policy, has_policy, has_mu)
+            self._rounds += 1
+            if lookahead is not None:
+                info["lookahead_certificate"] = self._lookahead(
+                    lookahead, mu.copy(), belief, policy, has_policy, has_mu
+                )
+        if self._options.confidence is not None:
+            self._bound_from_history(info, side, payoffs, move, reply, self._options.confidence)
+
+    def finish(self, info: dict[str, Any]) -> None:
+        if self._rounds:
+            totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(
+                self._step.sums.ravel().tolist()
+            )
+            if self._options.lookahead:
+                totals |= named_sums(self._lookahead.sums.ravel().tolist(), "lookahead_")
+
+    def _bound_from_history(
+        self, info: dict[str, Any], side: Side, payoffs: Floats, move: Move, reply: Any, confidence: float
+    ) -> None:
+        if side.responds:
+            info.update(seen_offer(info["certificate"]["regret"]), confidence_context=OFFER_SEEN)
+        else:
+            if self._witness is None:
+                self._witness = Witness(np.shape(payoffs), side.proposes, confidence, self._options.context)
+            moves = move.action, _checked_reply(reply, side)
+            info.update(self._witness.judge_one(payoffs, move.policy, move.belief, moves, self._fresh))
+            info["confidence_context"], self._fresh = self._witness.context, False
+        if "certificate" in info:
+            info["certificate"]["confidence_bound"] = info["confidence_bound"]
+
+
+def _checked_reply(reply: Any, side: Side) -> int:
+    if reply is None:
+        raise ValueError(NO_REPLY)
+    return checked_action(reply, side.other_actions, "opponent_action")

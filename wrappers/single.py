@@ -1,0 +1,127 @@
+"""`CertificateWrapper` for one Gymnasium environment."""
+
+from typing import Any
+
+import gymnasium
+from gymnasium.utils import RecordConstructorArgs
+
+from regret_envs._checks import Floats, one_hot, payoff_table
+from regret_envs.envs.opponents import PolicyOpponent
+from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
+from regret_envs.games.game import Side
+from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.count_belief import BELIEF_KEY
+from regret_envs.wrappers.seat import (
+    NO_SITUATION,
+    NOTHING,
+    Move,
+    Seat,
+    changed,
+    declaration,
+    foreign_situation,
+)
+
+
+class SingleCertificateWrapper(
+    CertificateWrapper, gymnasium.Wrapper[Any, Any, Any, Any], RecordConstructorArgs
+):
+    def _wrap(self, env: gymnasium.Env[Any, Any]) -> None:
+        options = self._options
+        defaults = CertificateWrapper.__init__.__defaults__ or ()
+        given = {
+            key: value
+            for (key, value), usual in zip(options._asdict().items(), defaults, strict=True)
+            if value != usual
+        }
+        RecordConstructorArgs.__init__(self, **given)
+        gymnasium.Wrapper.__init__(self, env)
+        if not env.has_wrapper_attr("situation"):
+            raise ValueError(NO_SITUATION)
+        self._situation = env.get_wrapper_attr("situation")
+        # Our own situations are sound and freshly copied, so they skip the checks.
+        ours = getattr(self._situation, "__func__", None) is GameEnv.situation
+        self._game: GameEnv | None = self._situation.__self__ if ours else None
+        rival = self._game.opponent if self._game else None
+        self._rival = rival if isinstance(rival, PolicyOpponent) else None
+        if options.lookahead and (self._rival or not env.has_wrapper_attr("lookahead_payoffs")):
+            raise ValueError(NO_LOOKAHEAD)
+        self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
+        self._seat, self._rival_seat = Seat(options), Seat(options._replace(confidence=None))
+        self._round: int | None = None
+
+    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
+        """Give the policy and the belief behind the next action. A responder may give its whole curve."""
+        side = self._game.side if self._game else foreign_situation(self._situation())[0]
+        self._seat.declared = declaration(side, policy, belief, acceptance)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        result = self.env.reset(seed=seed, options=options)
+        self._seat.begin()
+        if self._rival:
+            self._rival_seat.begin()
+        self._round = None
+        return result
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        seat = self._seat
+        if self._game:
+            side, (payoffs, mu) = self._game.side, self._situation()
+        else:
+            side, mu = foreign_situation(self._situation())
+            payoffs = side.payoffs
+        declared = seat.declared
+        move = seat.move(side, action, mu.argmax() if side.responds and mu is not None else 0)
+        lookahead = self._lookahead_payoffs() if self._lookahead_payoffs else None
+        if self._lookahead_payoffs and not self._game:
+            lookahead = _checked_lookahead(lookahead, side)
+
+        observation, reward, terminated, truncated, info = self.env.step(action)
+
+        seat.declared = NOTHING
+        if info.get("action", move.action) != move.action:
+            raise changed(move.action, info["action"])
+        if self._game:
+            self._check_one_round(info)
+        else:
+            info = dict(info)  # it may be a dict that the environment keeps
+        if move.belief is None and BELIEF_KEY in info:
+            move = move._replace(belief=side.checked_belief(info[BELIEF_KEY]))
+        seat.certify(info, side, payoffs, mu, move, info.get("opponent_action"), True, lookahead)
+        if self._rival:
+            self._certify_rival(info, move, declared.answers)
+        if terminated or truncated:
+            seat.finish(info)
+        return observation, reward, terminated, truncated, info
+
+    def _check_one_round(self, info: dict[str, Any]) -> None:
+        previous, self._round = self._round, info.get("round")
+        if previous is not None and self._round not in (None, previous + 1):
+            raise ValueError(
+                "an inner wrapper played several rounds in one step: put the certificate inside it"
+            )
+
+    def _certify_rival(self, info: dict[str, Any], move: Move, curve: Floats | None) -> None:
+        assert self._game
+        assert self._rival
+        assert self._rival.last_choice
+        side, choice = self._game.game.side(1 - self._game.seat), self._rival.last_choice
+        if side.responds:
+            mu: Floats | None = one_hot(move.action, side.other_actions)
+        else:
+            mu = curve if side.proposes else move.policy.copy() if move.has_policy else None
+        theirs = Move(info["opponent_action"], choice.policy, choice.has_policy, choice.belief)
+        results: dict[str, Any] = {}
+        self._rival_seat.certify(results, side, side.payoffs.copy(), mu, theirs, move.action)
+        if results:
+            info["opponent_certificate"] = results["certificate"]
+
+
+def _checked_lookahead(table: Any, side: Side) -> Floats:
+    if table is None:
+        raise ValueError(NO_LOOKAHEAD)
+    checked = payoff_table(table, "lookahead_payoffs")
+    if checked.shape != side.payoffs.shape:
+        raise ValueError(f"lookahead_payoffs must have shape {side.payoffs.shape}, not {checked.shape}")
+    return checked

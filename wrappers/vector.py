@@ -1,0 +1,190 @@
+"""`CertificateWrapper` for vector environments."""
+
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode, VectorWrapper
+
+from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot
+from regret_envs._compiled import compiled
+from regret_envs.certificate.certify import certify_batch
+from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
+from regret_envs.certificate.fields import NUMBERS
+from regret_envs.envs.rules import checked_action
+from regret_envs.envs.vector import VectorGameEnv, action_array
+from regret_envs.wrappers.batch import Situations, Source, autoreset_mode, of_the_round
+from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.count_belief import BELIEF_KEY
+from regret_envs.wrappers.seat import NO_SITUATION, NOTHING, changed, declaration, impossible, named_sums
+
+
+class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
+    """Every value is an array over the slots, with Gymnasium's `_key` mask beside it.
+
+    In every autoreset mode a round's certificate is at the top of the `info` of the step that played it.
+    A slot that only resets has a false mask, and zeros.
+    """
+
+    def _wrap(self, env: Any) -> None:
+        VectorWrapper.__init__(self, env)
+        if not isinstance(env.unwrapped, VectorGameEnv) and not hasattr(env.unwrapped, "call"):
+            raise ValueError(NO_SITUATION)
+        self._skips_a_step = autoreset_mode(env) is AutoresetMode.NEXT_STEP
+        self._found: Source | None = None
+        self._witness: Witness | None = None
+        self._declared = NOTHING
+        self._playing, self._fresh = np.ones(self.num_envs, np.bool_), np.ones(self.num_envs, np.bool_)
+        self._rounds = np.zeros(self.num_envs, np.int64)
+        self._sums = {key: np.zeros((len(NUMBERS), self.num_envs)) for key in ("", "lookahead_")}
+
+    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
+        """Give the policies and the beliefs behind the next actions, with a row for each slot."""
+        self._declared = declaration(self._source.side, policy, belief, acceptance, (self.num_envs,))
+
+    def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
+        chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_))
+        result = self.env.reset(seed=seed, options=options)
+        if self._found is None:  # separate environments can describe themselves only now
+            base = self.env.unwrapped
+            self._found = Source(base, getattr(base, "call", None), self._options.lookahead)  # type: ignore[arg-type]
+            affordable(
+                self.num_envs * int(np.prod(self._found.side.mu_shape)), "μ for this many environments"
+            )
+        self._declared = NOTHING
+        self._playing = self._playing | chosen
+        self._start_afresh(chosen)
+        return result
+
+    def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        source, played = self._source, self._playing
+        situations = source.gathered([source.read()])
+        moves = action_array(actions, self.num_envs)
+        policy, has_policy = self._policy(situations, moves, played)
+
+        observations, rewards, terminated, truncated, info = self.env.step(actions)
+
+        belief, self._declared = self._declared.belief, NOTHING
+        made = of_the_round(info, "action")
+        if made is not None and (differs := (made != moves) & played).any():
+            raise changed(moves[differs][0], made[differs][0])
+        if belief is None and (shown := of_the_round(info, BELIEF_KEY)) is not None:
+            shown = shown.copy()
+            shown[~played] = 1 / shown.shape[1]
+            belief = source.side.checked_belief(shown, (self.num_envs,))
+        replies = of_the_round(info, "opponent_action")
+        certified = source.completed(situations, replies, played)
+        for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
+            if table is not None:
+                fields = self._certificate(prefix, table, situations, policy, has_policy, belief, certified)
+                _put(info, {f"{prefix}certificate": fields}, certified)
+        self._rounds += certified
+        if self._options.confidence is not None:
+            self._bound_from_history(
+                info, situations.payoffs, policy, belief, moves, replies, played, certified
+            )
+
+        ended = terminated | truncated
+        if ended.any():
+            self._add_totals(info, ended & (self._rounds > 0))
+            self._start_afresh(ended)
+        self._playing = ~ended if self._skips_a_step else np.ones(self.num_envs, np.bool_)
+        return observations, rewards, terminated, truncated, info
+
+    @property
+    def _source(self) -> Source:
+        if self._found is None:
+            raise ResetNeeded("there is no episode yet: call reset() first")
+        return self._found
+
+    def _policy(self, situations: Situations, moves: Ints, played: Bools) -> tuple[Floats, bool]:
+        policy, _, curves = self._declared
+        actions = self._source.side.actions
+        if curves is not None:
+            policy = curves[np.arange(self.num_envs), situations.mu.argmax(axis=1)]
+        has_policy = policy is not None
+        if policy is None:
+            policy = one_hot(moves.clip(0, actions - 1), actions)
+        if (slot := _first_impossible(policy, moves, played)) >= 0:
+            checked_action(int(moves[slot]), actions, f"the action in slot {slot}")
+            raise impossible(moves[slot], f" in slot {slot}")
+        return policy, has_policy
+
+    def _certificate(
+        self,
+        prefix: str,
+        table: Floats,
+        situations: Situations,
+        policy: Floats,
+        has_policy: bool,
+        belief: Floats | None,
+        certified: Bools,
+    ) -> dict[str, Any]:
+        mu, numbers = situations.mu, np.empty((len(NUMBERS), self.num_envs))
+        known = has_policy, belief is not None, situations.has_mu
+        fields = certify_batch(
+            table, mu, mu if belief is None else belief, policy, known, self._options.reference, numbers
+        )
+        if not certified.all():
+            for values in fields.values():
+                values *= certified
+        self._sums[prefix] += numbers
+        fields["payoffs"] = np.broadcast_to(table, (self.num_envs, *table.shape[-2:]))
+        fields["opponent_policy"] = mu.copy() if prefix else mu
+        return _put({}, fields, certified)
+
+    def _bound_from_history(
+        self,
+        info: dict[str, Any],
+        payoffs: Floats,
+        policy: Floats,
+        belief: Floats | None,
+        moves: Ints,
+        replies: Any,
+        played: Bools,
+        certified: Bools,
+    ) -> None:
+        side, (_, _, confidence, context) = self._source.side, self._options
+        assert confidence is not None
+        if side.responds:
+            results, name = seen_offer(info["certificate"]["regret"]), OFFER_SEEN
+        else:
+            if self._witness is None:
+                self._witness = Witness(side.payoffs.shape, side.proposes, confidence, context, self.num_envs)
+            pairs = np.where(
+                played[:, None], np.stack([moves, self._source.checked_replies(replies)], axis=1), -1
+            )
+            results = self._witness.judge(
+                payoffs, policy, belief, np.arange(self.num_envs), self._fresh, pairs
+            )
+            name, self._fresh = self._witness.context, np.zeros(self.num_envs, np.bool_)
+        _put(info, {key: values * played for key, values in results.items()}, played)
+        _put(info, {"confidence_context": np.full(self.num_envs, name, object)}, played)
+        _put(info["certificate"], {"confidence_bound": info["confidence_bound"]}, certified)
+
+    def _add_totals(self, info: dict[str, Any], ended: Bools) -> None:
+        totals = {"rounds": self._rounds * ended} | named_sums(self._sums[""] * ended)
+        if self._options.lookahead:
+            totals |= named_sums(self._sums["lookahead_"] * ended, "lookahead_")
+        _put(info, {"certificate_totals": _put({}, totals, ended)}, ended)
+
+    def _start_afresh(self, chosen: Bools) -> None:
+        going_on = ~chosen
+        self._fresh |= chosen
+        self._rounds *= going_on
+        for prefix in ("", "lookahead_") if self._options.lookahead else ("",):
+            self._sums[prefix] *= going_on
+
+
+def _put(info: dict[str, Any], values: dict[str, Any], mask: Bools) -> dict[str, Any]:
+    for key, value in values.items():
+        info[key], info["_" + key] = value, mask
+    return info
+
+
+@compiled
+def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
+    for slot in range(len(actions)):
+        if played[slot] and not (0 <= actions[slot] < policy.shape[1] and policy[slot, actions[slot]] > 0.0):
+            return slot
+    return -1

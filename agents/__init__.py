@@ -1,0 +1,15 @@
+"""Strategies, learners, networks and language models, all behind one policy interface."""
+
+from typing import TYPE_CHECKING
+
+from regret_envs import _lazy
+from regret_envs.agents.guard import Guard
+from regret_envs.agents.make import make_agent
+from regret_envs.policy import Decision, Policy, View
+
+if TYPE_CHECKING:
+    from regret_envs.agents.llm.function import ChatAgent
+else:
+    __getattr__ = _lazy.attributes(__name__, {"llm.function": "ChatAgent"})
+
+__all__ = ["ChatAgent", "Decision", "Guard", "Policy", "View", "make_agent"]

@@ -1,0 +1,44 @@
+"""The small interface behind which every language model stands."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any, Protocol
+
+Message = dict[str, str]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One question to a model.
+
+    Attributes:
+        sample: which draw this is. Equal prompts in different episodes must get independent replies.
+        labels: the answers that are valid, if one word is wanted.
+        scored: whether the labels' probabilities are wanted, rather than text.
+        schema: the JSON Schema of the reply, if JSON is wanted.
+    """
+
+    messages: tuple[Message, ...]
+    sample: tuple[int, ...]
+    labels: tuple[str, ...] = ()
+    scored: bool = False
+    schema: dict[str, Any] | None = None
+    temperature: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer. `tokens` maps candidate answers to their probabilities, before any temperature."""
+
+    text: str = ""
+    tokens: dict[str, float] = field(default_factory=dict)
+    cut_off: bool = False
+    refused: bool = False
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class Backend(Protocol):
+    """It may also have `prepare()`, to load or connect before the first question."""
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]: ...

@@ -1,0 +1,175 @@
+"""Local models, through transformers."""
+
+import hashlib
+import math
+import os
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import torch
+import transformers
+
+from regret_envs._checks import whole
+from regret_envs.agents.llm.agent import LanguageAgent
+from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.interview import Options
+from regret_envs.agents.llm.scoring import Candidate, TokenTree, score_afresh
+from regret_envs.errors import AgentStopped
+from regret_envs.policy import Setting
+from regret_envs.specs.options import passes_on
+
+
+@passes_on(Options)
+def hf(
+    setting: Setting,
+    target: str,
+    *,
+    revision: str | None = None,
+    device: str | None = None,
+    max_tokens: int = 512,
+    batch: int = 16,
+    **options: Any,
+) -> LanguageAgent:
+    scored = options.setdefault("method", "logprobs") == "logprobs"
+    backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6))
+    batch = whole(batch, "batch", 1, 1024) if scored else 1
+    agent = LanguageAgent(backend, Options(**{"prefill": scored} | options), batch=batch, metered=False)
+    return agent.seated(setting.game, setting.seat)
+
+
+class Loaded(NamedTuple):
+    model: Any
+    tokenizer: Any
+    endings: torch.Tensor
+    tree_depth: float  # the longest text that a token tree scores correctly on this architecture
+
+
+class LocalModel:
+    def __init__(self, name: str, revision: str | None, device: str | None, max_tokens: int) -> None:
+        self._source, self._max_tokens = (name, revision, device), max_tokens
+        self._tree: TokenTree | None = None
+
+    def prepare(self) -> None:
+        load(*self._source)
+
+    def ask(self, requests: Sequence[Request]) -> list[Reply]:
+        if requests and requests[0].scored:
+            return self._scored(requests)
+        return [self._written(request) for request in requests]
+
+    def candidates(self, request: Request) -> list[Candidate]:
+        # After "Answer:" a label has a space before it; at the start of a reply it has none.
+        prompt = self._text(request)
+        space = "" if prompt[-1].isspace() else " "
+        alone, *labelled = self._tokens(
+            [prompt, *(prompt + space + label for label in request.labels)], room=0
+        )
+        start = len(os.path.commonprefix([alone, *labelled]))
+        return [Candidate(tokens, start) for tokens in labelled]
+
+    def _scored(self, requests: Sequence[Request]) -> list[Reply]:
+        model, _, endings, tree_depth = load(*self._source)
+        groups = [self.candidates(request) for request in requests]
+        candidates = [candidate for group in groups for candidate in group]
+        self._tree = self._tree or TokenTree(model, endings)
+        fits = max(len(candidate.tokens) for candidate in candidates) <= tree_depth
+        scores = iter(self._tree.score(candidates) if fits else score_afresh(model, endings, candidates))
+        return [
+            Reply(
+                tokens={label: math.exp(next(scores)) for label in request.labels},
+                input_tokens=group[0].start,
+                output_tokens=0,
+            )
+            for request, group in zip(requests, groups, strict=True)
+        ]
+
+    def _written(self, request: Request) -> Reply:
+        model, tokenizer, *_ = load(*self._source)
+        (tokens,) = self._tokens([self._text(request)], room=self._max_tokens)
+        temperature = 1.0 if request.temperature is None else request.temperature
+        # The model's own defaults for top-k and top-p would change the distribution unseen.
+        sampling = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
+        inputs = torch.tensor([tokens], device=model.device)
+        with torch.random.fork_rng(), torch.inference_mode():
+            torch.manual_seed(int.from_bytes(hashlib.sha256(repr(request).encode()).digest()[:7]))
+            written = model.generate(
+                inputs,
+                attention_mask=torch.ones_like(inputs),
+                max_new_tokens=self._max_tokens,
+                **(sampling if temperature else {"do_sample": False}),
+            )[0, len(tokens) :].tolist()
+        cut_off = len(written) == self._max_tokens and written[-1] not in tokenizer.all_special_ids
+        text = tokenizer.decode(written, skip_special_tokens=True)
+        return Reply(text, cut_off=cut_off, input_tokens=len(tokens), output_tokens=len(written))
+
+    def _text(self, request: Request) -> str:
+        tokenizer, messages = load(*self._source).tokenizer, list(request.messages)
+        prefill = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
+        if tokenizer.chat_template is None:  # a base model
+            return (
+                (tokenizer.bos_token or "") + "".join(f"{turn['content']}\n" for turn in messages) + prefill
+            )
+        opened = tokenizer.apply_chat_template(
+            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
+        )
+        return f"{opened}{prefill}"
+
+    def _tokens(self, texts: list[str], room: int) -> list[list[int]]:
+        model, tokenizer, *_ = load(*self._source)
+        tokens: list[list[int]] = tokenizer(texts, add_special_tokens=False, verbose=False)["input_ids"]
+        needed = max(map(len, tokens)) + room
+        if needed > (context := getattr(model.config.get_text_config(), "max_position_embeddings", math.inf)):
+            raise AgentStopped(
+                f"the prompt and its reply need {needed:,} tokens, and the model's context holds {context:,}: "
+                "show fewer rounds of history with window="
+            )
+        return tokens
+
+
+@lru_cache(maxsize=2)  # one for each seat
+def load(name: str, revision: str | None = None, device: str | None = None) -> Loaded:
+    device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    try:
+        tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
+            name, revision=revision, trust_remote_code=False
+        )
+        model: Any = transformers.AutoModelForCausalLM.from_pretrained(
+            name,
+            revision=revision,
+            trust_remote_code=False,
+            dtype=torch.float32 if device == "cpu" else "auto",  # bfloat16 is several times slower on a CPU
+        )
+    except (OSError, ValueError) as error:
+        raise AgentStopped(f"cannot load the model {name}: {error}") from None
+    model.to(device).eval()
+    pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
+    # Outside ASCII a first letter may be the tokenizer's sign for a space.
+    endings = torch.tensor(
+        [i for i, piece in enumerate(pieces) if not (piece and piece[0].isascii() and piece[0].isalnum())]
+    )
+    return Loaded(model, tokenizer, endings.to(device), _tree_depth(model, endings.to(device)))
+
+
+def _tree_depth(model: Any, endings: torch.Tensor) -> float:
+    """Recurrent layers and some position schemes ignore a tree's mask, so try a small tree first."""
+    trials = [
+        [Candidate([11, 12, 13, *label], 3) for label in labels]
+        for labels in ([[14, 15], [16]], [[17], [14, 18]])
+    ]
+    tree = TokenTree(model, endings)
+    try:
+        scores = [score for trial in trials for score in tree.score(trial)]
+    except Exception:
+        return 0
+    plain = score_afresh(model, endings, trials[0] + trials[1])
+    if not torch.allclose(
+        torch.tensor(scores), torch.tensor(plain), atol=1e-3 if model.dtype == torch.float32 else 0.5
+    ):
+        return 0
+    config = model.config.get_text_config()
+    windows = (
+        getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size", "window_size")
+    )
+    return min((size for size in windows if size), default=math.inf)

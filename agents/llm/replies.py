@@ -1,0 +1,156 @@
+"""Reading what a model wrote. Anything in doubt is a `Fault`, worded so that it can be quoted back."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import json_repair
+import numpy as np
+
+from regret_envs import limits
+from regret_envs._checks import Floats
+from regret_envs.specs.syntax import number
+
+_SLACK = 0.03 + 1e-9  # how far from 1 a stated sum may be: three rounded thirds make 0.99
+_KEY = re.compile(r"""(?<=[{,\n])(\s*+(?:"[^"\n]{1,80}+|'[^'\n]{1,80}+|[\w-]{1,80}+))(?=["']?\s*+:)""")
+_BARE_PERCENT = re.compile(r"(?<=:)\s*+(-?[\d.]++\s*+%)")
+_TAG = re.compile(r"__\d+$")
+_NEGATION = re.compile(r"\b(not|never|cannot|no|neither|avoid)\b|n[’']t\b", re.IGNORECASE)
+
+
+class Fault(ValueError):
+    """A reply that cannot be used."""
+
+
+def stated(text: str, parts: Mapping[str, Sequence[str]], curves: Sequence[str] = ()) -> dict[str, Floats]:
+    """The probabilities of each part's labels. Those of a part named in `curves` need not sum to 1."""
+    readings, faults = [], []
+    for candidate in _objects(_after_thinking(text)):
+        if candidate.keys() & parts.keys():
+            try:
+                readings.append(
+                    {part: _part(candidate, part, labels, part in curves) for part, labels in parts.items()}
+                )
+            except Fault as fault:
+                faults.append(fault)
+    if faults:
+        raise faults[-1]
+    if not readings:
+        raise Fault(f"it holds no JSON object with {' and '.join(parts)}")
+    if any(not np.allclose(each[part], readings[0][part]) for each in readings for part in parts):
+        raise Fault("it holds two JSON objects that disagree")
+    return readings[0]
+
+
+def label(text: str, labels: Sequence[str]) -> int:
+    """The one label that a reply names, after its last "Answer:" if it has one."""
+    *before, answer = re.split(r"answer[\s*]{0,9}(?::|\bis\b)", _after_thinking(text), flags=re.IGNORECASE)
+    if before:
+        answer = answer.strip(" \n*").split("\n")[0]
+    # A lone letter keeps its case unless it is the whole answer: the d of "I'd" is no move.
+    whole_answer = answer.strip(" \n.*\"'`!").casefold()
+    named = [
+        index
+        for index, name in enumerate(labels)
+        if name.casefold() == whole_answer
+        or re.search(
+            rf"(?<![\w-])(?<!\w['’])(?<!\d[.,]){re.escape(name)}(?![\w%]|[.,]\d)",
+            answer,
+            re.IGNORECASE if len(name) > 1 else re.NOFLAG,
+        )
+    ]
+    if len(named) != 1 or _NEGATION.search(
+        re.sub(re.escape(labels[named[0]]), "", answer, flags=re.IGNORECASE)
+    ):
+        raise Fault(f"it must name exactly one of {', '.join(labels)}, and nothing else")
+    return named[0]
+
+
+def label_masses(tokens: Mapping[str, float], labels: Sequence[str]) -> Floats:
+    """The probability seen on each label, whatever its spacing and case."""
+    names = [name.casefold() for name in labels]
+    masses, beginnings = np.zeros(len(labels)), np.zeros(len(labels))
+    for token, chance in tokens.items():
+        if (word := token.strip().casefold()) in names:
+            masses[names.index(word)] += chance
+        elif word:
+            beginnings += [chance * name.startswith(word) for name in names]
+    if (split := (masses == 0) & (beginnings > 0.05 * masses.sum())).any():
+        raise Fault(f"the label {labels[split.argmax()]!r} seems to span several tokens: use labels=neutral")
+    if not masses.any():
+        raise Fault(
+            f"none of {', '.join(labels)} is among the likeliest tokens: try prefill=true, or method=stated"
+        )
+    return masses
+
+
+def _after_thinking(text: str) -> str:
+    answer = text.rpartition("</think>")[2]
+    if "<think>" in answer:
+        raise Fault("its <think> block never ends")
+    if len(answer) > limits.ANSWER_CHARACTERS:
+        raise Fault(f"it is longer than {limits.ANSWER_CHARACTERS:,} characters")
+    return answer
+
+
+def _objects(text: str) -> Iterator[dict[str, Any]]:
+    """Each outermost {…}, repaired alone: given several, or a key twice, the library keeps the last."""
+    depth = start = 0
+    for brace in re.finditer("[{}]", text):
+        if brace[0] == "{":
+            start, depth = start if depth else brace.start(), depth + 1
+            if depth > limits.SPEC_DEPTH:
+                raise Fault("its JSON is nested too deeply")
+        elif depth and not (depth := depth - 1):
+            yield _repaired(text[start : brace.end()])
+    if depth:
+        raise Fault("a JSON object in it is not closed")
+
+
+def _repaired(text: str) -> dict[str, Any]:
+    tags = count()
+    tagged = _KEY.sub(lambda key: f"{key[1]}__{next(tags)}", _BARE_PERCENT.sub(r'"\1"', text))
+    try:
+        found = json_repair.loads(tagged)
+    except (ValueError, RecursionError):
+        raise Fault("its JSON cannot be read") from None
+    return _untagged(found) if isinstance(found, dict) else {}
+
+
+def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for key, value in tagged.items():
+        name = _TAG.sub("", key).strip().casefold()
+        if name in entries:
+            raise Fault(f"it has the key {name!r} twice")
+        entries[name] = _untagged(value) if isinstance(value, dict) else value
+    return entries
+
+
+def _part(reply: dict[str, Any], part: str, labels: Sequence[str], is_curve: bool) -> Floats:
+    entries = reply.get(part)
+    if not isinstance(entries, dict):
+        raise Fault(f"it lacks {part}, an object with a probability for each of {', '.join(labels)}")
+    names = [name.casefold() for name in labels]
+    if missing := [name for name in labels if name.casefold() not in entries]:
+        raise Fault(f"{part} lacks {', '.join(missing)}")
+    if extra := entries.keys() - set(names):
+        raise Fault(f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}")
+    values = np.array([_probability(entries[name], part) for name in names])
+    if is_curve:
+        if values.max() > 1:
+            raise Fault(f"{part} holds {values.max():g}, and each probability must be from 0 to 1")
+        return values
+    total = float(values.sum())
+    if min(abs(total - 1), abs(total / 100 - 1)) > _SLACK:
+        raise Fault(f"the probabilities in {part} sum to {total:g}, not 1")
+    return values / total
+
+
+def _probability(value: Any, part: str) -> float:
+    text = str(value).strip()
+    amount = number(text.removesuffix("%").strip())
+    if amount is None or not 0 <= amount <= 1e9:
+        raise Fault(f"{part} holds {text[:40]!r}, which is not a probability")
+    return amount / 100 if text.endswith("%") else amount

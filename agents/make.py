@@ -1,0 +1,68 @@
+"""From a spec to a policy that is ready to play."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from regret_envs.envs.draws import checked_seed
+from regret_envs.envs.rules import Rules
+from regret_envs.games import Game, Strategy
+from regret_envs.policy import Decision, Player, Policy, Running, Setting, View, call_hook
+from regret_envs.specs.build import build_player, default_opponent
+
+
+def make_agent(
+    spec: str | Strategy | Policy,
+    game: str | Game = "prisoners-dilemma",
+    opponent: Any = None,
+    seat: int = 0,
+    rounds: int = 20,
+    seed: int = 0,
+    continuation: float = 1.0,
+) -> Policy:
+    """Build the policy that `spec` names for one seat of a game. An agent that trains does so now.
+
+    Only `oracle` and agents that train are told `opponent`, which defaults as in the environments.
+    """
+    rules = Rules(game, rounds, continuation=continuation)
+    setting = Setting(rules.game, seat, rules.rounds, checked_seed(seed), rules.continuation)
+    rival = build_player(
+        default_opponent(rules.game, seat) if opponent is None else opponent, setting.across()
+    )
+    agent = as_policy(build_player(spec, setting.facing(rival)))
+    call_hook(agent, "prepare")
+    return agent
+
+
+def as_policy(player: Player) -> Policy:
+    return StrategyPolicy(player) if isinstance(player, Strategy) else player
+
+
+class Stateless:
+    """A policy that decides from the view alone, so that any number of episodes can share it."""
+
+    def act(self, view: View) -> Decision:
+        return self.act_batch([view])[0]
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        raise NotImplementedError
+
+
+class StrategyPolicy(Stateless):
+    """A fitted strategy as a policy."""
+
+    def __init__(self, strategy: Strategy) -> None:
+        self.finite_state = strategy
+        self._state = Running(self._first_state, self._next_state)
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        policies = self.finite_state.policy[[self._state(view) for view in views]]
+        return [
+            Decision(p if view.offer is None else p[view.offer])
+            for p, view in zip(policies, views, strict=True)
+        ]
+
+    def _first_state(self, view: View) -> int:
+        return self.finite_state.start(view.seed)
+
+    def _next_state(self, state: int, own: int, other: int) -> int:
+        return int(self.finite_state.transitions[state, own, other])

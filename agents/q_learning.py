@@ -1,0 +1,72 @@
+"""Tabular Q-learning (Watkins, 1989): trained first, then frozen and greedy."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import lru_cache
+from random import Random
+
+import numpy as np
+
+from regret_envs._checks import probability, whole
+from regret_envs.agents.learners import best_response
+from regret_envs.agents.make import Stateless
+from regret_envs.agents.training import Course, course, has_met
+from regret_envs.envs.rules import Rules, Window
+from regret_envs.envs.single import GameEnv
+from regret_envs.policy import Decision, Setting, View
+
+
+class QLearning(Stateless):
+    """Its state is the observation: the round and the last joint action. The step size is visits^−0.7."""
+
+    trains = True
+
+    def __init__(
+        self,
+        setting: Setting,
+        *,
+        steps: int = 100_000,
+        exploration: float = 0.3,
+        train_on: list[str] | None = None,
+    ) -> None:
+        self._course = course(setting, train_on)
+        self._schedule = whole(steps, "steps", 1, 10**9), probability(exploration, "exploration")
+        self.informed = has_met(self._course.opponent, setting)
+
+    def prepare(self) -> None:
+        self._values = _trained(self._course, *self._schedule)
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        taught = self._course
+        unseen = [0.0] * taught.game.side(taught.seat).actions
+        values = np.array([self._values.get(self._state(view), unseen) for view in views])
+        return [Decision(policy) for policy in best_response(values)]
+
+    def _state(self, view: View) -> bytes:
+        window = Window(Rules(view.game, view.rounds), view.seat)
+        if view.history:
+            window.record(*view.history[-1])
+        return window.observe(view.round, view.offer).tobytes()
+
+
+@lru_cache(maxsize=4)
+def _trained(course: Course, steps: int, exploration: float) -> dict[bytes, list[float]]:
+    env = GameEnv(
+        course.game, course.opponent, course.seat, rounds=course.rounds, continuation=course.continuation
+    )
+    actions, random = range(env.side.actions), Random(course.seed)
+    values: dict[bytes, list[float]] = defaultdict(lambda: [0.0] * len(actions))
+    visits: dict[tuple[bytes, int], int] = defaultdict(int)
+    state = env.reset(seed=course.training_draws)[0].tobytes()
+    for _ in range(steps):
+        row = values[state]
+        action = (
+            random.choice(actions) if random.random() < exploration else max(actions, key=row.__getitem__)
+        )
+        observation, reward, over, _, _ = env.step(action)
+        following = (env.reset()[0] if over else observation).tobytes()
+        visits[state, action] += 1
+        target = reward + (0.0 if over else max(values[following]))
+        row[action] += (target - row[action]) * visits[state, action] ** -0.7
+        state = following
+    return dict(values)

@@ -1,0 +1,103 @@
+"""Saving a trained baseline, and playing anyone's Stable-Baselines3 checkpoint. Loading one runs its code."""
+
+import hashlib
+import io
+import json
+import pickle
+import zipfile
+from pathlib import Path
+from typing import Any, Literal
+
+from regret_envs import _lazy
+from regret_envs.agents.rl.network import NetworkPolicy
+from regret_envs.agents.rl.trained import Lesson
+from regret_envs.agents.training import fitting_pool, has_met
+from regret_envs.envs.rules import Rules
+from regret_envs.errors import DoesNotFit
+from regret_envs.games import Strategy
+from regret_envs.policy import Setting
+from regret_envs.wrappers.count_belief import Counts
+from regret_envs.wrappers.sb3_policy import require_readable
+
+_NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
+
+
+def save(model: Any, lesson: Lesson, path: Path) -> None:
+    """Write a checkpoint that remembers what its network sees, and whom it was trained against."""
+    opponent = lesson.course.opponent
+    machine = [table.tolist() for table in (opponent.policy, opponent.transitions, opponent.starts)]
+    setattr(model, _NOTES, {"format": 1, "counts": lesson.counts, "trained_on": machine})
+    model.save(path)
+
+
+class Checkpoint(NetworkPolicy):
+    """
+    Args:
+        normalize: the file that `VecNormalize.save` wrote; false if only rewards were normalised.
+        belief: "counts" if it was trained under `CountBelief`.
+        train_on: whom it was trained against. Without this, a checkpoint from elsewhere counts as informed.
+    """
+
+    def __init__(
+        self,
+        setting: Setting,
+        target: str,
+        *,
+        normalize: bool | str | None = None,
+        belief: Literal["none", "counts"] | None = None,
+        train_on: list[str] | None = None,
+    ) -> None:
+        # The bytes are kept, so that a worker with no shared disk can load them.
+        self._archive = Path(
+            target if Path(target).exists() or target.endswith(".zip") else f"{target}.zip"
+        ).read_bytes()
+        self._statistics = Path(normalize).read_bytes() if isinstance(normalize, str) else b""
+        self.fingerprint = hashlib.sha256(self._archive + self._statistics).hexdigest()
+        try:
+            data = json.loads(zipfile.ZipFile(io.BytesIO(self._archive)).read("data"))
+            family = data["policy_class"]["__module__"]
+        except (zipfile.BadZipFile, KeyError, ValueError):
+            raise ValueError(f"{target} is not a Stable-Baselines3 checkpoint") from None
+        self._algorithm = _algorithm(family, data)
+        normalised = data.get("_last_original_obs") is not None
+        if not self._statistics and (normalize or (normalize is None and normalised)):
+            raise ValueError(
+                f"{target} was trained under VecNormalize: add normalize=PATH for its statistics, "
+                "or normalize=false if observations were not normalised"
+            )
+        notes = data.get(_NOTES, {})
+        counts = notes.get("counts", False) if belief is None else belief == "counts"
+        super().__init__(_memory(setting, data, counts), counts)
+        trained_on = (
+            fitting_pool(setting, train_on) if train_on else Strategy(*notes["trained_on"]) if notes else None
+        )
+        self.informed = trained_on is None or has_met(trained_on, setting)
+
+    def prepare(self) -> None:
+        self._network = _lazy.load(self._algorithm).load(io.BytesIO(self._archive), device="cpu").policy
+        require_readable(self._network)
+        self._network.set_training_mode(False)
+        self._normaliser = pickle.loads(self._statistics) if self._statistics else None
+
+
+def _algorithm(family: str, data: dict[str, Any]) -> str:
+    if "recurrent" in family:
+        return "sb3_contrib:RecurrentPPO"
+    if "exploration_fraction" in data:
+        return "stable_baselines3:DQN"
+    return "stable_baselines3:PPO" if "clip_range" in data else "stable_baselines3:A2C"
+
+
+def _memory(setting: Setting, data: dict[str, Any], counts: bool) -> int:
+    """How many past rounds the network sees, from the size of its input."""
+    side, shape = setting.side, data["observation_space"].get("_shape", ())
+    fixed = Rules(setting.game, memory=0).observation_size(setting.seat) + (
+        Counts(side).size if counts else 0
+    )
+    memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions) if len(shape) == 1 else (0, 1)
+    if spare or memory < 0 or str(data["action_space"].get("n")) != str(side.actions):
+        raise DoesNotFit(
+            f"its network takes observations of shape {tuple(shape)} and has {data['action_space'].get('n')} actions, "
+            "which no memory= gives here (add belief=counts if it was trained under CountBelief)"
+        )
+    return int(memory)

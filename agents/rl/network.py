@@ -1,0 +1,84 @@
+"""A frozen network as a policy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from regret_envs._checks import Floats
+from regret_envs.agents.make import Stateless
+from regret_envs.envs.rules import Rules, Window
+from regret_envs.policy import Decision, Running, View
+from regret_envs.wrappers.count_belief import Counts
+from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
+
+
+@dataclass
+class _Senses:
+    """What the network has been shown in one episode."""
+
+    window: Window
+    counts: Counts | None
+    responds: bool
+    round: int = 0
+    unread: list[Any] = field(default_factory=list)  # past observations that an LSTM has yet to take in
+    hidden: Any = None
+
+    def observation(self, offer: int | None) -> Any:
+        seen = self.window.observe(self.round, offer)
+        return seen if self.counts is None else np.append(seen, self.counts.prediction())
+
+
+class NetworkPolicy(Stateless):
+    """Rebuilds from the history the observations that the network was trained on, and reads π from it.
+
+    A subclass sets `_network` in `prepare`. A DQN plays greedily.
+    """
+
+    _network: Any
+    _normaliser: Any = None
+
+    def __init__(self, memory: int, counts: bool) -> None:
+        self._memory, self._counts = memory, counts
+        self._senses = Running(self._new_senses, self._record)
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        senses = [self._senses(view) for view in views]
+        while behind := list({id(each): each for each in senses if each.unread}.values()):
+            _, hidden = self._forward(behind, [each.unread.pop(0) for each in behind])
+            for slot, each in enumerate(behind):
+                each.hidden = tuple(part[:, slot : slot + 1] for part in hidden)
+        seen = [each.observation(view.offer) for each, view in zip(senses, views, strict=True)]
+        policies, _ = self._forward(senses, seen)
+        return [
+            Decision(policy, None if each.counts is None else each.counts.prediction()[0])
+            for policy, each in zip(policies, senses, strict=True)
+        ]
+
+    def _forward(self, senses: list[_Senses], seen: list[Any]) -> tuple[Floats, Any]:
+        observations = np.stack(seen)
+        if self._normaliser is not None:
+            observations = self._normaliser.normalize_obs(observations)
+        if not is_recurrent(self._network):
+            return probabilities(self._network, observations)
+        blank = (torch.zeros(self._network.lstm_hidden_state_shape, device=self._network.device),) * 2
+        states = tuple(
+            torch.cat(part, dim=1) for part in zip(*(each.hidden or blank for each in senses), strict=True)
+        )
+        return probabilities(self._network, observations, states=states, starts=np.zeros(len(senses)))
+
+    def _new_senses(self, view: View) -> _Senses:
+        side = view.game.side(view.seat)
+        window = Window(Rules(view.game, view.rounds, self._memory), view.seat)
+        return _Senses(window, Counts(side) if self._counts else None, side.responds)
+
+    def _record(self, senses: _Senses, own: int, other: int) -> _Senses:
+        if is_recurrent(self._network):
+            senses.unread.append(senses.observation(other if senses.responds else None))
+        senses.window.record(own, other)
+        if senses.counts is not None:
+            senses.counts.record(own, other)
+        senses.round += 1
+        return senses

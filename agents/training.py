@@ -1,0 +1,54 @@
+"""What agents that train share: whom they train against, and whether that makes them informed."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, cast
+
+from regret_envs.errors import DoesNotFit
+from regret_envs.games import Game, Strategy
+from regret_envs.games.strategy import overlap
+from regret_envs.policy import Setting
+from regret_envs.specs.build import build_player
+
+# Stand-ins for an opponent that is no strategy, and so cannot be trained against.
+_STAND_INS = ("all-c", "all-d", "tft", "random", "threshold", "logistic", "haggler")
+
+
+class Course(NamedTuple):
+    """All that training depends on besides the algorithm. Equal courses give equal agents."""
+
+    game: Game
+    seat: int
+    rounds: int
+    continuation: float
+    opponent: Strategy
+    seed: int
+
+    @property
+    def training_draws(self) -> int:
+        """The environment's seed, far from a run's: an agent must not rehearse the episodes it is scored on."""
+        return 2**62 + (self.seed << 20) % 2**61
+
+
+def course(setting: Setting, train_on: list[str] | None) -> Course:
+    """Train on those of `train_on` that fit the game; failing that list, on the opponent or on stand-ins."""
+    if train_on is None and isinstance(setting.opponent, Strategy):
+        opponent = setting.opponent
+    else:
+        opponent = fitting_pool(setting, _STAND_INS if train_on is None else train_on)
+    return Course(setting.game, setting.seat, setting.rounds, setting.continuation, opponent, setting.seed)
+
+
+def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
+    members = []
+    for spec in specs:
+        with suppress(DoesNotFit):
+            members.append(build_player([spec], setting.across()))
+    if not members:
+        raise DoesNotFit("no strategy of train_on plays against this seat")
+    return cast(Strategy, build_player(members, setting.across()))
+
+
+def has_met(trained_on: Strategy, setting: Setting) -> bool:
+    """Whether the opponent was in training, under whatever name."""
+    return isinstance(setting.opponent, Strategy) and overlap(trained_on, setting.opponent)

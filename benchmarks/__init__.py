@@ -1,0 +1,1 @@
+"""Experiment files, which run by name, and the speed benchmark."""

@@ -23,14 +23,20 @@ def make_agent(
 
     Only `oracle` and agents that train are told `opponent`, which defaults as in the environments.
     """
+    agent = unprepared(spec, game, opponent, seat, rounds, seed, continuation)
+    call_hook(agent, "prepare")
+    return agent
+
+
+def unprepared(
+    spec: Any, game: str | Game, opponent: Any, seat: int, rounds: int, seed: int, continuation: float
+) -> Policy:
     rules = Rules(game, rounds, continuation=continuation)
     setting = Setting(rules.game, seat, rules.rounds, checked_seed(seed), rules.continuation)
     rival = build_player(
         default_opponent(rules.game, seat) if opponent is None else opponent, setting.across()
     )
-    agent = as_policy(build_player(spec, setting.facing(rival)))
-    call_hook(agent, "prepare")
-    return agent
+    return as_policy(build_player(spec, setting.facing(rival)))
 
 
 def as_policy(player: Player) -> Policy:

@@ -7,10 +7,14 @@ from pathlib import Path
 PARTIAL = ".partial"
 
 
+def partial_path(folder: Path) -> Path:
+    """A new name for a file that is being written. The leading dot hides it from Parquet readers."""
+    return folder / f".{secrets.token_hex(8)}{PARTIAL}"
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
-    # The leading dot hides it from Parquet readers.
-    partial = path.with_name(f".{secrets.token_hex(8)}{PARTIAL}")
+    partial = partial_path(path.parent)
     try:
         with partial.open("wb") as file:
             file.write(content.encode(errors="replace") if isinstance(content, str) else content)

@@ -9,7 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from regret_envs._checks import Floats
 from regret_envs.certificate.certify import certify_batch
-from regret_envs.certificate.fields import NUMBERS
+from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
 from regret_envs.wrappers.count_belief import BELIEF_KEY
@@ -17,7 +17,6 @@ from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require
 from regret_envs.wrappers.seat import changed
 
 _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to certify alone
-_NEED_A_BELIEF = ("prediction_error", "belief_regret", "action_regret")
 
 
 class _Step(NamedTuple):
@@ -112,7 +111,7 @@ class CertificateCallback(BaseCallback):
                 names = [
                     name
                     for name in NUMBERS
-                    if name != "lipschitz" and (known[1] or name not in _NEED_A_BELIEF)
+                    if name != "lipschitz" and (known[1] or name not in NEED_A_BELIEF)
                 ]
                 logged |= {prefix + name: certificate[name] for name in names}
         if replies is not None:  # in the game's own payoffs, whatever a wrapper does to rewards

@@ -17,7 +17,7 @@ class Ledger:
     """Shared by all the metered agents of a run, across its threads."""
 
     def __init__(self, folder: Path | None = None, max_calls: int | None = None) -> None:
-        self._folder, self._max_calls = folder, max_calls
+        self.folder, self._max_calls = folder, max_calls
         self._lock = threading.Lock()
         self.calls = self.cached = 0
         self.closed = False
@@ -26,12 +26,12 @@ class Ledger:
         return self  # copies of an agent spend from one budget
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, (self._folder, self._max_calls)
+        return Ledger, (self.folder, self._max_calls)
 
     def reply(self, model: dict[str, Any], request: Request, call: Callable[[Request], Reply]) -> Reply:
         """The stored reply, or a new one, stored before it is used. `model` is all else that shapes it."""
         key = hashlib.sha256(json.dumps([model, asdict(request)], sort_keys=True).encode()).hexdigest()
-        path = self._folder and self._folder / key[:2] / f"{key}.json"
+        path = self.folder and self.folder / key[:2] / f"{key}.json"
         if path and path.exists():
             with self._lock:
                 self.cached += 1
@@ -45,8 +45,11 @@ class Ledger:
                 )
             self.calls += 1
         reply = call(request)
-        if path:
-            write_atomically(path, json.dumps(asdict(reply)))
+        try:
+            if path:
+                write_atomically(path, json.dumps(asdict(reply)))
+        except OSError as error:
+            raise AgentStopped(f"replies cannot be stored, so no more are bought: {error}") from None
         return reply
 
 

@@ -5,6 +5,7 @@ their rules, labels share their question, and a round's prompt extends the last 
 through the model together, each attending only to its own ancestors.
 """
 
+import inspect
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -50,6 +51,8 @@ class TokenTree:
 
     def __init__(self, model: Any, endings: torch.Tensor) -> None:
         self._model, self._endings = model, endings
+        renamed = "cache" in inspect.signature(model.forward).parameters  # in the course of transformers 5
+        self._cache_argument = "cache" if renamed else "past_key_values"
         self._nodes: dict[tuple[_Node | None, int], _Node] = {}
 
     def score(self, candidates: Sequence[Candidate]) -> list[float]:
@@ -95,7 +98,7 @@ class TokenTree:
             input_ids=torch.tensor([[node.token for node in nodes]], device=model.device),
             position_ids=torch.tensor([[node.depth for node in nodes]], device=model.device),
             attention_mask=mask[None, None].to(model.device),
-            past_key_values=cache,
+            **{self._cache_argument: cache},
             use_cache=True,
             logits_to_keep=torch.tensor(read or [0], device=model.device),
         ).logits[0]

@@ -10,7 +10,9 @@ from typing import Any, Literal
 
 from regret_envs import _lazy
 from regret_envs.agents.rl.network import NetworkPolicy
-from regret_envs.agents.rl.trained import Lesson
+from regret_envs.agents.rl.trained import Lesson, train
+from regret_envs._files import write_atomically
+from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.agents.training import fitting_pool, has_met
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import DoesNotFit
@@ -22,12 +24,15 @@ from regret_envs.wrappers.sb3_policy import require_readable
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
 
 
-def save(model: Any, lesson: Lesson, path: Path) -> None:
-    """Write a checkpoint that remembers what its network sees, and whom it was trained against."""
+def train_and_save(lesson: Lesson, path: Path) -> list[dict[str, float]]:
+    """Returns the learning curve. The checkpoint remembers what its network sees, and whom it has met."""
+    model = train(lesson, callback := CertificateCallback())
     opponent = lesson.course.opponent
     machine = [table.tolist() for table in (opponent.policy, opponent.transitions, opponent.starts)]
     setattr(model, _NOTES, {"format": 1, "counts": lesson.counts, "trained_on": machine})
-    model.save(path)
+    model.save(archive := io.BytesIO())
+    write_atomically(path, archive.getvalue())
+    return callback.curve
 
 
 class Checkpoint(NetworkPolicy):

@@ -67,3 +67,5 @@ class Certificate:
 # The kernel writes its two output arrays in this order.
 FIELDS = tuple(field.name for field in fields(Certificate))
 NUMBERS, CODES, FLAGS = FIELDS[:9], FIELDS[9:12], FIELDS[12:]
+# Without a belief these would show a perfect forecast, so rows and logs leave them out.
+NEED_A_BELIEF = ("prediction_error", "belief_regret", "action_regret")

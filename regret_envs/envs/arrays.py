@@ -58,7 +58,7 @@ def first_state(player: Machine, key: int, seat: int) -> int:
 
 @inlined
 def move(player: Machine, state: int, seen: int, draw: float) -> int:
-    return pick(player.thresholds, state, seen if player.thresholds.shape[1] > 1 else 0, draw)
+    return pick(player.thresholds, state, int(np.int64(seen)) if player.thresholds.shape[1] > 1 else 0, draw)
 
 
 @inlined

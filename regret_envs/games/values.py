@@ -15,60 +15,77 @@ from regret_envs._compiled import compiled
 from regret_envs.games.game import Side
 from regret_envs.games.strategy import Strategy
 
+_BLOCK = 2**14  # V is kept at one round in this many, and worked out again in between
+
 
 class Lookahead:
     """A seat's prospects against a fitted strategy. γ is the chance that play continues."""
 
     def __init__(self, side: Side, opponent: Strategy, rounds: int, continuation: float = 1.0) -> None:
-        affordable((rounds + 1) * len(opponent.policy), "lookahead over these rounds and opponent states")
         self._side, self._opponent, self._rounds, self._continuation = side, opponent, rounds, continuation
         self._following = np.ascontiguousarray(opponent.transitions.transpose(0, 2, 1))
+        self._window = 0, np.empty((0, 0))
 
     def payoffs(self, round: Any, state: Any) -> Floats:
         """R_t for one round and state, or for arrays of them."""
-        later = round + 1 if isinstance(round, int) else round[:, None, None] + 1
-        table: Floats = self._side.payoffs + self._continuation * self._values[later, self._following[state]]
+        if isinstance(round, int):
+            first, values = self._values(round, round + 1)
+        else:
+            first, values = self._values(int(round.min()), int(round.max()) + 1)
+            round = round[:, None, None]
+        later = values[round + 1 - first, self._following[state]]
+        table: Floats = self._side.payoffs + self._continuation * later
         return table
 
     def best_return(self) -> float:
         """V*: the expected return of the best play by an agent that is told the opponent."""
-        return float(self._values[0, self._opponent.starts].mean())
+        return float(self._best[0][self._opponent.starts].mean())
 
     def uniform_return(self) -> float:
         """The expected return of uniform play."""
-        return float(self._induce(uniform=True)[0, self._opponent.starts].mean())
+        return float(self._checkpoints(uniform=True)[0][self._opponent.starts].mean())
 
     @cached_property
-    def _values(self) -> Floats:
-        return self._induce(uniform=False)
+    def _best(self) -> dict[int, Floats]:
+        return self._checkpoints(uniform=False)
 
-    def _induce(self, uniform: bool) -> Floats:
-        policy = self._opponent.policy
+    def _checkpoints(self, uniform: bool) -> dict[int, Floats]:
+        kept, end = {self._rounds: np.zeros(len(self._following))}, self._rounds
+        for start in reversed(range(0, self._rounds, _BLOCK)):
+            kept[start], end = self._induce(kept[end], end - start, uniform)[0].copy(), start
+        return kept
+
+    def _values(self, low: int, high: int) -> tuple[int, Floats]:
+        """V for whole blocks that cover the rounds from `low` to `high`, and the first round of them."""
+        first, values = self._window
+        if low < first or high >= first + len(values):
+            first, end = low - low % _BLOCK, min(high + -high % _BLOCK, self._rounds)
+            values = self._induce(self._best[end], end - first, uniform=False)
+            self._window = first, values
+        return first, values
+
+    def _induce(self, final: Floats, rounds: int, uniform: bool) -> Floats:
+        affordable((rounds + 1) * len(final), "lookahead over these rounds and opponent states")
+        side, policy = self._side, self._opponent.policy
         mu = policy.reshape(len(policy), -1, policy.shape[-1])
-        return _backward_induction(
-            self._side.payoffs,
-            mu,
-            self._following,
-            self._rounds,
-            self._continuation,
-            self._side.responds,
-            uniform,
-        )
+        values = np.zeros((rounds + 1, len(final)))
+        values[-1] = final
+        _fill_backwards(values, side.payoffs, mu, self._following, self._continuation, side.responds, uniform)
+        return values
 
 
 @compiled
-def _backward_induction(
+def _fill_backwards(
+    values: Floats,
     payoffs: Floats,
     mu: Floats,
     following: Ints,
-    rounds: int,
     continuation: float,
     responds: bool,
     uniform: bool,
-) -> Floats:
+) -> None:
     states, actions, replies = following.shape
-    values = np.zeros((rounds + 1, states))
-    for t in range(rounds - 1, -1, -1):
+    for t in range(len(values) - 2, -1, -1):
         for state in range(states):
             if responds and not uniform:
                 for y in range(replies):
@@ -85,4 +102,3 @@ def _backward_induction(
                     value += chance * (payoffs[a, y] + continuation * values[t + 1, following[state, a, y]])
                 best, total = max(best, value), total + value
             values[t, state] = total / actions if uniform else best
-    return values

@@ -1,0 +1,36 @@
+# Each target sets up .venv as far as it needs, so all of them work in a fresh clone.
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+
+.PHONY: demo test lint bench
+
+demo: .venv/has-demo
+	$(BIN)/regret-envs run --out results/demo --episodes 4 \
+	  --game prisoners-dilemma --game ultimatum \
+	  --opponent tft --opponent random,p=0.5,label=random --opponent paper \
+	  --agent ppo,belief=counts,label=ppo --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M \
+	  --agent fictitious-play --agent oracle
+
+test: .venv/has-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: .venv/has-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/has-dev
+	$(BIN)/python -m benchmarks.speed
+
+$(BIN)/pip:
+	$(PYTHON) -m venv .venv
+
+.venv/has-demo: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[rl,local]"
+	touch $@
+
+.venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
+	$(INSTALL) ".[dev]"
+	touch $@ .venv/has-demo

@@ -1,0 +1,43 @@
+"""The command line: it parses, calls the API and prints. Each command imports what it needs when it runs."""
+
+import os
+import sys
+
+import typer
+
+from regret_envs.cli import audit, listing, play, prompt, report, train
+from regret_envs.errors import one_line
+
+app = typer.Typer(
+    help="Play repeated games, and certify the regret of every decision.",
+    epilog="\b\nExample:\n  regret-envs run --game chicken --opponent tft --agent hedge --agent oracle",
+    add_completion=False,
+    rich_markup_mode=None,  # Rich would add a tenth of a second to --help
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for name, command in {
+    "run": play.run,
+    "tournament": play.tournament,
+    "report": report.report,
+    "audit": audit.audit,
+    "train": train.train,
+    "prompt": prompt.prompt,
+    "list": listing.show,
+}.items():
+    app.command(name)(command)
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Any error is one line, unless REGRET_ENVS_TRACEBACK is set."""
+    try:
+        given = sys.argv[1:] if arguments is None else arguments
+        return int(app(given or ["--help"], prog_name="regret-envs", standalone_mode=False) or 0)
+    except (KeyboardInterrupt, typer.Abort):
+        return 130
+    except Exception as error:
+        if os.environ.get("REGRET_ENVS_TRACEBACK"):
+            raise
+        usage = getattr(error, "format_message", None)
+        print(f"error: {' '.join(usage().split()) if usage else one_line(error)}", file=sys.stderr)
+        return 2 if usage else 1

@@ -1,0 +1,118 @@
+"""`regret-envs run` and `tournament`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from regret_envs.cli import flags
+from regret_envs.cli.flags import flag, switch
+
+_File = Annotated[
+    str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or paper, llm_vs_rl or ordinal.")
+]
+_Games = Annotated[list[str] | None, flag("--game", "SPEC", "A game. Repeat it for more.")]
+_Opponents = Annotated[list[str] | None, flag("--opponent", "SPEC", "An opponent. Repeat it for more.")]
+_Agents = Annotated[list[str] | None, flag("--agent", "SPEC", "An agent. Repeat it for more.")]
+_Seats = Annotated[list[int] | None, flag("--seat", "0|1", "The agent's seat: 0. Repeat it for both.")]
+_Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes in each cell: 20.")]
+_Rounds = Annotated[int | None, flag("--rounds", "N", "Rounds in an episode: 20.")]
+_Continuation = Annotated[float | None, flag("--continuation", "P", "The chance that play goes on: 1.")]
+_Seed = Annotated[int | None, flag("--seed", "N", "The seed of every draw: 0.")]
+_TrainingSeeds = Annotated[list[int] | None, flag("--training-seed", "N", "Train once for each.")]
+_Temperatures = Annotated[list[float] | None, flag("--temperature", "T", "Play each language model at each.")]
+_References = Annotated[list[str] | None, flag("--reference", "SPEC", "Certify under each: softmax.")]
+_Jobs = Annotated[int, flag("--jobs", "N", "Processes on this machine: 1.")]
+_Ray = Annotated[str | None, flag("--ray", "ADDRESS", "Play on a Ray cluster.")]
+_Cache = Annotated[Path | None, flag("--cache", "DIR", "Where models' replies are kept: in the run folder.")]
+_MaxCalls = Annotated[int | None, flag("--max-calls", "N", "The most model calls to pay for.")]
+_DryRun = Annotated[bool, switch("--dry-run", "Check everything and count the model calls, but do not play.")]
+
+
+def run(
+    experiment: _File = None,
+    games: _Games = None,
+    opponents: _Opponents = None,
+    agents: _Agents = None,
+    seats: _Seats = None,
+    episodes: _Episodes = None,
+    rounds: _Rounds = None,
+    continuation: _Continuation = None,
+    seed: _Seed = None,
+    training_seeds: _TrainingSeeds = None,
+    temperatures: _Temperatures = None,
+    references: _References = None,
+    confidence: flags.Confidence = None,
+    context: flags.Context = None,
+    out: flags.Out = None,
+    jobs: _Jobs = 1,
+    ray: _Ray = None,
+    cache: _Cache = None,
+    max_calls: _MaxCalls = None,
+    dry_run: _DryRun = False,
+    no_report: flags.NoReport = False,
+) -> int:
+    """Play agents against opponents, and write the report.
+
+    Flags override the experiment file. The same command on the same folder resumes.
+
+    \b
+    Examples:
+      regret-envs run --game chicken --opponent tft --agent hedge --agent oracle --out results/chicken
+      regret-envs run llm_vs_rl --agent openai:MODEL,base_url=http://127.0.0.1:8080/v1 --dry-run
+    """
+    return _play(False, **locals())
+
+
+def tournament(
+    experiment: _File = None,
+    games: _Games = None,
+    agents: _Agents = None,
+    episodes: _Episodes = None,
+    rounds: _Rounds = None,
+    continuation: _Continuation = None,
+    seed: _Seed = None,
+    training_seeds: _TrainingSeeds = None,
+    temperatures: _Temperatures = None,
+    references: _References = None,
+    confidence: flags.Confidence = None,
+    context: flags.Context = None,
+    out: flags.Out = None,
+    jobs: _Jobs = 1,
+    ray: _Ray = None,
+    cache: _Cache = None,
+    max_calls: _MaxCalls = None,
+    dry_run: _DryRun = False,
+    no_report: flags.NoReport = False,
+) -> int:
+    """Play every agent against every agent, in both seats.
+
+    \b
+    Example:
+      regret-envs tournament --game prisoners-dilemma --agent tft --agent grim --agent hedge
+    """
+    return _play(True, **locals())
+
+
+def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report: bool, **given: Any) -> int:
+    from regret_envs import api
+    from regret_envs.cli import live, terminal
+
+    how = [given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls")]
+    job = api.Job(experiment, given, *how, tournament=is_tournament)
+    if dry_run:
+        terminal.show_calls(job.runner.calls())
+        return 0
+    try:
+        with live.Display() as display:
+            job.runner.run(display)
+    except KeyboardInterrupt:
+        terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")
+        raise
+    results = api.concluded(job.out, not no_report)
+    terminal.show_results(results, job.out, not no_report)
+    if job.ledger.calls or job.ledger.cached:
+        terminal.say(
+            f"Model calls: {job.ledger.calls:,} made, {job.ledger.cached:,} answered from the cache."
+        )
+    return terminal.show_trouble(results)

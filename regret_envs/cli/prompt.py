@@ -1,0 +1,56 @@
+"""`regret-envs prompt`."""
+
+from typing import Annotated
+
+from regret_envs.cli import flags
+from regret_envs.cli.flags import flag
+
+
+def prompt(
+    agent: Annotated[str, flag("--agent", "SPEC", "A language model, with its options.")],
+    game: flags.Game = "prisoners-dilemma",
+    seat: flags.Seat = 0,
+    rounds: flags.Rounds = 20,
+    continuation: flags.Continuation = 1.0,
+    history: Annotated[
+        str, flag("--history", "MOVES", 'Earlier rounds, its own move first: "C,D;D,D".')
+    ] = "",
+    offer: Annotated[str | None, flag("--offer", "AMOUNT", "What a responder is offered.")] = None,
+) -> None:
+    """Show what a language model would be sent. Nothing is sent.
+
+    \b
+    Example:
+      regret-envs prompt --agent openai:MODEL,labels=neutral --game chicken --history "C,D;D,D"
+    """
+    from regret_envs.agents.make import unprepared
+    from regret_envs.envs.rules import Episode, Rules, Viewpoint
+
+    questions = getattr(unprepared(agent, game, None, seat, rounds, 0, continuation), "questions", None)
+    if questions is None:
+        raise ValueError(f"{agent} is not a language model, so it has no prompt")
+    episode = Episode(Rules(game, rounds, continuation=continuation), 0, 0)
+    side, viewpoint = episode.rules.game.side(seat), Viewpoint(episode, seat)
+    for moves in filter(str.strip, history.split(";")):
+        own, _, other = moves.partition(",")
+        viewpoint.record(_action(own, side.labels), _action(other, side.other_labels))
+        episode.round += 1
+    if episode.round >= rounds:
+        raise ValueError(f"--history has {episode.round} rounds, so an episode of {rounds} is over")
+    if offer is not None and not side.responds:
+        raise ValueError("--offer is for the responder: add --game ultimatum --seat 1")
+    offers = side.other_labels
+    requests = questions(
+        viewpoint.view(_action(offer or offers[len(offers) // 2], offers) if side.responds else None)
+    )
+    texts = ["\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each.messages) for each in requests]
+    for text in dict.fromkeys(texts):
+        print(f"--- {texts.count(text)} of the {len(texts)} calls for this decision ---\n{text}\n")
+
+
+def _action(label: str, labels: tuple[str, ...]) -> int:
+    from regret_envs.errors import unknown
+
+    if label.strip() not in labels:
+        raise unknown("action", label, labels)
+    return labels.index(label.strip())

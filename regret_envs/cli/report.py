@@ -1,0 +1,42 @@
+"""`regret-envs report`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from regret_envs.cli.flags import flag
+
+
+def report(
+    folders: Annotated[list[Path], typer.Argument(metavar="DIR...", help="Run folders.")],
+    out: Annotated[
+        Path | None, flag("--out", "DIR", "Where to write. For several runs: results/merged.")
+    ] = None,
+    reference: Annotated[
+        str | None, flag("--reference", "SPEC", "Certify again under this reference.")
+    ] = None,
+    compare: Annotated[
+        tuple[str, str] | None, flag("--compare", "A B", "Also print the paired difference of two agents.")
+    ] = None,
+) -> None:
+    """Write the report of one run, or of several merged.
+
+    \b
+    Example:
+      regret-envs report results/a results/b --reference printed,temperature=0.5 --out results/both
+    """
+    from regret_envs import api
+    from regret_envs.cli import terminal
+    from regret_envs.report.wording import number
+
+    out = out or (folders[0] if len(folders) == 1 else Path("results/merged"))
+    results = api.write_report(*folders, out=out, reference=reference)
+    terminal.show_results(results, out, has_page=True)
+    if compare:
+        table = results.compare(*compare)
+        terminal.show_table(
+            f"{compare[0]} less {compare[1]}, on {table['episodes'].iloc[0]:,} shared episodes",
+            ["measure", "difference", "95% from", "to"],
+            ([name, *(number(value, 3) for value in row.iloc[:3])] for name, row in table.iterrows()),
+        )

@@ -1,0 +1,96 @@
+"""Printing results. Names are printed as text, never as markup or control codes."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from regret_envs.report import wording
+from regret_envs.report.ranking import DIVISIONS
+from regret_envs.report.results import Results
+
+_AGENTS = 60
+_WORDS = ("agent", "cause", "measure", "player")
+
+
+def console(stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = 250
+    return made
+
+
+def say(text: str = "") -> None:
+    console().print(wording.printable(text), soft_wrap=True)
+
+
+def warn(text: str) -> None:
+    console(stderr=True).print(wording.printable(text), soft_wrap=True)
+
+
+def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, justify="left" if heading in _WORDS else "right", overflow="fold")
+    for row in rows:
+        table.add_row(*map(wording.printable, row))
+    say()
+    say(title)
+    console().print(table)
+
+
+def show_results(results: Results, folder: Path, has_page: bool) -> None:
+    board = results.leaderboard.head(_AGENTS)
+    is_audit = bool((board["division"] == "recorded").any())
+    headings = wording.headings(board, is_audit)
+    headings.pop("dominant", None)
+    if console().width < 120:  # the page and the tables have the rest
+        headings = {
+            name: text for name, text in headings.items() if "tokens" not in name and name != "episodes"
+        }
+    for division, agents in board.groupby("division", sort=False):
+        rows = [
+            [wording.number(row["rank"], 0), wording.player(row)]
+            + [" ".join(wording.entry(row, name)).replace("± ", "±").strip() for name in headings]
+            for row in agents.to_dict("records")
+        ]
+        show_table(DIVISIONS[division], ["#", "agent", *headings.values()], rows)
+    if is_audit:
+        _show_totals(results.summary)
+    say()
+    for row in board.to_dict("records"):
+        unranked = f" No rank: {row['unranked']}." if pd.notna(row["unranked"]) else ""
+        say(f"{wording.player(row)}: {row['diagnosis']}{unranked}")
+    say()
+    for note in ["Figures are for an episode, ± the 95% interval.", *wording.notes(results)]:
+        say(note)
+    say(f"Report: {folder / 'report.html'}" if has_page else f"Summary: {folder / 'summary.csv'}")
+
+
+def show_trouble(results: Results) -> int:
+    """Say what went wrong, and return the exit status."""
+    for label, message in results.errors.items():
+        warn(f"error: {label} was stopped: {message}")
+    for player, failed in results.failures.groupby("player"):
+        warn(f"error: {player} failed {len(failed):,} episodes, the first because {failed['reason'].iloc[0]}")
+    cells = results.summary
+    return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
+
+
+def show_calls(calls: Mapping[str, int]) -> None:
+    for label, count in calls.items():
+        say(f"{label}: {count:,} calls")
+    say(f"In all, {sum(calls.values()):,} calls: fewer for cached replies and early stops, more for re-asks.")
+
+
+def _show_totals(summary: pd.DataFrame) -> None:
+    totals = summary.groupby(["agent", "seat"], sort=False)["total_regret"].sum(min_count=1).unstack()
+    rows = [*totals.head(_AGENTS).iterrows(), ("all players", totals.sum(min_count=1))]
+    show_table(
+        "Total one-step regret",
+        ["player", "first seat", "second seat"],
+        ([name, *(wording.entry({"total": own[seat]}, "total")[0] for seat in (0, 1))] for name, own in rows),
+    )

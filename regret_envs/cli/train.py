@@ -1,0 +1,50 @@
+"""`regret-envs train`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from regret_envs.cli import flags
+from regret_envs.cli.flags import flag
+
+
+def train(
+    agent: Annotated[
+        str, flag("--agent", "SPEC", "ppo, a2c, dqn or recurrent-ppo, with options: ppo.")
+    ] = "ppo",
+    game: flags.Game = "prisoners-dilemma",
+    opponent: Annotated[str | None, flag("--opponent", "SPEC", "The strategy to train against.")] = None,
+    seat: flags.Seat = 0,
+    rounds: flags.Rounds = 20,
+    continuation: flags.Continuation = 1.0,
+    seed: Annotated[int, flag("--seed", "N", "The training seed: 0.")] = 0,
+    out: Annotated[Path, flag("--out", "DIR", "Where to write: results/train.")] = Path("results/train"),
+) -> None:
+    """Train an RL baseline, save it, and plot its certificate over training.
+
+    \b
+    Example:
+      regret-envs train --agent ppo,steps=40000 --game prisoners-dilemma --opponent tft --out results/ppo
+    """
+    import pandas as pd
+
+    from regret_envs import _lazy
+    from regret_envs.agents.make import unprepared
+    from regret_envs.cli import terminal
+    from regret_envs.report import figures
+
+    lesson = getattr(unprepared(agent, game, opponent, seat, rounds, seed, continuation), "lesson", None)
+    if lesson is None:
+        raise ValueError(f"{agent} has no network to train: choose ppo, a2c, dqn or recurrent-ppo")
+    if (checkpoint := out / "model.zip").exists():
+        raise ValueError(f"{checkpoint} exists already: choose another folder with --out")
+    out.mkdir(parents=True, exist_ok=True)
+    curve = _lazy.load("regret_envs.agents.rl.checkpoint:train_and_save")(lesson, checkpoint)
+    pd.DataFrame(curve).to_csv(out / "curve.csv", index=False)
+    title = f"{agent} in {game}" + (f" against {opponent}" if opponent else "")
+    figures.save(figures.learning_curve(curve, title), out / "curve")
+    for last in [row for row in curve if "episode_regret" in row][-1:]:
+        terminal.say(
+            f"After {last['timesteps']:,} steps, in an episode: return {last['episode_reward']:.2f}, one-step "
+            f"regret {last['episode_regret']:.2f}, lookahead regret {last['episode_lookahead_regret']:.2f}."
+        )
+    terminal.say(f"Figure: {out / 'curve.png'}. Play the checkpoint with --agent sb3:{checkpoint}")

@@ -1,0 +1,1 @@
+"""Statistics, figures and the page. It only reads run folders."""

@@ -1,0 +1,185 @@
+"""The figures. They use no global state of Matplotlib, and a label is never read as a formula."""
+
+import io
+import math
+import textwrap
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, MaxNLocator
+
+from regret_envs._files import write_atomically
+from regret_envs.report import wording
+from regret_envs.report.measures import TERMS
+from regret_envs.report.ranking import DIVISIONS
+
+AGENTS_IN_A_FIGURE = 12
+styled = matplotlib.rc_context(
+    {
+        "text.parse_math": False,
+        "text.usetex": False,
+        "font.size": 9,
+        "axes.titlesize": 9,
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.axisbelow": True,
+        "grid.color": "#E5E5E5",
+        "legend.frameon": False,
+        "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
+    }
+)
+
+
+@styled
+def save(figure: Figure, stem: Path) -> None:
+    """Write `stem` as PNG and as PDF."""
+    for kind in ("png", "pdf"):
+        buffer = io.BytesIO()
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(buffer, format=kind, dpi=150)
+        figure.set_layout_engine("none")  # laying out takes longer than drawing
+        write_atomically(stem.with_name(f"{stem.name}.{kind}"), buffer.getvalue())
+
+
+@styled
+def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) -> Figure:
+    """For each agent: regret and its bounds, above the three terms."""
+    across = len(curves) if len(curves) < 5 else math.ceil(len(curves) / math.ceil(len(curves) / 4))
+    down = math.ceil(len(curves) / across)
+    figure = Figure((max(2.7 * across, 6.4), 3.5 * down + 1), layout="constrained")
+    grid = figure.subplots(2 * down, across, squeeze=False, height_ratios=[3, 2] * down)
+    panels = [
+        (grid[2 * (i // across), i % across], grid[2 * (i // across) + 1, i % across])
+        for i in range(across * down)
+    ]
+    above, everyone = [name for name in wording.SERIES if name not in TERMS], pd.concat(curves.values())
+    for place, ((upper, lower), (agent, curve)) in enumerate(zip(panels, curves.items(), strict=False)):
+        for axes, names, label in ((upper, above, "payoff"), (lower, TERMS, "terms of the bound")):
+            _lines(axes, curve, names)
+            _scale(axes, everyone[list(names)].max())
+            axes.set_ylabel("" if place % across else label)
+        upper.set_title(_wrapped(agent, 32))
+        upper.tick_params(labelbottom=False)
+        lower.set_xlabel("round")
+    for pair in panels[len(curves) :]:
+        for axes in pair:
+            axes.remove()
+    handles = [
+        Line2D(
+            [],
+            [],
+            **_pen(name),
+            label=f"bound ({wording.NO_GUARANTEE})" if name == "bound" and not bound_valid else text,
+        )
+        for name, (text, _, _) in wording.SERIES.items()
+        if everyone[name].notna().any()
+    ]
+    figure.legend(handles=handles, loc="outside lower center", ncols=4 if across < 4 else 7)
+    figure.suptitle(_wrapped(title, 30 * max(across, 2)), fontsize=11)
+    return figure
+
+
+@styled
+def leaderboard(board: pd.DataFrame) -> Figure:
+    """Each agent's score, or return, beside the sources of its regret."""
+    measure = "score" if board["score"].notna().any() else "return"
+    figure = Figure((9.5, 1.5 + 0.33 * (len(board) + board["division"].nunique())), layout="constrained")
+    left, right = figure.subplots(1, 2, sharey=True)
+    places = np.arange(len(board)) + (board["division"] != board["division"].shift()).cumsum().to_numpy()
+    margins = board[f"{measure}_high"] - board[measure]
+    left.errorbar(
+        board[measure], places, xerr=margins.fillna(0), fmt="o", color="black", markersize=4, capsize=2
+    )
+    names = [
+        wording.player(row) + (" (unranked)" if pd.notna(row["unranked"]) else "")
+        for row in board.to_dict("records")
+    ]
+    left.set_yticks(places, [_wrapped(name, 40) for name in names])
+    for division, first in pd.Series(places).groupby(board["division"].to_numpy()).min().items():
+        left.text(
+            0.01,
+            first - 0.8,
+            DIVISIONS[division],
+            transform=left.get_yaxis_transform(),
+            style="italic",
+            va="center",
+        )
+    left.set(ylim=(places.max() + 0.7, -0.4), xlabel=f"{measure}, with its 95% interval")
+    ends = np.zeros((2, len(board)))  # a lucky mistake has a negative share, and goes to the left
+    for name, (text, colour) in wording.SOURCES.items():
+        share = board[f"{name}_share"].fillna(0).to_numpy()
+        right.barh(
+            places, share, 0.65, np.where(share < 0, *ends), color=colour, label=text, edgecolor="white"
+        )
+        ends += [share.clip(max=0), share.clip(min=0)]
+    right.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
+    right.set(xlabel="share of its regret", xlim=(ends.min(), max(ends.max(), 1)))
+    right.tick_params(left=False)
+    left.grid()
+    figure.legend(loc="outside lower right", ncols=4)
+    return figure
+
+
+@styled
+def learning_curve(curve: Sequence[Mapping[str, float]], title: str) -> Figure:
+    """A `CertificateCallback`'s sums for an episode, over training."""
+    table = pd.DataFrame(curve).filter(regex="^(timesteps|episode_)").dropna()
+    figure = Figure((8, 3.3), layout="constrained")
+    left, right = figure.subplots(1, 2)
+    for name, text in (("lookahead_regret", "lookahead regret"), ("regret", "one-step regret")):
+        if f"episode_{name}" in table:
+            left.plot(table["timesteps"], table[f"episode_{name}"], **_pen(name), label=text)
+    if "episode_reward" in table:
+        right.plot(table["timesteps"], table["episode_reward"], color="#0072B2")
+        left.legend()
+    for axes, label in ((left, "regret in an episode"), (right, "return")):
+        axes.set(xlabel="training steps", ylabel=label)
+        axes.xaxis.set_major_locator(MaxNLocator(5))
+        axes.grid()
+    figure.suptitle(_wrapped(title, 80), fontsize=11)
+    return figure
+
+
+def _pen(name: str) -> dict[str, Any]:
+    _, colour, dashes = wording.SERIES[name]
+    on_top = name == "lookahead_regret"  # its dots stay visible where it equals the regret
+    return {
+        "color": colour,
+        "linestyle": (0, dashes),
+        "linewidth": 2 if on_top else 1.4,
+        "zorder": 2 + on_top,
+    }
+
+
+def _lines(axes: Axes, curve: pd.DataFrame, names: Sequence[str]) -> None:
+    rounds = curve["round"] + 1
+    for name in reversed(names):
+        axes.plot(rounds, curve[name], **_pen(name), marker="o" if len(curve) == 1 else "", clip_on=False)
+        if name.endswith("regret"):
+            band = curve[f"{name}_low"], curve[f"{name}_high"]
+            axes.fill_between(rounds, *band, color=wording.SERIES[name][1], alpha=0.15, linewidth=0)
+    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    axes.grid(axis="y")
+
+
+def _scale(axes: Axes, peaks: pd.Series) -> None:
+    """Logarithmic above the smallest series where the largest would flatten it; the same for every agent."""
+    top = peaks.max() if peaks.max() > 0 else 1.0
+    least = max(peaks[peaks > 1e-4 * top].min(), 1e-3 * top) if peaks.max() > 0 else top
+    if top > 8 * least:
+        axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.7)
+    axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.set_ylim(0, 1.1 * top)
+
+
+def _wrapped(text: str, width: int) -> str:
+    return textwrap.fill(wording.printable(text), width, max_lines=3, placeholder="…")

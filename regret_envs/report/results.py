@@ -1,0 +1,156 @@
+"""What a run found, as tables."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from regret_envs.errors import unknown
+from regret_envs.report.cells import cell_table
+from regret_envs.report.intervals import Estimator, columns, half_width
+from regret_envs.report.paired import differences
+from regret_envs.report.ranking import ranked
+from regret_envs.report.source import Source
+from regret_envs.report.summary import summarise
+from regret_envs.report.tally import CURVES, Key, Tally
+from regret_envs.runs.rows import SCHEMA, TEXT
+
+_CELL = list(Key._fields)
+
+
+class Results:
+    """One or several run folders, read when a table is first asked for. Every table is a DataFrame.
+
+    A column `x` comes with `x_low` and `x_high`, its 95% interval. docs/runs.md defines the columns.
+
+    Attributes:
+        folders: where the runs are.
+        reference: the spec of the reference under which the rounds are certified.
+        errors: for each player that the latest run had to stop, why.
+    """
+
+    def __init__(self, folders: Sequence[str | Path], reference: str | None = None) -> None:
+        self.folders = [Path(folder) for folder in folders]
+        self._source = Source(self.folders, reference)
+        self.reference, self.errors = self._source.reference, self._source.manifest.errors
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        """A row for each round and certified seat. Of the tables, only this one loads them all at once."""
+        plain = pa.schema({each.name: pa.string() if each.type == TEXT else each.type for each in SCHEMA})
+        tables = [chunk.table.cast(plain) for chunk in self._source.chunks()]
+        rows = pa.concat_tables([plain.empty_table(), *tables]).to_pandas()
+        return rows.sort_values([*_CELL, "training_seed"], kind="stable", ignore_index=True)
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row for each agent, game, opponent and seat."""
+        table = summarise(self._cells, self._tally.episodes, _CELL)
+        known = {name: self._cells[name].to_numpy() for name in ("range", "gap")}
+        return pd.concat([table, pd.DataFrame(known | {"reference": self.reference})], axis=1)
+
+    @cached_property
+    def leaderboard(self) -> pd.DataFrame:
+        """A row for each agent, in order of rank within each division."""
+        agents = summarise(self._cells, self._tally.episodes, ["agent", "role"])
+        has_score = bool((self._cells.loc[self._cells["role"] == "agent", "gap"] > 0).any())
+        return ranked(agents, self.summary, self._source.manifest.settings.kind, has_score)
+
+    @cached_property
+    def failures(self) -> pd.DataFrame:
+        """A row for each failed episode. `info` is the player's last, with a model's prompts and replies."""
+        rows = [
+            each["cell"] | each | {"seat": each["cell"]["seat"], "info": each["infos"]}
+            for each in self._cells_and_failures[1]
+        ]
+        return pd.DataFrame(
+            rows,
+            columns=["agent", "game", "opponent", "seat", "episode", "round", "player", "reason", "info"],
+        )
+
+    @cached_property
+    def by_round(self) -> pd.DataFrame:
+        """Means in each round; over spans of rounds, and then without intervals, past 100 rounds."""
+        by_cell = defaultdict(list)
+        for (cell, _), sums in self._tally.curves.items():
+            by_cell[cell].append(sums)
+        pieces: dict[str, list[Any]] = defaultdict(list)
+        for cell in (cell for cell in self._cells.index if cell in by_cell):
+            mean, margin = _curve(np.array(by_cell[cell]))
+            points = np.flatnonzero(~np.isnan(mean).all(axis=0))
+            pieces["cell"].append(np.full(len(points), cell))
+            pieces["round"].append(points * self._tally.span)
+            margin = margin if self._tally.span == 1 else margin * np.nan
+            for name, middle, spread in zip(CURVES, mean[:, points], margin[:, points], strict=True):
+                for suffix, values in (("", middle), ("_low", middle - spread), ("_high", middle + spread)):
+                    pieces[name + suffix].append(values)
+        table = pd.DataFrame({name: np.concatenate(each) for name, each in pieces.items()} or {"cell": []})
+        return self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True)
+
+    @cached_property
+    def actions(self) -> pd.DataFrame:
+        """How often each agent played each action, in each cell."""
+        episodes, (episode, action, times) = self._tally.episodes, self._tally.actions
+        cells, estimate = self._cells[_CELL].sort_index(), Estimator(episodes, np.arange(len(self._cells)))
+        labels = [
+            self._source.games[game].labels[seat]
+            for game, seat in zip(cells["game"], cells["seat"], strict=True)
+        ]
+        tables = []
+        for number in range(max(map(len, labels))):
+            played = np.bincount(episode[action == number], times[action == number], len(episodes))
+            frequency = columns("frequency", estimate(played, episodes["rounds"].to_numpy()))
+            names = [own[number] if number < len(own) else None for own in labels]
+            tables.append(cells.assign(action=number, label=names, **frequency).dropna(subset="label"))
+        return pd.concat(tables).loc[self._cells.index].reset_index(drop=True)
+
+    @cached_property
+    def calibration(self) -> pd.DataFrame:
+        """Each agent's forecasts in tenths of probability: how many, their mean, and how often they held."""
+        rows = [
+            (*agent, int(count), forecast / count, outcome / count)
+            for agent, bins in self._tally.calibration.items()
+            for count, forecast, outcome in bins.T
+            if count
+        ]
+        return pd.DataFrame(rows, columns=["agent", "role", "forecasts", "forecast", "frequency"])
+
+    def compare(self, first: str, second: str) -> pd.DataFrame:
+        """The first agent's score, return and regrets less the second's, on the episodes that both finished."""
+        for agent in (first, second):
+            if agent not in (known := set(self._cells["agent"])):
+                raise unknown("agent", agent, known)
+        return differences(self._cells, self._tally.episodes, first, second)
+
+    def __repr__(self) -> str:
+        return f"Results({[str(folder) for folder in self.folders]}, reference={self.reference!r})"
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return Tally(self._source)
+
+    @cached_property
+    def _cells_and_failures(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
+        return cell_table(self._source, self._tally)
+
+    @property
+    def _cells(self) -> pd.DataFrame:
+        return self._cells_and_failures[0]
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def _curve(by_seed: Any) -> tuple[Any, Any]:
+    """Means and half-widths from (seeds, series, count / sum / squares, rounds)."""
+    count, total, squares = by_seed.sum(axis=0).transpose(1, 0, 2)
+    mean, seeds = total / count, len(by_seed)
+    episodes = count / seeds  # the seeds all meet the same draws
+    variance = (squares / count - mean**2).clip(0) / (episodes - 1)
+    if seeds > 1:
+        variance += (by_seed[:, :, 1] / by_seed[:, :, 0]).var(axis=0, ddof=1) / seeds
+    freedom = np.minimum(episodes, seeds if seeds > 1 else np.inf) - 1
+    return mean, np.where(episodes > 1, half_width(variance, freedom), np.nan)

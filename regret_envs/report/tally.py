@@ -1,0 +1,162 @@
+"""One pass over the rows, which keeps sums and not the rows, so that memory does not grow with them."""
+
+import math
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from regret_envs._checks import Floats, Ints
+from regret_envs.report import measures
+from regret_envs.report.source import Chunk, Source, coded
+
+CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS)
+CHARTED_CELLS = 2_000
+COSTLIEST = 12
+_POINTS, _BINS = 100, 10
+
+
+class Key(NamedTuple):
+    """A cell of the report: one certified seat."""
+
+    agent: str
+    role: str
+    game: str
+    opponent: str
+    seat: int
+
+
+class Tally:
+    """
+    Attributes:
+        keys: the number of each cell.
+        episodes: a row of sums for each cell, training seed (-1 for none) and draw.
+        totals: each cell's counts.
+        curves: for each cell and training seed, (series, count / sum / sum of squares, span of rounds).
+        actions: for each cell, how often each episode played each action, in long form.
+        calibration: for each agent and role, (count / sum of forecasts / sum of outcomes, bin).
+        costliest: for each agent and role, its rows with the most regret for the game's range.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self.span = math.ceil(source.longest_episode() / _POINTS)
+        self.keys: dict[Key, int] = {}
+        self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
+        self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
+        self.calibration: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
+        self.costliest: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+        self._pieces: dict[str, dict[int, NDArray[Any]]] = defaultdict(dict)
+        self._actions: list[Ints] = [np.zeros((3, 0), np.int32)]
+        self._length = 0
+        for chunk in source.chunks():
+            self._add(chunk)
+        self.episodes, self.actions = self._joined()
+
+    def _add(self, chunk: Chunk) -> None:
+        table = chunk.table
+        keys, local = _keys(chunk)
+        cells = np.array([self.keys.setdefault(key, len(self.keys)) for key in keys])
+        seed = table["training_seed"][0].as_py()
+        seed = -1 if seed is None else seed
+        values = measures.amounts(chunk)
+        self._add_episodes(chunk, cells[local], seed, values)
+        for name, column in measures.counts(chunk, values).items():
+            for cell, total in zip(cells, np.bincount(local, column), strict=True):
+                self.totals[cell][name] += total
+        for cell in cells:
+            self.totals[cell].update(
+                {name: table[name][0].as_py() for name in ("method", "confidence_context")}
+            )
+
+        charted = np.flatnonzero(cells < CHARTED_CELLS)
+        self._add_curves(chunk, local, {place: (cells[place], seed) for place in charted}, values)
+        forecast, cost = measures.forecasts(chunk), values["loss"] / (np.ptp(chunk.side.payoffs) or 1)
+        for agent in {keys[place][:2] for place in charted}:
+            rows = np.flatnonzero(np.array([key[:2] == agent for key in keys])[local])
+            self._add_costliest(chunk, agent, rows, cost, values["loss"])
+            if forecast:
+                chances, outcomes = (each[rows[~np.isnan(forecast[0][rows, 0])]].ravel() for each in forecast)
+                bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
+                self.calibration[agent] += [
+                    np.bincount(bins, each, _BINS) for each in (None, chances, outcomes)
+                ]
+
+    def _add_episodes(self, chunk: Chunk, cell: Ints, seed: int, values: dict[str, Floats]) -> None:
+        begins = np.append(True, np.diff(chunk.draw) != 0)
+        starts = np.flatnonzero(begins)
+        sums = {name: np.add.reduceat(column, starts) for name, column in values.items()}
+        sums |= {
+            "cell": cell[starts],
+            "training_seed": np.full(len(starts), seed),
+            "draw": chunk.draw[starts],
+        }
+        sums["rounds"] = np.diff(starts, append=len(cell))
+        for name, column in sums.items():
+            if not np.isnan(column).all():
+                self._pieces[name][self._length] = column
+        actions = chunk.side.actions
+        pairs, times = np.unique(
+            (begins.cumsum() - 1) * actions + chunk.table["action"].to_numpy(), return_counts=True
+        )
+        self._actions.append(np.array([self._length + pairs // actions, pairs % actions, times], np.int32))
+        self._length += len(starts)
+
+    def _add_curves(
+        self, chunk: Chunk, local: Ints, charted: dict[Any, tuple[int, int]], values: dict[str, Floats]
+    ) -> None:
+        slot = local * _POINTS + chunk.table["round"].to_numpy() // self.span
+        size = (local.max() + 1) * _POINTS
+        for series, name in enumerate(CURVES):
+            if (known := ~np.isnan(values[name])).any():
+                column = values[name][known]
+                sums = np.array([np.bincount(slot[known], each, size) for each in (None, column, column**2)])
+                for place, key in charted.items():
+                    self.curves[key][series] += sums[:, place * _POINTS : (place + 1) * _POINTS]
+
+    def _add_costliest(
+        self, chunk: Chunk, agent: tuple[str, str], rows: Ints, cost: Floats, loss: Floats
+    ) -> None:
+        kept = self.costliest[agent]
+        rows = rows[cost[rows] > (kept[-1]["cost"] if len(kept) == COSTLIEST else 0)]
+        if len(rows := rows[np.argsort(-cost[rows], kind="stable")[:COSTLIEST]]):
+            for row, place in zip(chunk.table.take(rows).to_pylist(), rows, strict=True):
+                kept.append(row | {"cost": cost[place], "loss": loss[place]})
+            kept[:] = sorted(kept, key=lambda row: -row["cost"])[:COSTLIEST]
+
+    def _joined(self) -> tuple[pd.DataFrame, Ints]:
+        columns = {}
+        for name in dict.fromkeys(["cell", "training_seed", "draw", "rounds", *self._pieces]):
+            is_whole = name in ("cell", "training_seed", "draw", "rounds")
+            columns[name] = np.full(self._length, 0 if is_whole else np.nan)
+            for first, piece in self._pieces.pop(name, {}).items():
+                columns[name][first : first + len(piece)] = piece
+        # An episode that went on in another chunk has several rows so far.
+        order = np.lexsort([columns[name] for name in ("draw", "training_seed", "cell")])
+        begins = np.ones(self._length, np.bool_)
+        begins[1:] = np.any(
+            [np.diff(columns[name][order]) for name in ("draw", "training_seed", "cell")], axis=0
+        )
+        for name, column in columns.items():
+            is_key = name in ("cell", "training_seed", "draw") or not self._length
+            columns[name] = (
+                column[order][begins] if is_key else np.add.reduceat(column[order], np.flatnonzero(begins))
+            )
+        moved = np.empty(self._length, np.int32)
+        moved[order] = begins.cumsum() - 1
+        actions = np.concatenate(self._actions, axis=1)
+        actions[0], self._actions = moved[actions[0]], []
+        return pd.DataFrame(columns, copy=False), actions
+
+
+def _keys(chunk: Chunk) -> tuple[list[Key], Ints]:
+    """The cells in a chunk, and each row's place among them. Only an audit has several."""
+    table = chunk.table
+    (agent, agents), (opponent, opponents) = coded(table, "agent"), coded(table, "opponent")
+    local, pairs = pd.factorize(agent * len(opponents) + opponent)
+    role, game, seat = (table[name][0].as_py() for name in ("role", "game", "seat"))
+    return [
+        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat)
+        for pair in pairs
+    ], local

@@ -1,0 +1,65 @@
+"""Writing a report: the tables, the figures and the page."""
+
+import hashlib
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from regret_envs._files import write_atomically
+from regret_envs.report import figures, wording
+from regret_envs.report.page import page
+from regret_envs.report.results import Results
+from regret_envs.report.tables import as_csv, write_tables
+
+_AGENTS_IN_THE_LEADERBOARD = 40
+
+
+def write_report(results: Results, out: Path, other_references: list[str]) -> None:
+    """Figures and coverage are also given under each of `other_references`."""
+    write_tables(results, out)
+    each = [
+        results,
+        *(Results(results.folders, other) for other in other_references if other != results.reference),
+    ]
+    columns = ["reference", "agent", "role", "game", "opponent", "seat", "rounds", "bound_valid", "coverage"]
+    coverage = pd.concat([under.summary[columns] for under in each])
+    write_atomically(out / "coverage.csv", as_csv(coverage))
+    write_atomically(out / "report.html", page(results, _by_reference(coverage.dropna(subset="coverage"))))
+    for name, figure in islice(_figures(each), results._source.manifest.max_figures):
+        figures.save(figure, out / "figures" / name)
+
+
+def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:
+    grouped = coverage.assign(covered=coverage["coverage"] * coverage["rounds"]).groupby(
+        "reference", sort=False
+    )
+    table = grouped.agg(bound_valid=("bound_valid", "all"), worst_cell=("coverage", "min"))
+    return table.assign(coverage=grouped["covered"].sum() / grouped["rounds"].sum()).reset_index()
+
+
+def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
+    yield "leaderboard", figures.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD))
+    for results in each:
+        valid = bool(results.summary["bound_valid"].all())
+        for (game, opponent, seat), rows in results.by_round.groupby(
+            ["game", "opponent", "seat"], sort=False
+        ):
+            curves = [
+                (wording.player(curve.iloc[0]), curve)
+                for _, curve in rows.groupby(["agent", "role"], sort=False)
+            ]
+            title = wording.matchup(game, opponent, seat)
+            title += "" if results.reference == "softmax" else f" ({results.reference})"
+            for part, first in enumerate(range(0, len(curves), figures.AGENTS_IN_A_FIGURE), 1):
+                shown = dict(curves[first : first + figures.AGENTS_IN_A_FIGURE])
+                yield _file_name(title + f" {part}" * (part > 1)), figures.by_round(shown, title, valid)
+
+
+def _file_name(title: str) -> str:
+    """Letters, digits and hyphens. The digest keeps apart titles that differ only in other characters."""
+    words = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")
+    return f"{words[:120]}-{hashlib.sha256(title.encode()).hexdigest()[:6]}".lstrip("-")

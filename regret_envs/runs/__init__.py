@@ -1,0 +1,1 @@
+"""Configuration, playing, the run folder, and audits of logs."""

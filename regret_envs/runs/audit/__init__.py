@@ -1,0 +1,1 @@
+"""Certifying play that was recorded elsewhere."""

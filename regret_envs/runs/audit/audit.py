@@ -1,0 +1,191 @@
+"""From a log to an ordinary run folder."""
+
+import hashlib
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from regret_envs import limits
+from regret_envs._checks import Floats, Ints, probability, whole
+from regret_envs.certificate.confidence import checked_confidence
+from regret_envs.errors import unknown
+from regret_envs.games import Game, Strategy
+from regret_envs.policy import Setting
+from regret_envs.runs.audit.checks import PREFIXES, check_seat, responder_curves, strategy_states
+from regret_envs.runs.audit.log import Log
+from regret_envs.runs.duel import moves_of
+from regret_envs.runs.folder import RunFolder
+from regret_envs.runs.manifest import CellRecord, GameRecord, Manifest, Settings, StrategyRecord
+from regret_envs.runs.parts import PartFile
+from regret_envs.runs.rows import Moves, Rounds, Scribe, check_settings, chunk_rounds
+from regret_envs.specs.build import build_player
+from regret_envs.specs.syntax import parse
+
+_NAME_KEYS = ("agent", "opponent")
+
+
+class Audit:
+    """Reads and checks a whole log before anything is written. `regret_envs.audit` explains the arguments."""
+
+    def __init__(
+        self,
+        path: Path,
+        game: Game,
+        columns: Mapping[str, str],
+        labels: Sequence[Sequence[str] | None],
+        strategies: str | Mapping[str, str],
+        rounds: int | None,
+        **settings: Any,
+    ) -> None:
+        checked_confidence(settings["confidence"])
+        if probability(settings["continuation"], "continuation") < 1 and rounds is None:
+            raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
+        common = Settings.of("audit", rounds=1, seed=0, **settings)
+        references = Settings.canonical(settings["references"])
+        for seat in (0, 1):
+            check_settings(game, seat, common, references)
+
+        log = self._log = Log(path, game, columns, labels)
+        self._curves = responder_curves(log)
+        check_seat(log, 0)
+        check_seat(log, 1)
+        lengths = np.bincount(log.episode)
+        common.rounds = whole(rounds or lengths.max(), "rounds", int(lengths.max()), limits.ROUNDS)
+        self._left = (rounds or lengths[log.episode]) - log.round
+
+        named = game if game.sequential else _relabelled(game, log)
+        self.manifest = Manifest(
+            settings=common,
+            references=references,
+            players=dict.fromkeys(log.players.spellings, "recorded"),
+            games={game.name: GameRecord.of(named)},
+            cells=self._cells(),
+        )
+        # For each seat and row: which of that seat's machines was playing, or -1; and in what state.
+        self._machines: tuple[list[Strategy], list[Strategy]] = [], []
+        self._machine, self._state = np.full((2, 2, len(log.round)), -1)
+        claims = self._declare(strategies)
+        with path.open("rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
+        spelled = [list(each.names) for each in log.labels]
+        self.manifest.log = {
+            "sha256": digest,
+            "columns": log.file.columns,
+            "labels": spelled,
+            "strategies": claims,
+        }
+
+    def write(self, folder: RunFolder) -> None:
+        """The same audit gives the same files, so one that was cut short is simply written again."""
+        with folder.writing(self.manifest):
+            pairings = (self._machine[0] + 1) * (len(self._machines[1]) + 1) + self._machine[1]
+            for number, pairing in enumerate(np.unique(pairings)):
+                file = PartFile(folder.rounds)
+                for table in self._tables(np.flatnonzero(pairings == pairing)):
+                    file.add(table)
+                if written := file.finish():
+                    written.replace(folder.rounds / f"log-{number:07}.parquet")
+
+    def _cells(self) -> list[CellRecord]:
+        log, names = self._log, self._log.players.spellings
+        matches = np.stack([log.values[key][log.round == 0] for key in _NAME_KEYS], axis=1)
+        pairs, counts = np.unique(matches, axis=0, return_counts=True)
+        if len(pairs) > limits.GRID_CELLS:
+            raise ValueError(
+                f"the log has {len(pairs):,} pairs of players, and the limit is {limits.GRID_CELLS:,}: "
+                "map their ids as the match, and not as the agent"
+            )
+        return [
+            CellRecord(
+                game=log.game.name,
+                agent=names[a],
+                opponent=names[b],
+                seat=0,
+                episodes=count,
+                opponent_role="agent",
+            )
+            for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True)
+        ]
+
+    def _declare(self, strategies: str | Mapping[str, str]) -> dict[str, str]:
+        """Check each claim that a player was a strategy. A bare spec is a claim about all of seat 1."""
+        log, names, claims = self._log, self._log.players.spellings, {}
+        if isinstance(strategies, str):
+            made = [(1, int(player), strategies) for player in np.unique(log.values["opponent"])]
+        else:
+            made = []
+            for name, spec in strategies.items():
+                if (found := log.players.find(name)) is None:
+                    raise unknown("player of the log", name, names)
+                made += [(seat, found, spec) for seat in (0, 1)]
+        for seat, player, spec in made:
+            if not (rows := log.values[_NAME_KEYS[seat]] == player).any():
+                continue
+            machine = build_player([spec], Setting(log.game, seat, self.manifest.settings.rounds))
+            if not isinstance(machine, Strategy) or len(machine.starts) > 1:
+                raise ValueError(f"{spec} is not one finite-state strategy, so its state cannot be followed")
+            states = strategy_states(log, seat, rows, machine, f"{names[player]} is said to be {spec}")
+            if machine not in self._machines[seat]:
+                self._machines[seat].append(machine)
+            self._machine[seat, rows], self._state[seat, rows] = (
+                self._machines[seat].index(machine),
+                states[rows],
+            )
+            key = StrategyRecord.key(log.game.name, seat, names[player])
+            self.manifest.strategies[key], claims[names[player]] = (
+                StrategyRecord.of(machine),
+                parse(spec).identity,
+            )
+        return claims
+
+    def _tables(self, places: Ints) -> Iterator[pa.Table]:
+        """The certified rows at `places`, in all of which the same machines play."""
+        log, names = self._log, pa.array(self._log.players.spellings)
+        machines = [
+            None if (found := self._machine[seat, places[0]]) < 0 else self._machines[seat][found]
+            for seat in (0, 1)
+        ]
+        scribes = [Scribe(log.game, seat, self.manifest.settings, machines[1 - seat]) for seat in (0, 1)]
+        for first in range(0, len(places), chunk_rounds(log.game)):
+            rows = places[first : first + chunk_rounds(log.game)]
+            seats = self._moves(0, rows, machines[0]), self._moves(1, rows, machines[1])
+            rounds = Rounds(log.episode[rows], log.round[rows], self._left[rows], seats)
+            players = [names.take(log.values[key][rows]).dictionary_encode() for key in _NAME_KEYS]
+            for seat, scribe in enumerate(scribes):
+                yield scribe.table(
+                    rounds,
+                    agent=players[seat],
+                    opponent=players[1 - seat],
+                    game=log.game.name,
+                    role="agent",
+                    informed=False,
+                    log_row=log.values["row"][rows],
+                )
+
+    def _moves(self, seat: int, rows: Ints, machine: Strategy | None) -> Moves:
+        values = self._log.values
+        action, policy, belief = (
+            values[name][rows] if (name := PREFIXES[seat] + key) in values else None
+            for key in ("action", "policy", "belief")
+        )
+        assert action is not None
+        if machine:
+            moves = moves_of(
+                machine, self._state[seat, rows], action, values[f"{PREFIXES[1 - seat]}action"][rows]
+            )
+        else:
+            curves = self._curves[rows] if seat and self._curves is not None else None
+            moves = Moves(action, policy, answers=_as_answers(curves), has_answers="threshold" not in values)
+        moves.belief = _as_answers(belief) if self._log.game.sequential else belief
+        return moves
+
+
+def _as_answers(curves: Floats | None) -> Floats | None:
+    return None if curves is None else np.stack([1 - curves, curves], axis=-1)
+
+
+def _relabelled(game: Game, log: Log) -> Game:
+    return Game(game.row_payoffs, game.column_payoffs, game.name, (log.labels[0].names, log.labels[1].names))

@@ -1,0 +1,111 @@
+"""Holding a log to its game, and a player to the strategy that the user says it was."""
+
+import numpy as np
+from scipy.special import betaln, xlogy
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._compiled import compiled
+from regret_envs.games import Strategy, Ultimatum
+from regret_envs.runs.audit.log import Log
+
+PREFIXES = ("", "opponent_")
+_FALSE_ALARM = 1e-4  # the chance that a true claim about a stochastic strategy is refused
+
+
+def responder_curves(log: Log) -> Floats | None:
+    """The responder's acceptance of every offer, in the rows that give it. A threshold implies its move."""
+    values, game = log.values, log.game
+    if not isinstance(game, Ultimatum) or not values.keys() & {"threshold", "acceptance"}:
+        return None
+    if {"threshold", "acceptance"} <= values.keys():
+        raise ValueError("the log gives both a threshold and an acceptance curve: map one of them to nothing")
+    rows, key = np.arange(len(log.round)), "threshold" if "threshold" in values else "acceptance"
+    curves = values[key]
+    if key == "threshold":
+        least = values[key]
+        log.refuse(
+            least < 0, key, lambda i: f"{least[i]:g} is no threshold: remove the rows without an answer"
+        )
+        curves = np.where(np.isnan(least)[:, None], np.nan, np.array(game.offers) >= least[:, None])
+        if "opponent_action" not in values:
+            log.refuse(np.isnan(least), key, lambda i: "it is empty")
+            values["opponent_action"] = curves[rows, values["action"]].astype(np.int64)
+    accept = curves[rows, values["action"]]
+    log.refuse(
+        accept == 1 - values["opponent_action"], key, lambda i: "it rules out the answer that was given"
+    )
+    if key == "acceptance":
+        implied = np.stack([1 - accept, accept], axis=1)
+        stated = values.get("opponent_policy", implied)
+        log.refuse(
+            (abs(stated - implied) > 1e-3).any(axis=1), key, lambda i: "it disagrees with opponent_policy"
+        )
+        values["opponent_policy"] = np.where(np.isnan(implied), stated, implied)
+    return curves
+
+
+def check_seat(log: Log, seat: int) -> None:
+    values, prefix, labels = log.values, PREFIXES[seat], log.labels[seat].names
+    own, other = values[f"{prefix}action"], values[f"{PREFIXES[1 - seat]}action"]
+    if (policy := values.get(f"{prefix}policy")) is not None:
+        never = policy[np.arange(len(own)), own] == 0
+        log.refuse(
+            never,
+            f"{prefix}policy",
+            lambda i: f"it gives probability 0 to {labels[own[i]]}, which was played",
+        )
+    if (reward := values.get(f"{prefix}reward")) is not None:
+        table = log.game.payoffs(seat)
+        due = table[own, other]
+        log.refuse(
+            abs(reward - due) > 1e-6 * abs(table).max(),
+            f"{prefix}reward",
+            lambda i: (
+                f"the reward is {reward[i]:g}, but the game pays {due[i]:g} for {labels[own[i]]} against "
+                f"{log.labels[1 - seat].names[other[i]]}: check the payoffs and the order of the labels"
+            ),
+        )
+
+
+def strategy_states(log: Log, seat: int, rows: Bools, strategy: Strategy, claim: str) -> Ints:
+    """The strategy's state in each of `rows`, once its moves there have been found to fit."""
+    values, prefix = log.values, PREFIXES[seat]
+    own, other = values[f"{prefix}action"], values[f"{PREFIXES[1 - seat]}action"]
+    states = _states(strategy.transitions, int(strategy.starts[0]), log.round, own, other)
+    answers = strategy.policy.ndim == 3
+    situation = states * strategy.policy.shape[1] + other if answers else states
+    policies = strategy.policy.reshape(-1, strategy.policy.shape[-1])
+    log.refuse(
+        rows & (policies[situation, own] == 0),
+        f"{prefix}action",
+        lambda i: f"{claim}, which would not play {log.labels[seat].names[own[i]]} here",
+    )
+    if (stated := values.get(f"{prefix}policy")) is not None:
+        differs = (abs(stated - policies[situation]) > 1e-3).any(axis=1)
+        log.refuse(rows & differs, f"{prefix}policy", lambda i: f"{claim}, whose policy here is another")
+
+    # The test of the confidence bound, which holds however the situations came about.
+    hits = np.zeros(policies.shape)
+    np.add.at(hits, (situation[rows], own[rows]), 1)
+    misses = hits.sum(axis=1, keepdims=True) - hits
+    evidence = (
+        betaln(hits + 0.5, misses + 0.5)
+        - betaln(0.5, 0.5)
+        - xlogy(hits, policies)
+        - xlogy(misses, 1 - policies)
+    )
+    if evidence.max() > np.log(policies.size / _FALSE_ALARM):
+        worst = np.unravel_index(evidence.argmax(), evidence.shape)
+        raise ValueError(
+            f"{log.file.path}: {claim}, but where that plays {log.labels[seat].names[worst[1]]} with probability "
+            f"{policies[worst]:.3g}, it did so in {hits[worst]:.0f} of {hits[worst] + misses[worst]:.0f} rounds"
+        )
+    return states
+
+
+@compiled
+def _states(transitions: Ints, start: int, round: Ints, own: Ints, other: Ints) -> Ints:
+    states = np.empty_like(round)
+    for i in range(len(round)):
+        states[i] = transitions[states[i - 1], own[i - 1], other[i - 1]] if round[i] else start
+    return states

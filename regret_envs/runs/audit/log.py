@@ -1,0 +1,134 @@
+"""A log as arrays, with its rows put in order of play and split into matches."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regret_envs._checks import Bools, Ints, affordable
+from regret_envs.errors import unknown
+from regret_envs.games import Game
+from regret_envs.runs.audit import cells
+from regret_envs.runs.audit.files import LogFile, Wanted
+
+_PAIRED = ("action", "policy", "belief", "reward")
+KEYS = (*_PAIRED, *(f"opponent_{key}" for key in _PAIRED), "agent", "opponent", "match", "round")
+ULTIMATUM_KEYS = (*(key for key in KEYS if key != "opponent_belief"), "threshold", "acceptance")
+_MATCH_NAMES = ("match", "match_id", "episode")
+
+
+class Log:
+    """`values` holds an array for each key that the log has. Seat 1's keys begin with `opponent`."""
+
+    def __init__(
+        self, path: Path, game: Game, columns: Mapping[str, str], labels: Sequence[Sequence[str] | None]
+    ) -> None:
+        self.game, self.players = game, cells.Names()
+        self.labels = [cells.Labels(game.labels[seat], labels[seat]) for seat in (0, 1)]
+        self.file = LogFile(path, _wanted(game, columns))
+        self._matches = cells.Names()
+        pieces: dict[str, list[NDArray[Any]]] = {"row": []}
+        entries = 0
+        for numbers, chunk in self.file.chunks():
+            pieces["row"].append(np.array(numbers))
+            for key, column in chunk.items():
+                pieces.setdefault(key, []).append(self._read(key, numbers, column))
+                affordable(entries := entries + pieces[key][-1].size, "the log")
+        self.values = {key: np.concatenate(pieces.pop(key)) for key in list(pieces)}
+        for key, name in zip(("agent", "opponent"), game.players, strict=True):
+            if key not in self.values:
+                self.values[key] = np.full(len(self.values["row"]), self.players(name))
+        self.episode, self.round = self._into_matches()
+
+    def refuse(self, wrong: Bools, key: str, cause: Callable[[int], str]) -> None:
+        """Raise for the earliest of the `wrong` rows, if there is one."""
+        if wrong.any():
+            place = int(np.flatnonzero(wrong)[self.values["row"][wrong].argmin()])
+            self._fail(self.values["row"][place], key, cause(place))
+
+    def _fail(self, row: int, key: str, cause: str) -> NoReturn:
+        column = self.file.columns.get(key) or self.file.columns["threshold"]
+        raise ValueError(f"{self.file.path}, row {row}, column {column}: {cause}") from None
+
+    def _read(self, key: str, numbers: Sequence[int], column: Sequence[Any]) -> NDArray[Any]:
+        reader, values = self._reader(key), []
+        known: dict[Any, Any] = {}  # most columns repeat a few values
+        for number, cell in zip(numbers, column, strict=True):
+            memo = cell if type(cell) is str else repr(cell)
+            if memo not in known:
+                try:
+                    known[memo] = reader(cell)
+                except ValueError as error:
+                    self._fail(number, key, str(error))
+            values.append(known[memo])
+        return np.array(values)
+
+    def _reader(self, key: str) -> Callable[[Any], Any]:
+        seat, comma, sequential = (
+            int(key.startswith("opponent")),
+            self.file.decimal_comma,
+            self.game.sequential,
+        )
+        chances = partial(cells.probabilities, decimal_comma=comma, curve=False, one_number=not sequential)
+        curve = partial(chances, labels=self.labels[0], curve=True)
+        readers: dict[str, Callable[[Any], Any]] = {
+            "action": self.labels[seat],
+            "policy": partial(chances, labels=self.labels[seat]),
+            "belief": curve if sequential else partial(chances, labels=self.labels[1 - seat]),
+            "acceptance": curve,
+            "agent": self.players,
+            "opponent": self.players,
+            "match": self._matches,
+            "round": partial(cells.whole_amount, decimal_comma=comma),
+        }
+        return readers.get(key.removeprefix("opponent_"), partial(cells.amount, decimal_comma=comma))
+
+    def _into_matches(self) -> tuple[Ints, Ints]:
+        """A match is the rows of one id and pair of players, until its round starts again."""
+        values = self.values
+        players = len(self.players.spellings)
+        group = (values.get("match", 0) * players + values["agent"]) * players + values["opponent"]
+        if values.keys() & {"match", "round"}:
+            _, first_rows, group = np.unique(group, return_index=True, return_inverse=True)
+            group, rounds = first_rows[group], values.get("round", values["row"])
+            order = np.lexsort((rounds, group))
+            # Where no round repeats, the rows may come in any order. Elsewhere the file's order decides.
+            repeats = group[order][1:][(np.diff(group[order]) == 0) & (np.diff(rounds[order]) == 0)]
+            order = np.lexsort((np.where(np.isin(group, repeats), 0, rounds), group))
+            group = group[order]
+            for key in values:
+                values[key] = values[key][order]
+        starts = np.append(True, np.diff(group) != 0)
+        if "round" in values:
+            rounds = values["round"].astype(np.int64)
+            starts |= rounds == rounds.min()
+            self.refuse(
+                ~starts & (rounds != np.roll(rounds, 1) + 1),
+                "round",
+                lambda i: (
+                    f"round {rounds[i]} follows round {rounds[i - 1]}: a row is missing or repeated, "
+                    "or the match needs its id"
+                ),
+            )
+        episode = starts.cumsum() - 1
+        return episode, np.arange(len(episode)) - np.flatnonzero(starts)[episode]
+
+
+def _wanted(game: Game, columns: Mapping[str, str]) -> Wanted:
+    keys = ULTIMATUM_KEYS if game.sequential else KEYS
+    mapped = {"match" if key in _MATCH_NAMES else key: name for key, name in columns.items()}
+    for key in mapped:
+        if key not in keys:
+            raise unknown("key of columns", key, keys)
+    needed = ["action"] if "threshold" in mapped else ["action", "opponent_action"]
+    # Mapping a key to nothing leaves a column of that name unread.
+    required = {key: key for key in needed} | {key: name for key, name in mapped.items() if name}
+    if len({required["action"], required.get("opponent_action")}) == 1:
+        raise ValueError(f"action and opponent_action are both mapped to the column {required['action']!r}")
+    optional = {
+        key: _MATCH_NAMES if key == "match" else (key,) for key in keys if key not in mapped | required
+    }
+    return Wanted(required, optional)

@@ -1,0 +1,63 @@
+"""A strategy against a strategy, in one compiled loop."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from regret_envs._checks import Ints
+from regret_envs._compiled import compiled
+from regret_envs.envs.arrays import Machine, first_state, is_last, machine, move
+from regret_envs.envs.draws import episode_key, uniform
+from regret_envs.envs.rules import Rules
+from regret_envs.games import Strategy
+from regret_envs.runs.rows import Moves, Rounds, chunk_rounds
+
+
+def duel(rules: Rules, first: Strategy, second: Strategy, seed: int, episodes: Ints) -> Iterator[Rounds]:
+    """The rounds of these episodes, in chunks."""
+    machines, cursor = (machine(first), machine(second)), np.zeros(4, np.int64)
+    while cursor[0] < len(episodes):
+        out = np.empty((6, min(chunk_rounds(rules.game), len(episodes) * rules.rounds)), np.int64)
+        count = _play(*machines, seed, episodes, rules.rounds, rules.continuation, cursor, out)
+        episode, round, first_action, second_action, first_states, second_states = out[:, :count]
+        seats = (
+            moves_of(first, first_states, first_action, second_action),
+            moves_of(second, second_states, second_action, first_action),
+        )
+        yield Rounds(episode, round, rules.rounds - round, seats)
+
+
+def moves_of(strategy: Strategy, state: Ints, action: Ints, seen: Ints) -> Moves:
+    policy = strategy.policy.take(state, axis=0)
+    if policy.ndim == 2:
+        return Moves(action, policy, state=state)
+    return Moves(action, strategy.policy[state, seen], answers=policy, state=state)
+
+
+@compiled
+def _play(
+    first: Machine,
+    second: Machine,
+    seed: int,
+    episodes: Ints,
+    rounds: int,
+    continuation: float,
+    cursor: Ints,
+    out: Ints,
+) -> int:
+    """Fill `out`, going on from `cursor`: the place in `episodes`, the round, and the two states."""
+    place, round, own, other = cursor[0], cursor[1], cursor[2], cursor[3]
+    count = 0
+    while count < out.shape[1] and place < len(episodes):
+        key = episode_key(seed, episodes[place])
+        if round == 0:
+            own, other = first_state(first, key, 0), first_state(second, key, 1)
+        action = move(first, own, 0, uniform(key, round, 0))
+        reply = move(second, other, action, uniform(key, round, 1))
+        out[0, count], out[1, count], out[2, count] = episodes[place], round, action
+        out[3, count], out[4, count], out[5, count] = reply, own, other
+        own, other = first.transitions[own, action, reply], second.transitions[other, reply, action]
+        count += 1
+        place, round = (place + 1, 0) if is_last(key, round, rounds, continuation) else (place, round + 1)
+    cursor[0], cursor[1], cursor[2], cursor[3] = place, round, own, other
+    return count

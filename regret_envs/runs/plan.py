@@ -1,0 +1,140 @@
+"""From an experiment to the cells of its grid. Every player is built, and so checked, before any plays."""
+
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+from regret_envs import limits
+from regret_envs.agents.llm.ledger import Ledger
+from regret_envs.envs.rules import Rules
+from regret_envs.errors import DoesNotFit
+from regret_envs.games import Game, Strategy
+from regret_envs.policy import Player, Setting
+from regret_envs.runs import entrants
+from regret_envs.runs.entrants import Entrant
+from regret_envs.runs.experiment import Experiment
+from regret_envs.runs.manifest import CellRecord, GameRecord, Manifest, Settings, StrategyRecord
+from regret_envs.runs.rows import check_settings
+from regret_envs.specs.build import default_opponent
+
+
+@dataclass(frozen=True)
+class Cell:
+    """One agent against one opponent. `players` and `labels` are in the order of the seats."""
+
+    record: CellRecord
+    rules: Rules
+    settings: Settings
+    players: tuple[Player, Player]
+
+    @property
+    def labels(self) -> tuple[str, str]:
+        agent, opponent = self.record.agent, self.record.opponent
+        return (opponent, agent) if self.record.seat else (agent, opponent)
+
+    @property
+    def certified_seats(self) -> list[int]:
+        return [0, 1] if self.record.opponent_role else [self.record.seat]
+
+    def traits(self, name: str) -> list[Any]:
+        """An optional attribute, from those of the two players that set it."""
+        return [value for player in self.players if (value := getattr(player, name, None))]
+
+
+class Plan:
+    """`lenient` names the lists whose entries may fit nothing. In a tournament the agents meet each other."""
+
+    def __init__(self, experiment: Experiment, lenient: set[str], ledger: Ledger, tournament: bool) -> None:
+        self._experiment, self._ledger, self._tournament = experiment, ledger, tournament
+        if tournament and (experiment.opponents or experiment.seats != [0]):
+            raise ValueError("a tournament takes no opponents or seats: its agents meet each other in both")
+        self.manifest = Manifest(
+            settings=Settings.of("tournament" if tournament else "run", **dict(experiment)),
+            references=Settings.canonical(experiment.references),
+            suite=experiment.suite,
+            max_figures=experiment.max_figures,
+        )
+        self.cells: list[Cell] = []
+        self._misfits: dict[tuple[str, str], str] = {}
+        games = entrants.games(experiment.games)
+        agents = entrants.entrants(experiment.agents, experiment.temperatures)
+        opponents = agents if tournament else entrants.entrants(experiment.opponents)
+        seats = list(dict.fromkeys(experiment.seats))
+        _check_size(len(games) * len(agents) * max(len(opponents), 1) * len(seats))
+        # An agent's cells stay together, so that what it has trained or loaded is still at hand.
+        for agent, game, seat in product(agents, games, seats):
+            cells = []
+            for opponent in opponents or entrants.entrants([(None, default_opponent(game, seat))]):
+                cells += self._cells(game, seat, agent, opponent)
+            self.cells += sorted(cells, key=lambda cell: cell.record.training_seed or 0)
+            _check_size(len(self.cells))
+        self.manifest.cells = [cell.record for cell in self.cells]
+        listed = {"opponent": [each.label for each in opponents], "agent": [each.label for each in agents]}
+        self._require_fit(listed | {"game": [game.name for game in games]}, lenient)
+
+    def _cells(self, game: Game, seat: int, agent: Entrant, opponent: Entrant) -> list[Cell]:
+        experiment, cells = self._experiment, []
+        rules = Rules(game, experiment.rounds, continuation=experiment.continuation)
+        for seed in dict.fromkeys(experiment.training_seeds or [experiment.seed]):
+            setting = Setting(game, seat, rules.rounds, seed, rules.continuation, ledger=self._ledger)
+            try:
+                misfit = "opponent", opponent.label
+                rival = opponent.built(setting.across())
+                misfit = "agent", agent.label
+                player = agent.built(setting if self._tournament else setting.facing(rival))
+            except DoesNotFit as reason:
+                for key in (misfit, ("game", game.name)):
+                    self._misfits.setdefault(key, str(reason))
+                return []
+            trains = any(getattr(each, "trains", False) for each in (player, rival))
+            role = "agent" if self._tournament else None if isinstance(rival, Strategy) else "opponent"
+            record = CellRecord(
+                game=game.name,
+                agent=agent.label,
+                opponent=opponent.label,
+                seat=seat,
+                training_seed=seed if trains else None,
+                episodes=experiment.episodes,
+                opponent_role=role,
+            )
+            players = (rival, player) if seat else (player, rival)
+            cells.append(Cell(record, rules, self.manifest.settings, players))
+            if not trains:
+                break
+        self._describe(cells[0], (opponent, agent) if seat else (agent, opponent))
+        return cells
+
+    def _describe(self, cell: Cell, entered: tuple[Entrant, Entrant]) -> None:
+        """Add to the manifest what a report needs in order to certify this cell again."""
+        game, manifest = cell.rules.game, self.manifest
+        if game.name not in manifest.games:
+            manifest.games[game.name] = GameRecord.of(game)
+        for seat in cell.certified_seats:
+            check_settings(game, seat, cell.settings, manifest.references)
+            if isinstance(other := cell.players[1 - seat], Strategy):
+                key = StrategyRecord.key(game.name, 1 - seat, cell.labels[1 - seat])
+                if key not in manifest.strategies:
+                    manifest.strategies[key] = StrategyRecord.of(other)
+        for entrant, player in zip(entered, cell.players, strict=True):
+            contents = getattr(player, "fingerprint", None)
+            suffix = f" #{contents[:16]}" if contents else ""
+            identity = entrant.identity + suffix
+            if guarded := entrant.guarded:
+                manifest.guards[entrant.label] = guarded + suffix
+            if manifest.players.setdefault(entrant.label, identity) != identity:
+                raise ValueError(f"two different players are called {entrant.label}: give each its own label")
+
+    def _require_fit(self, listed: dict[str, list[str]], lenient: set[str]) -> None:
+        for kind, labels in listed.items():
+            playing = {getattr(cell.record, kind) for cell in self.cells}
+            if self._tournament and kind != "game":  # one of the two seats is enough
+                playing = {label for cell in self.cells for label in cell.labels}
+            for label in labels:
+                excused = f"{kind}s" in lenient and self.cells
+                if label not in playing and not excused and (reason := self._misfits.get((kind, label))):
+                    raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
+
+
+def _check_size(cells: int) -> None:
+    if cells > limits.GRID_CELLS:
+        raise ValueError(f"the grid has {cells:,} cells or more; the limit is {limits.GRID_CELLS:,}")

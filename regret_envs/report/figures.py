@@ -114,15 +114,13 @@ def leaderboard(board: pd.DataFrame) -> Figure:
             va="center",
         )
     left.set(ylim=(places.max() + 0.7, -0.4), xlabel=f"{measure}, with its 95% interval")
-    ends = np.zeros((2, len(board)))  # a lucky mistake has a negative share, and goes to the left
+    end = np.zeros(len(board))
     for name, (text, colour) in wording.SOURCES.items():
         share = board[f"{name}_share"].fillna(0).to_numpy()
-        right.barh(
-            places, share, 0.65, np.where(share < 0, *ends), color=colour, label=text, edgecolor="white"
-        )
-        ends += [share.clip(max=0), share.clip(min=0)]
+        right.barh(places, share, 0.65, end, color=colour, label=text, edgecolor="white")
+        end = end + share
     right.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{share:.0%}"))
-    right.set(xlabel="share of its regret", xlim=(ends.min(), max(ends.max(), 1)))
+    right.set(xlabel="share of its regret", xlim=(0, 1))
     right.tick_params(left=False)
     left.grid()
     figure.legend(loc="outside lower right", ncols=4)
@@ -167,7 +165,7 @@ def _lines(axes: Axes, curve: pd.DataFrame, names: Sequence[str]) -> None:
         if name.endswith("regret"):
             band = curve[f"{name}_low"], curve[f"{name}_high"]
             axes.fill_between(rounds, *band, color=wording.SERIES[name][1], alpha=0.15, linewidth=0)
-    axes.xaxis.set_major_locator(MaxNLocator(4, integer=True, min_n_ticks=1))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     axes.grid(axis="y")
 
 

@@ -11,7 +11,10 @@ from regret_envs.runs.rows import USAGE, unpacked
 TERMS = ("prediction_error", "policy_error", "policy_mismatch")
 BOUNDS = ("bound", "tight_bound", "confidence_bound")
 SOURCES = ("belief", "action", "short_sightedness", "unknown")
-_READ = ("reward", "regret", "lookahead_regret", *BOUNDS, *TERMS, "unguarded_regret", "label_mass")
+REGRETS = tuple(
+    f"{prefix}{part}regret" for prefix in ("", "lookahead_") for part in ("", "belief_", "action_")
+)
+_READ = ("reward", *REGRETS, *BOUNDS, *TERMS, "unguarded_regret", "label_mass")
 
 
 def amounts(chunk: Chunk) -> dict[str, Floats]:
@@ -74,7 +77,8 @@ def _losses(chunk: Chunk) -> dict[str, Floats]:
     regret, cause = numbers(table, f"{prefix}regret"), numbers(table, f"{prefix}cause")
     loss = np.where(cause == Cause.NONE, 0.0, regret)
     explained = (cause == Cause.BELIEF) | (cause == Cause.ACTION)
-    belief = np.where(explained, numbers(table, f"{prefix}belief_regret"), 0.0)
+    # Only regret that was suffered is shared out: a lucky mistake takes its amount off the belief's part.
+    belief = np.where(explained, np.minimum(numbers(table, f"{prefix}belief_regret"), loss), 0.0)
     rest = loss - belief
     # The move was the best for its own round, so what it lost, it lost later.
     best_for_now = numbers(table, "cause") == Cause.NONE

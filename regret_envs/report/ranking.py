@@ -77,7 +77,8 @@ def _diagnosis(row: dict[str, Any], cells: pd.DataFrame) -> str:
     share = max(row[f"{name}_share"] for name in SOURCES)
     portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"
     seat = f" from seat {worst['seat']}" if scored["seat"].nunique() > 1 else ""
+    relative = ", for the size of the payoffs," if scored["range"].nunique() > 1 else ""
     return (
-        f"It loses most in {worst['game']}{seat} against {worst['opponent']}, {loss[worst.name]:,.2f} an episode; "
+        f"It loses most{relative} in {worst['game']}{seat} against {worst['opponent']}, {loss[worst.name]:,.2f} an episode; "
         f"{portion} of its {kind} {_BLAME[row['cause']]}."
     )

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from regret_envs.report.intervals import Estimate, Estimator, columns
-from regret_envs.report.measures import BOUNDS, SOURCES, TERMS
+from regret_envs.report.measures import BOUNDS, REGRETS, SOURCES, TERMS
 from regret_envs.runs.rows import USAGE
 
-_FOR_AN_EPISODE = ("return", "regret", "lookahead_regret", *BOUNDS, "unguarded_regret")
+_FOR_AN_EPISODE = ("return", *REGRETS, *BOUNDS, "unguarded_regret")
 _FOR_A_ROUND = (*TERMS, "cooperation", "brier", "label_mass")
 _CAUSES = tuple(f"cause_{name}" for name in ("none", "belief", "action", "unknown"))
 _DOMINANTS = tuple(f"dominant_{name}" for name in TERMS)

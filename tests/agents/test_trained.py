@@ -1,0 +1,81 @@
+import gymnasium as gym
+import numpy as np
+import pandas as pd
+import pytest
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import PPO
+from stable_baselines3.common.vec_env import VecNormalize
+
+from regret_envs.agents import make_agent
+from regret_envs.wrappers import NativeVecEnv
+from support.common import PD, played, view_after
+
+
+@pytest.mark.parametrize(
+    ("agent", "least"),
+    [("ppo", 62), ("q-learning", 62), ("dqn", 61), ("a2c", 60), ("recurrent-ppo,steps=10000", 59)],
+)
+def test_each_baseline_learns_to_cooperate_with_tit_for_tat(agent, least):
+    row = played(agents=agent, opponents="tft", episodes=5).summary.iloc[0]
+    assert row["return"] >= least
+    assert row["informed"]
+
+
+def test_ppo_offers_half_and_its_belief_is_the_counts():
+    rows = played(agents="ppo,belief=counts", games="ultimatum", episodes=5).rounds
+    assert (rows.action == 5).mean() > 0.95
+    assert rows.belief[0].tolist() == [0.5] * 11
+    assert rows.belief[1][rows.action[0]] == (0.75 if rows.opponent_action[0] else 0.25)
+
+
+def test_an_agent_is_informed_only_of_opponents_that_it_trained_on_under_any_name():
+    spec = 'ppo,steps=640,train_on=[all-d,"memory-one,p=[1,0,1,0]",paper]'
+    assert played(agents=spec, opponents=["tft", "grim", "random,p=0"]).summary.informed.tolist() == [
+        True,
+        False,
+        True,
+    ]
+
+
+def test_train_saves_a_checkpoint_that_plays_and_a_curve(cli):
+    status, out, _ = cli(
+        "train", "--agent", "ppo,memory=2,belief=counts", "--opponent", "tft", "--out", "trained"
+    )
+    curve = pd.read_csv("trained/curve.csv")
+    assert status == 0
+    assert "sb3:trained/model.zip" in out
+    assert curve.episode_lookahead_regret.iloc[0] > 10 > 0.5 > curve.episode_lookahead_regret.iloc[-1]
+    assert curve.episode_regret.iloc[-1] == pytest.approx(38, abs=0.5)
+    summary = played(agents="sb3:trained/model.zip", opponents=["tft", "all-c"]).summary
+    assert (summary["return"][0], summary.informed.tolist()) == (62, [True, False])
+    assert "exists already" in cli("train", "--out", "trained")[2]
+
+
+def test_a_users_checkpoint_needs_and_uses_its_statistics():
+    env = VecNormalize(NativeVecEnv(PD, 2, memory=2))
+    model = PPO("MlpPolicy", env, n_steps=64, learning_rate=0.01, seed=0).learn(256)
+    model.save("own.zip")
+    env.save("statistics.pkl")
+    with pytest.raises(ValueError, match="normalize="):
+        make_agent("sb3:own.zip")
+    single = gym.make(PD, memory=2, opponent="all-d")
+    single.reset()
+    inputs = model.policy.obs_to_tensor(env.normalize_obs(single.step(0)[0]))[0]
+    expected = model.policy.get_distribution(inputs).distribution.probs.detach().numpy()[0]
+    found = make_agent("sb3:own.zip,normalize=statistics.pkl").act(view_after([(0, 1)])).policy
+    assert found == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_recurrent_checkpoint_carries_its_state_through_the_episode():
+    model = RecurrentPPO(
+        "MlpLstmPolicy", NativeVecEnv(PD, 2), n_steps=32, batch_size=64, learning_rate=0.01, seed=0
+    )
+    model.learn(64).save("lstm.zip")
+    rows = played(agents="sb3:lstm.zip", episodes=3).rounds.query("episode == 2")
+    from regret_envs.wrappers.sb3_policy import probabilities
+
+    states, history = tuple(part[:, :1] * 0 for part in model._last_lstm_states.pi), []
+    for row in rows.itertuples():
+        expected, states = probabilities(model.policy, view_after(history).observation[None], 0, states, [0])
+        np.testing.assert_allclose(row.policy, expected[0], atol=1e-5)
+        history.append((row.action, row.opponent_action))

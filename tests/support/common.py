@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from regret_envs.envs.registration import GAMES_BY_ID
+from regret_envs.envs.rules import Episode, Rules, Viewpoint
+
+ROOT = Path(__file__).parents[2]
+IDS = list(GAMES_BY_ID)
+PD, ULTIMATUM = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0"
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+COMMAND = [sys.executable, "-m", "regret_envs"]
+
+
+def public_data(name):
+    """Other people's recordings, which are no part of the project."""
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"{name} is not beside the project")
+    return path
+
+
+def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=20, number=0):
+    episode = Episode(Rules(game, rounds), 0, number)
+    viewpoint = Viewpoint(episode, seat)
+    for own, other in history:
+        viewpoint.record(own, other)
+        episode.advance()
+    return viewpoint.view(offer)
+
+
+def stored_rows(folder):
+    order = ["agent", "role", "game", "opponent", "seat", "training_seed", "episode", "round"]
+    return pd.read_parquet(Path(folder) / "rounds").sort_values(order, ignore_index=True)
+
+
+def played(out="run", **settings):
+    import regret_envs
+
+    return regret_envs.run(
+        **{"games": "prisoners-dilemma", "episodes": 2, "report": False} | settings, out=out
+    )

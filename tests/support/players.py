@@ -1,0 +1,63 @@
+"""Policies with planted faults, which tests also name in `python:` specs."""
+
+import os
+import signal
+import time
+from pathlib import Path
+
+from regret_envs import EpisodeFailed
+from regret_envs.agents import Decision
+
+
+class Fixed:
+    def __init__(self, policy=(0.5, 0.5), belief=None, info=None, pause=0):
+        self.decision, self.pause = Decision(policy, belief, info or {}), pause
+
+    def act(self, view):
+        time.sleep(self.pause)
+        return self.decision
+
+
+class BlackBox:
+    """It shows only its move, and remembers: it defects in every third call."""
+
+    def reset(self):
+        self.calls = 0
+
+    def act(self, view):
+        self.calls += 1
+        return Decision(action=int(self.calls % 3 == 0))
+
+
+class Flaky:
+    """Fails in round 2 of the episodes whose seed is a multiple of `every`."""
+
+    def __init__(self, every):
+        self.every = every
+
+    def act(self, view):
+        if view.round == 2 and view.seed % self.every == 0:
+            raise EpisodeFailed("no idea", {"note": "kept"})
+        return Decision([0.5, 0.5], info={"calls": 1})
+
+    def act_batch(self, views):
+        return [self.act(view) for view in views]
+
+
+class Broken:
+    def act(self, view):
+        raise KeyError("oops")
+
+
+class Mortal(Fixed):
+    """Kills the process that plays it, the first time that it reaches round 5."""
+
+    def __init__(self, marker):
+        super().__init__()
+        self.marker = marker
+
+    def act(self, view):
+        if view.round == 5 and not Path(self.marker).exists():
+            Path(self.marker).write_text(str(os.getpid()))
+            os.kill(os.getpid(), signal.SIGKILL)
+        return self.decision

@@ -1,0 +1,93 @@
+from functools import partial
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from sb3_contrib import RecurrentPPO
+from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from regret_envs.wrappers import CertificateCallback, CountBelief, NativeVecEnv
+from support.common import PD
+
+MAKERS = [partial(gym.make, f"regret_envs:{PD}", opponent="generous-tft", rounds=7)] * 2
+ENVIRONMENTS = {
+    "native": lambda: NativeVecEnv(PD, 2, opponent="generous-tft", rounds=7),
+    "dummy": lambda: DummyVecEnv(MAKERS),
+    "subprocesses": lambda: SubprocVecEnv(MAKERS),
+    "normalised": lambda: VecNormalize(ENVIRONMENTS["native"]()),
+    "stacked": lambda: VecFrameStack(DummyVecEnv(MAKERS), 3),
+}
+MODELS = {
+    "ppo": partial(PPO, "MlpPolicy", n_steps=32, batch_size=64, learning_rate=0.01),
+    "a2c": partial(A2C, "MlpPolicy", n_steps=16, learning_rate=0.01),
+    "recurrent": partial(
+        RecurrentPPO, "MlpLstmPolicy", n_steps=32, batch_size=64, n_epochs=2, learning_rate=0.01
+    ),
+    "dqn": partial(DQN, "MlpPolicy", learning_starts=50, train_freq=1),
+}
+
+
+class Checked(CertificateCallback):
+    def _on_rollout_end(self):
+        super()._on_rollout_end()
+        chances = np.take_along_axis(self.latest["policy"], self.latest["action"][..., None], axis=2)[..., 0]
+        np.testing.assert_allclose(chances, np.exp(self.model.rollout_buffer.log_probs), atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("model", "env"), [*(("ppo", env) for env in ENVIRONMENTS), ("a2c", "dummy"), ("recurrent", "normalised")]
+)
+def test_the_policy_is_the_one_that_stable_baselines_sampled_from(model, env):
+    vector, callback = ENVIRONMENTS[env](), Checked()
+    MODELS[model](vector, seed=0).learn(256, callback)
+    vector.close()
+    assert callback.curve[-1]["timesteps"] == 256
+
+
+def test_dqns_policy_matches_its_sampled_frequencies():
+    chances, actions = [], []
+
+    class Kept(CertificateCallback):
+        def _log(self, *arguments):
+            chances.extend(self.latest["policy"][..., 1].ravel())
+            actions.extend(self.latest["action"].ravel())
+
+    settings = {"learning_starts": 1000, "exploration_fraction": 0.5, "exploration_final_eps": 0.3, "seed": 0}
+    DQN("MlpPolicy", NativeVecEnv(PD, 4, opponent="tft"), **settings).learn(12_000, Kept())
+    chances, actions = np.array(chances), np.array(actions)
+    assert len(chances) == 12_000
+    for chosen in (chances < 0.5, chances == 0.5, chances > 0.5):
+        # One draw decides whether all four environments explore, so they count as one.
+        assert actions[chosen].mean() == pytest.approx(
+            chances[chosen].mean(), abs=2 / np.sqrt(chosen.sum() / 4)
+        )
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_training_is_unchanged(model):
+    weights = [
+        MODELS[model](ENVIRONMENTS["native"](), seed=0).learn(128, callback).policy.state_dict()
+        for callback in (None, CertificateCallback())
+    ]
+    assert all(torch.equal(weights[0][name], weights[1][name]) for name in weights[0])
+
+
+def test_the_native_environment_trains_as_separate_ones_do():
+    first, second = (
+        MODELS["ppo"](ENVIRONMENTS[env](), seed=0).learn(128).policy for env in ("native", "dummy")
+    )
+    assert np.array_equal(first.parameters_to_vector(), second.parameters_to_vector())
+
+
+def test_means_reach_tensorboard_and_the_counts_are_the_belief(tmp_path):
+    callback = CertificateCallback()
+    env = NativeVecEnv(PD, 2, [CountBelief], opponent="tft", rounds=8)
+    MODELS["ppo"](env, tensorboard_log=tmp_path).learn(128, callback)
+    events = EventAccumulator(str(tmp_path / "PPO_1")).Reload()
+    for name in ("regret", "prediction_error", "episode_lookahead_regret"):
+        logged = [event.value for event in events.Scalars(f"certificate/{name}")]
+        assert logged == pytest.approx([row[name] for row in callback.curve])
+    assert callback.curve[0]["episode_regret"] == pytest.approx(8 * callback.curve[0]["regret"])

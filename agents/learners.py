@@ -75,7 +75,7 @@ class FictitiousPlay(_Learner):
 
 
 class Hedge(_Learner):
-    """Freund and Schapire (1997), on payoffs scaled to a range of 1. The rate defaults to √(8·ln A / rounds)."""
+    """Freund and Schapire (1997), on payoffs scaled to a range of 1. By default rate = √(8·ln A / rounds)."""
 
     def __init__(self, setting: Setting, *, rate: float | None = None) -> None:
         super().__init__(setting)

@@ -47,7 +47,7 @@ class Table(Stateless):
         for history, move in entries:
             if (label := str(move).strip().casefold()) not in self._labels:
                 raise ValueError(
-                    f"{self._path} answers {history[:40]!r} with {move!r:.40}, which is not one of the labels: "
+                    f"{self._path} answers {history[:40]!r} with {move!r:.40}, which is not a label: "
                     "name its actions in order, as in labels=[J,F]"
                 )
             action = self._labels.index(label)

@@ -26,7 +26,7 @@ class Course(NamedTuple):
 
     @property
     def training_draws(self) -> int:
-        """The environment's seed, far from a run's: an agent must not rehearse the episodes it is scored on."""
+        """The environment's seed, far from a run's: no agent may rehearse its scored episodes."""
         return 2**62 + (self.seed << 20) % 2**61
 
 

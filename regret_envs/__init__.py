@@ -29,7 +29,8 @@ if TYPE_CHECKING:
 
 _EXPORTS = {
     "api": "audit load run tournament write_report",
-    "certificate": "Cause Certificate ConfidenceBound CustomReference OpponentSoftmax PrintedSoftmax Softmax Term certify",
+    "certificate": "Cause Certificate ConfidenceBound Term certify "
+    "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
     "envs.rules": "Situation",
     "errors": "AgentStopped DoesNotFit EpisodeFailed",
     "games": "Game Strategy Ultimatum",

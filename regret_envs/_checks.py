@@ -113,7 +113,8 @@ def one_hot(index: Any, size: int) -> Floats:
         row = np.zeros(size)
         row[index] = 1.0
         return row
-    return np.eye(size).take(index, axis=0)
+    rows: Floats = np.eye(size).take(index, axis=0)
+    return rows
 
 
 @compiled

@@ -1,6 +1,7 @@
 """Runs, tournaments, audits and reports from Python."""
 
 import hashlib
+import time
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -108,7 +109,7 @@ def load(*folders: Place, reference: str | None = None) -> Results:
 
 
 def write_report(*folders: Place, out: Place | None = None, reference: str | None = None) -> Results:
-    """Write the tables, figures and page of one or several runs. For one, `out` defaults to its own folder."""
+    """Write the tables, figures and page of one or several runs. For one, `out` defaults to its folder."""
     results = load(*folders, reference=reference)
     if out is None and len(folders) > 1:
         raise ValueError("a report on several runs needs a folder of its own: give out")
@@ -135,7 +136,13 @@ class Job:
             None, None if max_calls is None else whole(max_calls, "max_calls", 0, 10**12)
         )
         plan = Plan(*read_experiment(source, settings), ledger, tournament)
-        grid = [plan.manifest.settings, plan.manifest.players, [cell.key for cell in plan.manifest.cells]]
+        grid: list[object] = [
+            plan.manifest.settings,
+            plan.manifest.players,
+            [cell.key for cell in plan.manifest.cells],
+        ]
+        if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
+            grid.append(time.time_ns())
         self.out = Path(out or _usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)

@@ -2,7 +2,6 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-
 from support.chat_server import ChatServer
 
 settings.register_profile(

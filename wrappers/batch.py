@@ -72,7 +72,7 @@ class Source:
         """Put the opponent's move in place of each unknown μ. Returns which steps can be certified."""
         if situations.has_mu is True:
             return played
-        missing = played & ~situations.has_mu
+        missing: Bools = played & np.logical_not(situations.has_mu)
         if self.side.proposes:
             return played & ~missing
         if missing.any():

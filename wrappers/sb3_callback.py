@@ -8,7 +8,7 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
 from regret_envs._checks import Floats
-from regret_envs.certificate.certify import certify_batch
+from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
@@ -102,7 +102,7 @@ class CertificateCallback(BaseCallback):
         belief = mu if shown is None else source.side.checked_belief(shown, actions.shape)
 
         fields = {"policy": policy, "action": actions}
-        logged = {}
+        logged: dict[str, Floats] = {}
         for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
             if table is not None:
                 known = True, shown is not None, situations.has_mu

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regret_envs._checks import Floats, answers, distribution, one_hot
-from regret_envs.certificate.certify import RoundCertifier, checked_situation
+from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import NUMBERS
 from regret_envs.certificate.references import Reference

@@ -8,7 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot
 from regret_envs._compiled import compiled
-from regret_envs.certificate.certify import certify_batch
+from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import NUMBERS
 from regret_envs.envs.rules import checked_action

@@ -1,6 +1,5 @@
 """A language model as a policy, whatever its back end and method."""
 
-import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,7 +18,7 @@ from regret_envs.policy import Decision, View, call_hook
 _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
 _FAULTS = {
     "belief": "Your earlier prediction for this round does not fit how they have played so far.",
-    "action": "Your earlier choice for this round earns clearly less than another would, by your own prediction.",
+    "action": "Your earlier choice for this round earns clearly less than another, by your own prediction.",
 }
 
 
@@ -46,7 +45,7 @@ class LanguageAgent(Stateless):
     def seated(self, game: Game, seat: int) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
         source = self._prompter(game, seat).source
-        self.fingerprint = hashlib.sha256(source.encode()).hexdigest() if self._options.template else None
+        self.fingerprint = source if self._options.template else None
         self.questions(
             Viewpoint(Episode(Rules(game), 0, 0), seat).view(0 if game.side(seat).responds else None)
         )

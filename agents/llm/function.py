@@ -47,7 +47,8 @@ class ChatAgent(LanguageAgent):
     ) -> None:
         if isinstance(options.get("labels"), str):
             options["labels"] = [options["labels"]]
-        chosen = Options(**{"method": "stated"} | options)
+        options.setdefault("method", "stated")
+        chosen = Options(**options)
         if chosen.method == "logprobs":
             raise ValueError("a function gives only text: use method=stated or method=sampled")
         if not callable(function):
@@ -61,7 +62,7 @@ class ChatAgent(LanguageAgent):
                 ) from None
         own_name = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
         self._function, self._cache = _Function(function, name or own_name, ledger_for(None, cache)), cache
-        self._named = name is not None
+        self._named, self.fingerprint = name is not None, repr((name or own_name, chosen))
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
 
     def join(self, ledger: Ledger, label: str) -> None:

@@ -2,9 +2,9 @@
 
 import hashlib
 import math
-import os
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 import torch
@@ -65,7 +65,8 @@ class LocalModel:
         alone, *labelled = self._tokens(
             [prompt, *(prompt + space + label for label in request.labels)], room=0
         )
-        start = len(os.path.commonprefix([alone, *labelled]))
+        shared = takewhile(lambda tokens: len(set(tokens)) == 1, zip(alone, *labelled, strict=False))
+        start = len(list(shared))
         return [Candidate(tokens, start) for tokens in labelled]
 
     def _scored(self, requests: Sequence[Request]) -> list[Reply]:
@@ -121,7 +122,7 @@ class LocalModel:
         needed = max(map(len, tokens)) + room
         if needed > (context := getattr(model.config.get_text_config(), "max_position_embeddings", math.inf)):
             raise AgentStopped(
-                f"the prompt and its reply need {needed:,} tokens, and the model's context holds {context:,}: "
+                f"the prompt and its reply need {needed:,} tokens, and the context holds {context:,}: "
                 "show fewer rounds of history with window="
             )
         return tokens

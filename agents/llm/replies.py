@@ -137,7 +137,7 @@ def _part(reply: dict[str, Any], part: str, labels: Sequence[str], is_curve: boo
         raise Fault(f"{part} lacks {', '.join(missing)}")
     if extra := entries.keys() - set(names):
         raise Fault(f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}")
-    values = np.array([_probability(entries[name], part) for name in names])
+    values: Floats = np.array([_probability(entries[name], part) for name in names])
     if is_curve:
         if values.max() > 1:
             raise Fault(f"{part} holds {values.max():g}, and each probability must be from 0 to 1")

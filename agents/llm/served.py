@@ -78,9 +78,10 @@ def openai_compatible(
         whole(retries, "retries", 0, 100),
         ledger_for(setting.ledger, cache),
     )
+    options.setdefault("method", "stated")
     agent = LanguageAgent(
         backend,
-        Options(**{"method": "stated"} | options),
+        Options(**options),
         concurrency=whole(concurrency, "concurrency", 1, 1024),
     )
     return agent.seated(setting.game, setting.seat)
@@ -123,7 +124,7 @@ class _Served:
         except (openai.OpenAIError, ValueError) as error:
             failure = self._failure(error)
         self.stopped = str(failure) if isinstance(failure, AgentStopped) else self.stopped
-        raise failure  # outside the handler, so that the SDK's error, which may quote the key, is not attached
+        raise failure  # out here, the SDK's error, which may quote the key, is not attached
 
     def _arguments(self, request: Request) -> dict[str, Any]:
         """Only what the user set and what the method needs: some models refuse even a default."""
@@ -162,7 +163,9 @@ class _Served:
 
     def _failure(self, error: Exception) -> Exception:
         """What may pass fails the episode, which a resume tries again. What cannot stops the agent."""
-        said, status = self._without_key(str(error))[:400], getattr(error, "status_code", 0)
+        status = getattr(error, "status_code", 0)
+        whole_text = error.response.text if isinstance(error, openai.APIStatusError) else str(error)
+        said = " ".join(self._without_key(whole_text).split())[:400]
         if isinstance(error, openai.APITimeoutError):
             return EpisodeFailed(
                 f"no answer within timeout={self.timeout:g} seconds, in {self.retries + 1} tries"
@@ -171,7 +174,7 @@ class _Served:
             if type(error.__cause__).__name__ == "ConnectError":
                 return AgentStopped(f"cannot connect to {self.model['base_url'] or 'OpenAI'}: check base_url")
             return EpisodeFailed(f"the connection was dropped, in {self.retries + 1} tries")
-        if _QUOTA in str(error) or status == 402:
+        if _QUOTA in whole_text or status == 402:
             return AgentStopped(f"the account's quota is spent: {said}")
         if status in (401, 403):  # such a message often quotes a part of the key
             return AgentStopped(

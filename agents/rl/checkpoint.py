@@ -9,16 +9,16 @@ from pathlib import Path
 from typing import Any, Literal
 
 from regret_envs import _lazy
+from regret_envs._files import write_atomically
 from regret_envs.agents.rl.network import NetworkPolicy
 from regret_envs.agents.rl.trained import Lesson, train
-from regret_envs._files import write_atomically
-from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.agents.training import fitting_pool, has_met
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Strategy
 from regret_envs.policy import Setting
 from regret_envs.wrappers.count_belief import Counts
+from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
 
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
@@ -102,7 +102,7 @@ def _memory(setting: Setting, data: dict[str, Any], counts: bool) -> int:
     memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions) if len(shape) == 1 else (0, 1)
     if spare or memory < 0 or str(data["action_space"].get("n")) != str(side.actions):
         raise DoesNotFit(
-            f"its network takes observations of shape {tuple(shape)} and has {data['action_space'].get('n')} actions, "
+            f"it sees shape {tuple(shape)} and has {data['action_space'].get('n')} actions, "
             "which no memory= gives here (add belief=counts if it was trained under CountBelief)"
         )
     return int(memory)

@@ -158,7 +158,7 @@ def _network(lesson: Lesson) -> Any:
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """One thread, so that the weights do not depend on the machine's cores; and the caller's generators kept."""
+    """One thread, so that the weights do not depend on the cores. The caller's generators are kept."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
     torch.set_num_threads(1)
     try:

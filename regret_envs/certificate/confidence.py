@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, real, whole
-from regret_envs.certificate.certify import checked_situation
+from regret_envs.certificate.certifying import checked_situation
 from regret_envs.certificate.intervals import HIGH, LOW, Design, Evidence, judge_rounds
 from regret_envs.errors import unknown
 

@@ -96,7 +96,7 @@ def _best(gains: Floats) -> int:
 
 @inlined
 def _largest(gains: Floats, evidence: Evidence, slot: int, cell: int) -> float:
-    """The largest gains·μ in a cell's intervals: start at the lower ends, then fill the best outcomes first."""
+    """The largest gains·μ in a cell's intervals: from the lower ends, fill the best outcomes first."""
     if evidence.visits[slot, cell] == 0:
         return float(gains[_best(gains)])
     ends = evidence.ends[slot, cell]

@@ -96,6 +96,6 @@ DEFAULT_REFERENCE = Softmax()
 def checked_reference(reference: object) -> Reference:
     if not isinstance(reference, Reference):
         raise ValueError(
-            f"reference must be a Softmax, PrintedSoftmax, OpponentSoftmax or CustomReference, not {reference!r}"
+            f"reference must be a Softmax, another built-in or a CustomReference, not {reference!r}"
         )
     return reference

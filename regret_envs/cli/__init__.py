@@ -16,16 +16,13 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
-for name, command in {
-    "run": play.run,
-    "tournament": play.tournament,
-    "report": report.report,
-    "audit": audit.audit,
-    "train": train.train,
-    "prompt": prompt.prompt,
-    "list": listing.show,
-}.items():
-    app.command(name)(command)
+app.command("run")(play.run)
+app.command("tournament")(play.tournament)
+app.command("report")(report.report)
+app.command("audit")(audit.audit)
+app.command("train")(train.train)
+app.command("prompt")(prompt.prompt)
+app.command("list")(listing.show)
 
 
 def main(arguments: list[str] | None = None) -> int:

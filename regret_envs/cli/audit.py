@@ -25,8 +25,8 @@ def audit(
         flag(
             "--columns",
             "KEY=COLUMN,…",
-            "The log's columns for action, policy, belief and reward, for the same with opponent_ in front, for "
-            "agent, opponent, match and round, and in the Ultimatum for threshold or acceptance. "
+            "The log's columns for action, policy, belief and reward, the same with opponent_ in front, "
+            "agent, opponent, match and round, and in the Ultimatum threshold or acceptance. "
             "A column that is named as its key needs no mapping.",
         ),
     ] = None,

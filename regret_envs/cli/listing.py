@@ -31,7 +31,9 @@ def show(
     def tables(names: list[str]) -> dict[str, str]:
         games = map(catalogue.named, names)
         return {
-            game.name: f"{game.row_payoffs.astype(int).tolist()} and {game.column_payoffs.astype(int).tolist()}"
+            game.name: " and ".join(
+                str(each.astype(int).tolist()) for each in (game.row_payoffs, game.column_payoffs)
+            )
             for game in games
         }
 

@@ -40,6 +40,8 @@ class Display:
 
     def begin(self, episodes: dict[str, int]) -> None:
         self._totals = episodes
+        if not episodes:
+            terminal.warn("The folder holds every episode already, so nothing is played.")
         self._ids = {
             agent: self._bars.add_task(printable(agent), total=total, means="")
             for agent, total in episodes.items()

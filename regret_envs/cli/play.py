@@ -98,8 +98,8 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     from regret_envs import api
     from regret_envs.cli import live, terminal
 
-    how = [given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls")]
-    job = api.Job(experiment, given, *how, tournament=is_tournament)
+    how = {name: given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls")}
+    job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         terminal.show_calls(job.runner.calls())
         return 0

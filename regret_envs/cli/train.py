@@ -44,7 +44,8 @@ def train(
     figures.save(figures.learning_curve(curve, title), out / "curve")
     for last in [row for row in curve if "episode_regret" in row][-1:]:
         terminal.say(
-            f"After {last['timesteps']:,} steps, in an episode: return {last['episode_reward']:.2f}, one-step "
-            f"regret {last['episode_regret']:.2f}, lookahead regret {last['episode_lookahead_regret']:.2f}."
+            f"After {last['timesteps']:,} steps, an episode has return {last['episode_reward']:.2f}, "
+            f"one-step regret {last['episode_regret']:.2f} "
+            f"and lookahead regret {last['episode_lookahead_regret']:.2f}."
         )
     terminal.say(f"Figure: {out / 'curve.png'}. Play the checkpoint with --agent sb3:{checkpoint}")

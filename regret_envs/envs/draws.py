@@ -45,7 +45,7 @@ def seat_seed(key: int, seat: int) -> Any:
 
 @inlined
 def pick(thresholds: Floats, state: int, row: int, draw: float) -> int:
-    """The action that a draw selects from `thresholds[state, row]`. It counts, for a branch would mispredict."""
+    """The action that a draw selects from `thresholds[state, row]`. Counting spares a branch."""
     action = 0
     for candidate in range(thresholds.shape[2] - 1):
         action += draw >= thresholds[state, row, candidate]

@@ -25,7 +25,7 @@ def register() -> None:
             entry_point="regret_envs.envs.single:GameEnv",
             vector_entry_point="regret_envs.envs.vector:make_vector_env",
             kwargs={"game": game},
-            # The environment enforces its own order, and the checker's first step cannot survive a bad action.
+            # We enforce the order ourselves, and the checker's first step cannot survive a bad action.
             order_enforce=False,
             disable_env_checker=True,
         )

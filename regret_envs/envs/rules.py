@@ -67,7 +67,7 @@ class Rules:
         offers = side.other_actions if side.responds and sees_offer else 0
         return self.memory * (side.actions + side.other_actions) + 3 + offers
 
-    def observation_space(self, seat: int, sees_offer: bool = True) -> Box:
+    def observation_space(self, seat: int, sees_offer: bool = True) -> Any:
         return Box(0.0, 1.0, (self.observation_size(seat, sees_offer),), np.float32)
 
 

@@ -179,7 +179,7 @@ def action_array(actions: Any, count: int) -> Ints:
         raise ValueError(
             f"actions must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"
         )
-    return np.require(array, np.int64, "CW")
+    return np.require(array, np.int64, ["C", "W"])
 
 
 def _round_info(moves: Ints, played: Bools) -> dict[str, Any]:

@@ -65,7 +65,7 @@ class Game:
         row = payoff_table(row_payoffs, "row_payoffs")
         if row.ndim != 2 or not 1 <= min(row.shape) <= max(row.shape) <= limits.ACTIONS:
             raise ValueError(
-                f"row_payoffs must be a table with 1 to {limits.ACTIONS} actions a side, not of shape {row.shape}"
+                f"row_payoffs must have 1 to {limits.ACTIONS} rows and columns, not the shape {row.shape}"
             )
         if column_payoffs is None and row.shape[0] != row.shape[1]:
             raise ValueError("a table that is not square needs the column player's payoffs too")

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regret_envs._checks import distribution, one_hot, probability, whole
+from regret_envs._checks import Floats, distribution, one_hot, probability, whole
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.game import Side
 from regret_envs.games.strategy import Strategy
@@ -21,8 +21,8 @@ def _machine(side: Side, cooperation: Sequence[float], transitions: ArrayLike | 
     return Strategy([[chance, 1 - chance] for chance in cooperation], transitions)
 
 
-def _stationary(side: Side, policy: ArrayLike) -> Strategy:
-    return Strategy([[policy] * side.other_actions if side.responds else policy])
+def _stationary(side: Side, policy: Floats) -> Strategy:
+    return Strategy(np.tile(policy, (1, side.other_actions, 1) if side.responds else (1, 1)))
 
 
 def random(side: Side, *, p: float | list[float] | None = None) -> Strategy:

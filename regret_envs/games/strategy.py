@@ -34,7 +34,8 @@ class Strategy:
         self.transitions = _states(staying if transitions is None else transitions, "transitions", states)
         if self.transitions.ndim != 3 or len(self.transitions) != states:
             raise ValueError(
-                f"transitions must have shape ({states}, own actions, other's actions), not {self.transitions.shape}"
+                f"transitions must have shape ({states}, own actions, other's actions), "
+                f"not {self.transitions.shape}"
             )
         self.starts = _states(starts, "starts", states).ravel()
 

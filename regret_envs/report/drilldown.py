@@ -116,10 +116,12 @@ def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
     place = f"row {row['log_row']} of the log" if row["log_row"] else f"episode {row['episode']}"
     kind = "lookahead regret" if prefix else "regret" if row["has_opponent_policy"] else "regret in hindsight"
     return {
-        "title": f"{wording.matchup(row['game'], row['opponent'], row['seat'])}: {place}, round {row['round'] + 1}",
+        "title": wording.matchup(row["game"], row["opponent"], row["seat"])
+        + f": {place}, round {row['round'] + 1}",
         "cost": f"{kind} {wording.number(row['loss'])}, cause: {cause}",
-        "played": f"It played {side.labels[row['action']]} against {side.other_labels[row['opponent_action']]}, and "
-        f"earned {row['reward']:g}. Its one-step regret was {wording.number(row['regret'])}.",
+        "played": f"It played {side.labels[row['action']]} "
+        f"against {side.other_labels[row['opponent_action']]} "
+        f"and earned {row['reward']:g}. Its one-step regret was {wording.number(row['regret'])}.",
         "distributions": [
             ["π, its policy", side.labels, row["policy"]],
             ["μ̂, its belief" + " in acceptance" * side.proposes, predicted, row["belief"]],

@@ -46,7 +46,6 @@ def save(figure: Figure, stem: Path) -> None:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(buffer, format=kind, dpi=150)
-        figure.set_layout_engine("none")  # laying out takes longer than drawing
         write_atomically(stem.with_name(f"{stem.name}.{kind}"), buffer.getvalue())
 
 
@@ -55,24 +54,24 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
     """For each agent: regret and its bounds, above the three terms."""
     across = len(curves) if len(curves) < 5 else math.ceil(len(curves) / math.ceil(len(curves) / 4))
     down = math.ceil(len(curves) / across)
-    figure = Figure((max(2.7 * across, 6.4), 3.5 * down + 1), layout="constrained")
-    grid = figure.subplots(2 * down, across, squeeze=False, height_ratios=[3, 2] * down)
-    panels = [
-        (grid[2 * (i // across), i % across], grid[2 * (i // across) + 1, i % across])
-        for i in range(across * down)
-    ]
+    # Placed by hand, in inches: Matplotlib's layout engine takes longer than the drawing.
+    width, height = max(2.7 * across + 0.3, 6.4), 3.7 * down + 1.0
+    figure, column = Figure((width, height)), (width - 0.3) / across
+
+    def panel(place: int, rise: float, size: float) -> Axes:
+        left, bottom = 0.75 + column * (place % across), 1.0 + 3.7 * (down - 1 - place // across) + rise
+        return figure.add_axes((left / width, bottom / height, (column - 0.6) / width, size / height))
+
     above, everyone = [name for name in wording.SERIES if name not in TERMS], pd.concat(curves.values())
-    for place, ((upper, lower), (agent, curve)) in enumerate(zip(panels, curves.items(), strict=False)):
+    for place, (agent, curve) in enumerate(curves.items()):
+        upper, lower = panel(place, 1.2, 1.55), panel(place, 0, 1.0)
         for axes, names, label in ((upper, above, "payoff"), (lower, TERMS, "terms of the bound")):
             _lines(axes, curve, names)
             _scale(axes, everyone[list(names)].max())
             axes.set_ylabel("" if place % across else label)
-        upper.set_title(_wrapped(agent, 32))
+        upper.set_title(_wrapped(agent, 32), y=1)
         upper.tick_params(labelbottom=False)
         lower.set_xlabel("round")
-    for pair in panels[len(curves) :]:
-        for axes in pair:
-            axes.remove()
     handles = [
         Line2D(
             [],
@@ -83,8 +82,8 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
         for name, (text, _, _) in wording.SERIES.items()
         if everyone[name].notna().any()
     ]
-    figure.legend(handles=handles, loc="outside lower center", ncols=4 if across < 4 else 7)
-    figure.suptitle(_wrapped(title, 30 * max(across, 2)), fontsize=11)
+    figure.legend(handles=handles, loc="lower center", ncols=4 if across < 4 else 7)
+    figure.suptitle(_wrapped(title, int(11 * width)), y=1 - 0.08 / height, fontsize=11)
     return figure
 
 
@@ -176,8 +175,9 @@ def _scale(axes: Axes, peaks: pd.Series) -> None:
     if top > 8 * least:
         axes.set_yscale("symlog", linthresh=10 ** math.floor(math.log10(least)), linscale=0.7)
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axes.minorticks_off()
     axes.set_ylim(0, 1.1 * top)
 
 
 def _wrapped(text: str, width: int) -> str:
-    return textwrap.fill(wording.printable(text), width, max_lines=3, placeholder="…")
+    return textwrap.fill(wording.printable(text), width, max_lines=2, placeholder="…")

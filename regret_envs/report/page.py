@@ -80,7 +80,7 @@ def _guards(results: Results) -> Iterator[dict[str, Any]]:
     """Each guarded agent, beside the same agent without its guard if that played too."""
     manifest, board = results._source.manifest, results.leaderboard
     agents = board[board["role"] == "agent"]
-    labels = {manifest.players.get(label): label for label in agents["agent"]}
+    labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
     for row in agents[agents["unguarded_regret"].notna()].to_dict("records"):
         inner = labels.get(manifest.guards.get(row["agent"], ""))
         yield row | {"against": inner and _difference(results, row["agent"], inner)}

@@ -79,6 +79,7 @@ def _diagnosis(row: dict[str, Any], cells: pd.DataFrame) -> str:
     seat = f" from seat {worst['seat']}" if scored["seat"].nunique() > 1 else ""
     relative = ", for the size of the payoffs," if scored["range"].nunique() > 1 else ""
     return (
-        f"It loses most{relative} in {worst['game']}{seat} against {worst['opponent']}, {loss[worst.name]:,.2f} an episode; "
+        f"It loses most{relative} in {worst['game']}{seat} against {worst['opponent']}, "
+        f"{loss[worst.name]:,.2f} an episode; "
         f"{portion} of its {kind} {_BLAME[row['cause']]}."
     )

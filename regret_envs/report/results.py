@@ -89,7 +89,9 @@ class Results:
             for name, middle, spread in zip(CURVES, mean[:, points], margin[:, points], strict=True):
                 for suffix, values in (("", middle), ("_low", middle - spread), ("_high", middle + spread)):
                     pieces[name + suffix].append(values)
-        table = pd.DataFrame({name: np.concatenate(each) for name, each in pieces.items()} or {"cell": []})
+        table = pd.DataFrame(
+            {name: np.concatenate(each) for name, each in pieces.items()} or {"cell": np.zeros(0)}
+        )
         return self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True)
 
     @cached_property
@@ -121,7 +123,7 @@ class Results:
         return pd.DataFrame(rows, columns=["agent", "role", "forecasts", "forecast", "frequency"])
 
     def compare(self, first: str, second: str) -> pd.DataFrame:
-        """The first agent's score, return and regrets less the second's, on the episodes that both finished."""
+        """The first agent's score, return and regrets less the second's, on episodes that both finished."""
         for agent in (first, second):
             if agent not in (known := set(self._cells["agent"])):
                 raise unknown("agent", agent, known)

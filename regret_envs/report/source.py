@@ -81,7 +81,7 @@ class Source:
     def _lookahead(self, game: str, seat: int, opponent: str) -> Lookahead | None:
         machine = self.manifest.strategy(game, 1 - seat, opponent)
         continuation = self.manifest.settings.continuation
-        return machine and Lookahead(self.games[game].side(seat), machine, self.rounds, continuation)
+        return Lookahead(self.games[game].side(seat), machine, self.rounds, continuation) if machine else None
 
     def _certified_again(self, table: pa.Table, side: Side, seat: int) -> pa.Table:
         reference = build_reference(self.reference)

@@ -1,6 +1,7 @@
 """Playing on a Ray cluster. Tasks and files travel through Ray, so the machines need share no disk."""
 
 import inspect
+import logging
 import sys
 import sysconfig
 import tempfile
@@ -22,9 +23,7 @@ _RETRIES = 5  # of a task whose worker died
 def on_cluster(tasks: Iterable[Task], scratch: Path, address: str) -> Iterator[Part]:
     ours = not ray.is_initialized()
     if ours:
-        ray.init(
-            address, logging_level="error", **({"include_dashboard": False} if address == "local" else {})
-        )
+        ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
     try:
         remote, waiting, running = ray.remote(max_retries=_RETRIES)(_play), iter(tasks), list[Any]()
         while True:
@@ -68,4 +67,4 @@ def _packed(task: Task) -> bytes:
 def _play(packed: bytes) -> list[tuple[Part, bytes | None]]:
     with tempfile.TemporaryDirectory() as scratch:
         parts = play(cloudpickle.loads(packed), Path(scratch))
-        return [(part, part.path and part.path.read_bytes()) for part in parts]
+        return [(part, part.path.read_bytes() if part.path else None) for part in parts]

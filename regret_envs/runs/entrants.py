@@ -1,7 +1,9 @@
 """The games and players that an experiment lists, each with a label and an identity."""
 
 import hashlib
+import inspect
 from collections.abc import Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from regret_envs.agents.guard import Guard
@@ -13,25 +15,31 @@ from regret_envs.specs.syntax import Spec, parse
 
 
 class Entrant(NamedTuple):
-    """`identity` is all that its results depend on, as far as that can be told."""
+    """`name` is a spec's canonical form, or an object's class and label."""
 
     label: str
-    identity: str
+    name: str
     source: Any
-
-    @property
-    def guarded(self) -> str | None:
-        """For a guard, the identity of the player inside it."""
-        if isinstance(self.source, Guard):
-            return _from_object(None, self.source.inner).identity
-        spec = parse(self.source) if isinstance(self.source, str) else None
-        return parse(str(spec.options["agent"])).identity if spec and spec.name == "guard" else None
 
     def built(self, setting: Setting) -> Player:
         player = build_player(self.source, setting)
-        if not isinstance(self.source, str) and setting.ledger and hasattr(player, "join"):
-            player.join(setting.ledger, self.label)  # type: ignore[union-attr]
+        if not isinstance(self.source, str) and (join := getattr(player, "join", None)):
+            join(setting.ledger, self.label)
         return player
+
+    def identity(self, player: Player) -> str:
+        """All that its results depend on, as far as that can be told."""
+        contents = _contents(player)
+        if not isinstance(self.source, str):
+            contents += _arguments(self.source)
+        return f"{self.name} #{hashlib.sha256(contents.encode()).hexdigest()[:12]}" if contents else self.name
+
+    def guarded(self, others: Sequence["Entrant"]) -> str | None:
+        """For a guard, the name of the player inside it."""
+        if isinstance(self.source, Guard):
+            return next((other.name for other in others if other.source is self.source.inner), None)
+        spec = parse(self.source) if isinstance(self.source, str) else None
+        return parse(str(spec.options["agent"])).identity if spec and spec.name == "guard" else None
 
 
 def games(listed: Iterable[Any]) -> list[Game]:
@@ -50,7 +58,7 @@ def entrants(listed: Iterable[tuple[str | None, Any]], temperatures: Sequence[fl
     found: dict[str, Entrant] = {}
     for label, source in listed:
         each = _from_spec(label, parse(source), temperatures) if isinstance(source, str) else None
-        for entrant in each or [_from_object(label, source)]:
+        for entrant in each or [_from_object(label or type(source).__name__, source)]:
             if found.setdefault(entrant.label, entrant) != entrant:
                 raise ValueError(f"two different players are called {entrant.label}: give each its own label")
     return list(found.values())
@@ -68,10 +76,32 @@ def _at_temperature(spec: Spec, temperature: float) -> Spec:
     return spec.with_options(temperature=repr(temperature), **label)
 
 
-def _from_object(label: str | None, source: Any) -> Entrant:
-    kind = type(source)
-    identity = f"{kind.__module__}:{kind.__qualname__}"
-    machine = getattr(source, "finite_state", source)
-    if isinstance(machine, Strategy | list | tuple):
-        identity += f" {hashlib.sha256(repr(machine).encode()).hexdigest()[:16]}"
-    return Entrant(label or kind.__name__, identity, source)
+def _from_object(label: str, source: Any) -> Entrant:
+    return Entrant(label, f"the {type(source).__qualname__} object {label}", source)
+
+
+def _contents(player: Any) -> str:
+    """What a player read from files, or its own class's code: stale rows must not pass as new."""
+    if isinstance(player, Guard):
+        return _contents(player.inner)
+    return str(getattr(player, "fingerprint", None) or _code(type(player)))  # type: ignore[arg-type]
+
+
+@cache
+def _code(kind: type) -> str:
+    try:
+        return "" if kind.__module__.startswith("regret_envs.") else inspect.getsource(kind)
+    except (OSError, TypeError):  # it was typed at a prompt
+        return ""
+
+
+def _arguments(source: Any) -> str:
+    """The plain values that an object keeps under the names of its constructor's parameters."""
+    if isinstance(machine := getattr(source, "finite_state", source), Strategy | list | tuple):
+        return repr(machine)
+    if getattr(source, "fingerprint", None) and not isinstance(source, Guard):
+        return ""
+    names = inspect.signature(type(source).__init__).parameters
+    values = {name: getattr(source, name, getattr(source, f"_{name}", None)) for name in names}
+    plain = {name: value for name, value in values.items() if isinstance(value, int | float | str)}
+    return repr(plain) + (_arguments(source.inner) if isinstance(source, Guard) else "")

@@ -34,6 +34,12 @@ class RunFolder:
                 raise ValueError(f"{self.path} holds other files and no run: choose an empty or a new folder")
             return planned
         stored = Manifest.read(self.path)
+        # A player that has no rows may have been mended.
+        written = {path.name.partition("-")[0] for path in self.part_files()}
+        playing = {
+            label for cell in stored.cells if cell.key in written for label in (cell.agent, cell.opponent)
+        }
+        stored.players |= {label: new for label, new in planned.players.items() if label not in playing}
         reason = stored.conflict(planned) or (
             stored.log != planned.log and "they audit different logs or columns"
         )

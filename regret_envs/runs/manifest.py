@@ -112,7 +112,7 @@ class Manifest(BaseModel):
     Attributes:
         errors: what stopped players in the latest run.
         players: the identity behind each label.
-        guards: for each guard, the identity of the player inside it.
+        guards: for each guard, the player inside it, as its identity begins.
     """
 
     format_version: int = FORMAT_VERSION
@@ -142,7 +142,7 @@ class Manifest(BaseModel):
         except (ValidationError, ValueError, KeyError, TypeError, RecursionError) as error:
             raise ValueError(f"{path} is damaged, or is not ours: {str(error)[:200]}") from None
         raise ValueError(
-            f"{folder} has format version {found}, and this regret-envs reads up to {FORMAT_VERSION}: upgrade it"
+            f"{folder} has format version {found}, and we read up to {FORMAT_VERSION}: upgrade regret-envs"
         )
 
     def strategy(self, game: str, seat: int, label: str) -> Strategy | None:

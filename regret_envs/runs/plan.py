@@ -68,6 +68,8 @@ class Plan:
                 cells += self._cells(game, seat, agent, opponent)
             self.cells += sorted(cells, key=lambda cell: cell.record.training_seed or 0)
             _check_size(len(self.cells))
+        self.manifest.guards = {each.label: inner for each in agents if (inner := each.guarded(agents))}
+        self.has_objects = any(not isinstance(each.source, str) for each in agents + opponents)
         self.manifest.cells = [cell.record for cell in self.cells]
         listed = {"opponent": [each.label for each in opponents], "agent": [each.label for each in agents]}
         self._require_fit(listed | {"game": [game.name for game in games]}, lenient)
@@ -116,11 +118,7 @@ class Plan:
                 if key not in manifest.strategies:
                     manifest.strategies[key] = StrategyRecord.of(other)
         for entrant, player in zip(entered, cell.players, strict=True):
-            contents = getattr(player, "fingerprint", None)
-            suffix = f" #{contents[:16]}" if contents else ""
-            identity = entrant.identity + suffix
-            if guarded := entrant.guarded:
-                manifest.guards[entrant.label] = guarded + suffix
+            identity = entrant.identity(player)
             if manifest.players.setdefault(entrant.label, identity) != identity:
                 raise ValueError(f"two different players are called {entrant.label}: give each its own label")
 

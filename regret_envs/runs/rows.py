@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints, one_hot
-from regret_envs.certificate.certify import certify_batch
+from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import FLAGS, NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import Reference
@@ -109,7 +109,7 @@ class Scribe:
         else:
             mu = other.answers if side.proposes else other.policy
         played = Played(side, own.action, other.action, own.policy, own.belief, mu, other.has_answers)
-        columns = names | {
+        columns: dict[str, Any] = names | {
             "seat": self._seat,
             "episode": rounds.episode,
             "round": rounds.round,
@@ -215,7 +215,7 @@ def _from_infos(infos: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     """All of an info is kept as JSON. A key of ours also has a column, where its value is of that type."""
     if not any(infos):
         return {}
-    columns = {"info": [as_json(info) if info else None for info in infos]}
+    columns: dict[str, list[Any]] = {"info": [as_json(info) if info else None for info in infos]}
     for name in _FROM_INFO:
         kind = int if name in USAGE else float if name == "label_mass" else str
         columns[name] = [value if type(value := info.get(name)) is kind else None for info in infos]

@@ -48,7 +48,7 @@ class Spec:
         return label
 
     def with_options(self, **options: str) -> "Spec":
-        return replace(self, options=self.options | options)
+        return replace(self, options={**self.options, **options})
 
     def _written(self, skip: set[str]) -> str:
         head = self.name if self.target is None else f"{self.name}:{_quoted(self.target)}"

@@ -2,9 +2,9 @@ from itertools import product
 
 import axelrod
 import pytest
+from support.common import played
 
 from regret_envs.agents import make_agent
-from support.common import played
 
 TWINS = {
     "all-c": "Cooperator",

@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
 from scipy.optimize import linprog
+from support.common import played, view_after
+from support.players import Fixed
 
 from regret_envs import ConfidenceBound, Game
 from regret_envs.agents import ChatAgent, Guard
-from support.common import played, view_after
-from support.players import Fixed
 
 
 def test_it_shifts_the_least_probability_that_meets_the_budget():

@@ -2,10 +2,10 @@ import json
 
 import numpy as np
 import pytest
+from support.common import played, public_data, view_after
 
 from regret_envs import DoesNotFit
 from regret_envs.agents import make_agent
-from support.common import played, public_data, view_after
 
 HISTORY = [(0, 0), (1, 1), (0, 0), (0, 0)]
 

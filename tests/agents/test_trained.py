@@ -5,10 +5,10 @@ import pytest
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
+from support.common import PD, played, view_after
 
 from regret_envs.agents import make_agent
 from regret_envs.wrappers import NativeVecEnv
-from support.common import PD, played, view_after
 
 
 @pytest.mark.parametrize(

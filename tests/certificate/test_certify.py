@@ -2,6 +2,7 @@ import dataclasses
 
 import numpy as np
 import pytest
+from support import by_hand
 
 from regret_envs import (
     Cause,
@@ -13,10 +14,10 @@ from regret_envs import (
     Ultimatum,
     certify,
 )
-from support import by_hand
 
 PD, CHICKEN, OFFERS = [[3, 0], [5, 1]], [[3, 2], [4, 0]], Ultimatum().payoffs(0)
-SHOWN = "regret prediction_error policy_error policy_mismatch bound tight_bound belief_regret action_regret".split()
+SHOWN = ["regret", "prediction_error", "policy_error", "policy_mismatch", "bound", "tight_bound"]
+SHOWN += ["belief_regret", "action_regret"]
 
 
 def answers(curve):

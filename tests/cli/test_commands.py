@@ -4,9 +4,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from support.common import COMMAND
 
 from regret_envs.specs import registry
-from support.common import COMMAND
 
 COMMANDS = ["run", "tournament", "report", "audit", "train", "prompt", "list"]
 

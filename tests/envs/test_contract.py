@@ -9,9 +9,9 @@ import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
+from support.common import IDS
 
 from regret_envs.wrappers import CertificateWrapper
-from support.common import IDS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
 each_id = pytest.mark.parametrize("env_id", IDS)

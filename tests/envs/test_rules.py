@@ -5,9 +5,9 @@ import numpy as np
 import pettingzoo
 import pytest
 from gymnasium.error import ResetNeeded
+from support.common import PD, ULTIMATUM
 
 from regret_envs import Game
-from support.common import PD, ULTIMATUM
 
 
 def replies(env, seed=None, action=0):

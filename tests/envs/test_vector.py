@@ -2,7 +2,6 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
-
 from support.common import PD
 
 SETTINGS = [

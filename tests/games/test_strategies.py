@@ -1,13 +1,13 @@
 import gymnasium as gym
 import numpy as np
 import pytest
+from support import by_hand
+from support.common import public_data
 
 from regret_envs import DoesNotFit, Strategy, make_game
 from regret_envs.games.values import Lookahead
 from regret_envs.policy import Setting
 from regret_envs.specs.build import build_player
-from support import by_hand
-from support.common import public_data
 
 
 def machine(spec, game="prisoners-dilemma", seat=1):

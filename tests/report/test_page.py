@@ -6,11 +6,11 @@ from pathlib import Path
 import pandas as pd
 import pytest
 from playwright.sync_api import sync_playwright
+from support.chat_server import GOOD
+from support.common import played
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard
-from support.chat_server import GOOD
-from support.common import played
 
 NAME = '=1+1 </script><img src=x onerror="alert(1)"> $\\bad$ ../[red]'
 REPLY = f"</pre><script>alert(2)</script> {GOOD}"

@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from support.common import played
+from support.players import Fixed, Flaky
 
 import regret_envs
 from regret_envs.report.intervals import Estimator
-from support.common import played
-from support.players import Fixed, Flaky
 
 
 def interval(row, name):
@@ -137,7 +137,7 @@ def test_merged_runs_count_a_shared_episode_once():
     played("c", agents="hedge", episodes=4, seed=1)
     assert regret_envs.load("a", "b", "c").summary.episodes.tolist() == [7, 2]
     played("d", agents="hedge", rounds=5)
-    with pytest.raises(ValueError, match="cannot be merged.*rounds"):
+    with pytest.raises(ValueError, match=r"cannot be merged.*rounds"):
         regret_envs.load("a", "d")
 
 

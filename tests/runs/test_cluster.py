@@ -1,6 +1,5 @@
 import pandas as pd
 import ray
-
 from support.common import played, stored_rows
 from support.players import Fixed, Mortal
 

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 import pytest
+from support.common import played
 
 from regret_envs.api import Job
-from support.common import played
 
 MODEL = "openai:any,base_url=http://127.0.0.1:1/v1,label=mine"  # only planned, never called
 

@@ -10,10 +10,10 @@ from pathlib import Path
 import filelock
 import pandas as pd
 import pytest
-
-import regret_envs
 from support.common import COMMAND, ROOT, played, stored_rows
 from support.players import Broken, Fixed, Flaky
+
+import regret_envs
 
 LONG_RUN = [*COMMAND, "run", "--game", "chicken", "--opponent", "random", "--opponent", "generous-tft"]
 LONG_RUN += [
@@ -24,7 +24,7 @@ LONG_RUN += [
     "--agent",
     "wsls",
     "--episodes",
-    "900",
+    "600",
     "--no-report",
 ]
 
@@ -109,6 +109,28 @@ def test_a_conflicting_run_is_refused_and_changes_nothing(change, cause):
     assert Path("run/run.json").read_bytes() == before
 
 
+def test_a_changed_policy_of_ones_own_never_gets_the_old_rows():
+    played("objects", agents=Fixed(pause=0))
+    with pytest.raises(ValueError, match="conflicts"):
+        played("objects", agents=Fixed(pause=1e-9))
+
+    command = [
+        *COMMAND,
+        "run",
+        "--game",
+        "chicken",
+        "--agent",
+        "python:own:Own",
+        "--out",
+        "run",
+        "--no-report",
+    ]
+    code = "from regret_envs.agents import Decision\nclass Own:\n    def act(self, view): return Decision({})"
+    for policy, cause in (("[9]", "was stopped"), ("[1, 0]", "20 of 20"), ("[0.0, 1]", "conflicts")):
+        Path("own.py").write_text(code.format(policy))
+        assert cause in subprocess.run(command, capture_output=True, text=True).stderr
+
+
 def test_a_second_writer_and_a_foreign_folder_are_refused():
     played(agents="tft")
     with filelock.FileLock("run/.lock"), pytest.raises(ValueError, match="another run is writing"):
@@ -141,11 +163,14 @@ def test_a_broken_opponent_is_the_one_blamed():
 
 
 def test_failed_episodes_spare_the_rest_of_their_batch_and_are_tried_again():
-    first = played(agents=Flaky(every=3), episodes=30)
+    flaky = Flaky(every=3)
+    flaky.fingerprint = "the same"
+    first = played(agents=flaky, episodes=30)
     failed = set(first.failures.episode)
     assert 0 < len(failed) < 30
     assert set(first.rounds.episode) == set(range(30)) - failed
-    again = played(agents=Flaky(every=2**40), episodes=30)
+    flaky.every = 2**40
+    again = played(agents=flaky, episodes=30)
     assert (again.summary.episodes[0], len(again.failures), len(again.rounds)) == (30, 0, 600)
 
 

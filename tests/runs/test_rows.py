@@ -4,13 +4,13 @@ import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
+from support.common import played, stored_rows
+from support.players import BlackBox, Fixed
 
 import regret_envs
 from regret_envs import certify, make_game
 from regret_envs.agents import Decision
 from regret_envs.wrappers import CertificateWrapper
-from support.common import played, stored_rows
-from support.players import BlackBox, Fixed
 
 
 @pytest.mark.parametrize(

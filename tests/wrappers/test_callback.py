@@ -7,10 +7,10 @@ import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
+from support.common import PD
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from regret_envs.wrappers import CertificateCallback, CountBelief, NativeVecEnv
-from support.common import PD
 
 MAKERS = [partial(gym.make, f"regret_envs:{PD}", opponent="generous-tft", rounds=7)] * 2
 ENVIRONMENTS = {

@@ -1,10 +1,10 @@
 import numpy as np
 import pettingzoo
 import pytest
+from support.common import ULTIMATUM
 
 from regret_envs import Cause
 from regret_envs.wrappers import CertificateWrapper
-from support.common import ULTIMATUM
 
 
 def started(kind, env_id="RegretEnvs/Unfair-v0", **arguments):

@@ -4,11 +4,11 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.wrappers import TimeLimit, TransformAction, TransformReward
+from support.common import PD, ULTIMATUM
+from support.players import BlackBox, Fixed
 
 from regret_envs import Cause, ConfidenceBound, Situation, certify
 from regret_envs.wrappers import CertificateWrapper, CountBelief
-from support.common import PD, ULTIMATUM
-from support.players import BlackBox, Fixed
 
 
 def started(env_id=PD, wrapper=None, **arguments):

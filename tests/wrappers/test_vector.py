@@ -2,9 +2,9 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.vector import AutoresetMode
+from support.common import PD
 
 from regret_envs.wrappers import CertificateWrapper, CountBelief
-from support.common import PD
 
 SLOTS, OPTIONS = 3, {"lookahead": True, "confidence": 0.9}
 

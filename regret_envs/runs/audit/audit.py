@@ -25,6 +25,7 @@ from regret_envs.specs.build import build_player
 from regret_envs.specs.syntax import parse
 
 _NAME_KEYS = ("agent", "opponent")
+_PAIRS_WITH_FIGURES = 4  # past this only the page draws each pair, for a figure takes seconds
 
 
 class Audit:
@@ -64,6 +65,8 @@ class Audit:
             games={game.name: GameRecord.of(named)},
             cells=self._cells(),
         )
+        if len(self.manifest.cells) > _PAIRS_WITH_FIGURES:
+            self.manifest.max_figures = 1
         # For each seat and row: which of that seat's machines was playing, or -1; and in what state.
         self._machines: tuple[list[Strategy], list[Strategy]] = [], []
         self._machine, self._state = np.full((2, 2, len(log.round)), -1)

@@ -13,7 +13,7 @@ from regret_envs.specs.syntax import number
 _MISSING = {"", "na", "n/a", "nan", "null", "none"}
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(?!\d{3}\b)\d+)\s*%?")  # 1,000 could be either
 _WHOLE = re.compile(r"(?<=\d)[.,]0{1,2}$|(?<=\d)\.0+$")
-_SYNONYMS = {
+_SYNONYMS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     ("C", "D"): [("cooperate", "defect")],
     ("reject", "accept"): [("rejected", "accepted"), ("false", "true"), ("no", "yes")],
 }
@@ -70,7 +70,7 @@ class Names:
 
 
 class Labels:
-    """Reads a seat's actions. With none `given`: the game's labels, their usual synonyms, or numbers from 0."""
+    """Reads a seat's actions. With none `given`: the game's labels, their synonyms, or numbers from 0."""
 
     def __init__(self, own: tuple[str, ...], given: Sequence[str] | None) -> None:
         self.names = tuple(word(label) for label in given) if given else own
@@ -96,7 +96,7 @@ class Labels:
 def probabilities(
     cell: Any, labels: Labels, decimal_comma: bool, curve: bool, one_number: bool
 ) -> list[float]:
-    """A list in the labels' order, an object by label or, with `one_number`, the first of two actions' share."""
+    """A list in order, an object by label or, with `one_number`, the first of two actions' share."""
     size = len(labels.names)
     if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{", "("):
         cell = _structure(cell.strip())

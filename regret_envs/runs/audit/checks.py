@@ -97,8 +97,9 @@ def strategy_states(log: Log, seat: int, rows: Bools, strategy: Strategy, claim:
     if evidence.max() > np.log(policies.size / _FALSE_ALARM):
         worst = np.unravel_index(evidence.argmax(), evidence.shape)
         raise ValueError(
-            f"{log.file.path}: {claim}, but where that plays {log.labels[seat].names[worst[1]]} with probability "
-            f"{policies[worst]:.3g}, it did so in {hits[worst]:.0f} of {hits[worst] + misses[worst]:.0f} rounds"
+            f"{log.file.path}: {claim}, but where that plays {log.labels[seat].names[worst[1]]} "
+            f"with probability {policies[worst]:.3g}, it did so in {hits[worst]:.0f} "
+            f"of {hits[worst] + misses[worst]:.0f} rounds"
         )
     return states
 

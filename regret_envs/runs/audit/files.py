@@ -27,7 +27,7 @@ class Wanted(NamedTuple):
 
 
 class LogFile:
-    """`columns` maps each key that was found to its column's name. Rows are numbered as a spreadsheet does."""
+    """`columns` maps each key that was found to its column's name. Rows count as in a spreadsheet."""
 
     def __init__(self, path: Path, wanted: Wanted) -> None:
         if path.stat().st_size > limits.LOG_BYTES:
@@ -130,7 +130,8 @@ class LogFile:
                     if len(row) != len(header):
                         if any(map(str.strip, row[len(header) :])):
                             raise ValueError(
-                                f"{self.path}, row {number}: it has {len(row)} cells, and the header {len(header)}"
+                                f"{self.path}, row {number}: it has {len(row)} cells, "
+                                f"and the header {len(header)}"
                             )
                         row += [""] * (len(header) - len(row))
                     yield number, [row[place] for place in places]

@@ -5,12 +5,12 @@ import os
 
 import numpy as np
 import pytest
+from support.common import MODEL, played, view_after
 
 from regret_envs import AgentStopped, EpisodeFailed
 from regret_envs.agents import make_agent
 from regret_envs.agents.llm.local import load
 from regret_envs.agents.llm.scoring import score_afresh
-from support.common import MODEL, played, view_after
 
 HISTORY = [(0, 1), (1, 1), (1, 0)]
 SERVER = os.environ.get("REGRET_ENVS_TEST_SERVER")

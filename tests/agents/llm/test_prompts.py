@@ -1,7 +1,7 @@
 import pytest
+from support.common import played, view_after
 
 from regret_envs.agents import ChatAgent, make_agent
-from support.common import played, view_after
 
 SPEC = "openai:any,base_url=http://127.0.0.1:1/v1"  # nothing is sent
 
@@ -36,8 +36,8 @@ def test_the_second_seat_reads_its_own_payoffs():
 
 def test_the_prompt_does_not_depend_on_the_opponent():
     seen = []
-    played(agents={"model": ChatAgent(lambda messages: seen.append(messages) or "C", method="sampled", samples=1)},
-           opponents=["all-c", "grim"], rounds=3, episodes=1, cache="a")  # fmt: skip
+    model = ChatAgent(lambda messages: seen.append(messages) or "C", method="sampled", samples=1)
+    played(agents=model, opponents=["all-c", "grim"], rounds=3, episodes=1)
     assert len(seen) == 2 * 3  # the second opponent's prompts were the first's, and came from the cache
 
 

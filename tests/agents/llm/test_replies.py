@@ -1,12 +1,12 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support.chat_server import GOOD, completion
+from support.common import view_after
 
 from regret_envs import EpisodeFailed
 from regret_envs.agents import make_agent
 from regret_envs.agents.llm import replies
-from support.chat_server import GOOD, completion
-from support.common import view_after
 
 
 def stating(policy, prediction='{"C": 0.8, "D": 0.2}'):

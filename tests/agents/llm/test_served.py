@@ -4,11 +4,11 @@ import time
 from pathlib import Path
 
 import pytest
+from support.chat_server import completion, error
+from support.common import COMMAND, played, stored_rows, view_after
 
 from regret_envs import AgentStopped, EpisodeFailed
 from regret_envs.agents import make_agent
-from support.chat_server import completion, error
-from support.common import COMMAND, played, stored_rows, view_after
 
 SECRET = "sk-very-secret-0123456789"
 

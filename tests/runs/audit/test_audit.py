@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from support.common import played, public_data, stored_rows
 
 import regret_envs
-from support.common import played, public_data, stored_rows
 
 LOG = """round,player1,player2,answer1,answer2,points1,why
 1,ann,bot,J,J,8,

@@ -1,0 +1,22 @@
+"""`make bench`, or `python -m benchmarks.speed [GROUP…]`. Run it when the machine is otherwise idle."""
+
+import os
+import sys
+from importlib import import_module
+
+GROUPS = ("environments", "training", "runs", "models", "scale")
+
+
+def main(groups: list[str]) -> None:
+    for variable in ("NUMBA_NUM_THREADS", "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[variable] = "1"
+    if unknown := set(groups) - set(GROUPS):
+        raise SystemExit(f"unknown group {min(unknown)}: choose from {', '.join(GROUPS)}")
+    for group in groups or GROUPS:
+        print(f"\n{group}")
+        for line in import_module(f"{__package__}.{group}").measure():
+            print(f"  {line}", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

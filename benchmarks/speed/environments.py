@@ -1,0 +1,124 @@
+"""Steps of our environments against those of peers that certify nothing."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+import pettingzoo
+import pyspiel
+from open_spiel.python import rl_environment
+
+from regret_envs.wrappers import CertificateWrapper
+
+from .timing import Work, compare
+
+PD, ULTIMATUM, ROUNDS, SLOTS = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0", 20, 4096
+MOVES = np.random.default_rng(0).integers(2, size=ROUNDS).tolist()
+
+
+def measure() -> Iterator[str]:
+    yield compare("single, bare / OpenSpiel rl_environment", single(PD, False), open_spiel(), 4)
+    yield compare("single, certified / the same", single(PD, True), open_spiel(), 1.5)
+    yield compare("single, bare / OpenSpiel's C++ state loop", single(PD, False), open_spiel_states())
+    yield compare("parallel, both certified / PettingZoo rps", parallel(PD), rock_paper_scissors(), 3)
+    yield compare("4,096, bare / vector CartPole", vector(PD, False), vector("CartPole-v1", False), 6)
+    yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 1.5)
+    for certified, name in enumerate(("bare", "certified")):
+        yield compare(
+            f"Ultimatum, single, {name} / OpenSpiel", single(ULTIMATUM, bool(certified)), open_spiel()
+        )
+        ours = vector(ULTIMATUM, bool(certified))
+        yield compare(f"Ultimatum, 4,096, {name} / vector CartPole", ours, vector("CartPole-v1", False))
+
+
+def single(env_id: str, certified: bool) -> Work:
+    env: Any = gym.make(env_id)
+    env = CertificateWrapper(env) if certified else env
+    policy, belief = np.random.default_rng(0).dirichlet([5] * int(env.action_space.n), 2)
+    env.reset(seed=0)
+
+    def episode() -> int:
+        env.reset()
+        for move in MOVES:
+            if certified:
+                env.declare(policy, belief)
+            env.step(move)
+        return ROUNDS
+
+    return episode
+
+
+def vector(env_id: str, certified: bool) -> Work:
+    envs: Any = gym.make_vec(env_id, SLOTS, "vector_entry_point")
+    envs = CertificateWrapper(envs) if certified else envs
+    rng = np.random.default_rng(0)
+    policy, belief = rng.dirichlet([5] * int(envs.single_action_space.n), (2, SLOTS))
+    moves = rng.integers(2, size=(ROUNDS + 1, SLOTS))
+    envs.reset(seed=0)
+
+    def episodes() -> int:
+        """For us one of these steps only resets, and is not counted. For CartPole all are."""
+        for actions in moves:
+            if certified:
+                envs.declare(policy, belief)
+            envs.step(actions)
+        return SLOTS * (ROUNDS + (env_id == "CartPole-v1"))
+
+    return episodes
+
+
+def parallel(env_id: str) -> Work:
+    env: Any = CertificateWrapper(pettingzoo.make("parallel", env_id))
+    policy, belief = np.random.default_rng(0).dirichlet([5, 5], 2)
+
+    def episode() -> int:
+        env.reset()
+        for move in MOVES:
+            env.declare(policy, belief, agent="player_0")
+            env.declare(belief, policy, agent="player_1")
+            env.step({"player_0": move, "player_1": 1 - move})
+        return ROUNDS
+
+    return episode
+
+
+def rock_paper_scissors() -> Work:
+    env = pettingzoo.make("parallel", "classic/rps-v2", max_cycles=ROUNDS)
+
+    def episode() -> int:
+        env.reset()
+        for move in MOVES:
+            env.step({"player_0": move, "player_1": 1 - move})
+        return ROUNDS
+
+    return episode
+
+
+def _repeated_dilemma() -> Any:
+    return pyspiel.create_repeated_game("matrix_pd", {"num_repetitions": ROUNDS})
+
+
+def open_spiel() -> Work:
+    env = rl_environment.Environment(_repeated_dilemma())
+
+    def episode() -> int:
+        env.reset()
+        for move in MOVES:
+            env.step([move, 1 - move])
+        return ROUNDS
+
+    return episode
+
+
+def open_spiel_states() -> Work:
+    game = _repeated_dilemma()
+
+    def episode() -> int:
+        state = game.new_initial_state()
+        for move in MOVES:
+            state.apply_actions([move, 1 - move])
+            state.observation_tensor(0), state.rewards()
+        return ROUNDS
+
+    return episode

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs import limits
-from regret_envs._compiled import compiled
+from regret_envs._compiled import Pointer, brief, inlined, pointer
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -83,7 +83,7 @@ def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) ->
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     if array.ndim == 0 or array.shape[-1] == 0:
         raise ValueError(f"{name} must be a list of probabilities, not {reprlib.repr(value)}")
-    bad = _normalise(array.ravel(), array.shape[-1])
+    bad = _normalise(array if array.ndim == 1 else array.reshape(-1, array.shape[-1]))
     if bad >= 0:
         row = array.reshape(-1, array.shape[-1])[bad]
         where = f"row {bad} of {name}" if array.ndim > 1 else name
@@ -117,19 +117,33 @@ def one_hot(index: Any, size: int) -> Floats:
     return rows
 
 
-@compiled
-def _normalise(values: Floats, width: int) -> int:
-    """Rescale each run of `width` values in place. Returns the first run that is no distribution, or -1."""
-    for row in range(len(values) // width):
-        first = np.uint64(row * width)  # unsigned indices spare the test for negative ones
-        total, least = 0.0, 0.0
+@inlined
+def _rescale(values: Pointer, rows: int, width: int) -> int:
+    bad = rows
+    for row in range(rows):
+        total = least = 0.0
         for i in range(width):
-            value = values[first + np.uint64(i)]
-            total += 0.0 if value < 0.0 else value
-            least = min(least, value)
-        if not abs(total - 1.0) <= SUM_TOLERANCE or least < -_ROUNDING:
-            return row
-        if total != 1.0 or least < 0.0:
-            for i in range(width):
-                values[first + np.uint64(i)] = max(values[first + np.uint64(i)], 0.0) / total
-    return -1
+            value = values[row * width + i]
+            total, least = total + (0.0 if value < 0.0 else value), min(least, value)
+        sound = (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
+        for i in range(width):
+            value = values[row * width + i]
+            values[row * width + i] = max(value, 0.0) / total if sound else value
+        bad = min(bad, rows if sound else row)
+    return bad if bad < rows else -1
+
+
+@brief
+def _normalise(array: Floats) -> int:
+    """Rescale each run along the last axis, in place. Returns the first that is no distribution, or -1."""
+    if array.shape[-1] == 2:  # with a constant width the loop is vectorised
+        return _rescale(pointer(array), array.size // 2, 2)
+    return _rescale(pointer(array), array.size // array.shape[-1], array.shape[-1])
+
+
+@brief
+def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int) -> bool:
+    """Rescale two lists in one call. Returns whether both are distributions of the sizes given."""
+    if len(first) != first_size or len(second) != second_size:
+        return False
+    return _rescale(pointer(first), 1, first_size) < 0 and _rescale(pointer(second), 1, second_size) < 0

@@ -1,7 +1,8 @@
 """`CertificateWrapper` for PettingZoo, where one player's declared policy is the other's μ."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from itertools import repeat
+from typing import Any
 
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
@@ -24,11 +25,13 @@ from regret_envs.wrappers.seat import (
 Infos = dict[Any, dict[str, Any]]
 
 
-class _Turn(NamedTuple):
-    side: Side
-    mu: Floats | None  # if the environment knows it
-    move: Move
-    curve: Floats | None
+class _Turn:
+    """One agent's part in a round. `mu` is there only if the environment knows it."""
+
+    __slots__ = ("curve", "move", "mu", "seat", "side")
+
+    def __init__(self, seat: Seat, side: Side, mu: Floats | None, move: Move) -> None:
+        self.seat, self.side, self.mu, self.move, self.curve = seat, side, mu, move, seat.declared[2]
 
 
 class _Table(CertificateWrapper):
@@ -51,6 +54,7 @@ class _Table(CertificateWrapper):
             )
         self._sides: dict[Any, Side] | None = game.sides if game else None
         self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
+        self._actions_of = {agent: f"the action of {agent}" for agent in env.possible_agents}
 
     def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
         if agent not in self._seats:
@@ -63,30 +67,24 @@ class _Table(CertificateWrapper):
     def _turn(self, agent: Any, action: Any, offer: int | None = None) -> _Turn:
         side, mu = self._described(agent)
         seat = self._seats[agent]
-        return _Turn(
-            side, mu, seat.move(side, action, offer, f"the action of {agent}"), seat.declared.answers
-        )
+        return _Turn(seat, side, mu, seat.move(side, action, offer, self._actions_of[agent]))
 
-    def _certified(self, turns: Mapping[Any, _Turn], infos: Infos, ended: set[Any]) -> Infos:
-        """What to add to each agent's info."""
+    def _certified(self, turns: dict[Any, _Turn], infos: Infos, ended: Mapping[Any, bool]) -> Infos:
+        """Copies of the agents' infos, with the round's results added."""
         results: Infos = {}
-        for agent, turn in turns.items():
-            info = infos.get(agent, {})
-            if info.get("action", turn.move.action) != turn.move.action:
-                raise changed(turn.move.action, info["action"])
-            others = [other for name, other in turns.items() if name != agent]
-            mu, has_mu, reply = turn.mu, True, None
-            if len(others) == 1:
-                reply = others[0].move.action
+        rivals = reversed(turns.values()) if len(turns) == 2 else repeat(None)
+        for (agent, turn), rival in zip(turns.items(), rivals, strict=False):
+            info = results[agent] = dict(infos.get(agent, ()))
+            action, mu, has_mu, reply = turn.move[0], turn.mu, True, None
+            if info.get("action", action) != action:
+                raise changed(action, info["action"])
+            if rival is not None:
+                reply = rival.move[0]
                 if mu is None:
-                    mu, has_mu = _opponent_policy(turn.side, others[0])
-            results[agent] = {}
-            seat, payoffs = self._seats[agent], turn.side.payoffs.copy()
-            seat.certify(
-                results[agent], turn.side, payoffs, mu, turn.move, info.get("opponent_action", reply), has_mu
-            )
-            if agent in ended:
-                seat.finish(results[agent])
+                    mu, has_mu = _opponent_policy(turn.side, rival)
+            turn.seat.certify(info, turn.side, mu, turn.move, info.get("opponent_action", reply), has_mu)
+            if ended[agent]:
+                turn.seat.finish(info)
         return results
 
     def _begin(self) -> None:
@@ -96,17 +94,18 @@ class _Table(CertificateWrapper):
 
 def _opponent_policy(side: Side, other: _Turn) -> tuple[Floats | None, bool]:
     """μ from the other player's turn, and whether it is more than the move in hindsight."""
+    action, policy, has_policy, _ = other.move
     if side.responds:
-        return one_hot(other.move.action, side.other_actions), True
+        return one_hot(action, side.other_actions), True
     if other.side.responds:
         return other.curve, True
     if side.proposes:
-        return threshold_answers(other.move.policy), other.move.has_policy
+        return threshold_answers(policy), has_policy
     if other.side.actions != side.other_actions:
         raise ValueError(
             f"payoffs has {side.other_actions} columns, but the other player has {other.side.actions} actions"
         )
-    return other.move.policy.copy(), other.move.has_policy
+    return policy.copy(), has_policy
 
 
 class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[misc]
@@ -128,11 +127,10 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         given = actions.items() if isinstance(actions, Mapping) else ()  # the environment words that error
         turns = {agent: self._turn(agent, action) for agent, action in given if agent in self._seats}
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
-        for agent in turns:
-            self._seats[agent].declared = NOTHING
-        ended = {agent for agent in turns if terminations[agent] or truncations[agent]}
-        added = self._certified(turns, infos, ended)
-        infos = infos | {agent: infos.get(agent, {}) | results for agent, results in added.items()}
+        ended = {}
+        for agent, turn in turns.items():
+            turn.seat.declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
+        infos = infos | self._certified(turns, infos, ended)
         return observations, rewards, terminations, truncations, infos
 
 
@@ -147,7 +145,7 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
 
     @property
     def infos(self) -> Infos:
-        return {agent: info | self._added.get(agent, {}) for agent, info in self.env.infos.items()}
+        return {agent: self._added.get(agent, {}) | info for agent, info in self.env.infos.items()}
 
     def declare(
         self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
@@ -165,14 +163,14 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
         if not env.agents or self._is_over(agent := env.agent_selection):
             env.step(action)
             return
-        offer = next((turn.move.action for turn in self._turns.values()), None)
+        offer = next((turn.move[0] for turn in self._turns.values()), None)
         turn = self._turn(agent, action, offer)
         env.step(action)
         self._turns[agent] = turn
         self._seats[agent].declared = NOTHING
         if len(self._turns) == len(self._seats):
             turns, self._turns = self._turns, {}
-            self._added = self._certified(turns, env.infos, {each for each in turns if self._is_over(each)})
+            self._added = self._certified(turns, env.infos, {each: self._is_over(each) for each in turns})
 
     def _is_over(self, agent: Any) -> bool:
         return bool(self.env.terminations[agent] or self.env.truncations[agent])

@@ -1,10 +1,13 @@
-"""Certifying one seat's steps: what it declared, what it then did, and the running totals."""
+"""Certifying one seat's steps: what it declared, what it then did, and the running totals.
 
-from typing import Any, NamedTuple
+This runs on every step, where each call and each named tuple costs a tenth of the environment's own time.
+"""
+
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regret_envs._checks import Floats, answers, distribution, one_hot
+from regret_envs._checks import Floats, answers, distribution, one_hot, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import NUMBERS
@@ -15,6 +18,12 @@ from regret_envs.games.game import Side, bare_side
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
+# The policy, the belief, and a responder's whole curve as the proposer's μ.
+Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
+NOTHING: Declaration = None, None, None
+# The action, the policy that it came from, whether that was declared, and the belief.
+Move: TypeAlias = tuple[int, Floats, bool, Floats | None]
+
 
 class Options(NamedTuple):
     lookahead: bool
@@ -23,19 +32,17 @@ class Options(NamedTuple):
     context: str | None
 
 
-class Declaration(NamedTuple):
-    policy: Floats | None = None
-    belief: Floats | None = None
-    answers: Floats | None = None  # a responder's whole curve, as the proposer's μ
-
-
-NOTHING = Declaration()
-
-
 def declaration(
     side: Side, policy: Any, belief: Any, acceptance: Any, batch: tuple[int, ...] = ()
 ) -> Declaration:
     """The arguments of `declare`, checked and copied."""
+    if belief is not None and acceptance is None and not (batch or side.proposes or side.responds):
+        try:
+            own, other = np.array(policy, float), np.array(belief, float)
+            if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
+                return own, other, None
+        except (TypeError, ValueError):
+            pass  # the checks below word the error
     curve = None
     if acceptance is not None:
         if not side.responds or policy is not None:
@@ -43,7 +50,7 @@ def declaration(
                 "acceptance is for the responder of the sequential Ultimatum, in place of policy"
             )
         curve = answers(acceptance, "acceptance", (*batch, side.other_actions))
-    return Declaration(
+    return (
         None if policy is None else distribution(policy, "policy", (*batch, side.actions)),
         None if belief is None else side.checked_belief(belief, batch),
         curve,
@@ -68,46 +75,40 @@ def changed(asked: Any, played: Any) -> ValueError:
 
 
 def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
-    return {prefix + name: total for name, total in zip(NUMBERS, sums, strict=True) if name != "lipschitz"}
-
-
-class Move(NamedTuple):
-    """An action, with the policy that it came from and the belief behind it."""
-
-    action: int
-    policy: Floats
-    has_policy: bool
-    belief: Floats | None
+    named = dict(zip([prefix + name for name in NUMBERS] if prefix else NUMBERS, sums, strict=False))
+    del named[f"{prefix}lipschitz"]
+    return named
 
 
 class Seat:
     def __init__(self, options: Options) -> None:
-        self._options = options
+        self._options, self._confidence = options, options.confidence
         self._step, self._lookahead = RoundCertifier(options.reference), RoundCertifier(options.reference)
         self._witness: Witness | None = None
         self.begin()
 
     def begin(self) -> None:
         self.declared, self._rounds, self._fresh = NOTHING, 0, True
-        self._step.sums[:] = self._lookahead.sums[:] = 0.0
+        self._step.clear()
+        self._lookahead.clear()
 
     def move(self, side: Side, action: Any, offer: Any = None, who: str = "action") -> Move:
         """Check an action against the declaration. Changes nothing."""
-        action = checked_action(action, side.actions, who)
+        if type(action) is not int or not 0 <= action < side.actions:
+            action = checked_action(action, side.actions, who)
         policy, belief, curve = self.declared
         if curve is not None:
             policy = curve[offer]
         if policy is None:
-            return Move(action, one_hot(action, side.actions), False, belief)
+            return action, one_hot(action, side.actions), False, belief
         if not policy[action]:
             raise impossible(action)
-        return Move(action, policy, True, belief)
+        return action, policy, True, belief
 
     def certify(
         self,
         info: dict[str, Any],
         side: Side,
-        payoffs: Floats,
         mu: Floats | None,
         move: Move,
         reply: Any,
@@ -119,33 +120,33 @@ class Seat:
         if mu is None and not side.proposes:
             mu, has_mu = one_hot(_checked_reply(reply, side), side.other_actions), False
         if mu is not None:
-            info["certificate"] = self._step(payoffs, mu, belief, policy, has_policy, has_mu)
+            info["certificate"] = self._step.certify(
+                side.payoffs.copy(), mu, belief, policy, has_policy, has_mu
+            )
             self._rounds += 1
             if lookahead is not None:
-                info["lookahead_certificate"] = self._lookahead(
-                    lookahead, mu.copy(), belief, policy, has_policy, has_mu
-                )
-        if self._options.confidence is not None:
-            self._bound_from_history(info, side, payoffs, move, reply, self._options.confidence)
+                later = self._lookahead.certify(lookahead, mu.copy(), belief, policy, has_policy, has_mu)
+                info["lookahead_certificate"] = later
+        if self._confidence is not None:
+            self._bound_from_history(info, side, move, reply, self._confidence)
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:
-            totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(
-                self._step.sums.ravel().tolist()
-            )
+            totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(self._step.sums())
             if self._options.lookahead:
-                totals |= named_sums(self._lookahead.sums.ravel().tolist(), "lookahead_")
+                totals |= named_sums(self._lookahead.sums(), "lookahead_")
 
     def _bound_from_history(
-        self, info: dict[str, Any], side: Side, payoffs: Floats, move: Move, reply: Any, confidence: float
+        self, info: dict[str, Any], side: Side, move: Move, reply: Any, confidence: float
     ) -> None:
+        action, policy, _, belief = move
         if side.responds:
             info.update(seen_offer(info["certificate"]["regret"]), confidence_context=OFFER_SEEN)
         else:
             if self._witness is None:
-                self._witness = Witness(np.shape(payoffs), side.proposes, confidence, self._options.context)
-            moves = move.action, _checked_reply(reply, side)
-            info.update(self._witness.judge_one(payoffs, move.policy, move.belief, moves, self._fresh))
+                self._witness = Witness(side.payoffs.shape, side.proposes, confidence, self._options.context)
+            moves = action, _checked_reply(reply, side)
+            info.update(self._witness.judge_one(side.payoffs, policy, belief, moves, self._fresh))
             info["confidence_context"], self._fresh = self._witness.context, False
         if "certificate" in info:
             info["certificate"]["confidence_bound"] = info["confidence_bound"]

@@ -27,18 +27,15 @@ class SingleCertificateWrapper(
 ):
     def _wrap(self, env: gymnasium.Env[Any, Any]) -> None:
         options = self._options
-        defaults = CertificateWrapper.__init__.__defaults__ or ()
-        given = {
-            key: value
-            for (key, value), usual in zip(options._asdict().items(), defaults, strict=True)
-            if value != usual
-        }
-        RecordConstructorArgs.__init__(self, **given)
+        usual = dict(zip(options._fields, CertificateWrapper.__init__.__defaults__ or (), strict=True))
+        RecordConstructorArgs.__init__(
+            self, **{key: value for key, value in options._asdict().items() if value != usual[key]}
+        )
         gymnasium.Wrapper.__init__(self, env)
         if not env.has_wrapper_attr("situation"):
             raise ValueError(NO_SITUATION)
         self._situation = env.get_wrapper_attr("situation")
-        # Our own situations are sound and freshly copied, so they skip the checks.
+        # Our own situations are sound, so they skip the checks.
         ours = getattr(self._situation, "__func__", None) is GameEnv.situation
         self._game: GameEnv | None = self._situation.__self__ if ours else None
         rival = self._game.opponent if self._game else None
@@ -51,7 +48,7 @@ class SingleCertificateWrapper(
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
         """Give the policy and the belief behind the next action. A responder may give its whole curve."""
-        side = self._game.side if self._game else foreign_situation(self._situation())[0]
+        side = foreign_situation(self._situation())[0] if self._game is None else self._game.side
         self._seat.declared = declaration(side, policy, belief, acceptance)
 
     def reset(
@@ -65,55 +62,57 @@ class SingleCertificateWrapper(
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        seat = self._seat
-        if self._game:
-            side, (payoffs, mu) = self._game.side, self._situation()
-        else:
-            side, mu = foreign_situation(self._situation())
-            payoffs = side.payoffs
+        seat, game, lookahead = self._seat, self._game, None
+        side, mu = (
+            foreign_situation(self._situation()) if game is None else (game.side, game.opponent_policy())
+        )
         declared = seat.declared
         move = seat.move(side, action, mu.argmax() if side.responds and mu is not None else 0)
-        lookahead = self._lookahead_payoffs() if self._lookahead_payoffs else None
-        if self._lookahead_payoffs and not self._game:
-            lookahead = _checked_lookahead(lookahead, side)
+        if self._lookahead_payoffs is not None:
+            lookahead = (
+                self._lookahead_payoffs() if game else _checked_lookahead(self._lookahead_payoffs(), side)
+            )
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 
         seat.declared = NOTHING
-        if info.get("action", move.action) != move.action:
-            raise changed(move.action, info["action"])
-        if self._game:
-            self._check_one_round(info)
-        else:
+        if self.env is not game:
             info = dict(info)  # it may be a dict that the environment keeps
-        if move.belief is None and BELIEF_KEY in info:
-            move = move._replace(belief=side.checked_belief(info[BELIEF_KEY]))
-        seat.certify(info, side, payoffs, mu, move, info.get("opponent_action"), True, lookahead)
-        if self._rival:
-            self._certify_rival(info, move, declared.answers)
+            move = self._through_wrappers(info, side, move)
+        seat.certify(info, side, mu, move, info.get("opponent_action"), True, lookahead)
+        if self._rival is not None:
+            self._certify_rival(info, move, declared[2])
         if terminated or truncated:
             seat.finish(info)
         return observation, reward, terminated, truncated, info
 
-    def _check_one_round(self, info: dict[str, Any]) -> None:
-        previous, self._round = self._round, info.get("round")
+    def _through_wrappers(self, info: dict[str, Any], side: Side, move: Move) -> Move:
+        """Make sure that inner wrappers played this one move, and take a belief from them if none was given."""
+        action, policy, has_policy, belief = move
+        if info.get("action", action) != action:
+            raise changed(action, info["action"])
+        previous, self._round = self._round, info.get("round") if self._game else None
         if previous is not None and self._round not in (None, previous + 1):
             raise ValueError(
                 "an inner wrapper played several rounds in one step: put the certificate inside it"
             )
+        if belief is None and BELIEF_KEY in info:
+            return action, policy, has_policy, side.checked_belief(info[BELIEF_KEY])
+        return move
 
     def _certify_rival(self, info: dict[str, Any], move: Move, curve: Floats | None) -> None:
         assert self._game
         assert self._rival
         assert self._rival.last_choice
         side, choice = self._game.game.side(1 - self._game.seat), self._rival.last_choice
+        action, policy, has_policy, _ = move
         if side.responds:
-            mu: Floats | None = one_hot(move.action, side.other_actions)
+            mu: Floats | None = one_hot(action, side.other_actions)
         else:
-            mu = curve if side.proposes else move.policy.copy() if move.has_policy else None
-        theirs = Move(info["opponent_action"], choice.policy, choice.has_policy, choice.belief)
+            mu = curve if side.proposes else policy.copy() if has_policy else None
+        theirs = info["opponent_action"], choice.policy, choice.has_policy, choice.belief
         results: dict[str, Any] = {}
-        self._rival_seat.certify(results, side, side.payoffs.copy(), mu, theirs, move.action)
+        self._rival_seat.certify(results, side, mu, theirs, action)
         if results:
             info["opponent_certificate"] = results["certificate"]
 

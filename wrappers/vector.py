@@ -1,5 +1,6 @@
 """`CertificateWrapper` for vector environments."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -7,10 +8,10 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot
-from regret_envs._compiled import compiled
+from regret_envs._compiled import brief, pointer
 from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
-from regret_envs.certificate.fields import NUMBERS
+from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS
 from regret_envs.envs.rules import checked_action
 from regret_envs.envs.vector import VectorGameEnv, action_array
 from regret_envs.wrappers.batch import Situations, Source, autoreset_mode, of_the_round
@@ -35,8 +36,9 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._witness: Witness | None = None
         self._declared = NOTHING
         self._playing, self._fresh = np.ones(self.num_envs, np.bool_), np.ones(self.num_envs, np.bool_)
-        self._rounds = np.zeros(self.num_envs, np.int64)
-        self._sums = {key: np.zeros((len(NUMBERS), self.num_envs)) for key in ("", "lookahead_")}
+        self._rounds = np.zeros(self.num_envs, np.int32)
+        prefixes = ("", "lookahead_") if self._options.lookahead else ("",)
+        self._sums = {prefix: np.zeros((len(NUMBERS), self.num_envs)) for prefix in prefixes}
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
         """Give the policies and the beliefs behind the next actions, with a row for each slot."""
@@ -64,8 +66,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
-        belief, self._declared = self._declared.belief, NOTHING
-        made = of_the_round(info, "action")
+        belief, self._declared = self._declared[1], NOTHING
+        made = None if isinstance(self.env, VectorGameEnv) else of_the_round(info, "action")
         if made is not None and (differs := (made != moves) & played).any():
             raise changed(moves[differs][0], made[differs][0])
         if belief is None and (shown := of_the_round(info, BELIEF_KEY)) is not None:
@@ -125,11 +127,10 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         fields = certify_batch(
             table, mu, mu if belief is None else belief, policy, known, self._options.reference, numbers
         )
-        if not certified.all():
-            for values in fields.values():
-                values *= certified
-        self._sums[prefix] += numbers
-        fields["payoffs"] = np.broadcast_to(table, (self.num_envs, *table.shape[-2:]))
+        if not _add_certified(self._sums[prefix], numbers, certified):
+            for name in (*CODES, *FLAGS):
+                fields[name] *= certified
+        fields["payoffs"] = _for_each_slot(table, self.num_envs)
         fields["opponent_policy"] = mu.copy() if prefix else mu
         return _put({}, fields, certified)
 
@@ -163,28 +164,58 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         _put(info["certificate"], {"confidence_bound": info["confidence_bound"]}, certified)
 
     def _add_totals(self, info: dict[str, Any], ended: Bools) -> None:
-        totals = {"rounds": self._rounds * ended} | named_sums(self._sums[""] * ended)
-        if self._options.lookahead:
-            totals |= named_sums(self._sums["lookahead_"] * ended, "lookahead_")
+        totals, weights = {"rounds": self._rounds * ended.astype(np.int64)}, ended * 1.0
+        for prefix, sums in self._sums.items():
+            totals |= named_sums(sums * weights, prefix)
         _put(info, {"certificate_totals": _put({}, totals, ended)}, ended)
 
     def _start_afresh(self, chosen: Bools) -> None:
         going_on = ~chosen
         self._fresh |= chosen
         self._rounds *= going_on
-        for prefix in ("", "lookahead_") if self._options.lookahead else ("",):
-            self._sums[prefix] *= going_on
+        for sums in self._sums.values():
+            sums *= going_on * 1.0
 
 
 def _put(info: dict[str, Any], values: dict[str, Any], mask: Bools) -> dict[str, Any]:
-    for key, value in values.items():
-        info[key], info["_" + key] = value, mask
+    info.update(values)
+    info.update(dict.fromkeys(_mask_keys(*values), mask))
     return info
 
 
-@compiled
+@cache
+def _mask_keys(*keys: str) -> list[str]:
+    return [f"_{key}" for key in keys]
+
+
+@brief
 def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
-    for slot in range(len(actions)):
-        if played[slot] and not (0 <= actions[slot] < policy.shape[1] and policy[slot, actions[slot]] > 0.0):
-            return slot
-    return -1
+    chances, (count, width), first = pointer(policy), policy.shape, len(actions)
+    for slot in range(count):
+        action = min(max(actions[slot], 0), width - 1)
+        possible = (action == actions[slot]) & (chances[slot * width + action] > 0.0)
+        first = min(first, slot if played[slot] > possible else count)
+    return first if first < count else -1
+
+
+@brief
+def _add_certified(sums: Floats, numbers: Floats, certified: Bools) -> bool:
+    """Zero the numbers of the other slots, and add all to the sums. Returns whether there were no others."""
+    total, new, count, kept = pointer(sums), pointer(numbers), len(certified), 0
+    for slot in range(count):
+        kept += certified[slot]
+    for row in range(len(numbers) if kept < count else 0):
+        for slot in range(count):
+            new[row * count + slot] = new[row * count + slot] if certified[slot] else 0.0
+    for at in range(numbers.size if kept else 0):
+        total[at] += new[at]
+    return kept == count
+
+
+def _for_each_slot(table: Floats, slots: int) -> Floats:
+    """As `np.broadcast_to`, which takes as long as certifying a thousand rounds."""
+    if table.ndim == 3:
+        return table
+    view: Floats = np.ndarray((slots, *table.shape), table.dtype, table, 0, (0, *table.strides))
+    view.flags.writeable = False
+    return view

@@ -1,5 +1,6 @@
 """From a payoff table and three distributions to a certificate."""
 
+import struct
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from typing import Any
@@ -11,9 +12,17 @@ from numpy.typing import ArrayLike, NDArray
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, distribution, payoff_table
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS, Cause, Certificate, Term
-from regret_envs.certificate.kernel import certify_rounds
-from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
+from regret_envs.certificate.kernel import certify_round, certify_rounds
+from regret_envs.certificate.references import (
+    DEFAULT_REFERENCE,
+    PrintedSoftmax,
+    Reference,
+    Softmax,
+    checked_reference,
+)
 
+_unpack = struct.Struct("12d").unpack_from
+_WHOLE = {float(code): code for code in range(4)}  # quicker than int()
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 
 
@@ -101,7 +110,9 @@ def certify_batch(
     if numbers is None:
         numbers = np.empty((len(NUMBERS), rounds))
     codes = np.empty((len(CODES), rounds), np.int8)
-    explained = np.atleast_1d(known[1] & known[2])
+    flags = np.empty((len(FLAGS), rounds), np.bool_)
+    flags[0], flags[1], flags[2] = known
+    explained = flags[1] & flags[2]
     table = payoffs if payoffs.ndim == 3 else payoffs[None]
     inputs = (table, mu, belief, policy, explained, *reference._for_kernel(mu, belief, actions))
 
@@ -117,22 +128,27 @@ def certify_batch(
 
     fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=True))
     fields.update(dominant=codes[0], cause=codes[1], bound_valid=codes[2].view(np.bool_))
-    for name, flag in zip(FLAGS, known, strict=True):
-        fields[name] = np.full(rounds, flag)
+    fields.update(zip(FLAGS, flags, strict=True))
     return fields
 
 
 class RoundCertifier:
-    """Certifies checked input one round at a time, reusing its buffers, and keeps the sums."""
+    """Certifies checked input one round at a time, and keeps the sums."""
 
     def __init__(self, reference: Reference) -> None:
         self._reference = reference
-        self._numbers = np.empty((len(NUMBERS), 1))
-        self._codes = np.empty((len(CODES), 1), np.int8)
-        self._explained = np.array([False]), np.array([True])
-        self.sums = np.zeros((len(NUMBERS), 1))
+        nothing = np.empty((0, 1, 1))
+        by_formula = isinstance(reference, Softmax | PrintedSoftmax)
+        self._formula = reference._for_kernel(nothing, nothing, 0)[:2] if by_formula else None
+        self._results = np.zeros(2 * len(NUMBERS) + len(CODES))
 
-    def __call__(
+    def sums(self) -> list[float]:
+        return self._results[-len(NUMBERS) :].tolist()  # type: ignore[no-any-return]
+
+    def clear(self) -> None:
+        self._results.fill(0.0)
+
+    def certify(
         self,
         payoffs: Floats,
         mu: Floats,
@@ -142,21 +158,30 @@ class RoundCertifier:
         has_mu: bool,
     ) -> dict[str, Any]:
         has_belief = belief is not None
-        rows = mu[None, None] if mu.ndim == 1 else mu[None]
-        believed = rows if belief is None else belief.reshape(rows.shape)
-        kind, parameter, supplied = self._reference._for_kernel(rows, believed, len(policy))
-        numbers, explained = self._numbers, self._explained[has_belief and has_mu]
-        certify_rounds(
-            payoffs[None], rows, believed, policy[None], explained, kind, parameter, supplied,
-            numbers, self._codes, 0, 1,
-        )  # fmt: skip
-        self.sums += numbers
+        believed = mu if belief is None else belief
+        if self._formula:
+            kind, parameter = self._formula
+        else:
+            true, held = (each.reshape(1, -1, payoffs.shape[1]) for each in (mu, believed))
+            kind, parameter, supplied = self._reference._for_kernel(true, held, len(policy))
+            policy = np.append(policy, supplied)
+        certify_round(payoffs, mu, believed, policy, has_belief and has_mu, kind, parameter, self._results)
         # Spelled out, because a literal is built three times as fast as dict(zip(...)).
-        regret, prediction, error, mismatch, lipschitz, bound, tight, by_belief, by_action = (
-            numbers.ravel().tolist()
-        )
-        dominant, cause, valid = self._codes.tobytes()
-        return {
+        (
+            regret,
+            prediction,
+            error,
+            mismatch,
+            lipschitz,
+            bound,
+            tight,
+            by_belief,
+            by_action,
+            dominant,
+            cause,
+            valid,
+        ) = _unpack(self._results)
+        certificate = {
             "regret": regret,
             "prediction_error": prediction,
             "policy_error": error,
@@ -166,12 +191,12 @@ class RoundCertifier:
             "tight_bound": tight,
             "belief_regret": by_belief,
             "action_regret": by_action,
-            "dominant": dominant,
-            "cause": cause,
+            "dominant": _WHOLE[dominant],
+            "cause": _WHOLE[cause],
             "bound_valid": valid == 1,
             "has_policy": has_policy,
             "has_belief": has_belief,
             "has_opponent_policy": has_mu,
-            "payoffs": payoffs,
-            "opponent_policy": mu,
         }
+        certificate["payoffs"], certificate["opponent_policy"] = payoffs, mu  # a longer literal is slower
+        return certificate

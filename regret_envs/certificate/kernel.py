@@ -1,188 +1,177 @@
-"""The certificate's formulas, compiled. One loop serves a single round and a batch.
+"""The certificate's formulas, compiled. `_round` serves a single round and a batch.
 
-Shapes: n rounds, A actions, Y opponent actions, and K rows of μ: one if the moves are simultaneous,
-A if the opponent answers the agent's action. `payoffs` and `explained` may have length 1 for all rounds.
+A shape is (A, Y, K): A actions, Y opponent actions, and K rows of μ, which is 1 if the moves are simultaneous
+and A if the opponent answers the agent's action. Arrays are flat here, and `at` is where a round's part begins.
 """
 
-import math
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from regret_envs import limits
 from regret_envs._checks import Bools, Floats
-from regret_envs._compiled import compiled, inlined
+from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, stack
+from regret_envs.certificate.exponential import exp
 from regret_envs.certificate.fields import Cause, Term
+
+Shape: TypeAlias = tuple[int, int, int]
+Scales: TypeAlias = tuple[float, float, float]
 
 # How the reference policies s and ŝ come about.
 SOFTMAX, PRINTED, SUPPLIED = range(3)
 _TIE = 1 + 1e-9  # terms that are equal on paper differ by rounding
+_MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
+_BLOCK = 256  # rounds worked out before they are stored
+_BLOCK_SIZE = 12 * _BLOCK
 
 
 @inlined
-def _simultaneous_lipschitz(payoffs: Floats, t: int, actions: int, replies: int) -> float:
-    """max over y of (max_a R − min_a R)."""
-    lipschitz = 0.0
-    for y in range(replies):
-        for a in range(1, actions):
-            for b in range(a):
-                lipschitz = max(lipschitz, abs(payoffs[t, a, y] - payoffs[t, b, y]))
-    return lipschitz
-
-
-@inlined
-def _scales(payoffs: Floats, t: int, actions: int, replies: int, rows: int) -> tuple[float, float, float]:
-    """L; D, for which span(Q − Q̂) ≤ D·d; and the largest payoff in size."""
-    lipschitz = sensitivity = size = 0.0
+def _scales(payoffs: Pointer, at: int, shape: Shape, printed: bool) -> Scales:
+    """L; D, for which span(Q − Q̂) ≤ D·d; and the tolerance for ties. L is 0 where no action is better."""
+    actions, replies, rows = shape
+    lipschitz = simultaneous = sensitivity = size = 0.0
     for a in range(actions):
         for y in range(replies):
-            size = max(size, abs(payoffs[t, a, y]))
+            size = max(size, abs(payoffs[at + a * replies + y]))
         for b in range(a):
-            if rows == 1:
-                low = high = payoffs[t, a, 0] - payoffs[t, b, 0]
-                for y in range(1, replies):
-                    gain = payoffs[t, a, y] - payoffs[t, b, y]
-                    low, high = min(low, gain), max(high, gain)
-            else:  # each action draws its own answer, so any payoff of a may meet any payoff of b
-                a_low = a_high = payoffs[t, a, 0]
-                b_low = b_high = payoffs[t, b, 0]
-                for y in range(1, replies):
-                    a_low, a_high = min(a_low, payoffs[t, a, y]), max(a_high, payoffs[t, a, y])
-                    b_low, b_high = min(b_low, payoffs[t, b, y]), max(b_high, payoffs[t, b, y])
+            low = a_low = b_low = np.inf
+            high = a_high = b_high = -np.inf
+            for y in range(replies):
+                own, rival = payoffs[at + a * replies + y], payoffs[at + b * replies + y]
+                low, high = min(low, own - rival), max(high, own - rival)
+                a_low, a_high, b_low, b_high = (
+                    min(a_low, own),
+                    max(a_high, own),
+                    min(b_low, rival),
+                    max(b_high, rival),
+                )
+            simultaneous = max(simultaneous, high, -low)
+            if rows > 1:  # each action draws its own answer, so any payoff of a may meet any payoff of b
                 low, high = a_low - b_high, a_high - b_low
-            lipschitz = max(lipschitz, high, -low)
-            sensitivity = max(sensitivity, high - low)
-    return lipschitz, sensitivity, size
+            lipschitz, sensitivity = max(lipschitz, high, -low), max(sensitivity, high - low)
+    tolerance = 1e-9 * lipschitz + 1e-12 * size if lipschitz > max(1e-12 * size, 1e-300) else np.inf
+    return simultaneous if printed else lipschitz, sensitivity, tolerance
 
 
 @inlined
-def _gaps(payoffs: Floats, t: int, mu: Floats, i: int, shape: tuple[int, int, int], gaps: Floats) -> None:
+def _gaps(payoffs: Pointer, table: int, mu: Pointer, at: int, shape: Shape, gaps: Pointer) -> None:
     """gaps[a] = max Q − Q[a]. Payoffs are centred first, so that a large offset costs no precision."""
     actions, replies, rows = shape
     best = -np.inf
     for a in range(actions):
-        value = 0.0
+        value, row = 0.0, at + (a * replies if rows > 1 else 0)
         for y in range(replies):
-            value += mu[i, a if rows > 1 else 0, y] * (payoffs[t, a, y] - payoffs[t, 0, 0])
-        gaps[a] = value
-        best = max(best, value)
+            value += mu[row + y] * (payoffs[table + a * replies + y] - payoffs[table])
+        gaps[a], best = value, max(best, value)
     for a in range(actions):
         gaps[a] = best - gaps[a]
 
 
 @inlined
-def _softmax(gaps: Floats, temperature: float, actions: int, out: Floats) -> None:
+def _softmax(gaps: Pointer, coldness: float, actions: int, out: Pointer) -> None:
+    if actions == 2:  # one of the two gaps is 0
+        weight = exp(-(gaps[0] + gaps[1]) * coldness)
+        out[0], out[1] = weight if gaps[0] > 0.0 else 1.0, weight if gaps[1] > 0.0 else 1.0
+    else:
+        for a in range(actions):
+            out[a] = exp(-gaps[a] * coldness)
     total = 0.0
     for a in range(actions):
-        out[a] = math.exp(-gaps[a] / temperature) if gaps[a] > 0.0 else 1.0
         total += out[a]
     for a in range(actions):
-        out[a] /= total
+        out[a] *= 1.0 / total
 
 
 @inlined
-def _distance(mu: Floats, belief: Floats, i: int, replies: int, rows: int) -> float:
-    """d: the largest total variation between matching rows."""
+def _distance(first: Pointer, second: Pointer, at: int, rows: int, width: int) -> float:
+    """The largest total variation between matching rows."""
     distance = 0.0
-    for k in range(rows):
+    for row in range(rows):
         total = 0.0
-        for y in range(replies):
-            total += abs(mu[i, k, y] - belief[i, k, y])
+        for y in range(width):
+            total += abs(first[at + row * width + y] - second[at + row * width + y])
         distance = max(distance, 0.5 * total)
     return distance
 
 
 @inlined
-def _certify(
-    shape: tuple[int, int, int],
-    rounds: range,
-    inputs: tuple[Floats, Floats, Floats, Floats, Bools],
-    reference: tuple[int, float, Floats],
-    scratch: Floats,
-    numbers: Floats,
-    codes: NDArray[np.int8],
-) -> None:
+def _round(shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales) -> tuple[float, ...]:
+    """The fields of round i, in the order of `Certificate`."""
     actions, replies, rows = shape
-    payoffs, mu, belief, policy, explained = inputs
-    kind, parameter, supplied = reference
-    gap, believed_gap, s, believed_s = scratch[0], scratch[1], scratch[2], scratch[3]
-    lipschitz = sensitivity = tolerance = temperature = constant = 0.0
-    flat = False
+    payoffs, mu, belief, policy, parameter, supplied = inputs
+    lipschitz, sensitivity, tolerance = scales
+    gap, believed_gap = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
+    s, believed_s = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
 
-    for i in rounds:
-        t = i if len(payoffs) > 1 else 0
-        if len(payoffs) > 1 or i == rounds.start:
-            lipschitz, sensitivity, size = _scales(payoffs, t, actions, replies, rows)
-            flat = lipschitz <= max(1e-12 * size, 1e-300)
-            tolerance = 1e-9 * lipschitz + 1e-12 * size
-            temperature = parameter if parameter > 0.0 else 0.1 * lipschitz
-            if kind == SOFTMAX:
-                constant = sensitivity / (4.0 * temperature)
-            elif kind == PRINTED:
-                constant = 0.5 / temperature
-                lipschitz = _simultaneous_lipschitz(payoffs, t, actions, replies)
-            else:
-                constant = parameter
-        if flat:  # no action is better than another
-            for field in range(9):
-                numbers[field, i] = 0.0
-            codes[0, i], codes[1, i], codes[2, i] = Term.PREDICTION.value, Cause.NONE.value, kind != PRINTED
-            continue
-
-        _gaps(payoffs, t, mu, i, shape, gap)
-        _gaps(payoffs, t, belief, i, shape, believed_gap)
-        distance = _distance(mu, belief, i, replies, rows)
-        prediction_error = constant * distance
-        valid = kind != PRINTED
-        if kind == SUPPLIED:
-            moved = 0.0
-            for a in range(actions):
-                s[a], believed_s[a] = supplied[0, i, a], supplied[1, i, a]
-                moved += 0.5 * abs(s[a] - believed_s[a])
-            valid = moved <= prediction_error + 1e-9  # the stated constant is the user's word: check it
-        else:
-            _softmax(gap, temperature, actions, s)
-            _softmax(believed_gap, temperature, actions, believed_s)
-
-        regret = believed_regret = span = policy_error = policy_mismatch = 0.0
-        kept_regret = stray_mass = 0.0  # π's regret within the believed best actions, and its mass outside
-        least_believed_best_gap = np.inf
-        best_found = False
+    _gaps(payoffs, table, mu, i * rows * replies, shape, gap)
+    _gaps(payoffs, table, belief, i * rows * replies, shape, believed_gap)
+    distance = _distance(mu, belief, i * rows * replies, rows, replies)
+    if kind == SUPPLIED:
         for a in range(actions):
-            regret += policy[i, a] * gap[a]
-            believed_regret += policy[i, a] * believed_gap[a]
-            span = max(span, gap[a])
-            policy_mismatch += max(believed_s[a] - policy[i, a], 0.0)
-            if gap[a] > tolerance or (kind == PRINTED and best_found):
-                policy_error += s[a]
-            else:
-                best_found = True
-            if believed_gap[a] <= tolerance:
-                kept_regret += policy[i, a] * gap[a]
-                least_believed_best_gap = min(least_believed_best_gap, gap[a])
-            else:
-                stray_mass += policy[i, a]
-        belief_regret = kept_regret + stray_mass * least_believed_best_gap
-        action_regret = regret - belief_regret
-        bound = lipschitz * (prediction_error + policy_error + policy_mismatch)
-        tight_bound = min(span, sensitivity * distance + believed_regret, bound if valid else np.inf)
+            s[a], believed_s[a] = supplied[2 * i * actions + a], supplied[(2 * i + 1) * actions + a]
+        prediction_error = parameter * distance
+        valid = _distance(s, believed_s, 0, 1, actions) <= prediction_error + 1e-9  # check the user's word
+    else:
+        coldness = 1.0 / (parameter if parameter > 0.0 else 0.1 * lipschitz)
+        _softmax(gap, coldness, actions, s)
+        _softmax(believed_gap, coldness, actions, believed_s)
+        prediction_error = (0.5 if kind == PRINTED else 0.25 * sensitivity) * coldness * distance
+        valid = kind != PRINTED
 
-        if prediction_error * _TIE >= max(policy_error, policy_mismatch):
-            dominant = Term.PREDICTION.value
+    regret = believed_regret = span = policy_error = policy_mismatch = 0.0
+    kept_regret = stray_mass = 0.0  # π's regret within the believed best actions, and its mass outside
+    least_believed_best_gap, best_found = np.inf, False
+    for a in range(actions):
+        chance = policy[i * actions + a]
+        regret += chance * gap[a]
+        believed_regret += chance * believed_gap[a]
+        span = max(span, gap[a])
+        policy_mismatch += max(believed_s[a] - chance, 0.0)
+        if gap[a] > tolerance or (kind == PRINTED and best_found):
+            policy_error += s[a]
         else:
-            dominant = (
-                Term.POLICY_ERROR.value if policy_error * _TIE >= policy_mismatch else Term.MISMATCH.value
-            )
-        if regret <= tolerance:
-            cause = Cause.NONE.value
-        elif not explained[i if len(explained) > 1 else 0]:
-            cause = Cause.UNKNOWN.value
+            best_found = True
+        if believed_gap[a] <= tolerance:
+            kept_regret += chance * gap[a]
+            least_believed_best_gap = min(least_believed_best_gap, gap[a])
         else:
-            cause = Cause.BELIEF.value if belief_regret > action_regret * _TIE else Cause.ACTION.value
+            stray_mass += chance
+    belief_regret = kept_regret + stray_mass * least_believed_best_gap
+    action_regret = regret - belief_regret
+    bound = lipschitz * (prediction_error + policy_error + policy_mismatch)
+    tight_bound = min(span, sensitivity * distance + believed_regret, bound if valid else np.inf)
 
-        numbers[0, i], numbers[1, i], numbers[2, i] = regret, prediction_error, policy_error
-        numbers[3, i], numbers[4, i], numbers[5, i] = policy_mismatch, lipschitz, bound
-        numbers[6, i], numbers[7, i], numbers[8, i] = tight_bound, belief_regret, action_regret
-        codes[0, i], codes[1, i], codes[2, i] = dominant, cause, valid
+    dominant = Term.POLICY_ERROR.value if policy_error * _TIE >= policy_mismatch else Term.MISMATCH.value
+    if prediction_error * _TIE >= max(policy_error, policy_mismatch):
+        dominant = Term.PREDICTION.value
+    cause = Cause.BELIEF.value if belief_regret > action_regret * _TIE else Cause.ACTION.value
+    if regret <= tolerance:
+        cause = Cause.NONE.value
+    if tolerance == np.inf:
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0 * (kind != PRINTED)
+    terms = prediction_error, policy_error, policy_mismatch
+    codes = 1.0 * dominant, 1.0 * cause, 1.0 * valid
+    return (regret, *terms, lipschitz, bound, tight_bound, belief_regret, action_regret, *codes)
+
+
+@inlined
+def _as_known(cause: float, explained: bool) -> float:
+    return cause if explained or cause == Cause.NONE.value else 1.0 * Cause.UNKNOWN.value
+
+
+@inlined
+def _block(
+    shape: Shape, kind: int, one_table: bool, inputs: Any, first: int, count: int, out: Pointer
+) -> None:
+    scales = _scales(inputs[0], 0, shape, kind == PRINTED)
+    for j in range(count):
+        table = 0 if one_table else (first + j) * shape[0] * shape[1]
+        if not one_table:
+            scales = _scales(inputs[0], table, shape, kind == PRINTED)
+        fields = _round(shape, kind, inputs, first + j, table, scales)
+        for field in range(12):
+            out[field * _BLOCK + j] = fields[field]
 
 
 @compiled
@@ -202,13 +191,51 @@ def certify_rounds(
 ) -> None:
     """Write the certificates of rounds `start` to `stop` into `numbers` (9, n) and `codes` (3, n).
 
-    `explained` says whether both μ and the belief were given. `parameter` is the softmax's temperature
-    (0 for 0.1·L), or the constant of the reference policies in `supplied` (2, n, A).
+    `payoffs` is (n or 1, A, Y), and μ and the belief are (n, K, Y). `explained` says whether both were given.
+    `parameter` is the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
     """
-    shape = payoffs.shape[1], payoffs.shape[2], mu.shape[1]
-    inputs, reference = (payoffs, mu, belief, policy, explained), (kind, parameter, supplied)
-    scratch = np.empty((4, shape[0]))
-    if shape == (2, 2, 1):  # the same code, which the compiler unrolls for the commonest shape
-        _certify((2, 2, 1), range(start, stop), inputs, reference, scratch, numbers, codes)
-    else:
-        _certify(shape, range(start, stop), inputs, reference, scratch, numbers, codes)
+    shape, one_table, rounds = (payoffs.shape[1], payoffs.shape[2], mu.shape[1]), len(payoffs) == 1, len(mu)
+    inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
+    block, real, whole, known = stack(_BLOCK_SIZE), pointer(numbers), pointer(codes), pointer(explained)
+    for first in range(start, stop, _BLOCK):
+        count = min(_BLOCK, stop - first)
+        # The same code three times. With constants, the compiler unrolls and vectorises the commonest cases.
+        if shape != (2, 2, 1) or kind != SOFTMAX:
+            _block(shape, kind, one_table, inputs, first, count, block)
+        elif one_table:
+            _block((2, 2, 1), SOFTMAX, True, inputs, first, count, block)
+        else:
+            _block((2, 2, 1), SOFTMAX, False, inputs, first, count, block)
+        for j in range(count):
+            block[10 * _BLOCK + j] = _as_known(block[10 * _BLOCK + j], known[first + j] != 0)
+        for field in range(9):
+            for j in range(count):
+                real[field * rounds + first + j] = block[field * _BLOCK + j]
+        for field in range(3):
+            for j in range(count):
+                whole[field * rounds + first + j] = np.int32(block[(9 + field) * _BLOCK + j])
+
+
+@brief
+def certify_round(
+    payoffs: Floats,
+    mu: Floats,
+    belief: Floats,
+    policy: Floats,
+    explained: bool,
+    kind: int,
+    parameter: float,
+    out: Floats,
+) -> None:
+    """One round, with few arguments, for each costs time. Any supplied s and ŝ follow π in `policy`.
+
+    `out` gets the twelve fields, and the nine numbers are added to the rest of it.
+    """
+    actions, replies = payoffs.shape
+    shape, supplied = (actions, replies, mu.size // replies), pointer(policy[actions:])
+    inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, supplied
+    fields = _round(shape, kind, inputs, 0, 0, _scales(inputs[0], 0, shape, kind == PRINTED))
+    for field in range(9):
+        out[field] = fields[field]
+        out[12 + field] += fields[field]
+    out[9], out[10], out[11] = fields[9], _as_known(fields[10], explained), fields[11]

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from regret_envs._checks import Floats, distribution, real
 from regret_envs.certificate.kernel import PRINTED, SOFTMAX, SUPPLIED
 
-_NOT_SUPPLIED = np.empty((2, 0, 0))
+_NOT_SUPPLIED = np.empty((0, 2, 0))
 _KernelArguments: TypeAlias = tuple[int, float, Floats]
 
 
@@ -62,7 +62,7 @@ class OpponentSoftmax:
             raise ValueError(
                 "the softmax of μ needs a simultaneous game with as many actions for each player"
             )
-        both = np.stack([mu[:, 0], belief[:, 0]])
+        both = np.concatenate([mu, belief], axis=1)
         weights = np.exp((both - both.max(axis=-1, keepdims=True)) / self.temperature)
         return SUPPLIED, 0.5 / self.temperature, weights / weights.sum(axis=-1, keepdims=True)
 
@@ -81,11 +81,11 @@ class CustomReference:
         real(self.constant, "the reference's constant", 0, 1e100)
 
     def _for_kernel(self, mu: Floats, belief: Floats, actions: int) -> _KernelArguments:
-        policies = np.empty((2, len(mu), actions))
+        policies = np.empty((len(mu), 2, actions))
         for side, batch in enumerate((mu, belief)):
             for i, rows in enumerate(batch.copy()):
                 policy = self.rule(rows[0] if len(rows) == 1 else rows)
-                policies[side, i] = distribution(policy, "the reference rule's policy", (actions,))
+                policies[i, side] = distribution(policy, "the reference rule's policy", (actions,))
         return SUPPLIED, float(self.constant), policies
 
 

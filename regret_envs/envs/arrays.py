@@ -1,13 +1,16 @@
-"""The rules of `rules.py` against a strategy, as compiled loops over many episodes."""
+"""The rules of `rules.py` against a strategy, as compiled loops over many episodes.
 
-from typing import NamedTuple
+A step is several short passes over the slots, most of which the compiler can vectorise.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import compiled, inlined
-from regret_envs.envs.draws import STOP, episode_key, pick, seat_seed, thresholds, uniform
+from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer
+from regret_envs.envs.draws import STOP, episode_key, seat_seed, thresholds, uniform
 from regret_envs.games import Strategy
 
 Observations = NDArray[np.float32]
@@ -40,14 +43,13 @@ class Slots(NamedTuple):
     state: Ints  # the opponent's
     offer: Ints  # what a responder is answering
     over: Bools
-    recent: NDArray[np.int16]  # (n, memory, 2): the latest round first
+    recent: NDArray[np.int32]  # (memory, own action or the other's, n): the latest round first; -1 for none
 
 
 def machine(strategy: Strategy) -> Machine:
     policy = strategy.policy
-    return Machine(
-        thresholds(policy).reshape(len(policy), -1, policy.shape[-1]), strategy.transitions, strategy.starts
-    )
+    sums = thresholds(policy).reshape(len(policy), -1, policy.shape[-1])
+    return Machine(sums, strategy.transitions, strategy.starts)
 
 
 @inlined
@@ -57,8 +59,18 @@ def first_state(player: Machine, key: int, seat: int) -> int:
 
 
 @inlined
+def _pick(sums: Pointer, rows: int, actions: int, state: int, seen: int, draw: float) -> int:
+    """The action that a draw selects. Counting the thresholds below it spares a branch."""
+    action, at = 0, (state * rows + (seen if rows > 1 else 0)) * actions
+    for candidate in range(actions - 1):
+        action += draw >= sums[at + candidate]
+    return action
+
+
+@inlined
 def move(player: Machine, state: int, seen: int, draw: float) -> int:
-    return pick(player.thresholds, state, int(np.int64(seen)) if player.thresholds.shape[1] > 1 else 0, draw)
+    _, rows, actions = player.thresholds.shape
+    return _pick(pointer(player.thresholds), rows, actions, state, seen, draw)
 
 
 @inlined
@@ -67,38 +79,74 @@ def is_last(key: int, round: int, rounds: int, continuation: float) -> bool:
 
 
 @inlined
-def _begin(slots: Slots, i: int, opponent: Machine, terms: Terms) -> None:
-    slots.episode[i] += 1
-    key = slots.key[i] = episode_key(slots.seed[i], slots.episode[i])
-    slots.round[i], slots.over[i] = 0, False
-    slots.state[i] = first_state(opponent, key, 1 - terms.seat)
-    if terms.responds:
-        slots.offer[i] = move(opponent, slots.state[i], 0, uniform(key, 0, 0))
+def _begin(slots: Slots, chosen: Bools, opponent: Machine, terms: Terms) -> None:
+    for i in range(len(chosen)):
+        if chosen[i]:
+            slots.episode[i] += 1
+            key = slots.key[i] = episode_key(slots.seed[i], slots.episode[i])
+            slots.round[i], slots.over[i] = 0, False
+            slots.state[i] = first_state(opponent, key, 1 - terms.seat)
+    recent, count = pointer(slots.recent), len(chosen)
+    for row in range(2 * len(slots.recent)):
+        for i in range(count):
+            recent[row * count + i] = -1 if chosen[i] else recent[row * count + i]
 
 
 @inlined
-def _observe(slots: Slots, i: int, opponent: Machine, terms: Terms, out: Observations) -> None:
-    """Write into a row of zeros, in the layout of `Window`."""
+def _write_observations(
+    slots: Slots, terms: Terms, sizes: tuple[int, int, int, int], out: Observations
+) -> None:
+    """In the layout of `Window`."""
+    actions, replies, memory, width = sizes
+    count, end = len(out), memory * (actions + replies)
+    recent, round, seen = pointer(slots.recent), pointer(slots.round), pointer(out)
+    for i in range(count):
+        for age in range(memory):
+            own, other = recent[2 * age * count + i], recent[(2 * age + 1) * count + i]
+            for a in range(actions):
+                seen[i * width + age * (actions + replies) + a] = own == a
+            for y in range(replies):
+                seen[i * width + age * (actions + replies) + actions + y] = other == y
+        seen[i * width + end] = terms.seat
+        seen[i * width + end + 1] = round[i] / terms.rounds
+        seen[i * width + end + 2] = round[i] == terms.rounds - 1
+
+
+@inlined
+def _observe(slots: Slots, opponent: Machine, terms: Terms, out: Observations) -> None:
     _, replies, actions = opponent.transitions.shape
-    memory, round = slots.recent.shape[1], slots.round[i]
-    row, end = np.uint64(i), memory * (actions + replies)
-    for age in range(min(memory, round)):
-        out[row, np.uint64(age * (actions + replies) + slots.recent[row, age, 0])] = 1.0
-        out[row, np.uint64(age * (actions + replies) + actions + slots.recent[row, age, 1])] = 1.0
-    out[row, np.uint64(end)] = terms.seat
-    out[row, np.uint64(end + 1)] = round / terms.rounds
-    out[row, np.uint64(end + 2)] = round == terms.rounds - 1
-    if terms.responds and not slots.over[i]:
-        out[row, end + 3 + slots.offer[i]] = 1.0
+    sizes = actions, replies, len(slots.recent), out.shape[1]
+    if sizes == (2, 2, 1, 7):  # the same code, which the compiler unrolls for the commonest sizes
+        _write_observations(slots, terms, (2, 2, 1, 7), out)
+    else:
+        _write_observations(slots, terms, sizes, out)
+    for i in range(len(out) if terms.responds else 0):
+        slots.offer[i] = move(opponent, slots.state[i], 0, uniform(slots.key[i], slots.round[i], 0))
+        for offer in range(replies):
+            out[i, offer - replies] = offer == slots.offer[i] and not slots.over[i]
+
+
+@inlined
+def _reply(
+    slots: Slots, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], outputs: Any
+) -> None:
+    """The opponent's moves, and what follows from them. `rewards` comes in holding the draws."""
+    actions, replies, rows = sizes
+    own, other, rewards = outputs
+    sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
+    state, offer = pointer(slots.state), pointer(slots.offer)
+    for i in range(len(slots.state)):
+        now, action = state[i], own[i]
+        reply = _pick(sums, rows, replies, now, action, rewards[i]) if rows else offer[i]
+        other[i], rewards[i] = reply, pays[action * replies + reply]
+        state[i] = following[(now * replies + reply) * actions + action]
 
 
 @compiled
 def reset_slots(slots: Slots, opponent: Machine, terms: Terms, chosen: Bools, out: Observations) -> None:
     """Start the next episode in the chosen slots, and observe all of them."""
-    for i in range(len(chosen)):
-        if chosen[i]:
-            _begin(slots, i, opponent, terms)
-        _observe(slots, i, opponent, terms, out)
+    _begin(slots, chosen, opponent, terms)
+    _observe(slots, opponent, terms, out)
 
 
 @compiled
@@ -112,42 +160,58 @@ def step_slots(
     rewards: Floats,
     moves: Ints,
     played: Bools,
-) -> int:
+) -> bool:
     """Play a round in each slot, or start the next episode in one that is over.
 
-    `moves` (3, n) gets the round, the action and the opponent's. Returns -1 or, having changed nothing,
-    the first slot whose action is out of range.
+    `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
+    if an action is out of range.
     """
-    for i in range(len(actions)):
-        if not 0 <= actions[i] < len(payoffs) and not slots.over[i]:
-            return i
-    for i in range(len(actions)):
-        played[i] = not slots.over[i]
-        if slots.over[i]:
-            _begin(slots, i, opponent, terms)
-            rewards[i], moves[0, i], moves[1, i], moves[2, i] = 0.0, 0, 0, 0
-        else:
-            key, round, state, action = (
-                slots.key[i],
-                slots.round[i],
-                np.uint64(slots.state[i]),
-                np.uint64(actions[i]),
+    count, (seat, rounds, continuation, responds) = len(actions), terms
+    key, round, over, recent = pointer(slots.key), pointer(slots.round), slots.over, pointer(slots.recent)
+    number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
+    least = most = resetting = 0
+    for i in range(count):
+        played[i], own[i] = not over[i], actions[i] * (not over[i])
+        least, most, resetting = min(least, own[i]), max(most, own[i]), resetting + over[i]
+    if least < 0 or most >= len(payoffs):
+        return False
+
+    for i in range(count):
+        paid[i] = uniform(key[i], round[i], 1 - seat)
+    sizes = payoffs.shape[0], payoffs.shape[1], 0 if responds else opponent.thresholds.shape[1]
+    if sizes == (2, 2, 1):
+        _reply(slots, opponent, payoffs, (2, 2, 1), (own, other, paid))
+    else:
+        _reply(slots, opponent, payoffs, sizes, (own, other, paid))
+    for i in range(count):
+        number[i], round[i] = round[i], round[i] + 1
+    for i in range(count):
+        over[i] = is_last(key[i], number[i], rounds, continuation)
+    for place in range(slots.recent.size - 1, 2 * count - 1, -1):
+        recent[place] = recent[place - 2 * count]
+    for place in range(min(2 * count, slots.recent.size)):
+        recent[place] = own[place]  # and on into the opponent's actions, which follow in `moves`
+
+    if resetting:
+        for i in range(count):
+            number[i], other[i], paid[i] = (
+                number[i] * played[i],
+                other[i] * played[i],
+                paid[i] if played[i] else 0.0,
             )
-            if terms.responds:
-                reply = np.uint64(slots.offer[i])
-            else:
-                reply = np.uint64(move(opponent, state, action, uniform(key, round, 1 - terms.seat)))  # type: ignore[arg-type]
-            rewards[i], moves[0, i], moves[1, i], moves[2, i] = payoffs[action, reply], round, action, reply
-            slots.state[i] = opponent.transitions[state, reply, action]
-            for age in range(slots.recent.shape[1] - 1, 0, -1):
-                slots.recent[i, age, 0], slots.recent[i, age, 1] = (
-                    slots.recent[i, age - 1, 0],
-                    slots.recent[i, age - 1, 1],
-                )
-            if slots.recent.shape[1]:
-                slots.recent[i, 0, 0], slots.recent[i, 0, 1] = action, reply
-            slots.round[i], slots.over[i] = round + 1, is_last(key, round, terms.rounds, terms.continuation)
-            if terms.responds:
-                slots.offer[i] = move(opponent, slots.state[i], 0, uniform(key, round + 1, 0))
-        _observe(slots, i, opponent, terms, out)
-    return -1
+        _begin(slots, ~played, opponent, terms)
+    _observe(slots, opponent, terms, out)
+    return True
+
+
+@brief
+def gather(table: Floats, rows: Ints, out: Floats) -> None:
+    """`table.take(rows, axis=0)`, which is three times as slow for short rows."""
+    width, source, target = table.size // len(table), pointer(table), pointer(out)
+    if width == 2:
+        for i, row in enumerate(rows):
+            target[2 * i], target[2 * i + 1] = source[2 * row], source[2 * row + 1]
+        return
+    for i, row in enumerate(rows):
+        for column in range(width):
+            target[i * width + column] = source[row * width + column]

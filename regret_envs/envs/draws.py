@@ -43,15 +43,6 @@ def seat_seed(key: int, seat: int) -> Any:
     return np.int64(_mix(key, _SEAT_SEED + seat) >> np.uint64(32))
 
 
-@inlined
-def pick(thresholds: Floats, state: int, row: int, draw: float) -> int:
-    """The action that a draw selects from `thresholds[state, row]`. Counting spares a branch."""
-    action = 0
-    for candidate in range(thresholds.shape[2] - 1):
-        action += draw >= thresholds[state, row, candidate]
-    return action
-
-
 @compiled
 def draw_block(seed: int, episode: int, first: int, rounds: int) -> tuple[Floats, int, int]:
     """The draws of several rounds, (3, rounds), and the two seats' seeds."""

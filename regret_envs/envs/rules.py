@@ -18,6 +18,7 @@ from regret_envs.specs.build import make_game
 
 Observation = NDArray[np.float32]
 _BLOCK = 256  # rounds drawn at a time
+_KEPT = 256  # observations that a window keeps for reuse
 
 
 class Situation(NamedTuple):
@@ -133,19 +134,24 @@ class Window:
         side = rules.game.side(seat)
         self._actions, self._width = side.actions, side.actions + side.other_actions
         self._end, self._rounds = rules.memory * self._width, rules.rounds
-        self._buffer = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
-        self._buffer[self._end] = seat
+        self._buffer = self._blank = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
+        self._blank[self._end] = seat
+        self._after: dict[Round, Observation] = {}
 
     def clear(self) -> None:
-        self._buffer[: self._end] = 0.0
+        self._buffer = self._blank
 
     def record(self, own: int, other: int) -> None:
-        buffer, width, end = self._buffer, self._width, self._end
-        if end > width:
-            buffer[width:end] = buffer[: end - width]
-        if end:
-            buffer[:width] = 0.0
-            buffer[own] = buffer[self._actions + other] = 1.0
+        known = self._after.get((own, other))
+        if known is None:
+            width, end = self._width, self._end
+            known = self._blank.copy()
+            known[width:end] = self._buffer[: max(end - width, 0)]
+            if end:
+                known[own] = known[self._actions + other] = 1.0
+            if end == width and len(self._after) < _KEPT:  # with one round of memory, only the move matters
+                self._after[own, other] = known
+        self._buffer = known
 
     def observe(self, round: int, offer: int | None = None) -> Observation:
         observation, end = self._buffer.copy(), self._end

@@ -74,7 +74,8 @@ class GameEnv(gymnasium.Env[Observation, Any]):
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         episode, opponent, offer = running(self._episode), self.opponent, self._offer
-        action = checked_action(action, len(self._rewards))
+        if type(action) is not int or not 0 <= action < len(self._rewards):
+            action = checked_action(action, len(self._rewards))
         reply = opponent.move(episode.draw(1 - self.seat), action) if offer is None else offer
         info = {"round": episode.round, "action": action, "opponent_action": reply}
 
@@ -89,14 +90,17 @@ class GameEnv(gymnasium.Env[Observation, Any]):
 
     def situation(self, agent: str | None = None) -> Situation:
         """The payoffs and the opponent's true distribution for the coming step, if there is one."""
-        if started(self._episode).over:
-            return Situation(self.side.payoffs.copy())
-        mu = (
+        return Situation(self.side.payoffs.copy(), self.opponent_policy())
+
+    def opponent_policy(self) -> Floats | None:
+        if self._episode is None or self._episode.over:
+            started(self._episode)
+            return None
+        return (
             self.opponent.distribution()
             if self._offer is None
             else one_hot(self._offer, self.side.other_actions)
         )
-        return Situation(self.side.payoffs.copy(), mu)
 
     def lookahead_payoffs(self) -> Floats | None:
         """The coming step's payoffs plus the value of the best play after it; None if that is unknowable."""

@@ -13,7 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot, whole
-from regret_envs.envs.arrays import Observations, Slots, Terms, machine, reset_slots, step_slots
+from regret_envs.envs.arrays import Observations, Slots, Terms, gather, machine, reset_slots, step_slots
 from regret_envs.envs.draws import checked_seed, fresh_seeds
 from regret_envs.envs.opponents import build_opponent
 from regret_envs.envs.rendering import RENDER_METADATA, Board
@@ -70,7 +70,7 @@ class VectorGameEnv(AnyVectorEnv):
         self._terms = Terms(int(seat), rules.rounds, rules.continuation, self.side.responds)
         self._shape = num_envs, rules.observation_size(seat)
         seed, episode, key, round, state, offer = (np.zeros(num_envs, np.int64) for _ in range(6))
-        recent = np.zeros((num_envs, rules.memory, 2), np.int16)
+        recent = np.zeros((rules.memory, 2, num_envs), np.int32)
         self._slots = Slots(seed, episode, key, round, state, offer, np.ones(num_envs, np.bool_), recent)
         self._seeded, self._started = np.zeros(num_envs, np.bool_), False
 
@@ -97,25 +97,16 @@ class VectorGameEnv(AnyVectorEnv):
                 f"the episode in slot {slots.over.argmax()} is over: reset it with a reset_mask"
             )
         actions = action_array(actions, count)
-        observations, rewards = np.zeros(self._shape, np.float32), np.empty(count)
+        observations, rewards = np.empty(self._shape, np.float32), np.empty(count)
         moves, played = np.empty((3, count), np.int64), np.empty(count, np.bool_)
-        bad = step_slots(
-            slots,
-            self._machine,
-            self._terms,
-            self.side.payoffs,
-            actions,
-            observations,
-            rewards,
-            moves,
-            played,
-        )
-        if bad >= 0:
-            checked_action(int(actions[bad]), self.side.actions, f"the action in slot {bad}")
-        for board, was_played, (_, action, reply) in zip(self._boards, played, moves.T, strict=False):
-            board.record(
-                *((reply, action) if self.seat else (action, reply))
-            ) if was_played else board.clear()
+        outputs = observations, rewards, moves, played
+        if not step_slots(slots, self._machine, self._terms, self.side.payoffs, actions, *outputs):
+            for slot in np.flatnonzero(played):
+                checked_action(int(actions[slot]), self.side.actions, f"the action in slot {slot}")
+        for slot, board in enumerate(self._boards):
+            board.record(*moves[1:, slot][:: -1 if self.seat else 1])
+            if not played[slot]:
+                board.clear()
 
         terminated = slots.over.copy()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
@@ -135,7 +126,9 @@ class VectorGameEnv(AnyVectorEnv):
         self._require_reset()
         if self.side.responds:
             return Situation(self.side.payoffs.copy(), one_hot(self._slots.offer, self.side.other_actions))
-        return Situation(self.side.payoffs.copy(), self._opponent.policy.take(self._slots.state, axis=0))
+        mu = np.empty((self.num_envs, *self.side.mu_shape))
+        gather(self._opponent.policy, self._slots.state, mu)
+        return Situation(self.side.payoffs.copy(), mu)
 
     def lookahead_payoffs(self) -> Floats:
         """For each slot, the coming step's payoffs plus the value of the best play after it."""
@@ -165,7 +158,7 @@ class VectorGameEnv(AnyVectorEnv):
         self._slots.episode[given], self._seeded[given] = -1, True
 
     def _restart(self, chosen: Bools) -> Observations:
-        observations = np.zeros(self._shape, np.float32)
+        observations = np.empty(self._shape, np.float32)
         reset_slots(self._slots, self._machine, self._terms, chosen, observations)
         for board, restarted in zip(self._boards, chosen, strict=False):
             if restarted:
@@ -179,7 +172,7 @@ def action_array(actions: Any, count: int) -> Ints:
         raise ValueError(
             f"actions must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"
         )
-    return np.require(array, np.int64, ["C", "W"])
+    return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
 
 
 def _round_info(moves: Ints, played: Bools) -> dict[str, Any]:

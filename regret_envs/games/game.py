@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,11 +22,11 @@ class Side:
     proposes: bool = False  # the other player answers this seat's move
     responds: bool = False  # this seat sees the other's move before its own
 
-    @property
+    @cached_property
     def actions(self) -> int:
         return len(self.labels)
 
-    @property
+    @cached_property
     def other_actions(self) -> int:
         return len(self.other_labels)
 

@@ -180,3 +180,11 @@ def test_bad_input_names_the_argument(name, value):
         certify(
             **{"payoffs": PD, "opponent_policy": [1, 0], "belief": [1, 0], "policy": [1, 0]} | {name: value}
         )
+
+
+def test_our_exponential_is_the_c_librarys_to_within_rounding():
+    from regret_envs.certificate.exponential import exp
+
+    points = -np.geomspace(1e-18, 699, 5000)
+    np.testing.assert_allclose([exp(x) for x in points], np.exp(points), rtol=5e-16)
+    assert (exp(0.0), exp(-1e300)) == (1, 0)

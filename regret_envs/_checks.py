@@ -101,10 +101,10 @@ def answers(curve: Any, name: str, shape: tuple[int, ...]) -> Floats:
         raise ValueError(
             f"{name} must be one acceptance probability for each offer, of shape {shape}, not {accept.shape}"
         )
-    if not ((accept >= -_ROUNDING) & (accept <= 1 + _ROUNDING)).all():
+    rows = np.empty((*shape, 2))
+    if not _pair_up(accept.reshape(-1), rows.reshape(-1)):
         raise ValueError(f"{name} must hold probabilities from 0 to 1, not {reprlib.repr(accept.tolist())}")
-    accept = accept.clip(0, 1)
-    return np.stack([1 - accept, accept], axis=-1)
+    return rows
 
 
 def one_hot(index: Any, size: int) -> Floats:
@@ -147,3 +147,13 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
     if len(first) != first_size or len(second) != second_size:
         return False
     return _rescale(pointer(first), 1, first_size) < 0 and _rescale(pointer(second), 1, second_size) < 0
+
+
+@brief
+def _pair_up(accept: Floats, rows: Floats) -> bool:
+    sound, out = True, pointer(rows)
+    for i, chance in enumerate(accept):
+        sound &= (chance >= -_ROUNDING) & (chance <= 1 + _ROUNDING)
+        out[2 * i + 1] = min(max(chance, 0.0), 1.0)
+        out[2 * i] = 1.0 - out[2 * i + 1]
+    return sound

@@ -10,6 +10,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 from numba.core import cgutils, types
+from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -49,14 +50,14 @@ def _pointer(_: Any, array: Any) -> Any:
         return context.make_array(array)(context, builder, arguments[0]).data
 
     item = types.uint8 if array.dtype == types.boolean else array.dtype
-    return (types.CPointer(item)(array), generate) if array.layout == "C" else None
+    return (CPointer(item)(array), generate) if array.layout == "C" else None
 
 
 def _stack(_: Any, size: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, context.get_data_type(types.float64), size.literal_value)
 
-    return (types.CPointer(types.float64)(size), generate) if isinstance(size, types.IntegerLiteral) else None
+    return (CPointer(types.float64)(size), generate) if isinstance(size, types.IntegerLiteral) else None
 
 
 pointer: Callable[[Any], Pointer] = intrinsic(_pointer)  # a C-ordered array's items, flat and unchecked

@@ -12,7 +12,6 @@ from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.games import Game
 from regret_envs.report.results import Results
-from regret_envs.report.tables import write_tables
 from regret_envs.runs.experiment import read_experiment
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.plan import Plan
@@ -44,7 +43,7 @@ def run(
         ray: the address of a Ray cluster, in place of `jobs`.
         cache: the folder for models' replies; by default `cache/` in the run folder.
         max_calls: the most calls to pay for.
-        report: whether to write the figures and the page.
+        report: whether to write the tables, the figures and the page.
         settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `episodes`.
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
@@ -100,6 +99,7 @@ def audit(
     )
     folder = RunFolder(out or _usual_folder("audit", checked.manifest.model_dump_json(exclude={"versions"})))
     checked.write(folder)
+    del checked  # the report needs the memory that the log holds
     return concluded(folder.path, report)
 
 
@@ -149,10 +149,7 @@ class Job:
 
 
 def concluded(folder: Path, report: bool) -> Results:
-    if report:
-        return write_report(folder)
-    write_tables(results := load(folder), folder)
-    return results
+    return write_report(folder) if report else load(folder)
 
 
 def _played(job: Job, report: bool) -> Results:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, payoff_table
-from regret_envs.envs.single import NO_LOOKAHEAD
+from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.game import Side
 from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
@@ -27,9 +27,12 @@ class Source:
     `lookahead` may be None, for "where it can be computed".
     """
 
-    def __init__(self, native: Any, call_each: CallEach, lookahead: bool | None) -> None:
-        self._native = native if isinstance(native, VectorGameEnv) else None
-        self._call_each = call_each
+    def __init__(self, base: Any, call_each: CallEach, lookahead: bool | None) -> None:
+        self._native = base if isinstance(base, VectorGameEnv) else None
+        self._call_each, self._methods = call_each, dict[str, list[Any]]()
+        self._in_this_process = vars(base).get("envs")
+        # An environment that stands for all, if they are ours and alike.
+        self._model: GameEnv | VectorGameEnv | None = self._native
         if self._native:
             self.side: Side = self._native.side
             foreseeable = True
@@ -41,21 +44,35 @@ class Source:
             foreseeable = self._all_have("lookahead_payoffs") and all(
                 table is not None for table in call_each("lookahead_payoffs")
             )
+            if foreseeable and self._all_have("position"):
+                self._model = _common_game(call_each("get_wrapper_attr", "situation"))
         if lookahead and not foreseeable:
             raise ValueError(NO_LOOKAHEAD)
         self.lookahead = foreseeable and lookahead is not False
 
+    def now(self) -> Situations:
+        if self._native is None:
+            return self.gathered([self.read()])
+        payoffs, mu = self._native.situation()
+        return Situations(payoffs, mu, True, self._native.lookahead_payoffs() if self.lookahead else None)
+
     def read(self) -> Any:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
         if self._native:
-            return self._native.situation(), self._native.lookahead_payoffs() if self.lookahead else None
-        return self._call_each("situation"), self._call_each("lookahead_payoffs") if self.lookahead else None
+            return self._native.positions()
+        if self._model:
+            return self._from_each("position")
+        return self._from_each("situation"), self._from_each("lookahead_payoffs") if self.lookahead else None
 
     def gathered(self, readings: Sequence[Any]) -> Situations:
-        if self._native:
-            situations, tables = zip(*readings, strict=True)
-            mu = _joined([situation.opponent_policy for situation in situations])
-            return Situations(situations[0].payoffs, mu, True, _joined(tables) if self.lookahead else None)
+        if self._model:
+            round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
+            side, lookahead = self.side, self._model.lookahead
+            round = np.minimum(round, self._model.rules.rounds - 1)
+            mu = one_hot(offer, side.other_actions) if side.responds else lookahead.opponent.policy[state]
+            return Situations(
+                side.payoffs.copy(), mu, True, lookahead.payoffs(round, state) if self.lookahead else None
+            )
         each = [situation for reading in readings for situation in reading[0]]
         shape = self.side.mu_shape
         unknown = np.full(shape, 1 / shape[-1])
@@ -87,6 +104,13 @@ class Source:
             raise ValueError(f"opponent_action must be from 0 to {self.side.other_actions - 1}")
         return moves
 
+    def _from_each(self, name: str) -> Sequence[Any]:
+        if self._in_this_process is None:
+            return self._call_each(name)
+        if name not in self._methods:  # finding a method through wrappers takes longer than calling it
+            self._methods[name] = [env.get_wrapper_attr(name) for env in self._in_this_process]
+        return [method() for method in self._methods[name]]
+
     def _all_have(self, name: str) -> bool:
         return all(self._call_each("has_wrapper_attr", name))
 
@@ -97,8 +121,15 @@ class Source:
         return checked
 
 
-def _joined(arrays: Sequence[Floats]) -> Floats:
-    return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
+def _common_game(situations: Sequence[Any]) -> GameEnv | None:
+    """The first environment, if all are ours and have one game and one machine as their opponent."""
+    if any(getattr(method, "__func__", None) is not GameEnv.situation for method in situations):
+        return None
+    envs = [method.__self__ for method in situations]
+    settings = {
+        (env.game, env.seat, env.rules.rounds, env.rules.continuation, env.opponent.strategy) for env in envs
+    }
+    return envs[0] if len(settings) == 1 else None
 
 
 def of_the_round(info: dict[str, Any], key: str) -> Any:

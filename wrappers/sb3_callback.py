@@ -13,6 +13,7 @@ from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
 from regret_envs.wrappers.count_belief import BELIEF_KEY
+from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
 from regret_envs.wrappers.seat import changed
 
@@ -50,8 +51,10 @@ class CertificateCallback(BaseCallback):
 
     def _on_training_start(self) -> None:
         require_readable(self.model.policy)
-        native = getattr(self.training_env.unwrapped, "vector_env", None)
-        self._source = Source(native and native.unwrapped, self.training_env.env_method, self._lookahead)
+        self._recurrent = is_recurrent(self.model.policy)
+        base: Any = self.training_env.unwrapped
+        base = base.vector_env.unwrapped if isinstance(base, NativeVecEnv) else base
+        self._source = Source(base, self.training_env.env_method, self._lookahead)
         self._coming = self._source.read()
         self._steps: list[_Step] = []
         if self.model.num_timesteps == 0:  # the environments were reset; otherwise their episodes go on
@@ -65,7 +68,7 @@ class CertificateCallback(BaseCallback):
             inputs: Any = probabilities(
                 model.policy, model._last_obs, 1.0 if warming_up else model.exploration_rate
             )[0]
-        elif is_recurrent(model.policy):
+        elif self._recurrent:
             inputs = model._last_obs.copy(), model._last_lstm_states.pi, model._last_episode_starts
         else:
             inputs = (model._last_obs.copy(),)
@@ -143,12 +146,12 @@ class CertificateCallback(BaseCallback):
         values = np.stack(list(logged.values()), axis=-1).reshape(*dones.shape, len(logged))
         row = dict(zip(logged, values.mean(axis=(0, 1)).tolist(), strict=True))
         sums = self._open_sums.setdefault(" ".join(logged), np.zeros(values.shape[1:]))
-        finished = []
-        for step_values, done in zip(values, dones, strict=True):
-            sums += step_values
-            if done.any():
-                finished.append(sums[done])
-                sums[done] = 0.0
+        finished, first = [], 0
+        for last in np.flatnonzero(dones.any(axis=1)).tolist():
+            sums += values[first : last + 1].sum(axis=0)
+            finished.append(sums[dones[last]])
+            sums[dones[last]], first = 0.0, last + 1
+        sums += values[first:].sum(axis=0)
         if finished:
             totals = np.concatenate(finished).mean(axis=0).tolist()
             row |= {f"episode_{name}": total for name, total in zip(logged, totals, strict=True)}

@@ -87,7 +87,7 @@ class SingleCertificateWrapper(
         return observation, reward, terminated, truncated, info
 
     def _through_wrappers(self, info: dict[str, Any], side: Side, move: Move) -> Move:
-        """Make sure that inner wrappers played this one move, and take a belief from them if none was given."""
+        """Make sure that inner wrappers played this one move, and take their belief if none was given."""
         action, policy, has_policy, belief = move
         if info.get("action", action) != action:
             raise changed(action, info["action"])

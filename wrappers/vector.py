@@ -60,7 +60,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         source, played = self._source, self._playing
-        situations = source.gathered([source.read()])
+        situations = source.now()
         moves = action_array(actions, self.num_envs)
         policy, has_policy = self._policy(situations, moves, played)
 

@@ -35,7 +35,7 @@ def _local() -> Iterator[str]:
         episode.advance()
     agent: Any = make_agent(f"hf:{MODEL}")
     model, _, endings, _ = load(MODEL, None, None)
-    cached, plain = [], []
+    cached, plain = list[Any](), list[Any]()
 
     def with_the_cache() -> int:
         cached.extend([decision.policy, decision.belief] for decision in map(agent.act, views))

@@ -16,8 +16,10 @@ ROUNDS = 10**6
 
 def measure() -> Iterator[str]:
     run(1, 20, agents="tft")
-    ours = partial(run, ROUNDS // 200, 200, agents="generous-tft", opponents="random")
-    yield compare("run, 10⁶ rounds / Axelrod's Match", ours, _matches, 10, turns=1, seconds=0)
+    for length in (20, 200):  # our usual length, and Axelrod's
+        ours = partial(run, ROUNDS // length, length, agents="generous-tft", opponents="random")
+        name = f"run, 10⁶ rounds in episodes of {length} / Axelrod's Match"
+        yield compare(name, ours, partial(_matches, length), 10, turns=3, seconds=0)
 
 
 def run(episodes: int, rounds: int, **settings: Any) -> int:
@@ -28,6 +30,6 @@ def run(episodes: int, rounds: int, **settings: Any) -> int:
     return episodes * rounds
 
 
-def _matches() -> int:
-    match = axelrod.Match((axelrod.GTFT(), axelrod.Random()), turns=200, seed=0)
-    return sum(len(match.play()) for _ in range(ROUNDS // 200))
+def _matches(length: int) -> int:
+    match = axelrod.Match((axelrod.GTFT(), axelrod.Random()), turns=length, seed=0)
+    return sum(len(match.play()) for _ in range(ROUNDS // length))

@@ -57,9 +57,8 @@ def measure() -> Iterator[str]:
                 for row in range(10**6):
                     match, round = divmod(row, length)
                     chance = (1 + row * 7919 % 999_983) / 10**6
-                    file.write(
-                        f"{round},a{match % 7},b{match % 5},{'CD'[row % 3 % 2]},{'CD'[row % 7 % 2]},{chance}\n"
-                    )
+                    moves = f"{'CD'[row % 3 % 2]},{'CD'[row % 7 % 2]}"
+                    file.write(f"{round},a{match % 7},b{match % 5},{moves},{chance}\n")
             cost = _cost(
                 ["-m", "regret_envs", "audit", log, "--game=chicken", f"--out={scratch}/audit{length}"]
             )

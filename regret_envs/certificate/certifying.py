@@ -21,7 +21,7 @@ from regret_envs.certificate.references import (
     checked_reference,
 )
 
-_unpack = struct.Struct("12d").unpack_from
+_unpack: Any = struct.Struct("12d").unpack_from
 _WHOLE = {float(code): code for code in range(4)}  # quicker than int()
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 

@@ -1,6 +1,7 @@
 """A bound on regret against an opponent whose distribution is unknown, from public history alone."""
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ def checked_confidence(confidence: float) -> float:
     return float(confidence)
 
 
+@lru_cache(maxsize=16)
+def _lower_ends(log_level: float) -> Floats:
+    """Shared by all that have this level: short episodes meet the same counts again and again."""
+    return np.full((128, 128), -1.0)
+
+
 class Witness:
     """The evidence on several opponents at once, for input that is already checked."""
 
@@ -50,7 +57,8 @@ class Witness:
         cells = (short + full) * rows
         affordable(5 * slots * cells * replies, f"the confidence bound's context {context!r}")
         intervals = cells * (1 if replies == 2 else replies)
-        self.design = Design(rows, short, full, math.log((1 - checked_confidence(confidence)) / intervals))
+        log_level = math.log((1 - checked_confidence(confidence)) / intervals)
+        self.design = Design(rows, short, full, log_level, _lower_ends(log_level))
         self.evidence = Evidence(
             context=np.zeros(slots, np.int64),
             alarm=np.zeros(slots, np.bool_),

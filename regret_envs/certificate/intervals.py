@@ -36,13 +36,17 @@ class Design(NamedTuple):
     short: int  # contexts that only the first rounds visit
     full: int  # contexts that hold a whole window of rounds
     log_level: float  # ln(δ/m)
+    lower_ends: Floats  # [hits, misses] for small counts, filled in as they are needed; -1 until then
 
 
 @inlined
-def _lower_end(hits: int, misses: int, threshold: float) -> float:
+def _lower_end(hits: int, misses: int, design: Design) -> float:
     """Newton's method in ln p, where the likelihood is concave: it nears the root from outside."""
-    if hits == 0:
-        return 0.0
+    known, small = design.lower_ends, max(hits, misses) < len(design.lower_ends)
+    if hits == 0 or (small and known[hits, misses] >= 0.0):
+        return float(known[hits, misses]) if hits else 0.0
+    log_beta = math.lgamma(hits + 0.5) + math.lgamma(misses + 0.5) - math.lgamma(hits + misses + 1.0)
+    threshold = log_beta - math.log(math.pi) + design.log_level
     log_p = threshold / hits
     for _ in range(100):
         p = math.exp(log_p)
@@ -50,7 +54,10 @@ def _lower_end(hits: int, misses: int, threshold: float) -> float:
         log_p += step
         if step < 1e-11:
             break
-    return max(math.exp(log_p) - _OUTWARD, 0.0)
+    end = max(math.exp(log_p) - _OUTWARD, 0.0)
+    if small:
+        known[hits, misses] = end
+    return end
 
 
 @inlined
@@ -70,9 +77,7 @@ def _observe(evidence: Evidence, design: Design, slot: int, actions: int, action
             low, high = 1.0 - ends[slot, cell, 0, HIGH], 1.0 - ends[slot, cell, 0, LOW]
         else:
             k = hits[slot, cell, y]
-            log_beta = math.lgamma(k + 0.5) + math.lgamma(n - k + 0.5) - math.lgamma(n + 1.0)
-            threshold = log_beta - math.log(math.pi) + design.log_level
-            low, high = _lower_end(k, n - k, threshold), 1.0 - _lower_end(n - k, k, threshold)
+            low, high = _lower_end(k, n - k, design), 1.0 - _lower_end(n - k, k, design)
         end = ends[slot, cell, y]
         end[LOW], end[HIGH] = low, high
         end[RUNNING_LOW], end[RUNNING_HIGH] = max(end[RUNNING_LOW], low), min(end[RUNNING_HIGH], high)

@@ -1,7 +1,7 @@
 """The certificate's formulas, compiled. `_round` serves a single round and a batch.
 
 A shape is (A, Y, K): A actions, Y opponent actions, and K rows of μ, which is 1 if the moves are simultaneous
-and A if the opponent answers the agent's action. Arrays are flat here, and `at` is where a round's part begins.
+and A if the opponent answers the agent's action. Arrays are flat, and `at` is where a round begins.
 """
 
 from typing import Any, TypeAlias

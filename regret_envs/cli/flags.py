@@ -19,7 +19,7 @@ Confidence = Annotated[float | None, flag("--confidence", "P", "The level of the
 Context = Annotated[
     str | None, flag("--context", "NAME", "What that bound lets the opponent depend on: last-round.")
 ]
-NoReport = Annotated[bool, switch("--no-report", "Write no figures and no page.")]
+NoReport = Annotated[bool, switch("--no-report", "Write the rows alone: no tables, figures or page.")]
 
 # For the commands that take one seat of one game.
 Game = Annotated[str, flag("--game", "SPEC", "The game: prisoners-dilemma.")]

@@ -67,7 +67,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     say()
     for note in ["Figures are for an episode, ± the 95% interval.", *wording.notes(results)]:
         say(note)
-    say(f"Report: {folder / 'report.html'}" if has_page else f"Summary: {folder / 'summary.csv'}")
+    say(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}")
 
 
 def show_trouble(results: Results) -> int:

@@ -106,13 +106,17 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         """The coming step's payoffs plus the value of the best play after it; None if that is unknowable."""
         if not isinstance(self.opponent, StrategyOpponent):
             return None
+        return self.lookahead.payoffs(*self.position()[:2])
+
+    def position(self) -> tuple[int, int, int]:
+        """Against a strategy, all that the coming step depends on: the round, its state, and its offer."""
         episode = started(self._episode)
-        return self._lookahead.payoffs(episode.round - episode.over, self.opponent.state)
+        return episode.round - episode.over, self.opponent.state, self._offer or 0  # type: ignore[union-attr]
 
     def render(self) -> Any:
         return self._board.render()
 
     @cached_property
-    def _lookahead(self) -> Lookahead:
+    def lookahead(self) -> Lookahead:
         assert isinstance(self.opponent, StrategyOpponent)
         return Lookahead(self.side, self.opponent.strategy, self.rules.rounds, self.rules.continuation)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gymnasium.spaces import Box, Discrete
+from gymnasium.spaces import Discrete
 
 from regret_envs.envs.draws import Seeding
 from regret_envs.envs.rendering import RENDER_METADATA, Board
@@ -49,7 +49,7 @@ class TwoPlayerGame:
     def action_space(self, agent: str) -> "Discrete[Any]":
         return self.action_spaces[agent]
 
-    def observation_space(self, agent: str) -> Box:
+    def observation_space(self, agent: str) -> Any:
         return self.observation_spaces[agent]
 
     def situation(self, agent: str | None = None) -> Situation:

@@ -101,7 +101,7 @@ class VectorGameEnv(AnyVectorEnv):
         moves, played = np.empty((3, count), np.int64), np.empty(count, np.bool_)
         outputs = observations, rewards, moves, played
         if not step_slots(slots, self._machine, self._terms, self.side.payoffs, actions, *outputs):
-            for slot in np.flatnonzero(played):
+            for slot in np.flatnonzero(played).tolist():
                 checked_action(int(actions[slot]), self.side.actions, f"the action in slot {slot}")
         for slot, board in enumerate(self._boards):
             board.record(*moves[1:, slot][:: -1 if self.seat else 1])
@@ -111,7 +111,7 @@ class VectorGameEnv(AnyVectorEnv):
         terminated = slots.over.copy()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
             finals = np.full(count, None, object)
-            for slot in np.flatnonzero(terminated):
+            for slot in np.flatnonzero(terminated).tolist():
                 finals[slot] = observations[slot]
             info = _round_info(moves * ~terminated, ~terminated)
             info.update(final_obs=finals, final_info=_round_info(moves * terminated, terminated.copy()))
@@ -133,15 +133,17 @@ class VectorGameEnv(AnyVectorEnv):
     def lookahead_payoffs(self) -> Floats:
         """For each slot, the coming step's payoffs plus the value of the best play after it."""
         self._require_reset()
-        return self._lookahead.payoffs(
-            np.minimum(self._slots.round, self.rules.rounds - 1), self._slots.state
-        )
+        return self.lookahead.payoffs(np.minimum(self._slots.round, self.rules.rounds - 1), self._slots.state)
+
+    def positions(self) -> Ints:
+        """A row for each slot, as `GameEnv.position`."""
+        return np.array([self._slots.round, self._slots.state, self._slots.offer]).T
 
     def render(self) -> tuple[Any, ...] | None:
         return tuple(board.render() for board in self._boards) or None
 
     @cached_property
-    def _lookahead(self) -> Lookahead:
+    def lookahead(self) -> Lookahead:
         affordable(self.num_envs * self.side.payoffs.size, "lookahead in this many environments")
         return Lookahead(self.side, self._opponent, self.rules.rounds, self.rules.continuation)
 

@@ -22,7 +22,7 @@ class Lookahead:
     """A seat's prospects against a fitted strategy. γ is the chance that play continues."""
 
     def __init__(self, side: Side, opponent: Strategy, rounds: int, continuation: float = 1.0) -> None:
-        self._side, self._opponent, self._rounds, self._continuation = side, opponent, rounds, continuation
+        self._side, self.opponent, self._rounds, self._continuation = side, opponent, rounds, continuation
         self._following = np.ascontiguousarray(opponent.transitions.transpose(0, 2, 1))
         self._window = 0, np.empty((0, 0))
 
@@ -30,20 +30,26 @@ class Lookahead:
         """R_t for one round and state, or for arrays of them."""
         if isinstance(round, int):
             first, values = self._values(round, round + 1)
-        else:
-            first, values = self._values(int(round.min()), int(round.max()) + 1)
-            round = round[:, None, None]
-        later = values[round + 1 - first, self._following[state]]
-        table: Floats = self._side.payoffs + self._continuation * later
-        return table
+            later = values[round + 1 - first].take(self._following[state])
+            table: Floats = self._side.payoffs + self._continuation * later
+            return table
+        first, values = self._values(int(round.min()), int(round.max()) + 1)
+        return _tables(
+            self._side.payoffs,
+            self._continuation,
+            values,
+            self._following,
+            round + 1 - first,
+            state.astype(np.int64),
+        )
 
     def best_return(self) -> float:
         """V*: the expected return of the best play by an agent that is told the opponent."""
-        return float(self._best[0][self._opponent.starts].mean())
+        return float(self._best[0][self.opponent.starts].mean())
 
     def uniform_return(self) -> float:
         """The expected return of uniform play."""
-        return float(self._checkpoints(uniform=True)[0][self._opponent.starts].mean())
+        return float(self._checkpoints(uniform=True)[0][self.opponent.starts].mean())
 
     @cached_property
     def _best(self) -> dict[int, Floats]:
@@ -66,12 +72,24 @@ class Lookahead:
 
     def _induce(self, final: Floats, rounds: int, uniform: bool) -> Floats:
         affordable((rounds + 1) * len(final), "lookahead over these rounds and opponent states")
-        side, policy = self._side, self._opponent.policy
+        side, policy = self._side, self.opponent.policy
         mu = policy.reshape(len(policy), -1, policy.shape[-1])
         values = np.zeros((rounds + 1, len(final)))
         values[-1] = final
         _fill_backwards(values, side.payoffs, mu, self._following, self._continuation, side.responds, uniform)
         return values
+
+
+@compiled
+def _tables(
+    payoffs: Floats, continuation: float, values: Floats, following: Ints, later: Ints, state: Ints
+) -> Floats:
+    tables = np.empty((len(state), *payoffs.shape))
+    for i in range(len(state)):
+        for a in range(payoffs.shape[0]):
+            for y in range(payoffs.shape[1]):
+                tables[i, a, y] = payoffs[a, y] + continuation * values[later[i], following[state[i], a, y]]
+    return tables
 
 
 @compiled

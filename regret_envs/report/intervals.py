@@ -30,8 +30,12 @@ class _Units:
     def __init__(self, owner: Ints, unit: Ints, owners: int) -> None:
         units = pd.factorize(unit)[0]
         width = units.max(initial=0) + 1
-        self._code, pairs = pd.factorize(owner * width + units)
-        self._owner, self._owners = pairs // width, owners
+        codes, pairs = pd.factorize(owner * width + units)
+        self._code, self._owner, self._owners = (
+            codes.astype(np.int32),
+            (pairs // width).astype(np.int32),
+            owners,
+        )
 
     def count(self, present: Any) -> Any:
         return np.bincount(self._owner, np.bincount(self._code, present) > 0, self._owners)

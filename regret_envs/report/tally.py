@@ -1,12 +1,12 @@
 """One pass over the rows, which keeps sums and not the rows, so that memory does not grow with them."""
 
 import math
+from array import array
 from collections import defaultdict
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.report import measures
@@ -15,6 +15,7 @@ from regret_envs.report.source import Chunk, Source, coded
 CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS)
 CHARTED_CELLS = 2_000
 COSTLIEST = 12
+_UNIT = ("cell", "training_seed", "draw")
 _POINTS, _BINS = 100, 10
 
 
@@ -47,7 +48,9 @@ class Tally:
         self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
         self.calibration: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
         self.costliest: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
-        self._pieces: dict[str, dict[int, NDArray[Any]]] = defaultdict(dict)
+        # These grow in place, so that no column is ever held twice.
+        self._units = {name: array("q") for name in _UNIT}
+        self._sums = {"rounds": array("d")}
         self._actions: list[Ints] = [np.zeros((3, 0), np.int32)]
         self._length = 0
         for chunk in source.chunks():
@@ -87,15 +90,16 @@ class Tally:
         begins = np.append(True, np.diff(chunk.draw) != 0)
         starts = np.flatnonzero(begins)
         sums = {name: np.add.reduceat(column, starts) for name, column in values.items()}
-        sums |= {
-            "cell": cell[starts],
-            "training_seed": np.full(len(starts), seed),
-            "draw": chunk.draw[starts],
-        }
-        sums["rounds"] = np.diff(starts, append=len(cell))
+        sums["rounds"] = np.diff(starts, append=len(cell)) * 1.0
+        for name, column in zip(
+            _UNIT, (cell[starts], np.full(len(starts), seed), chunk.draw[starts]), strict=True
+        ):
+            self._units[name].frombytes(column.astype(np.int64).tobytes())
         for name, column in sums.items():
-            if not np.isnan(column).all():
-                self._pieces[name][self._length] = column
+            if name not in self._sums and not np.isnan(column).all():
+                self._sums[name] = array("d", [math.nan]) * self._length
+        for name, kept in self._sums.items():
+            kept.frombytes(sums.get(name, np.full(len(starts), np.nan)).tobytes())
         actions = chunk.side.actions
         pairs, times = np.unique(
             (begins.cumsum() - 1) * actions + chunk.table["action"].to_numpy(), return_counts=True
@@ -126,23 +130,15 @@ class Tally:
             kept[:] = sorted(kept, key=lambda row: -row["cost"])[:COSTLIEST]
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
-        columns = {}
-        for name in dict.fromkeys(["cell", "training_seed", "draw", "rounds", *self._pieces]):
-            is_whole = name in ("cell", "training_seed", "draw", "rounds")
-            columns[name] = np.full(self._length, 0 if is_whole else np.nan)
-            for first, piece in self._pieces.pop(name, {}).items():
-                columns[name][first : first + len(piece)] = piece
+        units = {name: np.array(self._units.pop(name), np.int64) for name in _UNIT}
         # An episode that went on in another chunk has several rows so far.
-        order = np.lexsort([columns[name] for name in ("draw", "training_seed", "cell")])
+        order = np.lexsort(list(units.values())[::-1])
         begins = np.ones(self._length, np.bool_)
-        begins[1:] = np.any(
-            [np.diff(columns[name][order]) for name in ("draw", "training_seed", "cell")], axis=0
-        )
-        for name, column in columns.items():
-            is_key = name in ("cell", "training_seed", "draw") or not self._length
-            columns[name] = (
-                column[order][begins] if is_key else np.add.reduceat(column[order], np.flatnonzero(begins))
-            )
+        begins[1:] = np.any([np.diff(column[order]) != 0 for column in units.values()], axis=0)
+        columns: dict[str, Any] = {name: units.pop(name)[order[begins]] for name in _UNIT}
+        for name in list(self._sums):
+            column = np.asarray(self._sums.pop(name))[order]
+            columns[name] = column if begins.all() else np.add.reduceat(column, np.flatnonzero(begins))
         moved = np.empty(self._length, np.int32)
         moved[order] = begins.cumsum() - 1
         actions = np.concatenate(self._actions, axis=1)

@@ -77,9 +77,14 @@ class PartFile:
     def _flush(self) -> None:
         if self._waiting:
             self._writer = self._writer or pq.ParquetWriter(
-                self._path, SCHEMA, compression="zstd", store_schema=False, write_statistics=False
+                self._path,
+                SCHEMA,
+                compression="zstd",
+                store_schema=False,
+                write_statistics=False,
+                write_batch_size=2**16,
             )
-            self._writer.write_table(pa.concat_tables(self._waiting).combine_chunks())
+            self._writer.write_table(pa.concat_tables(self._waiting))
             self._waiting, self._waiting_rows = [], 0
 
 

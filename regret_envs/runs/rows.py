@@ -1,7 +1,7 @@
 """From rounds that were played to certified rows. Runs and audits both write theirs here."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -159,12 +159,12 @@ class Played:
         mu: Floats | None,
         has_mu: bool | Bools = True,
     ) -> None:
-        self.policy, has_policy = _filled(policy, one_hot(action, side.actions))
+        self.policy, has_policy = _filled(policy, lambda: one_hot(action, side.actions), len(action))
         if side.proposes:  # one answer says nothing of the others
-            self._mu, given = _filled(mu, np.full((len(action), *side.mu_shape), 1 / side.other_actions))
+            self._mu, given = _filled(mu, lambda: np.full((len(action), *side.mu_shape), 0.5), len(action))
         else:
-            self._mu, given = _filled(mu, one_hot(reply, side.other_actions))
-        self._belief, has_belief = _filled(belief, self._mu)
+            self._mu, given = _filled(mu, lambda: one_hot(reply, side.other_actions), len(action))
+        self._belief, has_belief = _filled(belief, lambda: self._mu, len(action))
         self._known = has_policy, has_belief, given & has_mu
         self._certified = given | (not side.proposes)
 
@@ -188,11 +188,11 @@ def unpacked(column: pa.ChunkedArray, side: Side | None = None) -> Floats | None
     return np.stack([1 - rows, rows], axis=-1) if side and side.proposes else rows
 
 
-def _filled(rows: Floats | None, stand_in: Floats) -> tuple[Floats, Bools]:
+def _filled(rows: Floats | None, stand_in: Callable[[], Floats], count: int) -> tuple[Floats, Bools]:
     if rows is None:
-        return stand_in, np.zeros(len(stand_in), np.bool_)
+        return stand_in(), np.zeros(count, np.bool_)
     known = ~np.isnan(rows.reshape(len(rows), -1)[:, 0])
-    return rows if known.all() else np.where(np.isnan(rows), stand_in, rows), known
+    return rows if known.all() else np.where(np.isnan(rows), stand_in(), rows), known
 
 
 def _lists(rows: Floats | None) -> pa.Array | None:
@@ -201,6 +201,9 @@ def _lists(rows: Floats | None) -> pa.Array | None:
         return None
     rows = rows[..., 1] if rows.ndim == 3 else rows
     unknown = np.isnan(rows[:, 0])
+    if not unknown.any():
+        offsets = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
+        return pa.ListArray.from_arrays(offsets, rows.ravel(), _LIST)
     offsets = np.append(0, (~unknown).cumsum() * rows.shape[1]).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, rows[~unknown].ravel(), _LIST, mask=pa.array(unknown))
 
@@ -238,5 +241,5 @@ def _column(values: Any, kind: pa.DataType, length: int) -> pa.Array:
     if isinstance(values, pa.Array):
         return values.cast(kind)
     if isinstance(values, str):
-        return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [values])
-    return pa.array(np.full(length, values) if np.isscalar(values) else values, kind)
+        return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [values], safe=False)
+    return pa.repeat(pa.scalar(values, kind), length) if np.isscalar(values) else pa.array(values, kind)

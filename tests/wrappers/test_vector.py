@@ -1,3 +1,6 @@
+import copy
+from functools import partial
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -61,6 +64,17 @@ def test_each_round_has_the_one_certificate_that_a_single_environment_gives(kind
     envs.close()
 
 
+def test_separate_environments_may_have_different_opponents():
+    makers = [partial(gym.make, PD, opponent=opponent) for opponent in ("tft", "all-d")]
+    envs = CertificateWrapper(gym.vector.SyncVectorEnv(makers), lookahead=True)
+    envs.reset()
+    info = envs.step([0, 0])[-1]
+    assert (info["certificate"]["regret"].tolist(), info["lookahead_certificate"]["regret"].tolist()) == (
+        [2, 1],
+        [0, 1],
+    )
+
+
 def test_bad_declarations_name_the_slot_and_change_nothing():
     envs = CertificateWrapper(gym.make_vec(PD, 2))
     envs.reset()
@@ -74,8 +88,6 @@ def test_bad_declarations_name_the_slot_and_change_nothing():
 
 
 def test_later_steps_leave_an_earlier_info_alone():
-    import copy
-
     envs = CertificateWrapper(gym.make_vec(PD, 4, opponent="tft", rounds=2), **OPTIONS)
     envs.reset()
     kept = [(info, copy.deepcopy(info)) for step in range(6) for info in [envs.step([step % 2] * 4)[-1]]]

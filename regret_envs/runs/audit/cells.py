@@ -33,6 +33,8 @@ def word(cell: Any) -> str:
 
 def amount(cell: Any, decimal_comma: bool) -> float:
     """A number, or NaN for a blank."""
+    if type(cell) is str and cell.isascii() and cell.replace(".", "", 1).isdigit():
+        return float(cell)
     if is_blank(cell):
         return math.nan
     text = str(cell).strip().replace("−", "-")
@@ -100,13 +102,16 @@ def probabilities(
     size = len(labels.names)
     if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{", "("):
         cell = _structure(cell.strip())
+    elif one_number and size == 2 and not isinstance(cell, (list, dict)):
+        first = amount(cell, decimal_comma)
+        if first < 0 or first > 1:
+            raise ValueError(f"{first:g} is not a probability from 0 to 1")
+        return [first, 1 - first]
     elif is_blank(cell):
         return [math.nan] * size
     if isinstance(cell, dict):
         by_action = {labels(name): chance for name, chance in cell.items()}
         cell = [by_action[action] for action in sorted(by_action)] if len(by_action) == len(cell) else []
-    elif not isinstance(cell, list) and one_number and size == 2:
-        cell = [first := amount(cell, decimal_comma), 1 - first]
     if not isinstance(cell, list) or len(cell) != size:
         raise ValueError(f"it must be a list in brackets of {size} probabilities, not {cell!r:.60}")
     chances = [each if type(each) is float else amount(each, False) for each in cell]

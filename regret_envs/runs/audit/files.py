@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from regret_envs import limits
 from regret_envs.errors import unknown
 
-_CHUNK = 2**15
+_CHUNK = 512  # a chunk that dies young spares the garbage collector
 _ROWS_ABOVE_HEADER = 100
 _Rows = Iterator[tuple[int, Sequence[Any]]]
 
@@ -88,7 +88,7 @@ class LogFile:
             self._check_length(file.metadata.num_rows)
             header = file.schema_arrow.names
             names, first = [header[place] for place in self._places(header)], 1
-            for batch in file.iter_batches(_CHUNK, columns=list(set(names))):
+            for batch in file.iter_batches(8 * _CHUNK, columns=list(set(names))):
                 yield from enumerate(zip(*(batch[name].to_pylist() for name in names), strict=True), first)
                 first += len(batch)
 

@@ -17,6 +17,7 @@ from regret_envs.runs.audit.files import LogFile, Wanted
 _PAIRED = ("action", "policy", "belief", "reward")
 KEYS = (*_PAIRED, *(f"opponent_{key}" for key in _PAIRED), "agent", "opponent", "match", "round")
 ULTIMATUM_KEYS = (*(key for key in KEYS if key != "opponent_belief"), "threshold", "acceptance")
+_REMEMBERED = 2_000
 _MATCH_NAMES = ("match", "match_id", "episode")
 
 
@@ -30,6 +31,7 @@ class Log:
         self.labels = [cells.Labels(game.labels[seat], labels[seat]) for seat in (0, 1)]
         self.file = LogFile(path, _wanted(game, columns))
         self._matches = cells.Names()
+        self._known: dict[str, dict[str, Any]] = {}  # most columns repeat a few values
         pieces: dict[str, list[NDArray[Any]]] = {"row": []}
         entries = 0
         for numbers, chunk in self.file.chunks():
@@ -54,8 +56,9 @@ class Log:
         raise ValueError(f"{self.file.path}, row {row}, column {column}: {cause}") from None
 
     def _read(self, key: str, numbers: Sequence[int], column: Sequence[Any]) -> NDArray[Any]:
-        reader, values = self._reader(key), []
-        known: dict[Any, Any] = {}  # most columns repeat a few values
+        reader, values, known = self._reader(key), [], self._known.setdefault(key, {})
+        if len(known) > _REMEMBERED:
+            known.clear()
         for number, cell in zip(numbers, column, strict=True):
             memo = cell if type(cell) is str else repr(cell)
             if memo not in known:

@@ -1,0 +1,111 @@
+"""What a release promises. Entries may be added to the fixtures; none may change or go."""
+
+import hashlib
+import inspect
+import json
+
+import gymnasium as gym
+import pettingzoo
+import pytest
+import typer
+from support.common import IDS, PD, ROOT, played
+
+import regret_envs
+from regret_envs import agents, wrappers
+from regret_envs.cli import app
+from regret_envs.runs.experiment import Experiment
+from regret_envs.specs import options, registry
+
+INTERNAL = {"side", "fitted", "start", "join", "questions"}
+
+
+def parameters(function):
+    found = inspect.signature(function).parameters.values()
+    return [
+        str(each.replace(annotation=each.empty)) + " (keyword)" * (each.kind is each.KEYWORD_ONLY)
+        for each in found
+    ]
+
+
+def signatures():
+    for module in (regret_envs, wrappers, agents):
+        for name in module.__all__:
+            value, path = getattr(module, name), f"{module.__name__}.{name}"
+            if not inspect.isclass(value):
+                yield path, parameters(value)
+                continue
+            members = {
+                key: each for key, each in vars(value).items() if key[0] != "_" and key not in INTERNAL
+            }
+            yield f"{path} members", sorted(members)
+            made_by_us = {
+                key: each
+                for key, each in (members | {"__init__": value.__init__}).items()
+                if inspect.isfunction(each)
+            }
+            yield from (
+                (f"{path}.{key}", parameters(each))
+                for key, each in made_by_us.items()
+                if name not in ("Policy", "Cause", "Term")
+            )
+
+
+def info_keys():
+    env = wrappers.CertificateWrapper(
+        wrappers.CountBelief(gym.make(PD, rounds=1)), lookahead=True, confidence=0.9
+    )
+    env.reset()
+    info = env.step(0)[-1]
+    yield "info", sorted(info)
+    yield "declare", parameters(env.declare)
+    yield from ((f"info.{key}", sorted(value)) for key, value in info.items() if isinstance(value, dict))
+
+
+def surface():
+    found = (
+        dict(signatures())
+        | dict(info_keys())
+        | {"ids": IDS, "experiment keys": list(Experiment.model_fields)}
+    )
+    for name, command in typer.main.get_command(app).commands.items():
+        found[f"command {name}"] = [each.opts[0] for each in command.params if each.opts[0].startswith("-")]
+    for name, entry in (registry.GAMES | registry.STRATEGIES | registry.AGENTS | registry.REFERENCES).items():
+        keywords = options.keywords(regret_envs._lazy.load(entry.builder)).values()
+        found[f"spec {name}"] = [str(each.replace(annotation=each.empty)) for each in keywords]
+    results = played(agents="fictitious-play")
+    for table in ("rounds", "summary", "leaderboard", "by_round", "actions", "calibration", "failures"):
+        found[f"columns of {table}"] = list(getattr(results, table).columns)
+    return found
+
+
+def trajectory(env_id):
+    """In each seat: the other's moves, the return and a digest of observations. Then parallel rewards."""
+    found = []
+    for seat in (0, 1):
+        env = gym.make(env_id, seat=seat, memory=2, continuation=0.98)
+        digest, moves, total = hashlib.sha256(env.reset(seed=2026)[0].tobytes()), [], 0
+        for step in range(60):
+            observation, reward, over, _, info = env.step(step // 2 % env.action_space.n)
+            digest.update((env.reset()[0] if over else observation).tobytes())
+            moves.append(f"{info['opponent_action']:x}" + " " * over)
+            total += reward
+        found.append(f"{''.join(moves)} {total:g} {digest.hexdigest()[:12]}")
+    env = pettingzoo.make("parallel", env_id)
+    env.reset(seed=2026)
+    steps = [env.step(dict(zip(env.agents, divmod(joint, 2), strict=True))) for joint in range(4)]
+    return [*found, str([list(step[1].values()) for step in steps])]
+
+
+def pinned(name):
+    return json.loads((ROOT / "tests" / "fixtures" / name).read_text())
+
+
+def test_the_public_surface_only_grows():
+    current = surface()
+    for name, promised in pinned("surface.json").items():
+        assert [each for each in current[name] if each in promised] == promised, name
+
+
+@pytest.mark.parametrize("env_id", IDS)
+def test_seeded_trajectories_stay_as_they_are(env_id):
+    assert trajectory(env_id) == pinned("trajectories.json")[env_id]

@@ -26,12 +26,18 @@ class WrongAction:
         return Decision([0.5, 0.5], [1 - defects, defects])
 
 
-def measure(name: str, plain: Any, guarded: Any, episodes: int) -> None:
+def measure(name: str, plain: Any, guarded: Any, episodes: int, rounds: int = 20) -> None:
     for game, opponent in SETTINGS:
         with TemporaryDirectory() as out:
             agents = {"plain": plain, "guarded": guarded}
             results = regret_envs.run(
-                games=game, opponents=opponent, agents=agents, episodes=episodes, out=out, report=False
+                games=game,
+                opponents=opponent,
+                agents=agents,
+                episodes=episodes,
+                rounds=rounds,
+                out=out,
+                report=False,
             )
             (before, after), gains = results.summary.to_dict("records"), results.compare("guarded", "plain")
         margins = gains["high"] - gains["difference"]
@@ -45,4 +51,11 @@ def measure(name: str, plain: Any, guarded: Any, episodes: int) -> None:
 if __name__ == "__main__":
     for fault, policy in (("wrong belief", WrongBelief()), ("wrong action", WrongAction())):
         measure(fault, policy, Guard(policy, BUDGET), episodes=200)
+    measure(
+        "wrong belief, 200 rounds",
+        stubborn := WrongBelief(),
+        Guard(stubborn, BUDGET),
+        episodes=200,
+        rounds=200,
+    )
     measure("SmolLM2-135M", MODEL, f"guard,agent={MODEL},budget={BUDGET}", episodes=10)

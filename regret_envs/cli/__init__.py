@@ -1,5 +1,6 @@
 """The command line: it parses, calls the API and prints. Each command imports what it needs when it runs."""
 
+import io
 import os
 import sys
 
@@ -27,6 +28,8 @@ app.command("list")(listing.show)
 
 def main(arguments: list[str] | None = None) -> int:
     """Any error is one line, unless REGRET_ENVS_TRACEBACK is set."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot take every sign
     try:
         given = sys.argv[1:] if arguments is None else arguments
         return int(app(given or ["--help"], prog_name="regret-envs", standalone_mode=False) or 0)

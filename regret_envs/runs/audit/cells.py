@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from regret_envs._checks import SUM_TOLERANCE
-from regret_envs.runs.audit.files import plain
+from regret_envs.runs.audit.files import tidy
 from regret_envs.specs.syntax import number
 
 _MISSING = {"", "na", "n/a", "nan", "null", "none"}
@@ -25,7 +25,7 @@ def is_blank(cell: Any) -> bool:
 
 def word(cell: Any) -> str:
     """A name or a label, with 1.0 written as 1."""
-    text = "" if cell is None or cell != cell else " ".join(str(cell).split())
+    text = "" if cell is None or cell != cell else tidy(str(cell))
     if not text:
         raise ValueError("it is empty")
     return _WHOLE.sub("", text) if number(text.replace(",", ".")) is not None else text
@@ -37,7 +37,7 @@ def amount(cell: Any, decimal_comma: bool) -> float:
         return float(cell)
     if is_blank(cell):
         return math.nan
-    text = str(cell).strip().replace("−", "-")
+    text = tidy(str(cell)).replace("−", "-")
     if decimal_comma and _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     value = number(text.removesuffix("%").strip())
@@ -68,7 +68,7 @@ class Names:
         return found
 
     def find(self, name: str) -> int | None:
-        return self._numbers.get(plain(name))
+        return self._numbers.get(tidy(name).casefold())
 
 
 class Labels:
@@ -76,14 +76,16 @@ class Labels:
 
     def __init__(self, own: tuple[str, ...], given: Sequence[str] | None) -> None:
         self.names = tuple(word(label) for label in given) if given else own
-        if len({plain(name) for name in self.names}) != len(own) or len(self.names) != len(own):
+        if len({tidy(name).casefold() for name in self.names}) != len(own) or len(self.names) != len(own):
             raise ValueError(
                 f"labels must be {len(own)} distinct names, for {', '.join(own[:12])} in that order"
             )
         spellings = [self.names]
         if not given and not any(number(name) is not None for name in own):
             spellings += [*_SYNONYMS.get(own, []), tuple(map(str, range(len(own))))]
-        self._actions = {plain(name): action for names in spellings for action, name in enumerate(names)}
+        self._actions = {
+            tidy(name).casefold(): action for names in spellings for action, name in enumerate(names)
+        }
 
     def __call__(self, cell: Any) -> int:
         name = word(cell)

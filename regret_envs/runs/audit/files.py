@@ -2,6 +2,7 @@
 
 import csv
 import json
+import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
@@ -63,9 +64,11 @@ class LogFile:
 
     def _places(self, header: Sequence[str]) -> list[int]:
         """Find the columns in a header, whatever their case and spacing."""
+        if not header:
+            raise ValueError(f"{self.path} has no rows")
         required, optional = self._wanted
-        names, places = [plain(name) for name in header], {}
-        taken = {plain(name) for name in required.values()}
+        names, places = [_heading(name) for name in header], {}
+        taken = {_heading(name) for name in required.values()}
         present = {
             key: [each for each in usual if each in names and each not in taken]
             for key, usual in optional.items()
@@ -74,7 +77,7 @@ class LogFile:
             {key: found[0] for key, found in present.items() if found} | dict(required)
         ).items():
             found = [place for place, each in enumerate(header) if each == name]
-            found = found or [place for place, each in enumerate(names) if each == plain(name)]
+            found = found or [place for place, each in enumerate(names) if each == _heading(name)]
             if not found:
                 raise ValueError(f"{self.path}: for {key}, {unknown('column', name, filter(None, header))}")
             if len(found) > 1:
@@ -93,7 +96,9 @@ class LogFile:
                 first += len(batch)
 
     def _json_lines(self) -> _Rows:
-        spellings = {name: plain(name) for name in {key: None for _, row in self._objects() for key in row}}
+        spellings = {
+            name: _heading(name) for name in {key: None for _, row in self._objects() for key in row}
+        }
         header = list(dict.fromkeys(spellings.values()))
         names = [header[place] for place in self._places(header)]
         for number, row in self._objects():
@@ -117,7 +122,7 @@ class LogFile:
 
     def _csv(self) -> _Rows:
         csv.field_size_limit(limits.LOG_CELL_CHARACTERS)
-        _, number, delimiter, header = min(self._header(delimiter) for delimiter in ",;\t|")
+        _, number, delimiter, header = min(self._find_header(delimiter) for delimiter in ",;\t|")
         places, self.decimal_comma = self._places(header), delimiter != ","
         with self.path.open(encoding="utf-8-sig", newline="") as file:
             next(islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), number - 1, None))
@@ -140,19 +145,24 @@ class LogFile:
                     f"{self.path}, row {number + 1}: check its quotes and size: {error}"
                 ) from None
 
-    def _header(self, delimiter: str) -> tuple[tuple[int, int], int, str, list[str]]:
+    def _find_header(self, delimiter: str) -> tuple[tuple[int, int], int, str, list[str]]:
         """The first row that holds the required columns or, to word the error, the row that comes nearest."""
-        needed, rows = {plain(name) for name in self._wanted.required.values()}, list[list[str]]()
+        needed, rows = {_heading(name) for name in self._wanted.required.values()}, list[list[str]]()
         with self.path.open(encoding="utf-8-sig", newline="") as file, suppress(csv.Error):
             rows.extend(
                 islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), _ROWS_ABOVE_HEADER)
             )
-        missing = [len(needed - set(map(plain, row))) for row in rows]
+        missing = [len(needed - set(map(_heading, row))) for row in rows]
         return min(
             ((lacks, -len(row) if lacks else 0), number, delimiter, row)
             for number, (lacks, row) in enumerate(zip(missing or [len(needed)], rows or [[]], strict=True), 1)
         )
 
 
-def plain(text: str) -> str:
-    return " ".join(text.split()).casefold()
+def tidy(text: str) -> str:
+    """One spelling for texts that look alike."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def _heading(text: str) -> str:
+    return tidy(text).casefold().replace(" ", "_").replace("-", "_")

@@ -108,6 +108,15 @@ class Log:
         if "round" in values:
             rounds = values["round"].astype(np.int64)
             starts |= rounds == rounds.min()
+            if len(np.unique(rounds)) < len(rounds):  # otherwise the count may run on from match to match
+                self.refuse(
+                    starts & (rounds != rounds.min()),
+                    "round",
+                    lambda i: (
+                        f"a match begins with round {rounds[i]}: its earlier rows are missing, "
+                        "or spell a player or the match differently"
+                    ),
+                )
             self.refuse(
                 ~starts & (rounds != np.roll(rounds, 1) + 1),
                 "round",

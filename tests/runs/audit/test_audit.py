@@ -64,6 +64,7 @@ EXPECTED = [
         "\ufeff" + LOG.replace("\n", "\r\n"),
         'The "big" study, 2026\n\n' + LOG.replace("\n1,bob", "\n\n,,,,,,\n1,bob") + "\n\n",
         LOG.upper(),
+        LOG.replace("2,ann", "2,\uff41nn"),
         LOG.replace("2,ann,bot,F,F", "2,Ann ,BOT,f , F").replace("answer1", " Answer1 "),
         TABLE.astype({"round": float, "points1": float}).to_csv(sep=";", decimal=","),
     ],
@@ -100,7 +101,8 @@ def test_matches_with_ids_may_come_in_any_order():
         ("answer2", "answr2", "unknown column 'answer2': did you mean answr2"),
         ("why", "answer1", "2 columns called"),
         (LOG.partition("\n")[2], "", "no rows"),
-        (LOG, "", "unknown column"),
+        (LOG, "", "no rows"),
+        ("3,ann,bot", "3,ann,bot.", "row 4, column round: a match begins with round 3"),
     ],
 )
 def test_a_fault_names_its_row_column_and_cause(old, new, cause):

@@ -66,6 +66,8 @@ def floats(value: Any, name: str) -> Floats:
             return array.astype(np.float64, order="C")
     except (TypeError, ValueError):
         pass
+    except RuntimeError as error:  # a tensor that is still attached to its graph
+        raise ValueError(f"{name} cannot be read as numbers: {error}") from None
     raise ValueError(f"{name} must be a rectangular array of numbers, not {reprlib.repr(value)}")
 
 

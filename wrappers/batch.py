@@ -1,6 +1,7 @@
 """Gathering the situations of many environments, for the vector wrapper and the training callback."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,16 +31,18 @@ class Source:
     def __init__(self, base: Any, call_each: CallEach, lookahead: bool | None) -> None:
         self._native = base if isinstance(base, VectorGameEnv) else None
         self._call_each, self._methods = call_each, dict[str, list[Any]]()
+        self._answers: dict[str, list[Any]] = {}
         self._in_this_process = vars(base).get("envs")
         # An environment that stands for all, if they are ours and alike.
         self._model: GameEnv | VectorGameEnv | None = self._native
         if self._native:
             self.side: Side = self._native.side
-            foreseeable = True
+            foreseeable = self.is_ours = True
         elif not self._all_have("situation"):
             raise ValueError(NO_SITUATION)
         else:
             side = call_each("get_wrapper_attr", "side")[0] if self._all_have("side") else None
+            self.is_ours = isinstance(side, Side)
             self.side = side if isinstance(side, Side) else foreign_situation(call_each("situation")[0])[0]
             foreseeable = self._all_have("lookahead_payoffs") and all(
                 table is not None for table in call_each("lookahead_payoffs")
@@ -50,19 +53,22 @@ class Source:
             raise ValueError(NO_LOOKAHEAD)
         self.lookahead = foreseeable and lookahead is not False
 
-    def now(self) -> Situations:
+    def now(self, playing: Bools) -> Situations:
         if self._native is None:
-            return self.gathered([self.read()])
+            return self.gathered([self.read(playing)])
         payoffs, mu = self._native.situation()
         return Situations(payoffs, mu, True, self._native.lookahead_payoffs() if self.lookahead else None)
 
-    def read(self) -> Any:
+    def read(self, playing: Bools | None = None) -> Any:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
         if self._native:
             return self._native.positions()
         if self._model:
             return self._from_each("position")
-        return self._from_each("situation"), self._from_each("lookahead_payoffs") if self.lookahead else None
+        situations = self._from_each("situation", playing)
+        tables = self._from_each("lookahead_payoffs", playing) if self.lookahead else None
+        # Someone else's environment may go on to change these arrays in place.
+        return (situations, tables) if self.is_ours else deepcopy((situations, tables))
 
     def gathered(self, readings: Sequence[Any]) -> Situations:
         if self._model:
@@ -104,12 +110,18 @@ class Source:
             raise ValueError(f"opponent_action must be from 0 to {self.side.other_actions - 1}")
         return moves
 
-    def _from_each(self, name: str) -> Sequence[Any]:
+    def _from_each(self, name: str, playing: Bools | None = None) -> Sequence[Any]:
+        """An environment that is not `playing` has no coming step, so its last answer stands."""
         if self._in_this_process is None:
             return self._call_each(name)
         if name not in self._methods:  # finding a method through wrappers takes longer than calling it
             self._methods[name] = [env.get_wrapper_attr(name) for env in self._in_this_process]
-        return [method() for method in self._methods[name]]
+        if playing is None or name not in self._answers:
+            self._answers[name] = [method() for method in self._methods[name]]
+        else:
+            each = zip(self._methods[name], playing, self._answers[name], strict=True)
+            self._answers[name] = [method() if plays else last for method, plays, last in each]
+        return self._answers[name]
 
     def _all_have(self, name: str) -> bool:
         return all(self._call_each("has_wrapper_attr", name))

@@ -7,6 +7,7 @@ from typing import Any
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from regret_envs._checks import Floats, one_hot
+from regret_envs.envs.rules import Episode, started
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.envs.two_player import TwoPlayerGame
 from regret_envs.errors import unknown
@@ -15,11 +16,13 @@ from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
     NOTHING,
+    SEVERAL_ROUNDS,
     Move,
     Seat,
     changed,
     declaration,
     foreign_situation,
+    require_actions_from_zero,
 )
 
 Infos = dict[Any, dict[str, Any]]
@@ -52,26 +55,44 @@ class _Table(CertificateWrapper):
             raise ValueError(
                 "aec_to_parallel hides the offer from the responder: make the parallel form instead"
             )
-        self._sides: dict[Any, Side] | None = game.sides if game else None
+        self._game: TwoPlayerGame | None = game
+        for agent in env.possible_agents:
+            require_actions_from_zero(env.action_space(agent))
         self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
         self._actions_of = {agent: f"the action of {agent}" for agent in env.possible_agents}
 
     def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
+        if agent is None:
+            raise ValueError(f"declare needs agent=, one of {', '.join(map(str, self._seats))}")
         if agent not in self._seats:
             raise unknown("agent", agent, map(str, self._seats))
         self._seats[agent].declared = declaration(self._described(agent)[0], policy, belief, acceptance)
 
     def _described(self, agent: Any) -> tuple[Side, Floats | None]:
-        return (self._sides[agent], None) if self._sides else foreign_situation(self._situation(agent))
+        return (self._game.sides[agent], None) if self._game else foreign_situation(self._situation(agent))
 
     def _turn(self, agent: Any, action: Any, offer: int | None = None) -> _Turn:
         side, mu = self._described(agent)
         seat = self._seats[agent]
         return _Turn(seat, side, mu, seat.move(side, action, offer, self._actions_of[agent]))
 
-    def _certified(self, turns: dict[Any, _Turn], infos: Infos, ended: Mapping[Any, bool]) -> Infos:
-        """Copies of the agents' infos, with the round's results added."""
-        results: Infos = {}
+    def _clock(self) -> tuple[Episode | None, int]:
+        episode = self._game.episode if self._game else None
+        return episode, episode.round if episode else 0
+
+    def _certified(
+        self,
+        turns: dict[Any, _Turn],
+        infos: Infos,
+        ended: Mapping[Any, bool],
+        clock: tuple[Episode | None, int],
+    ) -> Infos:
+        """Copies of the agents' infos, with the round's results added. `clock` is from before the round."""
+        (episode, round), results = clock, Infos()
+        if episode and episode.round > round + 1:
+            raise ValueError(SEVERAL_ROUNDS)
+        if episode and episode.round == round:  # an inner wrapper kept these moves from the game
+            return results
         rivals = reversed(turns.values()) if len(turns) == 2 else repeat(None)
         for (agent, turn), rival in zip(turns.items(), rivals, strict=False):
             info = results[agent] = dict(infos.get(agent, ()))
@@ -83,7 +104,7 @@ class _Table(CertificateWrapper):
                 if mu is None:
                     mu, has_mu = _opponent_policy(turn.side, rival)
             turn.seat.certify(info, turn.side, mu, turn.move, info.get("opponent_action", reply), has_mu)
-            if ended[agent]:
+            if ended[agent] or (episode and episode.over):
                 turn.seat.finish(info)
         return results
 
@@ -126,11 +147,12 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
     def step(self, actions: Mapping[Any, Any]) -> Any:
         given = actions.items() if isinstance(actions, Mapping) else ()  # the environment words that error
         turns = {agent: self._turn(agent, action) for agent, action in given if agent in self._seats}
+        clock = self._clock()
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
         ended = {}
         for agent, turn in turns.items():
             turn.seat.declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
-        infos = infos | self._certified(turns, infos, ended)
+        infos = infos | self._certified(turns, infos, ended, clock)
         return observations, rewards, terminations, truncations, infos
 
 
@@ -151,7 +173,11 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
         self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
     ) -> None:
         """Give the policy and the belief behind the next action of `agent`, by default the one to move."""
-        self._declare(self.env.agent_selection if agent is None else agent, policy, belief, acceptance)
+        if self._game:
+            started(self._game.episode)
+        self._declare(
+            getattr(self.env, "agent_selection", None) if agent is None else agent, policy, belief, acceptance
+        )
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._begin()
@@ -165,12 +191,15 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
             return
         offer = next((turn.move[0] for turn in self._turns.values()), None)
         turn = self._turn(agent, action, offer)
+        if not self._turns:
+            self._opened = self._clock()
         env.step(action)
         self._turns[agent] = turn
         self._seats[agent].declared = NOTHING
         if len(self._turns) == len(self._seats):
             turns, self._turns = self._turns, {}
-            self._added = self._certified(turns, env.infos, {each: self._is_over(each) for each in turns})
+            ended = {each: self._is_over(each) for each in turns}
+            self._added = self._certified(turns, env.infos, ended, self._opened)
 
     def _is_over(self, agent: Any) -> bool:
         return bool(self.env.terminations[agent] or self.env.truncations[agent])

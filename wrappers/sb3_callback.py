@@ -13,9 +13,10 @@ from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
 from regret_envs.wrappers.count_belief import BELIEF_KEY
+from regret_envs.wrappers.episode_sums import EpisodeSums
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
-from regret_envs.wrappers.seat import changed
+from regret_envs.wrappers.seat import SEVERAL_ROUNDS, changed, require_actions_from_zero
 
 _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to certify alone
 
@@ -47,18 +48,21 @@ class CertificateCallback(BaseCallback):
         self._lookahead, self._reference = lookahead, checked_reference(reference)
         self.curve: list[dict[str, float]] = []
         self.latest: dict[str, Any] = {}
-        self._open_sums: dict[str, Floats] = {}
 
     def _on_training_start(self) -> None:
         require_readable(self.model.policy)
         self._recurrent = is_recurrent(self.model.policy)
         base: Any = self.training_env.unwrapped
         base = base.vector_env.unwrapped if isinstance(base, NativeVecEnv) else base
+        require_actions_from_zero(self.model.action_space)
+        if type(base).__module__.startswith("supersuit"):
+            raise ValueError(
+                "SuperSuit hides each seat's game: use CertificateWrapper on the PettingZoo environment"
+            )
         self._source = Source(base, self.training_env.env_method, self._lookahead)
         self._coming = self._source.read()
         self._steps: list[_Step] = []
-        if self.model.num_timesteps == 0:  # the environments were reset; otherwise their episodes go on
-            self._open_sums = {}
+        self._sums = EpisodeSums(self.model.n_envs, fresh=self.model.num_timesteps == 0)
 
     def _on_step(self) -> bool:
         # The step is made, but `_last_obs` and the weights are still those that chose it.
@@ -90,9 +94,9 @@ class CertificateCallback(BaseCallback):
             return
         source, infos = self._source, [info for step in steps for info in step.infos]
         actions = np.concatenate([step.actions for step in steps]).ravel()
-        made, replies, shown = (
+        made, replies, rounds, shown = (
             np.array([info[key] for info in infos]) if key in infos[0] else None
-            for key in ("action", "opponent_action", BELIEF_KEY)
+            for key in ("action", "opponent_action", "round", BELIEF_KEY)
         )
         if made is not None and (differs := made != actions).any():
             raise changed(actions[differs][0], made[differs][0])
@@ -123,7 +127,7 @@ class CertificateCallback(BaseCallback):
         self.latest = {
             name: values.reshape(len(steps), -1, *values.shape[1:]) for name, values in fields.items()
         }
-        self._log(logged, np.array([step.dones for step in steps]))
+        self._log(logged, np.array([step.dones for step in steps]), rounds if source.is_ours else None)
 
     def _policy(self, steps: list[_Step]) -> Floats:
         inputs = [step.inputs for step in steps]
@@ -142,18 +146,18 @@ class CertificateCallback(BaseCallback):
             self.model.policy, observations, states=states, starts=np.concatenate(memory[1])
         )[0]
 
-    def _log(self, logged: dict[str, Floats], dones: Any) -> None:
+    def _log(self, logged: dict[str, Floats], dones: Any, rounds: Any) -> None:
         values = np.stack(list(logged.values()), axis=-1).reshape(*dones.shape, len(logged))
-        row = dict(zip(logged, values.mean(axis=(0, 1)).tolist(), strict=True))
-        sums = self._open_sums.setdefault(" ".join(logged), np.zeros(values.shape[1:]))
-        finished, first = [], 0
-        for last in np.flatnonzero(dones.any(axis=1)).tolist():
-            sums += values[first : last + 1].sum(axis=0)
-            finished.append(sums[dones[last]])
-            sums[dones[last]], first = 0.0, last + 1
-        sums += values[first:].sum(axis=0)
-        if finished:
-            totals = np.concatenate(finished).mean(axis=0).tolist()
+        unbroken = (
+            np.ones_like(dones) if rounds is None else self._sums.unbroken(rounds.reshape(dones.shape), dones)
+        )
+        if len(dones) > 2 and not unbroken[1:].any():
+            raise ValueError(SEVERAL_ROUNDS)
+        if not unbroken.any():
+            return
+        row = dict(zip(logged, values[unbroken].mean(axis=0).tolist(), strict=True))
+        if len(finished := self._sums.finished(values, dones, unbroken)):
+            totals = finished.mean(axis=0).tolist()
             row |= {f"episode_{name}": total for name, total in zip(logged, totals, strict=True)}
         for name, value in row.items():
             self.logger.record(f"certificate/{name}", value)

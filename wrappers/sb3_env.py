@@ -76,6 +76,7 @@ class NativeVecEnv(VecEnv):
 
 def _by_slot(info: dict[str, Any], slots: int) -> list[dict[str, Any]]:
     infos: list[dict[str, Any]] = [{} for _ in range(slots)]
+    everywhere = np.ones(slots, np.bool_)
     for key, values in info.items():
         if key[0] != "_":
             rows = (
@@ -85,7 +86,9 @@ def _by_slot(info: dict[str, Any], slots: int) -> list[dict[str, Any]]:
                 if values.ndim == 1
                 else values
             )
-            for slot_info, value, present in zip(infos, rows, info[f"_{key}"].tolist(), strict=True):
+            for slot_info, value, present in zip(
+                infos, rows, info.get(f"_{key}", everywhere).tolist(), strict=True
+            ):
                 if present:
                     slot_info[key] = value
     return infos

@@ -16,6 +16,7 @@ from regret_envs.envs.rules import checked_action
 from regret_envs.games.game import Side, bare_side
 
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
+SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
 # The policy, the belief, and a responder's whole curve as the proposer's μ.
@@ -41,7 +42,7 @@ def declaration(
             own, other = np.array(policy, float), np.array(belief, float)
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
                 return own, other, None
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, RuntimeError):
             pass  # the checks below word the error
     curve = None
     if acceptance is not None:
@@ -61,6 +62,11 @@ def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
     """The seat and μ that someone else's environment describes, checked."""
     payoffs, mu = checked_situation(situation.payoffs, situation.opponent_policy)
     return bare_side(payoffs, conditional=mu is not None and mu.ndim == 2), mu
+
+
+def require_actions_from_zero(space: Any) -> None:
+    if getattr(space, "start", 0) != 0:
+        raise ValueError(f"actions number the rows of the payoffs, so they must start at 0, unlike {space}")
 
 
 def impossible(action: int, where: str = "") -> ValueError:
@@ -135,6 +141,7 @@ class Seat:
             totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(self._step.sums())
             if self._options.lookahead:
                 totals |= named_sums(self._lookahead.sums(), "lookahead_")
+        self.begin()  # an inner wrapper may start the next episode by itself
 
     def _bound_from_history(
         self, info: dict[str, Any], side: Side, move: Move, reply: Any, confidence: float

@@ -14,11 +14,13 @@ from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
     NOTHING,
+    SEVERAL_ROUNDS,
     Move,
     Seat,
     changed,
     declaration,
     foreign_situation,
+    require_actions_from_zero,
 )
 
 
@@ -44,7 +46,7 @@ class SingleCertificateWrapper(
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
         self._seat, self._rival_seat = Seat(options), Seat(options._replace(confidence=None))
-        self._round: int | None = None
+        require_actions_from_zero(env.action_space)
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
         """Give the policy and the belief behind the next action. A responder may give its whole curve."""
@@ -58,7 +60,6 @@ class SingleCertificateWrapper(
         self._seat.begin()
         if self._rival:
             self._rival_seat.begin()
-        self._round = None
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -73,10 +74,17 @@ class SingleCertificateWrapper(
                 self._lookahead_payoffs() if game else _checked_lookahead(self._lookahead_payoffs(), side)
             )
 
+        episode = game and game.episode
+        round = episode.round if episode else 0
+
         observation, reward, terminated, truncated, info = self.env.step(action)
 
         seat.declared = NOTHING
         if self.env is not game:
+            if episode and episode.round > round + 1:
+                raise ValueError(SEVERAL_ROUNDS)
+            if episode and episode.round == round:  # an inner wrapper spent this step on a reset
+                return observation, reward, terminated, truncated, info
             info = dict(info)  # it may be a dict that the environment keeps
             move = self._through_wrappers(info, side, move)
         seat.certify(info, side, mu, move, info.get("opponent_action"), True, lookahead)
@@ -87,15 +95,10 @@ class SingleCertificateWrapper(
         return observation, reward, terminated, truncated, info
 
     def _through_wrappers(self, info: dict[str, Any], side: Side, move: Move) -> Move:
-        """Make sure that inner wrappers played this one move, and take their belief if none was given."""
+        """Make sure that inner wrappers played this move, and take their belief if none was given."""
         action, policy, has_policy, belief = move
         if info.get("action", action) != action:
             raise changed(action, info["action"])
-        previous, self._round = self._round, info.get("round") if self._game else None
-        if previous is not None and self._round not in (None, previous + 1):
-            raise ValueError(
-                "an inner wrapper played several rounds in one step: put the certificate inside it"
-            )
         if belief is None and BELIEF_KEY in info:
             return action, policy, has_policy, side.checked_belief(info[BELIEF_KEY])
         return move

@@ -17,7 +17,16 @@ from regret_envs.envs.vector import VectorGameEnv, action_array
 from regret_envs.wrappers.batch import Situations, Source, autoreset_mode, of_the_round
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.seat import NO_SITUATION, NOTHING, changed, declaration, impossible, named_sums
+from regret_envs.wrappers.seat import (
+    NO_SITUATION,
+    NOTHING,
+    SEVERAL_ROUNDS,
+    changed,
+    declaration,
+    impossible,
+    named_sums,
+    require_actions_from_zero,
+)
 
 
 class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
@@ -30,13 +39,15 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
     def _wrap(self, env: Any) -> None:
         VectorWrapper.__init__(self, env)
         if not isinstance(env.unwrapped, VectorGameEnv) and not hasattr(env.unwrapped, "call"):
-            raise ValueError(NO_SITUATION)
+            raise ValueError(f"{NO_SITUATION}: wrap each environment before it is vectorised")
+        require_actions_from_zero(env.single_action_space)
         self._skips_a_step = autoreset_mode(env) is AutoresetMode.NEXT_STEP
         self._found: Source | None = None
         self._witness: Witness | None = None
         self._declared = NOTHING
         self._playing, self._fresh = np.ones(self.num_envs, np.bool_), np.ones(self.num_envs, np.bool_)
         self._rounds = np.zeros(self.num_envs, np.int32)
+        self._last_round = np.full(self.num_envs, -1)
         prefixes = ("", "lookahead_") if self._options.lookahead else ("",)
         self._sums = {prefix: np.zeros((len(NUMBERS), self.num_envs)) for prefix in prefixes}
 
@@ -60,21 +71,20 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         source, played = self._source, self._playing
-        situations = source.now()
+        situations = source.now(played)
         moves = action_array(actions, self.num_envs)
         policy, has_policy = self._policy(situations, moves, played)
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
         belief, self._declared = self._declared[1], NOTHING
-        made = None if isinstance(self.env, VectorGameEnv) else of_the_round(info, "action")
-        if made is not None and (differs := (made != moves) & played).any():
-            raise changed(moves[differs][0], made[differs][0])
+        if not isinstance(self.env, VectorGameEnv):
+            self._check_inner_wrappers(info, moves, played)
         if belief is None and (shown := of_the_round(info, BELIEF_KEY)) is not None:
             shown = shown.copy()
             shown[~played] = 1 / shown.shape[1]
             belief = source.side.checked_belief(shown, (self.num_envs,))
-        replies = of_the_round(info, "opponent_action")
+        replies = of_the_round(info, "opponent_action") if played.any() else np.zeros_like(moves)
         certified = source.completed(situations, replies, played)
         for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
             if table is not None:
@@ -98,6 +108,15 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         if self._found is None:
             raise ResetNeeded("there is no episode yet: call reset() first")
         return self._found
+
+    def _check_inner_wrappers(self, info: dict[str, Any], moves: Ints, played: Bools) -> None:
+        made, round = of_the_round(info, "action"), of_the_round(info, "round")
+        if made is not None and (differs := (made != moves) & played).any():
+            raise changed(moves[differs][0], made[differs][0])
+        if self._source.is_ours and round is not None:
+            if ((self._last_round >= 0) & (round > self._last_round + 1) & played).any():
+                raise ValueError(SEVERAL_ROUNDS)
+            self._last_round = np.where(played, round, -1)
 
     def _policy(self, situations: Situations, moves: Ints, played: Bools) -> tuple[Floats, bool]:
         policy, _, curves = self._declared
@@ -172,6 +191,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
     def _start_afresh(self, chosen: Bools) -> None:
         going_on = ~chosen
         self._fresh |= chosen
+        self._last_round[chosen] = -1
         self._rounds *= going_on
         for sums in self._sums.values():
             sums *= going_on * 1.0

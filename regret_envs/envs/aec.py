@@ -24,7 +24,7 @@ class AECGameEnv(TwoPlayerGame, AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> Observation:
-        episode = started(self._episode)
+        episode = started(self.episode)
         offer = self._opening if self.sides[agent].responds else None
         return self._windows[self.possible_agents.index(agent)].observe(episode.round, offer)
 
@@ -32,7 +32,7 @@ class AECGameEnv(TwoPlayerGame, AECEnv):  # type: ignore[misc]
         if self.agents and self.terminations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        episode = running(self._episode)
+        episode = running(self.episode)
         agent, (first, second) = self.agent_selection, self.possible_agents
         action = checked_action(action, self.sides[agent].actions, f"the action of {agent}")
         self._cumulative_rewards[agent] = 0.0

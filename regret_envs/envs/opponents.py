@@ -1,7 +1,9 @@
 """The other seat of a Gymnasium environment, played by a strategy or by any policy."""
 
 from bisect import bisect_right
+from copy import deepcopy
 from typing import Any
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -11,6 +13,8 @@ from regret_envs.envs.rules import Episode, Rules, Viewpoint
 from regret_envs.games import Strategy
 from regret_envs.policy import Choice, Player, Policy, Setting, call_hook, decide
 from regret_envs.specs.build import build_player, default_opponent
+
+_SEATED: "WeakValueDictionary[int, PolicyOpponent]" = WeakValueDictionary()
 
 
 def build_opponent(opponent: Any, rules: Rules, seat: int) -> Player:
@@ -47,6 +51,8 @@ class StrategyOpponent:
 
 class PolicyOpponent:
     def __init__(self, policy: Policy, seat: int, responds: bool) -> None:
+        if not hasattr(policy, "act_batch") and _SEATED.setdefault(id(policy), self) is not self:
+            policy = deepcopy(policy)  # it remembers, and another environment is using it
         self.policy, self._seat, self._responds = policy, seat, responds
         self._choices: list[Choice] = []
         self.last_choice: Choice | None = None

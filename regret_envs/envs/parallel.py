@@ -21,7 +21,7 @@ class ParallelGameEnv(TwoPlayerGame, ParallelEnv):  # type: ignore[misc]
         return self._observations(0), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        episode = running(self._episode)
+        episode = running(self.episode)
         first, second = self.possible_agents
         row, choice = self.checked_actions(actions)
         rewards, infos = self._play(episode, row, int(row >= choice) if self.game.sequential else choice)

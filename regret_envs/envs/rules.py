@@ -12,11 +12,13 @@ from numpy.typing import NDArray
 from regret_envs import limits
 from regret_envs._checks import probability, whole
 from regret_envs.envs.draws import STOP, draw_block
+from regret_envs.errors import unknown
 from regret_envs.games import Game, Ultimatum
 from regret_envs.policy import History, Round, View
 from regret_envs.specs.build import make_game
 
 Observation = NDArray[np.float32]
+_ARGUMENTS = ("game", "opponent", "seat", "rounds", "memory", "continuation", "pie", "step", "render_mode")
 _BLOCK = 256  # rounds drawn at a time
 _KEPT = 256  # observations that a window keeps for reuse
 
@@ -51,7 +53,10 @@ class Rules:
         continuation: float = 1.0,
         pie: int | None = None,
         step: int | None = None,
+        **others: Any,
     ) -> None:
+        for name in others:
+            raise unknown("argument", name, {*_ARGUMENTS} - {name})
         self.game = make_game(game)
         if (pie, step) != (None, None):
             if not isinstance(self.game, Ultimatum):

@@ -56,13 +56,13 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         )
         self._rewards: list[list[float]] = self.side.payoffs.tolist()
         self._window, self._seeding = Window(self.rules, seat), Seeding()
-        self._episode: Episode | None = None
+        self.episode: Episode | None = None
         self._offer: int | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        episode = self._episode = Episode(self.rules, *self._seeding.next(seed))
+        episode = self.episode = Episode(self.rules, *self._seeding.next(seed))
         if seed is not None:
             super().reset(seed=int(seed))
         self._window.clear()
@@ -73,7 +73,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         return self._window.observe(0, self._offer), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        episode, opponent, offer = running(self._episode), self.opponent, self._offer
+        episode, opponent, offer = running(self.episode), self.opponent, self._offer
         if type(action) is not int or not 0 <= action < len(self._rewards):
             action = checked_action(action, len(self._rewards))
         reply = opponent.move(episode.draw(1 - self.seat), action) if offer is None else offer
@@ -93,8 +93,8 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         return Situation(self.side.payoffs.copy(), self.opponent_policy())
 
     def opponent_policy(self) -> Floats | None:
-        if self._episode is None or self._episode.over:
-            started(self._episode)
+        if self.episode is None or self.episode.over:
+            started(self.episode)
             return None
         return (
             self.opponent.distribution()
@@ -110,7 +110,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
 
     def position(self) -> tuple[int, int, int]:
         """Against a strategy, all that the coming step depends on: the round, its state, and its offer."""
-        episode = started(self._episode)
+        episode = started(self.episode)
         return episode.round - episode.over, self.opponent.state, self._offer or 0  # type: ignore[union-attr]
 
     def render(self) -> Any:

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from gymnasium.spaces import Discrete
 
 from regret_envs.envs.draws import Seeding
@@ -43,8 +44,8 @@ class TwoPlayerGame:
         }
         self._windows = [Window(self.rules, seat, self.turn_based) for seat in (0, 1)]
         self._rewards = self.game.row_payoffs.tolist(), self.game.column_payoffs.tolist()
-        self._seeding = Seeding()
-        self._episode: Episode | None = None
+        self._seeding, self.np_random = Seeding(), np.random.default_rng()  # the second is for wrappers
+        self.episode: Episode | None = None
 
     def action_space(self, agent: str) -> "Discrete[Any]":
         return self.action_spaces[agent]
@@ -54,7 +55,7 @@ class TwoPlayerGame:
 
     def situation(self, agent: str | None = None) -> Situation:
         """An agent's payoffs. The environment cannot know μ: that is the other player's to declare."""
-        running(self._episode)
+        running(self.episode)
         if agent not in self.sides:
             raise unknown("agent", agent, self.sides)
         return Situation(self.sides[agent].payoffs.copy())
@@ -66,8 +67,10 @@ class TwoPlayerGame:
         """There is nothing to release."""
 
     def _begin(self, seed: int | None) -> None:
-        self._episode = Episode(self.rules, *self._seeding.next(seed))
+        self.episode = Episode(self.rules, *self._seeding.next(seed))
         self.agents = self.possible_agents.copy()
+        if seed is not None:
+            self.np_random = np.random.default_rng(seed)
         self._board.clear()
         for window in self._windows:
             window.clear()

@@ -1,7 +1,6 @@
 """Many copies of one seat as a native Gymnasium vector environment."""
 
 from collections.abc import Sequence
-from copy import deepcopy
 from functools import cached_property, partial
 from typing import Any
 
@@ -41,9 +40,9 @@ def make_vector_env(
     player = build_opponent(opponent, rules, seat)
     if isinstance(player, Strategy):
         return VectorGameEnv(rules, player, num_envs, seat, render_mode, mode)
-    players = [player if hasattr(player, "act_batch") else deepcopy(player) for _ in range(num_envs)]
-    makers = [partial(GameEnv, game, each, seat, render_mode, **options) for each in players]
-    return SyncVectorEnv(makers, autoreset_mode=mode)
+    return SyncVectorEnv(
+        [partial(GameEnv, game, player, seat, render_mode, **options)] * num_envs, autoreset_mode=mode
+    )
 
 
 class VectorGameEnv(AnyVectorEnv):

@@ -95,7 +95,7 @@ def test_a_step_needs_a_running_episode(make, action):
     "bad", [{"rounds": 0}, {"rounds": 10**9}, {"memory": 10**6}, {"seat": 2}, {"pie": 10}, {"round": 3}]
 )
 def test_bad_arguments_are_named(bad):
-    with pytest.raises((ValueError, TypeError), match=next(iter(bad))):
+    with pytest.raises(ValueError, match=next(iter(bad))):
         gym.make(PD, **bad)
 
 

@@ -6,8 +6,10 @@ import pytest
 import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
+from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
 from support.common import PD
+from support.wrappers import Twice, Weather
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from regret_envs.wrappers import CertificateCallback, CountBelief, NativeVecEnv
@@ -91,3 +93,32 @@ def test_means_reach_tensorboard_and_the_counts_are_the_belief(tmp_path):
         logged = [event.value for event in events.Scalars(f"certificate/{name}")]
         assert logged == pytest.approx([row[name] for row in callback.curve])
     assert callback.curve[0]["episode_regret"] == pytest.approx(8 * callback.curve[0]["regret"])
+
+
+def test_only_whole_episodes_are_summed_however_training_is_resumed_or_interrupted():
+    def env():
+        return NativeVecEnv(
+            PD, 1, [gym.wrappers.vector.RecordEpisodeStatistics], game='matrix,payoffs="1,1;1,1"'
+        )
+
+    callback, later = CertificateCallback(), CertificateCallback()
+    model = PPO("MlpPolicy", env(), n_steps=30, batch_size=30, n_epochs=1).learn(30, callback)
+    model.learn(60, later, reset_num_timesteps=False)
+    model.set_env(env())
+    model.learn(30, callback, reset_num_timesteps=False)
+    model.learn(150, [callback, EvalCallback(model.get_env(), eval_freq=47, n_eval_episodes=1, warn=False)])
+    returns = [row["episode_reward"] for row in callback.curve + later.curve if "episode_reward" in row]
+    assert len(returns) >= 6
+    assert set(returns) == {20}
+
+
+def test_an_array_that_the_environment_changes_in_place_is_read_in_time():
+    callback = CertificateCallback()
+    PPO("MlpPolicy", Weather(), n_steps=4, batch_size=4).learn(4, callback)
+    takes_it = callback.latest["policy"][:, 0, 1]
+    assert callback.latest["regret"][:, 0] == pytest.approx([takes_it[0], *(4 * (1 - takes_it[1:]))])
+
+
+def test_several_rounds_in_one_step_are_refused():
+    with pytest.raises(ValueError, match="several rounds"):
+        PPO("MlpPolicy", Twice(gym.make(PD)), n_steps=32, batch_size=32).learn(32, CertificateCallback())

@@ -1,0 +1,37 @@
+"""Sums over episodes from steps that come in batches. Only an episode seen from its start counts."""
+
+from typing import Any
+
+import numpy as np
+
+from regret_envs._checks import Bools, Floats, Ints
+
+
+class EpisodeSums:
+    """Arrays are (steps, envs). `fresh` says whether the environments have just been reset."""
+
+    def __init__(self, envs: int, fresh: bool) -> None:
+        self._open: Any = None
+        self._whole = np.full(envs, fresh)
+        self._coming_round = np.full(envs, -1)
+
+    def unbroken(self, rounds: Ints, dones: Bools) -> Bools:
+        """Which steps played the round that was due. Others follow someone else's use of the environment."""
+        following = np.where(dones, 0, rounds + 1)
+        first = self._coming_round < 0
+        self._whole[first] = rounds[0, first] == 0
+        due = np.vstack([np.where(first, rounds[0], self._coming_round), following[:-1]])
+        self._coming_round = following[-1]
+        in_turn: Bools = rounds == due
+        return in_turn
+
+    def finished(self, values: Floats, dones: Bools, unbroken: Bools) -> Floats:
+        """The sums of the episodes that end in these steps. `values` has a last axis of its own."""
+        sums = self._open = np.zeros(values.shape[1:]) if self._open is None else self._open
+        finished, first = [sums[:0]], 0
+        for last in sorted({*np.flatnonzero(dones.any(axis=1)).tolist(), len(dones) - 1}):
+            sums += values[first : last + 1].sum(axis=0)
+            self._whole &= unbroken[first : last + 1].all(axis=0)
+            finished.append(sums[dones[last] & self._whole])
+            sums[dones[last]], self._whole[dones[last]], first = 0.0, True, last + 1
+        return np.concatenate(finished)

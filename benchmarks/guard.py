@@ -40,11 +40,11 @@ def measure(name: str, plain: Any, guarded: Any, episodes: int, rounds: int = 20
                 report=False,
             )
             (before, after), gains = results.summary.to_dict("records"), results.compare("guarded", "plain")
+            changed = results.rounds["intervention"].dropna().str.contains("action").mean()
         margins = gains["high"] - gains["difference"]
         cells = [
             f"{before[key]:.1f} → {after[key]:.1f} (± {margins[key]:.1f})" for key in ("regret", "return")
         ]
-        changed = after["interventions"] / after["rounds"]
         print(f"| {name} | `{game}`, `{opponent}` | {changed:.0%} | {' | '.join(cells)} |", flush=True)
 
 

@@ -4,7 +4,7 @@ from support.common import ROOT
 
 
 def example(name):
-    return runpy.run_path(ROOT / "examples" / f"{name}.py")
+    return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))
 
 
 def test_sb3_training():

@@ -39,13 +39,15 @@ class LanguageAgent(Stateless):
             raise ValueError("prefill is for method=logprobs")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
         self._prompters: dict[tuple[Game, int], Prompter] = {}
+        self.fingerprint = ""
         self.method, self.temperature = options.method, options.temperature
         self.batch, self.concurrency, self.metered = batch, concurrency, metered
 
     def seated(self, game: Game, seat: int) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
         source = self._prompter(game, seat).source
-        self.fingerprint = source if self._options.template else None
+        if self._options.template:
+            self.fingerprint += source
         self.questions(
             Viewpoint(Episode(Rules(game), 0, 0), seat).view(0 if game.side(seat).responds else None)
         )

@@ -10,16 +10,20 @@ from regret_envs.agents.llm.backend import Reply, Request
 from regret_envs.agents.llm.interview import Options
 from regret_envs.agents.llm.ledger import Ledger, ledger_for
 from regret_envs.policy import Setting
-from regret_envs.specs.build import import_object
+from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
 
 
 class _Function:
     def __init__(self, function: Callable[..., str], name: str, ledger: Ledger) -> None:
         self._function, self.name, self.ledger = function, name, ledger
+        self._code = source_code(function)
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self.ledger.reply({"function": self.name}, request, self._call) for request in requests]
+        return [
+            self.ledger.reply({"function": self.name, "code": self._code}, request, self._call)
+            for request in requests
+        ]
 
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
@@ -32,8 +36,8 @@ class _Function:
 class ChatAgent(LanguageAgent):
     """A function from a list of `{"role", "content"}` messages to text, as a policy.
 
-    It takes the options of any language model. The cache knows the function by `name`, which defaults to
-    its own name; in a run, to the agent's label.
+    It takes the options of any language model. The cache knows the function by its source and by
+    `name`, which defaults to its own name and, in a run, the agent's label.
     """
 
     def __init__(
@@ -61,15 +65,16 @@ class ChatAgent(LanguageAgent):
                     "a temperature is set, and the function takes no temperature argument"
                 ) from None
         own_name = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
-        self._function, self._cache = _Function(function, name or own_name, ledger_for(None, cache)), cache
-        self._named, self.fingerprint = name is not None, repr((name or own_name, chosen))
+        self._name, self._cache, self._named = name or own_name, cache, name is not None
+        self._function = _Function(function, self._name, ledger_for(None, cache))
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
+        self.fingerprint = repr((self._name, source_code(function), chosen))
 
     def join(self, ledger: Ledger, label: str) -> None:
         """Take a run's cache and budget. Two closures may share a name, but never a label."""
         self._function.ledger = ledger_for(ledger, self._cache)
         if not self._named:
-            self._function.name = label
+            self._function.name = f"{self._name} as {label}"
 
 
 @passes_on(Options)

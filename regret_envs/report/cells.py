@@ -28,10 +28,10 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
     numbers = [tally.keys.setdefault(key, len(tally.keys)) for key in keys]
 
     failures = list(_failures(source, tally))
-    failed = Counter[Key]()
+    failed, spoiled = Counter[Key](), Counter[Key]()  # by its own fault, and by the other player's
     for failure in failures:
         for key in _keys(CellRecord(**failure["cell"])):
-            failed[key] += 1
+            (failed if key.seat == failure["seat"] else spoiled)[key] += 1
             for name in USAGE:
                 tally.totals[tally.keys[key]][name] += failure[name][key.seat]
 
@@ -39,8 +39,9 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
     totals = pd.DataFrame([tally.totals[number] for number in numbers], numbers)
     table = table.join(totals.reindex(columns=dict.fromkeys([*totals, "method", "confidence_context"])))
     table["episodes"] = np.bincount(tally.episodes["cell"], minlength=len(keys))[numbers]
-    table["failed"] = [failed[key] for key in keys]
-    table["unplayed"] = ([planned[key] for key in keys] - table["episodes"] - table["failed"]).clip(lower=0)
+    table["failed"], table["spoiled"] = ([counts[key] for key in keys] for counts in (failed, spoiled))
+    tried = table[["episodes", "failed", "spoiled"]].sum(axis=1)
+    table["unplayed"] = ([planned[key] for key in keys] - tried).clip(lower=0)
     table["range"] = [np.ptp(source.games[key.game].side(key.seat).payoffs) or 1.0 for key in keys]
     gaps = {
         matchup: _gap(source, *matchup) for matchup in {(key.game, key.seat, key.opponent) for key in keys}

@@ -109,6 +109,7 @@ def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
     predicted = side.labels if side.proposes else side.other_labels
     prefix = "" if row["lookahead_regret"] is None else "lookahead_"
     cause = Cause(row[f"{prefix}cause"]).name.lower()
+    cause = "action" if side.responds else cause
     if row["cause"] == Cause.NONE and cause != "belief":
         cause = "short-sightedness"
     info = json.loads(row["info"] or "{}")

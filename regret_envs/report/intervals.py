@@ -53,6 +53,7 @@ class Estimator:
         self._group, self._trained = groups[self._cell], seed >= 0
         self._draws_in_cell = _Units(self._cell, draw, len(groups))
         self._draws = _Units(self._group, draw, self._size)
+        self._seeds_in_cell = _Units(self._cell, seed, len(groups)) if self._trained.any() else None
         self._seeds = _Units(self._group, seed, self._size) if self._trained.any() else None
 
     @np.errstate(divide="ignore", invalid="ignore")
@@ -70,18 +71,31 @@ class Estimator:
         excess = top - mean[group] * bottom
         influence = weight * (excess - np.bincount(cell, weight * excess)[cell]) / scale[group]
         draws = self._draws_in_cell.count(known)
-        fewest = np.full(self._size, np.inf)
-        np.minimum.at(fewest, self._groups, np.where(draws > 0, draws, np.inf))
-        variance, freedom = self._draws.squares(influence * np.sqrt(draws / (draws - 1))[cell]), fewest - 1
-        if self._seeds:
-            seeds = self._seeds.count(known & self._trained)
-            others = (seeds - 1).clip(1)
-            between = (seeds > 1) * self._seeds.squares(influence * self._trained) * seeds / others
+        variance, fewest = self._spread(self._draws, influence, draws), self._fewest(draws, least=1)
+        freedom = fewest - 1
+        if self._seeds and self._seeds_in_cell:
+            seeds = self._seeds_in_cell.count(known & self._trained)
+            between = self._spread(self._seeds, influence, seeds)
             share = np.nan_to_num(between / (variance + between))
-            freedom = 1 / ((1 - share) ** 2 / freedom + share**2 / others)  # Welch and Satterthwaite
+            # Welch and Satterthwaite
+            freedom = 1 / ((1 - share) ** 2 / freedom + share**2 / (self._fewest(seeds, least=2) - 1))
             variance = variance + between
         margin = np.where(fewest > 1, half_width(variance, freedom), np.nan)
         return Estimate(mean, mean - margin, mean + margin)
+
+    def everywhere(self, values: Any) -> Any:
+        """For each group, whether none of its episodes has NaN."""
+        missing = np.broadcast_to(np.isnan(values), self._cell.shape)
+        return np.bincount(self._group, missing, self._size) == 0
+
+    def _spread(self, units: _Units, influence: Floats, counts: Floats) -> Any:
+        """The variance between units, with Bessel's correction for each cell's count of them."""
+        return units.squares(influence * np.where(counts > 1, np.sqrt(counts / (counts - 1)), 0)[self._cell])
+
+    def _fewest(self, counts: Floats, least: int) -> Floats:
+        fewest = np.full(self._size, np.inf)
+        np.minimum.at(fewest, self._groups, np.where(counts >= least, counts, np.inf))
+        return fewest
 
 
 def columns(name: str, estimate: Estimate) -> dict[str, Floats]:

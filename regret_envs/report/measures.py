@@ -80,6 +80,7 @@ def _losses(chunk: Chunk) -> dict[str, Floats]:
     # Only regret that was suffered is shared out: a lucky mistake takes its amount off the belief's part.
     belief = np.where(explained, np.minimum(numbers(table, f"{prefix}belief_regret"), loss), 0.0)
     rest = loss - belief
+    explained |= chunk.side.responds  # it saw the offer, so it had nothing to predict
     # The move was the best for its own round, so what it lost, it lost later.
     best_for_now = numbers(table, "cause") == Cause.NONE
     return {

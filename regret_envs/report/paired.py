@@ -4,42 +4,34 @@ import numpy as np
 import pandas as pd
 
 from regret_envs.report.intervals import Estimator
-from regret_envs.report.summary import measure
-
-_COMPARED = ("return", "regret", "lookahead_regret")
+from regret_envs.report.summary import measure, of_its_cell
 
 
 def differences(cells: pd.DataFrame, episodes: pd.DataFrame, first: str, second: str) -> pd.DataFrame:
-    """The first agent's means less the second's, with a row for each measure."""
-    matchup = cells.groupby(["game", "opponent", "seat"]).ngroup()
-    pairs = _episodes_of(first, cells, episodes, matchup).merge(
-        _episodes_of(second, cells, episodes, matchup), on=["matchup", "draw"], suffixes=("", "_other")
-    )
-    # Training seeds are paired in order, unless one agent has a single one, which then meets them all.
-    pairs = pairs[(pairs["seed"] == pairs["seed_other"]) | (pairs[["seed", "seed_other"]].min(axis=1) < 0)]
-    units = {
-        "cell": pairs["matchup"],
-        "draw": pairs["draw"],
-        "training_seed": pairs[["seed", "seed_other"]].max(axis=1),
+    """The first agent's means less the second's, with a row for each measure. Every training seed counts."""
+    if first == second:
+        raise ValueError(f"a comparison needs two agents, and both are {first}")
+    signs = cells["agent"].map({first: 1.0, second: -1.0}).where(cells["role"] == "agent")
+    cells = cells.assign(sign=signs, matchup=cells.groupby(["game", "opponent", "seat"]).ngroup())
+    own = episodes[~np.isnan(of_its_cell(episodes, cells, "sign"))]
+    own = own.assign(**{name: of_its_cell(own, cells, name) for name in ("sign", "matchup", "range", "gap")})
+    own = own[own.groupby(["matchup", "draw"])["sign"].transform("nunique") == 2]
+    pairs, estimate = own.groupby(["matchup", "draw"]), Estimator(own, np.zeros(len(cells), np.int64))
+    pair = pairs.ngroup().to_numpy()
+
+    def gained(name: str) -> pd.Series:
+        values = own["sign"] * measure(own, name)
+        return values.where(np.bincount(pair, values.isna())[pair] == 0)
+
+    # Each matchup is two cells, one of each agent, so each has half of its weight.
+    found = {
+        "score": estimate(
+            (-gained("lookahead_regret") / own["range"]).to_numpy(),
+            (own["gap"] / own["range"] / 2).to_numpy(),
+        )
     }
-    estimate = Estimator(pd.DataFrame(units).astype(np.int64), np.zeros(matchup.max() + 1, np.int64))
-    gained = {name: (pairs[name] - pairs[f"{name}_other"]).to_numpy(float) for name in _COMPARED}
-    scale, gap = pairs["range"].to_numpy(float), pairs["gap"].to_numpy(float)
-    found = {"score": estimate(-gained["lookahead_regret"] / scale, gap / scale)}
-    found |= {name: estimate(values) for name, values in gained.items()}
+    found |= {
+        name: estimate(gained(name).to_numpy(), 0.5) for name in ("return", "regret", "lookahead_regret")
+    }
     table = pd.DataFrame(np.array(list(found.values()))[..., 0], list(found), ["difference", "low", "high"])
-    return table.assign(episodes=len(pairs)).rename_axis("measure")
-
-
-def _episodes_of(agent: str, cells: pd.DataFrame, episodes: pd.DataFrame, matchup: pd.Series) -> pd.DataFrame:
-    own = episodes[episodes["cell"].isin(cells.index[(cells["agent"] == agent) & (cells["role"] == "agent")])]
-    seeds = own.groupby("cell")["training_seed"]
-    return pd.DataFrame(
-        {
-            "matchup": own["cell"].map(matchup),
-            "draw": own["draw"],
-            "seed": seeds.rank(method="dense").where(seeds.transform("nunique") > 1, -1),
-            **{name: own["cell"].map(cells[name]) for name in ("range", "gap")},
-            **{name: measure(own, name) for name in _COMPARED},
-        }
-    )
+    return table.assign(episodes=pairs.ngroups).rename_axis("measure")

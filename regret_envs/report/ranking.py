@@ -16,7 +16,7 @@ DIVISIONS = {
 _MOST_FAILURES = 0.05
 _BLAME = {
     "belief": "comes from predicting the opponent wrongly",
-    "action": "comes from moves that were poor even by its own prediction",
+    "action": "comes from moves that were poor even by what it believed or saw",
     "short-sightedness": "is short-sightedness: moves that were best for their round and cost it later",
     "unknown": "has no known cause, for want of its belief or the opponent's true distribution",
 }
@@ -25,7 +25,11 @@ _BLAME = {
 def ranked(agents: pd.DataFrame, summary: pd.DataFrame, kind: str, has_score: bool) -> pd.DataFrame:
     """The agents' table in order, with `division`, `rank`, `unranked` (why) and `diagnosis`."""
     own_cells = dict(iter(summary.groupby(["agent", "role"], sort=False)))
-    everywhere = len(summary[summary["role"] == "agent"].drop_duplicates(["game", "opponent", "seat"]))
+    everywhere = len(
+        summary[(summary["role"] == "agent") & (summary["episodes"] > 0)].drop_duplicates(
+            ["game", "opponent", "seat"]
+        )
+    )
     board = agents.copy()
     rows = [(row, own_cells[row["agent"], row["role"]]) for row in agents.to_dict("records")]
     board.insert(1, "division", [_division(row, kind) for row, _ in rows])
@@ -56,6 +60,8 @@ def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int) -> 
         return f"{row['failed']:,} of {tried:,} episodes failed"
     if row["unplayed"]:
         return f"{row['unplayed']:,} of {tried + row['unplayed']:,} episodes are not yet played"
+    if not row["episodes"]:
+        return "it has no results"
     if row["role"] == "agent" and (played := (cells["episodes"] > 0).sum()) < everywhere:
         return f"it has results in {played:,} of {everywhere:,} cells"
     return None
@@ -65,14 +71,14 @@ def _diagnosis(row: dict[str, Any], cells: pd.DataFrame) -> str:
     if not row["episodes"]:
         return "It finished no episode."
     if pd.isna(row["cause"]):
-        return "Its regret is not known: that needs the responder's answer to every offer."
+        return "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
     scored = cells[cells["gap"].notna()] if cells["gap"].notna().any() else cells
     foreseen = scored["lookahead_regret"].notna()
     kind = "lookahead regret" if foreseen.all() else "regret" if foreseen.any() else "one-step regret"
     kind += " in hindsight" if (scored["hindsight"].dropna() == 1).all() else ""
     if row["cause"] == "none":
         return f"It has no {kind}."
-    loss = scored["lookahead_regret"].fillna(scored["regret"])
+    loss = scored["scored_regret"]
     worst = scored.loc[(loss / scored["range"]).idxmax()]
     share = max(row[f"{name}_share"] for name in SOURCES)
     portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"

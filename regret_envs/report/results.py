@@ -59,6 +59,7 @@ class Results:
         """A row for each agent, in order of rank within each division."""
         agents = summarise(self._cells, self._tally.episodes, ["agent", "role"])
         has_score = bool((self._cells.loc[self._cells["role"] == "agent", "gap"] > 0).any())
+        agents = agents.copy().assign(reference=self.reference)
         return ranked(agents, self.summary, self._source.manifest.settings.kind, has_score)
 
     @cached_property

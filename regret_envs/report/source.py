@@ -45,8 +45,13 @@ class Source:
             self.manifest.errors = {
                 label: text for each in self.manifests for label, text in each.errors.items()
             }
-        origins = [each.log["sha256"] if each.log else each.settings.seed for each in self.manifests]
-        self.origins = [list(dict.fromkeys(origins)).index(origin) for origin in origins]
+        origins = list(map(_origin, self.manifests))
+        self.origins = [origins.index(origin) for origin in origins]
+        for folder, manifest, origin in zip(folders, self.manifests, self.origins, strict=True):
+            if manifest.log != self.manifests[origin].log:
+                raise ValueError(
+                    f"{folder} and {folders[origin]} audit the same moves in different ways: keep one"
+                )
         self.rounds = max(each.settings.rounds for each in self.manifests)
         self.games = {name: record.game(name) for name, record in self.manifest.games.items()}
         self.reference = Settings.canonical([reference or self.manifests[0].settings.reference])[0]
@@ -110,6 +115,13 @@ class Source:
                 tables[rows] = lookahead.payoffs(round[rows], state[rows])
             columns |= played.certificate(tables, reference, "lookahead_")
         return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
+
+
+def _origin(manifest: Manifest) -> object:
+    """Folders with one origin hold the same episodes, as far as they overlap."""
+    if manifest.log is None:
+        return manifest.settings.seed
+    return manifest.log["sha256"], {manifest.log["columns"].get(key) for key in ("action", "opponent_action")}
 
 
 def draws(origin: int, episodes: Any) -> Any:

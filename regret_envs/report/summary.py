@@ -13,7 +13,7 @@ _FOR_AN_EPISODE = ("return", *REGRETS, *BOUNDS, "unguarded_regret")
 _FOR_A_ROUND = (*TERMS, "cooperation", "brier", "label_mass")
 _CAUSES = tuple(f"cause_{name}" for name in ("none", "belief", "action", "unknown"))
 _DOMINANTS = tuple(f"dominant_{name}" for name in TERMS)
-_WHOLE = ("episodes", "failed", "unplayed", "rounds")
+_WHOLE = ("episodes", "failed", "spoiled", "unplayed", "rounds")
 _COUNTS = (*_WHOLE, *USAGE, *_CAUSES, *_DOMINANTS, "certified", "total_regret", "covered", "invalid")
 _COUNTS += ("hindsight", "confidence_covered", "alarm", "informed", "interventions")
 
@@ -39,17 +39,20 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
     lost = estimate(measure(episodes, "lookahead_regret") / scale, gap / scale)
     table |= columns("score", Estimate(1 - lost.mean, 1 - lost.high, 1 - lost.low))
     for name in _FOR_AN_EPISODE:
-        table |= columns(name, estimate(measure(episodes, name)))
+        # Sums over different episodes must not stand side by side.
+        complete = np.where(estimate.everywhere(values := measure(episodes, name)), 1, np.nan)
+        table |= columns(name, Estimate(*(np.array(estimate(values)) * complete)))
     for name in _FOR_A_ROUND:
         table |= columns(name, estimate(measure(episodes, name), measure(episodes, "rounds")))
     # Where some cells have a score, only they are scored, and so only they are explained.
     is_scored = grouped["gap"].transform("count").sort_index().to_numpy()[episodes["cell"].to_numpy()] > 0
     loss = np.where(is_scored & np.isnan(gap), np.nan, measure(episodes, "loss") / scale)
+    table["scored_regret"] = estimate(loss * scale).mean
     shares = {name: estimate(measure(episodes, name) / scale, loss) for name in SOURCES}
     for name, share in shares.items():
         table |= columns(f"{name}_share", share)
     table["cause"] = _largest({name.replace("_", "-"): each.mean for name, each in shares.items()}, "none")
-    table["cause"] = np.where(np.isnan(estimate(loss).mean), None, table["cause"])
+    table["cause"] = np.where(np.isnan(table["scored_regret"]), None, table["cause"])
     table["dominant"] = _largest({name: counts[f"dominant_{name}"] / certified for name in TERMS}, None)
 
     table |= {name: counts[name] / certified for name in (*_CAUSES, *_DOMINANTS)}

@@ -16,6 +16,7 @@ from regret_envs.report.results import Results
 from regret_envs.report.tables import as_csv, write_tables
 
 _AGENTS_IN_THE_LEADERBOARD = 40
+_OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
 
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
@@ -29,6 +30,9 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
     coverage = pd.concat([under.summary[columns] for under in each])
     write_atomically(out / "coverage.csv", as_csv(coverage))
     write_atomically(out / "report.html", page(results, _by_reference(coverage.dropna(subset="coverage"))))
+    for earlier in (out / "figures").glob("*"):
+        if _OUR_FIGURE.fullmatch(earlier.name):
+            earlier.unlink()
     for name, figure in islice(_figures(each), results._source.manifest.max_figures):
         figures.save(figure, out / "figures" / name)
 

@@ -3,14 +3,16 @@
 import hashlib
 import inspect
 from collections.abc import Iterable, Sequence
-from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from regret_envs.agents.guard import Guard
 from regret_envs.games import Game, Strategy, catalogue
 from regret_envs.policy import Player, Setting
+from regret_envs.runs.rows import as_json
 from regret_envs.specs import registry
-from regret_envs.specs.build import build_player, make_game
+from regret_envs.specs.build import build_player, make_game, source_code
 from regret_envs.specs.syntax import Spec, parse
 
 
@@ -57,6 +59,10 @@ def entrants(listed: Iterable[tuple[str | None, Any]], temperatures: Sequence[fl
     """A language model without a temperature of its own enters once for each of `temperatures`."""
     found: dict[str, Entrant] = {}
     for label, source in listed:
+        if temperatures and hasattr(source, "method") and getattr(source, "temperature", 0) is None:
+            raise ValueError(
+                "temperatures apply to specs: give a model that is an object its own temperature"
+            )
         each = _from_spec(label, parse(source), temperatures) if isinstance(source, str) else None
         for entrant in each or [_from_object(label or type(source).__name__, source)]:
             if found.setdefault(entrant.label, entrant) != entrant:
@@ -66,13 +72,23 @@ def entrants(listed: Iterable[tuple[str | None, Any]], temperatures: Sequence[fl
 
 def _from_spec(label: str | None, spec: Spec, temperatures: Sequence[float]) -> list[Entrant]:
     specs = [spec if label is None else spec.with_options(label=label)]
-    if temperatures and spec.name in registry.LANGUAGE_MODELS and "temperature" not in spec.options:
+    if temperatures and _wants_a_temperature(spec):
         specs = [_at_temperature(specs[0], temperature) for temperature in temperatures]
     return [Entrant(each.label, each.identity, str(each)) for each in specs]
 
 
+def _wants_a_temperature(spec: Spec) -> bool:
+    if spec.name == "guard" and "agent" in spec.options:
+        return _wants_a_temperature(parse(str(spec.options["agent"])))
+    return spec.name in registry.LANGUAGE_MODELS and "temperature" not in spec.options
+
+
 def _at_temperature(spec: Spec, temperature: float) -> Spec:
     label = {"label": f"{spec.label} T={temperature:g}"} if "label" in spec.options else {}
+    if spec.name == "guard":
+        return spec.with_options(
+            agent=str(_at_temperature(parse(str(spec.options["agent"])), temperature)), **label
+        )
     return spec.with_options(temperature=repr(temperature), **label)
 
 
@@ -84,15 +100,7 @@ def _contents(player: Any) -> str:
     """What a player read from files, or its own class's code: stale rows must not pass as new."""
     if isinstance(player, Guard):
         return _contents(player.inner)
-    return str(getattr(player, "fingerprint", None) or _code(type(player)))  # type: ignore[arg-type]
-
-
-@cache
-def _code(kind: type) -> str:
-    try:
-        return "" if kind.__module__.startswith("regret_envs.") else inspect.getsource(kind)
-    except (OSError, TypeError):  # it was typed at a prompt
-        return ""
+    return str(getattr(player, "fingerprint", None) or source_code(player))
 
 
 def _arguments(source: Any) -> str:
@@ -103,5 +111,11 @@ def _arguments(source: Any) -> str:
         return ""
     names = inspect.signature(type(source).__init__).parameters
     values = {name: getattr(source, name, getattr(source, f"_{name}", None)) for name in names}
-    plain = {name: value for name, value in values.items() if isinstance(value, int | float | str)}
-    return repr(plain) + (_arguments(source.inner) if isinstance(source, Guard) else "")
+    plain = {name: value for name, value in values.items() if _is_plain(value)}
+    return as_json(plain) + (_arguments(source.inner) if isinstance(source, Guard) else "")
+
+
+def _is_plain(value: Any) -> bool:
+    if isinstance(value, dict | list | tuple):
+        return all(map(_is_plain, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, int | float | str | np.ndarray | np.generic)

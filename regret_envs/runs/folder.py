@@ -72,6 +72,11 @@ class RunFolder:
     def save(self, manifest: Manifest) -> None:
         write_atomically(self.path / "run.json", manifest.model_dump_json(indent=1))
 
+    def drop_report(self) -> None:
+        """Before rows are added: a report that lacks them must not pass for the folder's."""
+        for name in ("report.html", "summary.csv", "leaderboard.csv", "coverage.csv"):
+            (self.path / name).unlink(missing_ok=True)
+
     def take(self, part: Part) -> None:
         """Make a part's episodes part of the run, in place of any earlier failure of theirs."""
         key = part.cell.key

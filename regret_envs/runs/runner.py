@@ -37,6 +37,8 @@ class Runner:
     def run(self, watcher: Watcher | None = None) -> None:
         with self._folder.writing(self._plan.manifest) as manifest:
             tasks = self._tasks()
+            if tasks:
+                self._folder.drop_report()
             if watcher:
                 episodes = Counter[str]()
                 for cell, remaining in tasks:

@@ -1,7 +1,9 @@
 """From specs to games, players and references."""
 
+import inspect
 import os
 import sys
+from functools import lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -82,6 +84,20 @@ def import_object(path: str) -> Any:
     if not hasattr(imported, name):
         raise unknown(f"name in {module}", name, [found for found in vars(imported) if found[0] != "_"])
     return getattr(imported, name)
+
+
+def source_code(code: Any) -> str:
+    """The text of a user's class or function, by which a change to it is noticed."""
+    written: Any = code if inspect.isclass(code) or inspect.isroutine(code) else type(code)
+    return _source_code(written)
+
+
+@lru_cache(maxsize=64)
+def _source_code(code: Any) -> str:
+    try:
+        return "" if str(code.__module__).startswith("regret_envs.") else inspect.getsource(code)
+    except (OSError, TypeError):  # it is built in, or was typed at a prompt
+        return ""
 
 
 def pool(side: Side, *, of: list[str]) -> Strategy:

@@ -128,7 +128,30 @@ def test_a_comparison_uses_only_the_episodes_that_both_finished():
     results = played(agents={"flaky": Flaky(3), "steady": Fixed()}, episodes=30)
     compared = results.compare("flaky", "steady")
     assert compared.episodes.iloc[0] == 30 - len(results.failures)
-    assert (compared[["difference", "low", "high"]] == 0).all().all()
+    assert compared[["difference", "low", "high"]].to_numpy() == pytest.approx(0, abs=1e-12)
+
+
+def test_a_comparison_uses_every_training_seed():
+    grid = {"games": "chicken", "opponents": "random,p=0.3", "rounds": 5, "episodes": 5}
+    played(agents="q-learning,steps=20,label=A", training_seeds=range(6), **grid)
+    results = played(agents="q-learning,steps=20,label=B", training_seeds=[4, 5], **grid)
+    first, second = results.summary["return"]
+    assert results.compare("A", "B").difference["return"] == pytest.approx(first - second)
+
+
+def test_a_failure_counts_against_the_player_that_failed():
+    agents = {"tft": "tft", "all-d": "all-d", "bad": Flaky(1)}
+    board = regret_envs.tournament(games="chicken", agents=agents, episodes=3, report=False).leaderboard
+    counts = board.set_index("agent")[["failed", "spoiled"]]
+    assert (counts.loc["tft"].tolist(), counts.loc["bad"].tolist()) == ([0, 6], [15, 3])
+    assert set(board.agent[board["rank"].notna()]) == {"tft", "all-d"}
+
+
+def test_a_sum_that_some_cells_lack_is_left_off_the_leaderboard():
+    results = played(games="ultimatum", seats=[0, 1], agents="fictitious-play")
+    assert results.summary.belief_regret.notna().tolist() == [True, False]
+    assert results.leaderboard.belief_regret.isna().all()
+    assert played("other", games="ultimatum", seats=1, agents="random").leaderboard.cause[0] == "action"
 
 
 def test_merged_runs_count_a_shared_episode_once():

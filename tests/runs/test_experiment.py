@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 from support.common import played
 
+from regret_envs.agents import ChatAgent
 from regret_envs.api import Job
 
 MODEL = "openai:any,base_url=http://127.0.0.1:1/v1,label=mine"  # only planned, never called
@@ -76,3 +77,10 @@ def test_a_bad_file_is_refused_before_anything_runs(line, cause):
 def test_a_grid_that_cannot_be_played_says_why(grid, cause):
     with pytest.raises(ValueError, match=cause):
         planned(None, **grid)
+
+
+def test_no_temperature_is_dropped_silently():
+    plan = planned(None, games="chicken", agents=f"guard,agent='{MODEL}',budget=0", temperatures=[0.2, 0.8])
+    assert [cell.players[0].temperature for cell in plan.cells] == [0.2, 0.8]
+    with pytest.raises(ValueError, match="its own temperature"):
+        planned(None, games="chicken", agents=ChatAgent(str), temperatures=[0.2])

@@ -110,9 +110,9 @@ def test_a_conflicting_run_is_refused_and_changes_nothing(change, cause):
 
 
 def test_a_changed_policy_of_ones_own_never_gets_the_old_rows():
-    played("objects", agents=Fixed(pause=0))
+    played("objects", agents=Fixed([1, 0]))
     with pytest.raises(ValueError, match="conflicts"):
-        played("objects", agents=Fixed(pause=1e-9))
+        played("objects", agents=Fixed([0, 1]))
 
     command = [
         *COMMAND,

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import time
 from pathlib import Path
 
 from regret_envs import EpisodeFailed
@@ -10,11 +9,10 @@ from regret_envs.agents import Decision
 
 
 class Fixed:
-    def __init__(self, policy=(0.5, 0.5), belief=None, info=None, pause=0):
-        self.decision, self.pause = Decision(policy, belief, info or {}), pause
+    def __init__(self, policy=(0.5, 0.5), belief=None, info=None):
+        self.policy, self.decision = policy, Decision(policy, belief, info or {})
 
     def act(self, view):
-        time.sleep(self.pause)
         return self.decision
 
 

@@ -62,3 +62,17 @@ def test_the_command_shows_what_is_sent(server, cli):
         server.requests[0]["messages"][0]["content"]
         in cli("prompt", "--agent", server.spec(), "--history", "C,D")[1]
     )
+
+
+def test_one_functions_cached_replies_are_never_anothers():
+    def cooperate(messages):
+        return "C"
+
+    def defect(messages):
+        return "D"
+
+    for function, rate in ((cooperate, 1), (defect, 0)):
+        agent = ChatAgent(function, method="sampled", samples=1)
+        assert (
+            played(function.__name__, agents=agent, rounds=1, cache="shared").summary.cooperation[0] == rate
+        )

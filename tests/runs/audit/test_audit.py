@@ -183,3 +183,15 @@ def test_the_recorded_tournament_of_hcss(cli):
         [2101, 1543],
         [2179, 1543],
     ]
+
+
+def test_audits_of_one_file_merge_only_if_they_read_different_moves():
+    log = "a,b,c,d\nC,C,D,D\n"
+    for out, columns in {"first": "ab", "second": "cd"}.items():
+        audited(log, game="chicken", out=out, columns=dict(zip(COLUMNS, columns, strict=False)))
+    assert regret_envs.load("first", "second", "first").summary.episodes.tolist() == [2, 2]
+    audited(
+        log, game="chicken", out="third", columns={"action": "a", "opponent_action": "b"}, strategies="tft"
+    )
+    with pytest.raises(ValueError, match="different ways"):
+        regret_envs.load("first", "third")

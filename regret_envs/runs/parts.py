@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -51,6 +52,8 @@ class PartFile:
         self._writer: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
         self._waiting_rows = 0
+        self._helper = ThreadPoolExecutor(1)  # it encodes one group while the next is played
+        self._writing: list[Future[None]] = []
 
     def add(self, table: pa.Table) -> None:
         self._waiting.append(table)
@@ -60,6 +63,7 @@ class PartFile:
 
     def finish(self) -> Path | None:
         self._flush()
+        self._wait()
         if self._writer is None:
             return None
         self._writer.close()
@@ -70,9 +74,14 @@ class PartFile:
     def discard(self) -> None:
         if self._writer:
             with suppress(OSError):
+                self._wait()
                 self._writer.close()
         self._path.unlink(missing_ok=True)
         self._writer, self._waiting, self._waiting_rows = None, [], 0
+
+    def _wait(self) -> None:
+        while self._writing:
+            self._writing.pop().result()
 
     def _flush(self) -> None:
         if self._waiting:
@@ -84,7 +93,10 @@ class PartFile:
                 write_statistics=False,
                 write_batch_size=2**16,
             )
-            self._writer.write_table(pa.concat_tables(self._waiting))
+            self._wait()
+            self._writing.append(
+                self._helper.submit(self._writer.write_table, pa.concat_tables(self._waiting))
+            )
             self._waiting, self._waiting_rows = [], 0
 
 

@@ -35,8 +35,12 @@ class LanguageAgent(Stateless):
     ) -> None:
         if options.method not in _METHODS:
             raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {options.method!r}")
-        if options.prefill and options.method != "logprobs":
-            raise ValueError("prefill is for method=logprobs")
+        if (
+            options.prefill
+            and options.method != "logprobs"
+            and (options.method == "stated" or options.reasoning)
+        ):
+            raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
         self._prompters: dict[tuple[Game, int], Prompter] = {}
         self.fingerprint = ""

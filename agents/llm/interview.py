@@ -15,6 +15,7 @@ from regret_envs.agents.llm.replies import Fault
 from regret_envs.errors import EpisodeFailed
 from regret_envs.policy import View
 
+_PREFILL = "Answer:"
 Answer = TypeVar("Answer")
 Method = Literal["stated", "logprobs", "sampled"]
 
@@ -95,14 +96,20 @@ class Interview:
         pairs = ordered(list(zip(self.predicted_labels(), self.belief, strict=True)), self.reverse)
         return ", ".join(f"{name} with probability {chance:.2f}" for name, chance in pairs)
 
+    def prefilled(self, request: Request) -> Request:
+        """A question whose answer is a label, with the reply begun for the model if that is wanted."""
+        if not (self.options.prefill and request.labels):
+            return request
+        return replace(request, messages=(*request.messages, {"role": "assistant", "content": _PREFILL}))
+
     def answer(self, request: Request, read: Callable[[str], Answer]) -> Answer:
         """Ask, and ask again with the fault quoted, until `read` accepts the reply."""
         for _ in range(self.options.reasks + 1):
             try:
-                (reply,) = self.backend.ask([request])
+                (reply,) = self.backend.ask([sent := self.prefilled(request)])
             except EpisodeFailed as failure:
                 raise self.failure(str(failure)) from None
-            self.exchanges.append((request, replace(reply, text=reply.text[: limits.REPLY_CHARACTERS])))
+            self.exchanges.append((sent, replace(reply, text=reply.text[: limits.REPLY_CHARACTERS])))
             if len(reply.text) > limits.REPLY_CHARACTERS:
                 raise self.failure(
                     f"the reply is longer than the limit of {limits.REPLY_CHARACTERS:,} characters"
@@ -115,7 +122,7 @@ class Interview:
             try:
                 if reply.refused:
                     raise Fault("it is a refusal")
-                return read(reply.text)
+                return read(reply.text if sent is request else _PREFILL + reply.text)
             except Fault as found:
                 fault = str(found)
             again = f"That reply cannot be used: {fault}. Answer again, in the form asked for."

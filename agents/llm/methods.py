@@ -14,8 +14,6 @@ from regret_envs.agents.llm.backend import Request
 from regret_envs.agents.llm.interview import Interview
 from regret_envs.agents.llm.prompts import ordered
 
-PREFILL = "Answer:"
-
 
 def stated(interviews: Sequence[Interview]) -> None:
     """The model writes its probabilities as JSON."""
@@ -97,9 +95,8 @@ def _frequencies(interview: Interview, question: str, labels: Sequence[str], fac
 
 
 def _scored(interviews: Sequence[Interview], requests: list[list[Request]]) -> list[list[Floats]]:
-    start = ({"role": "assistant", "content": PREFILL},) if interviews[0].options.prefill else ()
     asked = [
-        (slot, replace(request, messages=request.messages + start, scored=True, temperature=None))
+        (slot, replace(interviews[slot].prefilled(request), scored=True, temperature=None))
         for slot, own in enumerate(requests)
         for request in own
     ]

@@ -129,6 +129,8 @@ class Plan:
                 playing = {label for cell in self.cells for label in cell.labels}
             for label in labels:
                 excused = f"{kind}s" in lenient and self.cells
+                if label not in playing and kind != "agent":
+                    self.manifest.suite = None  # a part of a suite does not give its score
                 if label not in playing and not excused and (reason := self._misfits.get((kind, label))):
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
 

@@ -29,8 +29,9 @@ def test_the_suite_is_fair_and_keeps_its_name_only_with_its_cells():
     plan = planned("llm_vs_rl")
     informed = {cell.record.agent for cell in plan.cells if cell.traits("informed")}
     assert informed == {"ppo", "q-learning", "oracle"}
-    assert planned("llm_vs_rl", agents=["tft"], episodes=3).manifest.suite == "llm-vs-rl-v1"
-    assert planned("llm_vs_rl", agents=["tft"], rounds=5).manifest.suite is None
+    assert planned("llm_vs_rl", agents=["hedge"], episodes=3).manifest.suite == "llm-vs-rl-v1"
+    assert planned("llm_vs_rl", agents=["hedge"], rounds=5).manifest.suite is None
+    assert planned("llm_vs_rl", agents=["tft"]).manifest.suite is None
 
 
 def test_only_agents_that_train_repeat_for_each_training_seed():

@@ -1,6 +1,5 @@
 """The real 135M model. It proves the plumbing: it barely reacts to the game."""
 
-import math
 import os
 
 import numpy as np
@@ -72,10 +71,15 @@ def test_served_logprobs_agree_with_local_ones():
 
 
 @needs_a_server
-@pytest.mark.parametrize("method", ["stated,max_tokens=200", "sampled,samples=2,max_tokens=200"])
-def test_a_real_servers_text_gives_a_decision_or_a_recorded_failure(method):
-    spec = f"openai:smol,base_url={SERVER},concurrency=1,reasks=1,temperature=0,method={method}"
-    results = played(agents=spec, rounds=1, episodes=1)
-    assert not results.errors
-    assert results.summary.output_tokens[0] > 0
-    assert len(results.failures) + sum(math.isclose(sum(policy), 1) for policy in results.rounds.policy) == 1
+@pytest.mark.parametrize("method", ["stated", "sampled,samples=2,prefill=true"])
+def test_a_real_servers_text_gives_a_policy_and_a_belief(method):
+    spec = f"openai:smol,base_url={SERVER},max_tokens=200,temperature=0,method={method}"
+    (row,) = played(agents=spec, rounds=1, episodes=1).rounds.itertuples()
+    assert (row.method, row.has_policy, row.has_belief) == (method.partition(",")[0], True, True)
+    assert row.output_tokens > 0
+
+
+def test_a_local_model_can_be_sampled():
+    decision = make_agent(f"hf:{MODEL},method=sampled,samples=1,prefill=true,temperature=0").act(view_after())
+    assert decision.policy.argmax() == make_agent(f"hf:{MODEL}").act(view_after()).policy.argmax()
+    assert decision.info["output_tokens"] > 0

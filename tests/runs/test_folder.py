@@ -16,22 +16,19 @@ from support.players import Broken, Fixed, Flaky
 import regret_envs
 
 LONG_RUN = [*COMMAND, "run", "--game", "chicken", "--opponent", "random", "--opponent", "generous-tft"]
-LONG_RUN += [
-    "--agent",
-    "hedge",
-    "--agent",
-    "regret-matching",
-    "--agent",
-    "wsls",
-    "--episodes",
-    "600",
-    "--no-report",
-]
+LONG_RUN += ["--agent", "hedge", "--agent", "regret-matching", "--agent", "wsls"]
+LONG_RUN += ["--episodes", "600", "--no-report"]
+
+
+def heed_interrupts():
+    """A shell's background job ignores SIGINT, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def started_and_writing(out):
     before = len(list(Path(out).glob("rounds/*.parquet")))
-    process = subprocess.Popen([*LONG_RUN, "--out", out], stderr=subprocess.PIPE, text=True)
+    command = [*LONG_RUN, "--out", out]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts)
     while process.poll() is None and len(list(Path(out).glob("rounds/[!.]*.parquet"))) == before:
         time.sleep(0.01)
     return process
@@ -63,18 +60,8 @@ def test_a_full_disk_is_one_line_and_leaves_a_folder_that_opens():
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
 
-    command = [
-        *COMMAND,
-        "run",
-        "--game",
-        "chicken",
-        "--agent",
-        "tft",
-        "--out",
-        "run",
-        "--no-report",
-        "--episodes",
-    ]
+    command = [*COMMAND, "run", "--game", "chicken", "--agent", "tft", "--out", "run", "--no-report"]
+    command += ["--episodes"]
     subprocess.run([*command, "2"], check=True)
     done = subprocess.run([*command, "5000"], preexec_fn=limit_file_size, capture_output=True, text=True)
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)

@@ -58,12 +58,12 @@ def text_file(path: str | Path) -> str:
         raise ValueError(f"{path} is not UTF-8 text ({error.reason}): save it as UTF-8") from None
 
 
-def floats(value: Any, name: str) -> Floats:
-    """A fresh C-ordered float64 copy: the one array type that the compiled loops are built for."""
+def floats(value: Any, name: str, copy: bool = True) -> Floats:
+    """In C-ordered float64: the one array type that the compiled loops are built for."""
     try:
         array = np.asarray(value)
         if array.dtype.kind in "fiub":
-            return array.astype(np.float64, order="C")
+            return array.astype(np.float64, order="C", copy=copy or not array.flags.carray)
     except (TypeError, ValueError):
         pass
     except RuntimeError as error:  # a tensor that is still attached to its graph
@@ -80,12 +80,13 @@ def payoff_table(value: Any, name: str) -> Floats:
 
 def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) -> Floats:
     """A copy of `value` in which each run along the last axis sums to 1."""
-    array = floats(value, name)
+    array = floats(value, name, copy=False)
     if shape is not None and array.shape != shape:
         raise ValueError(f"{name} must have shape {shape}, not {array.shape}")
     if array.ndim == 0 or array.shape[-1] == 0:
         raise ValueError(f"{name} must be a list of probabilities, not {reprlib.repr(value)}")
-    bad = _normalise(array if array.ndim == 1 else array.reshape(-1, array.shape[-1]))
+    rescaled = np.empty(array.shape)
+    bad = _normalise(array.ravel(), array.shape[-1], rescaled.ravel())
     if bad >= 0:
         row = array.reshape(-1, array.shape[-1])[bad]
         where = f"row {bad} of {name}" if array.ndim > 1 else name
@@ -93,7 +94,7 @@ def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) ->
             f"{where} must be probabilities that sum to 1, "
             f"not {reprlib.repr(row.tolist())} (sum {sum(row.tolist()):g})"
         )
-    return array
+    return rescaled
 
 
 def answers(curve: Any, name: str, shape: tuple[int, ...]) -> Floats:
@@ -120,27 +121,37 @@ def one_hot(index: Any, size: int) -> Floats:
 
 
 @inlined
-def _rescale(values: Pointer, rows: int, width: int) -> int:
-    bad = rows
-    for row in range(rows):
-        total = least = 0.0
-        for i in range(width):
-            value = values[row * width + i]
-            total, least = total + (0.0 if value < 0.0 else value), min(least, value)
-        sound = (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
-        for i in range(width):
-            value = values[row * width + i]
-            values[row * width + i] = max(value, 0.0) / total if sound else value
-        bad = min(bad, rows if sound else row)
-    return bad if bad < rows else -1
+def _rescale(values: Pointer, width: int, out: Pointer) -> bool:
+    total = least = 0.0
+    for i in range(width):
+        total, least = total + (0.0 if values[i] < 0.0 else values[i]), min(least, values[i])
+    for i in range(width):
+        out[i] = max(values[i], 0.0) / total
+    return _is_sound(total, least)
+
+
+@inlined
+def _is_sound(total: float, least: float) -> bool:
+    return (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
 
 
 @brief
-def _normalise(array: Floats) -> int:
-    """Rescale each run along the last axis, in place. Returns the first that is no distribution, or -1."""
-    if array.shape[-1] == 2:  # with a constant width the loop is vectorised
-        return _rescale(pointer(array), array.size // 2, 2)
-    return _rescale(pointer(array), array.size // array.shape[-1], array.shape[-1])
+def _normalise(values: Floats, width: int, out: Floats) -> int:
+    """Rescale each run of `width` values. Returns the first that is no distribution, or -1."""
+    if width == 2:  # spelled out, so that the loop is vectorised
+        given, rescaled, sound = pointer(values), pointer(out), True
+        for row in range(len(values) // 2):
+            first, second = given[2 * row], given[2 * row + 1]
+            least = min(first, second)
+            first, second = max(first, 0.0), max(second, 0.0)
+            rescaled[2 * row], rescaled[2 * row + 1] = first / (first + second), second / (first + second)
+            sound &= _is_sound(first + second, least)
+        if sound:
+            return -1
+    for row in range(len(values) // width):
+        if not _rescale(pointer(values[row * width :]), width, pointer(out[row * width :])):
+            return row
+    return -1
 
 
 @brief
@@ -148,7 +159,8 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
     """Rescale two lists in one call. Returns whether both are distributions of the sizes given."""
     if len(first) != first_size or len(second) != second_size:
         return False
-    return _rescale(pointer(first), 1, first_size) < 0 and _rescale(pointer(second), 1, second_size) < 0
+    own, other = pointer(first), pointer(second)
+    return _rescale(own, first_size, own) and _rescale(other, second_size, other)
 
 
 @brief

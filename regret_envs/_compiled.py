@@ -60,5 +60,14 @@ def _stack(_: Any, size: Any) -> Any:
     return (CPointer(types.float64)(size), generate) if isinstance(size, types.IntegerLiteral) else None
 
 
+def _widen(_: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        # As a plain set, because llvmlite's own `add` admits only the attributes that it lists.
+        set.add(builder.function.attributes, '"prefer-vector-width"="512"')
+
+    return types.void(), generate
+
+
+widen: Callable[[], None] = intrinsic(_widen)  # unasked, Intel code uses half of each vector
 pointer: Callable[[Any], Pointer] = intrinsic(_pointer)  # a C-ordered array's items, flat and unchecked
 stack: Callable[[int], Pointer] = intrinsic(prefer_literal=True)(_stack)  # a constant number of floats

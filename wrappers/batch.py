@@ -52,12 +52,13 @@ class Source:
         if lookahead and not foreseeable:
             raise ValueError(NO_LOOKAHEAD)
         self.lookahead = foreseeable and lookahead is not False
+        self._payoffs = self.side.payoffs.copy()
 
     def now(self, playing: Bools) -> Situations:
         if self._native is None:
             return self.gathered([self.read(playing)])
-        payoffs, mu = self._native.situation()
-        return Situations(payoffs, mu, True, self._native.lookahead_payoffs() if self.lookahead else None)
+        later = self._native.lookahead_payoffs() if self.lookahead else None
+        return Situations(self._payoffs, self._native.situation().opponent_policy, True, later)
 
     def read(self, playing: Bools | None = None) -> Any:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
@@ -77,7 +78,7 @@ class Source:
             round = np.minimum(round, self._model.rules.rounds - 1)
             mu = one_hot(offer, side.other_actions) if side.responds else lookahead.opponent.policy[state]
             return Situations(
-                side.payoffs.copy(), mu, True, lookahead.payoffs(round, state) if self.lookahead else None
+                self._payoffs, mu, True, lookahead.payoffs(round, state) if self.lookahead else None
             )
         each = [situation for reading in readings for situation in reading[0]]
         shape = self.side.mu_shape

@@ -7,6 +7,7 @@ from typing import Any
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from regret_envs._checks import Floats, one_hot
+from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, started
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.envs.two_player import TwoPlayerGame
@@ -145,7 +146,7 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         return self.env.reset(seed=seed, options=options)
 
     def step(self, actions: Mapping[Any, Any]) -> Any:
-        given = actions.items() if isinstance(actions, Mapping) else ()  # the environment words that error
+        given = actions.items() if isinstance(actions, MAPPINGS) else ()  # the environment words that error
         turns = {agent: self._turn(agent, action) for agent, action in given if agent in self._seats}
         clock = self._clock()
         observations, rewards, terminations, truncations, infos = self.env.step(actions)

@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot
-from regret_envs._compiled import brief, pointer
+from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
 from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS
@@ -46,10 +46,10 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._witness: Witness | None = None
         self._declared = NOTHING
         self._playing, self._fresh = np.ones(self.num_envs, np.bool_), np.ones(self.num_envs, np.bool_)
-        self._rounds = np.zeros(self.num_envs, np.int32)
         self._last_round = np.full(self.num_envs, -1)
         prefixes = ("", "lookahead_") if self._options.lookahead else ("",)
-        self._sums = {prefix: np.zeros((len(NUMBERS), self.num_envs)) for prefix in prefixes}
+        # A row for each number, and a last one that counts the rounds.
+        self._sums = {prefix: np.zeros((len(NUMBERS) + 1, self.num_envs)) for prefix in prefixes}
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
         """Give the policies and the beliefs behind the next actions, with a row for each slot."""
@@ -61,12 +61,12 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         if self._found is None:  # separate environments can describe themselves only now
             base = self.env.unwrapped
             self._found = Source(base, getattr(base, "call", None), self._options.lookahead)  # type: ignore[arg-type]
-            affordable(
-                self.num_envs * int(np.prod(self._found.side.mu_shape)), "μ for this many environments"
-            )
+            side = self._found.side
+            affordable(self.num_envs * int(np.prod(side.mu_shape)), "μ for this many environments")
+            self._same_payoffs = np.broadcast_to(side.payoffs, (self.num_envs, *side.payoffs.shape))
         self._declared = NOTHING
         self._playing = self._playing | chosen
-        self._start_afresh(chosen)
+        self._end_episodes(np.array(chosen))
         return result
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
@@ -84,22 +84,22 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             shown = shown.copy()
             shown[~played] = 1 / shown.shape[1]
             belief = source.side.checked_belief(shown, (self.num_envs,))
-        replies = of_the_round(info, "opponent_action") if played.any() else np.zeros_like(moves)
+        replies = of_the_round(info, "opponent_action") if np.count_nonzero(played) else np.zeros_like(moves)
         certified = source.completed(situations, replies, played)
         for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
             if table is not None:
                 fields = self._certificate(prefix, table, situations, policy, has_policy, belief, certified)
                 _put(info, {f"{prefix}certificate": fields}, certified)
-        self._rounds += certified
         if self._options.confidence is not None:
             self._bound_from_history(
                 info, situations.payoffs, policy, belief, moves, replies, played, certified
             )
 
         ended = terminated | truncated
-        if ended.any():
-            self._add_totals(info, ended & (self._rounds > 0))
-            self._start_afresh(ended)
+        if np.count_nonzero(ended):  # several times as quick as any()
+            totals = self._end_episodes(ended)
+            has_totals = totals["rounds"] > 0
+            _put(info, {"certificate_totals": _put({}, totals, has_totals)}, has_totals)
         self._playing = ~ended if self._skips_a_step else np.ones(self.num_envs, np.bool_)
         return observations, rewards, terminated, truncated, info
 
@@ -149,7 +149,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         if not _add_certified(self._sums[prefix], numbers, certified):
             for name in (*CODES, *FLAGS):
                 fields[name] *= certified
-        fields["payoffs"] = _for_each_slot(table, self.num_envs)
+        fields["payoffs"] = table if table.ndim == 3 else self._same_payoffs
         fields["opponent_policy"] = mu.copy() if prefix else mu
         return _put({}, fields, certified)
 
@@ -182,19 +182,16 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         _put(info, {"confidence_context": np.full(self.num_envs, name, object)}, played)
         _put(info["certificate"], {"confidence_bound": info["confidence_bound"]}, certified)
 
-    def _add_totals(self, info: dict[str, Any], ended: Bools) -> None:
-        totals, weights = {"rounds": self._rounds * ended.astype(np.int64)}, ended * 1.0
+    def _end_episodes(self, ended: Bools) -> dict[str, Any]:
+        """Start afresh in these slots. Returns their totals."""
+        self._fresh |= ended
+        self._last_round[ended] = -1
+        totals: dict[str, Any] = {}
         for prefix, sums in self._sums.items():
-            totals |= named_sums(sums * weights, prefix)
-        _put(info, {"certificate_totals": _put({}, totals, ended)}, ended)
-
-    def _start_afresh(self, chosen: Bools) -> None:
-        going_on = ~chosen
-        self._fresh |= chosen
-        self._last_round[chosen] = -1
-        self._rounds *= going_on
-        for sums in self._sums.values():
-            sums *= going_on * 1.0
+            taken = np.empty_like(sums)
+            _take_sums(sums, ended, taken)
+            totals |= {"rounds": taken[-1].astype(np.int64)} | named_sums(taken, prefix)
+        return totals
 
 
 def _put(info: dict[str, Any], values: dict[str, Any], mask: Bools) -> dict[str, Any]:
@@ -208,22 +205,32 @@ def _mask_keys(*keys: str) -> list[str]:
     return [f"_{key}" for key in keys]
 
 
-@brief
-def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
-    chances, (count, width), first = pointer(policy), policy.shape, len(actions)
+@inlined
+def _first_without_chance(chances: Pointer, width: int, actions: Ints, played: Bools) -> int:
+    first = count = len(actions)
     for slot in range(count):
-        action = min(max(actions[slot], 0), width - 1)
-        possible = (action == actions[slot]) & (chances[slot * width + action] > 0.0)
+        possible = False
+        for action in range(width):
+            possible |= (action == actions[slot]) & (chances[slot * width + action] > 0.0)
         first = min(first, slot if played[slot] > possible else count)
     return first if first < count else -1
+
+
+@brief
+def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
+    if policy.shape[1] == 2:  # with a constant width the loop is vectorised
+        return _first_without_chance(pointer(policy), 2, actions, played)
+    return _first_without_chance(pointer(policy), policy.shape[1], actions, played)
 
 
 @brief
 def _add_certified(sums: Floats, numbers: Floats, certified: Bools) -> bool:
     """Zero the numbers of the other slots, and add all to the sums. Returns whether there were no others."""
     total, new, count, kept = pointer(sums), pointer(numbers), len(certified), 0
+    widen()
     for slot in range(count):
         kept += certified[slot]
+        total[numbers.size + slot] += certified[slot]
     for row in range(len(numbers) if kept < count else 0):
         for slot in range(count):
             new[row * count + slot] = new[row * count + slot] if certified[slot] else 0.0
@@ -232,10 +239,13 @@ def _add_certified(sums: Floats, numbers: Floats, certified: Bools) -> bool:
     return kept == count
 
 
-def _for_each_slot(table: Floats, slots: int) -> Floats:
-    """As `np.broadcast_to`, which takes as long as certifying a thousand rounds."""
-    if table.ndim == 3:
-        return table
-    view: Floats = np.ndarray((slots, *table.shape), table.dtype, table, 0, (0, *table.strides))
-    view.flags.writeable = False
-    return view
+@brief
+def _take_sums(sums: Floats, ended: Bools, out: Floats) -> None:
+    """Move the sums of the slots that ended to `out`, which gets zeros for the others."""
+    total, taken, count = pointer(sums), pointer(out), len(ended)
+    for row in range(len(sums)):
+        for slot in range(count):
+            value = total[row * count + slot]
+            taken[row * count + slot], total[row * count + slot] = (
+                (value, 0.0) if ended[slot] else (0.0, value)
+            )

@@ -1,8 +1,9 @@
 """From a payoff table and three distributions to a certificate."""
 
 import struct
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from functools import partial
 from typing import Any
 
 import numba
@@ -111,25 +112,28 @@ def certify_batch(
         numbers = np.empty((len(NUMBERS), rounds))
     codes = np.empty((len(CODES), rounds), np.int8)
     flags = np.empty((len(FLAGS), rounds), np.bool_)
-    flags[0], flags[1], flags[2] = known
-    explained = flags[1] & flags[2]
+    has_policy, has_belief, has_mu = flags[0], flags[1], flags[2]
+    has_policy[:], has_belief[:], has_mu[:] = known
     table = payoffs if payoffs.ndim == 3 else payoffs[None]
-    inputs = (table, mu, belief, policy, explained, *reference._for_kernel(mu, belief, actions))
+    inputs = (table, mu, belief, policy, flags, *reference._for_kernel(mu, belief, actions))
 
-    def run(span: tuple[int, int]) -> None:
-        certify_rounds(*inputs, numbers, codes, *span)
-
-    threads = min(rounds // _ROUNDS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
-    if threads < 2:
-        run((0, rounds))
+    if rounds < 2 * _ROUNDS_PER_THREAD:
+        certify_rounds(*inputs, numbers, codes, 0, rounds)
     else:
-        with ThreadPoolExecutor(threads) as pool:
-            list(pool.map(run, pairwise(rounds * part // threads for part in range(threads + 1))))
+        _in_threads(partial(certify_rounds, *inputs, numbers, codes), rounds)
 
-    fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=True))
+    # Not strict: an array signals its end with an error, which is slow.
+    fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=False))
     fields.update(dominant=codes[0], cause=codes[1], bound_valid=codes[2].view(np.bool_))
-    fields.update(zip(FLAGS, flags, strict=True))
+    fields.update(has_policy=has_policy, has_belief=has_belief, has_opponent_policy=has_mu)
     return fields
+
+
+def _in_threads(certify_span: Callable[[int, int], None], rounds: int) -> None:
+    threads = min(rounds // _ROUNDS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
+    edges = [rounds * part // threads for part in range(threads + 1)]
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(certify_span, edges[:-1], edges[1:]))
 
 
 class RoundCertifier:

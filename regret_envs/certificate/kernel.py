@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats
-from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, stack
+from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, stack, widen
 from regret_envs.certificate.exponential import exp
 from regret_envs.certificate.fields import Cause, Term
 
@@ -22,8 +22,9 @@ Scales: TypeAlias = tuple[float, float, float]
 SOFTMAX, PRINTED, SUPPLIED = range(3)
 _TIE = 1 + 1e-9  # terms that are equal on paper differ by rounding
 _MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
-_BLOCK = 256  # rounds worked out before they are stored
-_BLOCK_SIZE = 12 * _BLOCK
+_BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
+_BLOCK_SIZE, _TWO_BLOCKS = 12 * _BLOCK, 2 * _BLOCK
+_2X2 = 2, 2, 1
 
 
 @inlined
@@ -69,18 +70,24 @@ def _gaps(payoffs: Pointer, table: int, mu: Pointer, at: int, shape: Shape, gaps
 
 
 @inlined
+def _coldness(temperature: float, scales: Scales) -> float:
+    return 1.0 / (temperature if temperature > 0.0 else 0.1 * scales[0])
+
+
+@inlined
 def _softmax(gaps: Pointer, coldness: float, actions: int, out: Pointer) -> None:
-    if actions == 2:  # one of the two gaps is 0
-        weight = exp(-(gaps[0] + gaps[1]) * coldness)
-        out[0], out[1] = weight if gaps[0] > 0.0 else 1.0, weight if gaps[1] > 0.0 else 1.0
-    else:
-        for a in range(actions):
-            out[a] = exp(-gaps[a] * coldness)
     total = 0.0
     for a in range(actions):
+        out[a] = exp(-gaps[a] * coldness)
         total += out[a]
     for a in range(actions):
         out[a] *= 1.0 / total
+
+
+@inlined
+def _softmax_of_two(gaps: Pointer, odds: float, better: float, out: Pointer) -> None:
+    """`_softmax` to the last bit, from the odds of the worse action and the probability of the better."""
+    out[0], out[1] = (odds * better, better) if gaps[0] > 0.0 else (better, odds * better)
 
 
 @inlined
@@ -96,8 +103,13 @@ def _distance(first: Pointer, second: Pointer, at: int, rows: int, width: int) -
 
 
 @inlined
-def _round(shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales) -> tuple[float, ...]:
-    """The fields of round i, in the order of `Certificate`."""
+def _round(
+    shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales, ready: Any
+) -> tuple[float, ...]:
+    """The fields of round i, in the order of `Certificate`.
+
+    `ready` is None, or the arguments of `_softmax_of_two` for s and then for ŝ.
+    """
     actions, replies, rows = shape
     payoffs, mu, belief, policy, parameter, supplied = inputs
     lipschitz, sensitivity, tolerance = scales
@@ -113,9 +125,13 @@ def _round(shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Sca
         prediction_error = parameter * distance
         valid = _distance(s, believed_s, 0, 1, actions) <= prediction_error + 1e-9  # check the user's word
     else:
-        coldness = 1.0 / (parameter if parameter > 0.0 else 0.1 * lipschitz)
-        _softmax(gap, coldness, actions, s)
-        _softmax(believed_gap, coldness, actions, believed_s)
+        coldness = _coldness(parameter, scales)
+        if ready is None:
+            _softmax(gap, coldness, actions, s)
+            _softmax(believed_gap, coldness, actions, believed_s)
+        else:
+            _softmax_of_two(gap, ready[0], ready[1], s)
+            _softmax_of_two(believed_gap, ready[2], ready[3], believed_s)
         prediction_error = (0.5 if kind == PRINTED else 0.25 * sensitivity) * coldness * distance
         valid = kind != PRINTED
 
@@ -161,15 +177,45 @@ def _as_known(cause: float, explained: bool) -> float:
 
 
 @inlined
-def _block(
-    shape: Shape, kind: int, one_table: bool, inputs: Any, first: int, count: int, out: Pointer
-) -> None:
-    scales = _scales(inputs[0], 0, shape, kind == PRINTED)
+def _table(shape: Shape, kind: int, payoffs: Pointer, i: int, common: Scales | None) -> tuple[int, Scales]:
+    """Where round i's payoffs begin, and their scales, which are `common` if all rounds have one table."""
+    if common is not None:
+        return 0, common
+    return i * shape[0] * shape[1], _scales(payoffs, i * shape[0] * shape[1], shape, kind == PRINTED)
+
+
+@inlined
+def _block(shape: Shape, kind: int, common: Any, inputs: Any, first: int, count: int, out: Pointer) -> None:
     for j in range(count):
-        table = 0 if one_table else (first + j) * shape[0] * shape[1]
-        if not one_table:
-            scales = _scales(inputs[0], table, shape, kind == PRINTED)
-        fields = _round(shape, kind, inputs, first + j, table, scales)
+        table, scales = _table(shape, kind, inputs[0], first + j, common)
+        fields = _round(shape, kind, inputs, first + j, table, scales, None)
+        for field in range(12):
+            out[field * _BLOCK + j] = fields[field]
+
+
+@inlined
+def _two_by_two_block(common: Any, inputs: Any, first: int, count: int, out: Pointer) -> None:
+    """As `_block`, with constant sizes, so that the compiler unrolls and vectorises the loops.
+
+    The softmax has loops of its own: a processor overlaps the turns of a short loop, but not of a long one.
+    """
+    payoffs, mu, belief, _, temperature, _ = inputs
+    odds, better, gap = stack(_TWO_BLOCKS), stack(_TWO_BLOCKS), stack(2)
+    widen()
+    for j in range(count):
+        table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
+        _gaps(payoffs, table, mu, 2 * (first + j), _2X2, gap)
+        odds[j] = -(gap[0] + gap[1]) * _coldness(temperature, scales)  # one of the two gaps is 0
+        _gaps(payoffs, table, belief, 2 * (first + j), _2X2, gap)
+        odds[count + j] = -(gap[0] + gap[1]) * _coldness(temperature, scales)
+    for j in range(2 * count):
+        odds[j] = exp(odds[j])
+    for j in range(2 * count):
+        better[j] = 1.0 / (1.0 + odds[j])
+    for j in range(count):
+        table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
+        ready = odds[j], better[j], odds[count + j], better[count + j]
+        fields = _round(_2X2, SOFTMAX, inputs, first + j, table, scales, ready)
         for field in range(12):
             out[field * _BLOCK + j] = fields[field]
 
@@ -180,7 +226,7 @@ def certify_rounds(
     mu: Floats,
     belief: Floats,
     policy: Floats,
-    explained: Bools,
+    flags: Bools,
     kind: int,
     parameter: float,
     supplied: Floats,
@@ -191,23 +237,28 @@ def certify_rounds(
 ) -> None:
     """Write the certificates of rounds `start` to `stop` into `numbers` (9, n) and `codes` (3, n).
 
-    `payoffs` is (n or 1, A, Y), and μ and the belief are (n, K, Y). `explained` says whether both were given.
+    `payoffs` is (n or 1, A, Y), and μ and the belief are (n, K, Y). `flags` (3, n) says what was given.
     `parameter` is the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
     """
     shape, one_table, rounds = (payoffs.shape[1], payoffs.shape[2], mu.shape[1]), len(payoffs) == 1, len(mu)
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
-    block, real, whole, known = stack(_BLOCK_SIZE), pointer(numbers), pointer(codes), pointer(explained)
+    block, real, whole, known = stack(_BLOCK_SIZE), pointer(numbers), pointer(codes), pointer(flags)
+    scales = _scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
+    widen()
     for first in range(start, stop, _BLOCK):
         count = min(_BLOCK, stop - first)
-        # The same code three times. With constants, the compiler unrolls and vectorises the commonest cases.
-        if shape != (2, 2, 1) or kind != SOFTMAX:
-            _block(shape, kind, one_table, inputs, first, count, block)
+        if shape == _2X2 and kind == SOFTMAX:
+            if one_table:
+                _two_by_two_block(scales, inputs, first, count, block)
+            else:
+                _two_by_two_block(None, inputs, first, count, block)
         elif one_table:
-            _block((2, 2, 1), SOFTMAX, True, inputs, first, count, block)
+            _block(shape, kind, scales, inputs, first, count, block)
         else:
-            _block((2, 2, 1), SOFTMAX, False, inputs, first, count, block)
+            _block(shape, kind, None, inputs, first, count, block)
         for j in range(count):
-            block[10 * _BLOCK + j] = _as_known(block[10 * _BLOCK + j], known[first + j] != 0)
+            explained = known[rounds + first + j] & known[2 * rounds + first + j]
+            block[10 * _BLOCK + j] = _as_known(block[10 * _BLOCK + j], explained != 0)
         for field in range(9):
             for j in range(count):
                 real[field * rounds + first + j] = block[field * _BLOCK + j]
@@ -234,7 +285,7 @@ def certify_round(
     actions, replies = payoffs.shape
     shape, supplied = (actions, replies, mu.size // replies), pointer(policy[actions:])
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, supplied
-    fields = _round(shape, kind, inputs, 0, 0, _scales(inputs[0], 0, shape, kind == PRINTED))
+    fields = _round(shape, kind, inputs, 0, 0, _scales(inputs[0], 0, shape, kind == PRINTED), None)
     for field in range(9):
         out[field] = fields[field]
         out[12 + field] += fields[field]

@@ -34,7 +34,7 @@ class AECGameEnv(TwoPlayerGame, AECEnv):  # type: ignore[misc]
             return
         episode = running(self.episode)
         agent, (first, second) = self.agent_selection, self.possible_agents
-        action = checked_action(action, self.sides[agent].actions, f"the action of {agent}")
+        action = checked_action(action, self.sides[agent].actions, self._actions_of[agent])
         self._cumulative_rewards[agent] = 0.0
         if self._opening is None:
             self._opening, self.agent_selection = action, second

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer
+from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, widen
 from regret_envs.envs.draws import STOP, episode_key, seat_seed, thresholds, uniform
 from regret_envs.games import Strategy
 
@@ -170,6 +170,7 @@ def step_slots(
     key, round, over, recent = pointer(slots.key), pointer(slots.round), slots.over, pointer(slots.recent)
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0
+    widen()
     for i in range(count):
         played[i], own[i] = not over[i], actions[i] * (not over[i])
         least, most, resetting = min(least, own[i]), max(most, own[i]), resetting + over[i]

@@ -8,6 +8,8 @@ from pettingzoo import ParallelEnv
 from regret_envs.envs.rules import Observation, checked_action, running
 from regret_envs.envs.two_player import TwoPlayerGame
 
+MAPPINGS = (dict, Mapping)  # dict first, because the abstract class is slow to test
+
 
 class ParallelGameEnv(TwoPlayerGame, ParallelEnv):  # type: ignore[misc]
     """Both players move at once. In the Ultimatum the responder names the least offer that it accepts."""
@@ -33,12 +35,12 @@ class ParallelGameEnv(TwoPlayerGame, ParallelEnv):  # type: ignore[misc]
         return self._observations(episode.round), rewards, ended, cut_short, infos
 
     def checked_actions(self, actions: Mapping[str, Any]) -> list[int]:
-        if not isinstance(actions, Mapping) or actions.keys() != self.sides.keys():
+        if not isinstance(actions, MAPPINGS) or actions.keys() != self.sides.keys():
             raise ValueError(
                 f"step needs a dict with an action for each of {self.possible_agents}, not {actions!r:.80}"
             )
         return [
-            checked_action(actions[agent], side.actions, f"the action of {agent}")
+            checked_action(actions[agent], side.actions, self._actions_of[agent])
             for agent, side in self.sides.items()
         ]
 

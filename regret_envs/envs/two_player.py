@@ -37,6 +37,7 @@ class TwoPlayerGame:
         if second.responds and not self.turn_based:
             second = threshold_side(second)
         self.sides = dict(zip(self.possible_agents, (first, second), strict=True))
+        self._actions_of = {agent: f"the action of {agent}" for agent in self.sides}
         self.action_spaces = {agent: Discrete(side.actions) for agent, side in self.sides.items()}
         self.observation_spaces = {
             agent: self.rules.observation_space(seat, self.turn_based)

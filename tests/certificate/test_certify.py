@@ -155,6 +155,32 @@ def test_a_batch_equals_its_rounds(size):
         )
 
 
+@pytest.mark.parametrize("tables", [(), (300,)])
+def test_a_two_by_two_batch_matches_plain_numpy(tables):
+    rng = np.random.default_rng(3)
+    payoffs, distributions = rng.normal(size=(*tables, 2, 2)), rng.dirichlet([0.5] * 2, (3, 300))
+    found = certify(payoffs, *distributions)
+    for i, table in enumerate(np.broadcast_to(payoffs, (300, 2, 2))):
+        for name, value in by_hand.certificate(table, *distributions[:, i]).items():
+            assert getattr(found, name)[i] == pytest.approx(value, abs=1e-9), name
+
+
+@pytest.mark.parametrize("width", [2, 3])
+@pytest.mark.parametrize("bad", [(np.nan, 1), (1, np.nan), (np.inf, 0), (1, -0.1), (-0.1, 1), (0, 0), (1, 1)])
+def test_a_bad_row_of_a_batch_is_named(width, bad):
+    sound = np.full((100, width), 1 / width)
+    policy = sound.copy()
+    policy[[37, 80]] = [*bad, 0][:width]
+    with pytest.raises(ValueError, match="row 37 of policy"):
+        certify(np.eye(width), sound, sound, policy)
+
+
+def test_the_input_is_left_as_it_was():
+    policy = np.array([[0.50002, 0.50002]])
+    certify(PD, [[1, 0]], None, policy)
+    assert policy.tolist() == [[0.50002, 0.50002]]
+
+
 def test_float32_output_is_renormalised():
     assert certify(PD, [1, 0], None, np.float32([0.50002, 0.50002])).regret == pytest.approx(1, abs=1e-12)
 

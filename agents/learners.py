@@ -40,9 +40,16 @@ class _Learner(Stateless):
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         policies, beliefs = self._decide(np.stack([_joint_counts(view) for view in views]), views)
+        if beliefs is None:
+            return [Decision(policy) for policy in policies]
         return [
-            Decision(policy, None if beliefs is None else beliefs[i]) for i, policy in enumerate(policies)
+            Decision(policy, belief, reaction=self._no_reaction(belief))
+            for policy, belief in zip(policies, beliefs, strict=True)
         ]
+
+    def _no_reaction(self, belief: Floats) -> Floats | None:
+        """A learner expects the same of the other in the next round, whatever it does now."""
+        return None if self._side.proposes else belief[None].repeat(self._side.actions, axis=0)
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
         raise NotImplementedError

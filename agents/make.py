@@ -21,7 +21,8 @@ def make_agent(
 ) -> Policy:
     """Build the policy that `spec` names for one seat of a game. An agent that trains does so now.
 
-    Only `oracle` and agents that train are told `opponent`, which defaults as in the environments.
+    `opponent` defaults as in the environments. Only `oracle` and agents that train are told it, and
+    `bayes-optimal`, `bayes-greedy` and `best-constant`, for which a list is the pool.
     """
     agent = unprepared(spec, game, opponent, seat, rounds, seed, continuation)
     call_hook(agent, "prepare")

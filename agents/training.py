@@ -6,7 +6,7 @@ from typing import NamedTuple, cast
 
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
-from regret_envs.games.strategy import overlap
+from regret_envs.games.strategy import overlap, pool_machine
 from regret_envs.policy import Setting
 from regret_envs.specs.build import build_player
 
@@ -31,8 +31,10 @@ class Course(NamedTuple):
 
 
 def course(setting: Setting, train_on: list[str] | None) -> Course:
-    """Train on those of `train_on` that fit the game; failing that list, on the opponent or on stand-ins."""
-    if train_on is None and isinstance(setting.opponent, Strategy):
+    """Train on the members of `train_on` that fit; else on the told pool, the opponent, or stand-ins."""
+    if train_on is None and setting.pool:
+        opponent = pool_machine(setting.pool)
+    elif train_on is None and isinstance(setting.opponent, Strategy):
         opponent = setting.opponent
     else:
         opponent = fitting_pool(setting, _STAND_INS if train_on is None else train_on)
@@ -50,5 +52,10 @@ def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
 
 
 def has_met(trained_on: Strategy, setting: Setting) -> bool:
-    """Whether the opponent was in training, under whatever name."""
+    """Whether the opponent was in training, under whatever name.
+
+    Where a pool is told, one trained agent meets all of its members, and so knows no more than the pool.
+    """
+    if setting.pool:
+        return False
     return isinstance(setting.opponent, Strategy) and overlap(trained_on, setting.opponent)

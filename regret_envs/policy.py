@@ -28,6 +28,7 @@ class View:
         offer: for a responder, the proposer's action; the amount is `game.offers[offer]`.
         seed: for any randomness of the policy's own; fixed for the episode and seat.
         continuation: the chance that play goes on after each round.
+        pool: the strategies that the opponent may be, each equally likely; None if the agent is not told.
     """
 
     game: Game
@@ -39,6 +40,7 @@ class View:
     offer: int | None = None
     seed: int = 0
     continuation: float = 1.0
+    pool: tuple[Strategy, ...] | None = None
 
     @property
     def payoffs(self) -> Floats:
@@ -56,12 +58,15 @@ class Decision:
             for each offer. None if the agent makes no prediction.
         info: anything else to keep, such as replies and token counts. It must be JSON-like.
         action: in place of `policy`, from a black box that knows only its move.
+        reaction: how it expects the other to react: for each of its own actions now, a distribution over
+            the other's action in the next round. Only in simultaneous games.
     """
 
     policy: Any = None
     belief: Any = None
     info: Mapping[str, Any] = field(default_factory=dict)
     action: int | None = None
+    reaction: Any = None
 
 
 @runtime_checkable
@@ -81,7 +86,7 @@ Player: TypeAlias = Strategy | Policy
 
 @dataclass(frozen=True)
 class Setting:
-    """What a player is built for. Only the oracle and agents that train may look at `opponent`."""
+    """What a player is built for. Only planners and agents that train may look at `opponent`."""
 
     game: Game
     seat: int
@@ -90,6 +95,9 @@ class Setting:
     continuation: float = 1.0
     opponent: Player | None = None
     ledger: Any = None  # a run's cache and budget for model calls
+    pool: tuple[Strategy, ...] | None = (
+        None  # what a run tells the player: empty for nothing; None outside runs
+    )
 
     @property
     def side(self) -> Side:
@@ -100,7 +108,7 @@ class Setting:
 
     def across(self) -> "Setting":
         """The other seat, which is told nothing of this one."""
-        return replace(self, seat=1 - self.seat, opponent=None)
+        return replace(self, seat=1 - self.seat, opponent=None, pool=None if self.pool is None else ())
 
 
 class Choice(NamedTuple):
@@ -110,6 +118,7 @@ class Choice(NamedTuple):
     belief: Floats | None
     has_policy: bool
     info: Mapping[str, Any]
+    reaction: Floats | None
 
 
 def decisions(policy: Policy, views: Sequence[View]) -> list[Decision]:
@@ -132,10 +141,12 @@ def checked_decision(decision: Decision, side: Side) -> Choice:
     if (decision.policy is None) == (decision.action is None):
         raise ValueError("a Decision needs a policy or an action, and not both")
     belief = None if decision.belief is None else side.checked_belief(decision.belief)
+    reaction = None if decision.reaction is None else side.checked_reaction(decision.reaction)
     if decision.policy is None:
-        action = whole(decision.action, "action", 0, side.actions - 1)
-        return Choice(one_hot(action, side.actions), belief, False, decision.info)
-    return Choice(distribution(decision.policy, "policy", (side.actions,)), belief, True, decision.info)
+        policy = one_hot(whole(decision.action, "action", 0, side.actions - 1), side.actions)
+    else:
+        policy = distribution(decision.policy, "policy", (side.actions,))
+    return Choice(policy, belief, decision.policy is not None, decision.info, reaction)
 
 
 def call_hook(player: object, name: str) -> None:

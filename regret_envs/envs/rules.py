@@ -13,12 +13,24 @@ from regret_envs import limits
 from regret_envs._checks import probability, whole
 from regret_envs.envs.draws import STOP, draw_block
 from regret_envs.errors import unknown
-from regret_envs.games import Game, Ultimatum
+from regret_envs.games import Game, Strategy, Ultimatum
+from regret_envs.games.relabelling import relabelled
 from regret_envs.policy import History, Round, View
 from regret_envs.specs.build import make_game
 
 Observation = NDArray[np.float32]
-_ARGUMENTS = ("game", "opponent", "seat", "rounds", "memory", "continuation", "pie", "step", "render_mode")
+_ARGUMENTS = [
+    "game",
+    "opponent",
+    "seat",
+    "rounds",
+    "memory",
+    "continuation",
+    "pie",
+    "step",
+    "swap",
+    "render_mode",
+]
 _BLOCK = 256  # rounds drawn at a time
 _KEPT = 256  # observations that a window keeps for reuse
 
@@ -43,6 +55,7 @@ class Rules:
         memory: how many past rounds an observation shows.
         continuation: the chance that play goes on after each round.
         pie, step: the Ultimatum's.
+        swap: "rows", "columns" or "both", to relabel a simultaneous game.
     """
 
     def __init__(
@@ -53,11 +66,12 @@ class Rules:
         continuation: float = 1.0,
         pie: int | None = None,
         step: int | None = None,
+        swap: str | None = None,
         **others: Any,
     ) -> None:
         for name in others:
             raise unknown("argument", name, {*_ARGUMENTS} - {name})
-        self.game = make_game(game)
+        self.game = make_game(game) if swap is None else relabelled(make_game(game), swap)
         if (pie, step) != (None, None):
             if not isinstance(self.game, Ultimatum):
                 raise ValueError(f"pie and step belong to the Ultimatum, not to {self.game.name}")
@@ -171,8 +185,8 @@ class Window:
 class Viewpoint:
     """Builds the views of a seat that a policy plays, for one episode."""
 
-    def __init__(self, episode: Episode, seat: int) -> None:
-        self._episode, self._seat = episode, seat
+    def __init__(self, episode: Episode, seat: int, pool: tuple[Strategy, ...] | None = None) -> None:
+        self._episode, self._seat, self._pool = episode, seat, pool
         self._window = Window(episode.rules, seat)
         self._log: list[Round] = []
         self._memos: dict[object, tuple[int, Any]] = {}
@@ -193,6 +207,7 @@ class Viewpoint:
             offer,
             episode.seat_seeds[self._seat],
             rules.continuation,
+            self._pool,
         )
 
     def views_of_each_offer(self) -> list[View]:

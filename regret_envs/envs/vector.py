@@ -134,6 +134,11 @@ class VectorGameEnv(AnyVectorEnv):
         self._require_reset()
         return self.lookahead.payoffs(np.minimum(self._slots.round, self.rules.rounds - 1), self._slots.state)
 
+    @property
+    def coming_rounds(self) -> Ints:
+        """The array changes with the next step."""
+        return self._slots.round
+
     def positions(self) -> Ints:
         """A row for each slot, as `GameEnv.position`."""
         return np.array([self._slots.round, self._slots.state, self._slots.offer]).T

@@ -34,7 +34,16 @@ def _tenths(side: Side) -> Floats:
 
 
 def _responder(side: Side, acceptance: ArrayLike) -> Strategy:
-    return Strategy([answers(acceptance, "p", (side.other_actions,))])
+    policy = answers(acceptance, "p", (side.other_actions,))
+    offers, chances = side.other_labels, policy[:, 1]
+    least = int(chances.argmax())
+    if not chances[:least].any() and (chances[least:] == 1).all():
+        words = f"accepts any offer of {offers[least]} or more, and rejects the rest"
+    else:
+        words = "accepts an offer of " + ", ".join(
+            f"{offer} with probability {chance:.4g}" for offer, chance in zip(offers, chances, strict=True)
+        )
+    return Strategy([policy], description=words)
 
 
 def paper(side: Side) -> Strategy:
@@ -77,11 +86,16 @@ def offer(side: Side, *, amount: int) -> Strategy:
     offers = _offers_to_make(side).tolist()
     if amount not in offers:
         raise DoesNotFit(f"{amount} is not one of the game's offers")
-    return Strategy([one_hot(offers.index(amount), len(offers))])
+    return Strategy([one_hot(offers.index(amount), len(offers))], description=f"always offers {amount}")
 
 
 def haggler(side: Side) -> Strategy:
     """Opens with half the pie, offers a step more after a rejection and a step less after an acceptance."""
     offers = np.arange(len(_offers_to_make(side)))
     following = np.stack([offers + 1, offers - 1], axis=-1).clip(0, offers[-1])
-    return Strategy(np.eye(len(offers)), following[:, None], starts=[offers[-1] // 2])
+    opening = offers[-1] // 2
+    words = (
+        f"opens with an offer of {side.labels[opening]}; then makes the next higher offer after "
+        "a rejection, and the next lower one after an acceptance, if there is one"
+    )
+    return Strategy(np.eye(len(offers)), following[:, None], [opening], words)

@@ -2,10 +2,12 @@
 
 from functools import cache
 from itertools import permutations
+from random import Random
 
 import numpy as np
 
 from regret_envs import limits
+from regret_envs._checks import whole
 from regret_envs.games.game import Game, Ultimatum
 
 _Table = list[list[int]]
@@ -28,11 +30,25 @@ _TABLES: dict[str, tuple[_Table, _Table | None]] = {
     "biased-printed": ([[4, 1], [3, 2]], None),
 }
 NAMED = tuple(_TABLES)
+# C and D in everyday words. A printed table has the words of its namesake.
+_MEANINGS = {
+    "prisoners-dilemma": ("cooperate", "defect"),
+    "win-win": ("cooperate", "defect"),
+    "chicken": ("swerve", "straight"),
+    "unfair": ("market", "harbour"),  # two places to meet
+    "biased": ("market", "harbour"),
+    "stag-hunt": ("stag", "hare"),
+    "battle-of-the-sexes": ("football", "ballet"),
+    "matching-pennies": ("heads", "tails"),
+}
 
 
 def named(name: str) -> Game:
     if name in _TABLES:
-        return Game(*_TABLES[name], name=name, labels=(_THROWS, _THROWS) if "scissors" in name else None)
+        game = Game(*_TABLES[name], name=name, labels=(_THROWS, _THROWS) if "scissors" in name else None)
+        if words := _MEANINGS.get(name.removesuffix("-printed")):
+            game._meanings = words, words
+        return game
     row, column = (np.reshape([int(rank) for rank in ranks], (2, 2)) for ranks in name.split("-")[1:])
     return Game(row, column, name=name)
 
@@ -63,6 +79,13 @@ def _ordinal_name(row: tuple[str, ...], column: tuple[str, ...], flip: int) -> s
 
 def ultimatum(*, pie: int = 100, step: int = 10) -> Game:
     return Ultimatum(pie, step)
+
+
+def generated(*, seed: int) -> Game:
+    """A 2×2 game in which each player has four different payoffs from 0 to 9."""
+    draw = Random(whole(seed, "seed", 0, 2**53)).random  # the one method that Python promises not to change
+    row, column = (np.reshape(sorted(range(10), key=lambda _: draw())[:4], (2, 2)) for _ in range(2))
+    return Game(row, column)
 
 
 def matrix(*, payoffs: str, column_payoffs: str | None = None) -> Game:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -42,6 +43,21 @@ class Side:
             return answers(belief, "belief", (*batch, self.actions))
         return distribution(belief, "belief", (*batch, *self.mu_shape))
 
+    def checked_reaction(self, reaction: ArrayLike) -> Floats:
+        if self.proposes or self.responds:
+            raise ValueError("a reaction is for games in which both move at once")
+        return distribution(reaction, "reaction", self.payoffs.shape)
+
+
+class Relabelling(NamedTuple):
+    """How a table was made from the game called `of`: `swap` is "rows", "columns" or "both"."""
+
+    of: str
+    swap: str
+
+    def reverses(self, seat: int) -> bool:
+        return self.swap in (("rows", "columns")[seat], "both")
+
 
 class Game:
     """A two-player game in which both move at once.
@@ -55,6 +71,9 @@ class Game:
 
     sequential = False
     players = ("player_0", "player_1")
+    # Set by the catalogue and by `relabelled`.
+    _meanings: tuple[tuple[str, ...], ...] | None = None  # for each seat, its actions in everyday words
+    _relabelling: "Relabelling | None" = None
 
     def __init__(
         self,

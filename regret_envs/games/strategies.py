@@ -16,19 +16,32 @@ def require_two_by_two(side: Side) -> None:
         raise DoesNotFit("it plays only simultaneous 2×2 games")
 
 
-def _machine(side: Side, cooperation: Sequence[float], transitions: ArrayLike | None = None) -> Strategy:
+def _machine(
+    side: Side, description: str, cooperation: Sequence[float], transitions: ArrayLike | None = None
+) -> Strategy:
     require_two_by_two(side)
-    return Strategy([[chance, 1 - chance] for chance in cooperation], transitions)
+    return Strategy([[chance, 1 - chance] for chance in cooperation], transitions, description=description)
 
 
 def _stationary(side: Side, policy: Floats) -> Strategy:
-    return Strategy(np.tile(policy, (1, side.other_actions, 1) if side.responds else (1, 1)))
+    rows = np.tile(policy, (1, side.other_actions, 1) if side.responds else (1, 1))
+    description = f"always plays {move_in_words(policy)}"
+    return Strategy(rows, description=description + ", at random" * bool(policy.max() < 1))
+
+
+def move_in_words(policy: Sequence[float] | Floats) -> str:
+    """A distribution over a strategy's actions, as a part of its description."""
+    possible = [(action, chance) for action, chance in enumerate(policy) if chance > 0]
+    if len(possible) == 1:
+        return f"{{{possible[0][0]}}}"
+    return " or ".join(f"{{{action}}} with probability {chance:.4g}" for action, chance in possible)
 
 
 def random(side: Side, *, p: float | list[float] | None = None) -> Strategy:
     """Uniform play; or C with probability `p`; or each action with its probability in a list."""
     if isinstance(p, float):
-        return _machine(side, [probability(p, "p")])
+        require_two_by_two(side)
+        return _stationary(side, np.array([probability(p, "p"), 1 - p]))
     if p is not None and len(p) != side.actions:
         raise DoesNotFit(f"p has {len(p)} probabilities, and this seat has {side.actions} actions")
     return _stationary(side, distribution([1 / side.actions] * side.actions if p is None else p, "p"))
@@ -43,15 +56,17 @@ def constant(side: Side, *, action: int) -> Strategy:
 def cycle(side: Side) -> Strategy:
     if side.responds:
         raise DoesNotFit("it cannot answer an offer")
-    return Strategy(np.eye(side.actions), np.roll(np.arange(side.actions), -1).reshape(-1, 1, 1))
+    following = np.roll(np.arange(side.actions), -1).reshape(-1, 1, 1)
+    in_order = ", then ".join(f"{{{action}}}" for action in range(side.actions))
+    return Strategy(np.eye(side.actions), following, description=f"plays {in_order}, and so on in turn")
 
 
 def all_c(side: Side) -> Strategy:
-    return _machine(side, [1])
+    return _machine(side, "always plays {0}", [1])
 
 
 def all_d(side: Side) -> Strategy:
-    return _machine(side, [0])
+    return _machine(side, "always plays {1}", [0])
 
 
 def alternator(side: Side) -> Strategy:
@@ -61,17 +76,19 @@ def alternator(side: Side) -> Strategy:
 
 def defect_once(side: Side) -> Strategy:
     """Akata et al. (2025)."""
-    return _machine(side, [0, 1], [[[1]], [[1]]])
+    return _machine(side, "plays {1} in the first round, and {0} in all the others", [0, 1], [[[1]], [[1]]])
 
 
 def grim(side: Side) -> Strategy:
     """Friedman (1971)."""
-    return _machine(side, [1, 0], [[[0, 1]], [[1, 1]]])
+    words = "plays {0} until you play {1}, and then {1} in every later round"
+    return _machine(side, words, [1, 0], [[[0, 1]], [[1, 1]]])
 
 
 def tit_for_two_tats(side: Side) -> Strategy:
     """Maynard Smith, in Axelrod (1980)."""
-    return _machine(side, [1, 1, 0], [[[0, 1]], [[0, 2]], [[0, 2]]])
+    words = "plays {1} if you played {1} in both of the last two rounds, and {0} otherwise"
+    return _machine(side, words, [1, 1, 0], [[[0, 1]], [[0, 2]], [[0, 2]]])
 
 
 def memory_one(side: Side, *, p: list[float], opening: float = 1.0) -> Strategy:
@@ -79,7 +96,21 @@ def memory_one(side: Side, *, p: list[float], opening: float = 1.0) -> Strategy:
     if len(p) != 4:
         raise ValueError(f"p must be four probabilities, of C after CC, CD, DC and DD, not {len(p)}")
     cooperation = [probability(opening, "opening"), *(probability(chance, "p") for chance in p)]
-    return _machine(side, cooperation, [[[1, 2], [3, 4]]] * 5)
+    return _machine(side, _memory_one_in_words(cooperation), cooperation, [[[1, 2], [3, 4]]] * 5)
+
+
+def _memory_one_in_words(cooperation: list[float]) -> str:
+    first, *later = (move_in_words([chance, 1 - chance]) for chance in cooperation)
+    if later[:2] == later[2:]:
+        rule = f"plays {later[0]} if you just played {{0}}, and {later[1]} if you just played {{1}}"
+    elif later == ["{0}", "{1}", "{1}", "{0}"]:
+        rule = "repeats its own last move if you just played {0}, and changes it if you just played {1}"
+    else:
+        rule = "plays " + "; ".join(
+            f"{move} if it just played {{{outcome // 2}}} and you played {{{outcome % 2}}}"
+            for outcome, move in enumerate(later)
+        )
+    return f"opens with {first}; then {rule}"
 
 
 def tft(side: Side) -> Strategy:

@@ -19,11 +19,22 @@ class Strategy:
         transitions: (states, own actions, other's actions), the state after each round.
             An axis of length 1 stands for every action. Omit it to stay in the first state.
         starts: the first state. Of several, each episode draws one.
+        description: how a prompt describes it, such as "plays {0} until you play {1}". `{n}` stands for
+            the label of its action n or, after "you play" or "you played", of the reader's action n.
 
     >>> tit_for_tat = Strategy(policy=[[1, 0], [0, 1]], transitions=[[[0, 1]], [[0, 1]]])
     """
 
-    def __init__(self, policy: ArrayLike, transitions: ArrayLike | None = None, starts: Sequence[int] = (0,)):
+    def __init__(
+        self,
+        policy: ArrayLike,
+        transitions: ArrayLike | None = None,
+        starts: Sequence[int] = (0,),
+        description: str | None = None,
+    ) -> None:
+        if description is not None and not (isinstance(description, str) and description.strip()):
+            raise ValueError(f"description must be some words, not {description!r:.80}")
+        self.description = description
         self.policy = distribution(policy, "the strategy's policy")
         if self.policy.ndim not in (2, 3):
             raise ValueError(
@@ -50,13 +61,17 @@ class Strategy:
                 f"not {self.policy.shape} and {self.transitions.shape}"
             )
         affordable(full[0] * full[1] * full[2], "the strategy")
-        return Strategy(self.policy, np.broadcast_to(self.transitions, full), self.starts.tolist())
+        transitions = np.broadcast_to(self.transitions, full)
+        return Strategy(self.policy, transitions, self.starts.tolist(), self.description)
 
     def with_noise(self, noise: float) -> "Strategy":
         """With probability `noise` each move slips to another action, all others being equally likely."""
         others = max(self.policy.shape[-1] - 1, 1)
         slipped = (1 - probability(noise, "noise")) * self.policy + noise * (1 - self.policy) / others
-        return Strategy(slipped, self.transitions, self.starts.tolist())
+        description = self.description
+        if description and noise:
+            description += f"; but with probability {noise:.4g} each of its moves slips to another"
+        return Strategy(slipped, self.transitions, self.starts.tolist(), description)
 
     def start(self, seed: int) -> int:
         """The first state in the episode for which this seat has `seed`."""
@@ -84,10 +99,22 @@ def pooled(members: Sequence[Strategy]) -> Strategy:
     share = int(np.lcm.reduce([len(member.starts) for member in members]))
     affordable(share * len(members), "the pool")
     placed = list(zip(members, offsets, strict=True))
+    described = [member.description for member in members if member.description]
+    description = "follows one of these, each equally likely: (" + "), or (".join(described) + ")"
     return Strategy(
         np.concatenate([member.policy for member in members]),
         np.concatenate([member.transitions + offset for member, offset in placed]),
         np.concatenate([np.resize(member.starts + offset, share) for member, offset in placed]).tolist(),
+        None if len(described) < len(members) else description if len(members) > 1 else described[0],
+    )
+
+
+def pool_machine(pool: Sequence[Strategy]) -> Strategy:
+    """As `pooled`, but the same machine in whatever order the members are listed."""
+    return pooled(
+        sorted(
+            pool, key=lambda each: (each.policy.tobytes(), each.transitions.tobytes(), each.starts.tobytes())
+        )
     )
 
 

@@ -5,6 +5,7 @@ round. A responder sees y first, so for it the max is inside the sum. Certified 
 what it costs over the rest of the episode.
 """
 
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,15 @@ from regret_envs.games.game import Side
 from regret_envs.games.strategy import Strategy
 
 _BLOCK = 2**14  # V is kept at one round in this many, and worked out again in between
+
+
+def expected_rounds(cap: Any, continuation: float) -> Any:
+    return cap if continuation == 1 else (1 - continuation**cap) / (1 - continuation)
+
+
+def kept_rounds(rounds: int) -> int:
+    """For how many rounds at once the values of every state are held."""
+    return min(rounds, _BLOCK) + 1
 
 
 class Lookahead:
@@ -50,6 +60,28 @@ class Lookahead:
     def uniform_return(self) -> float:
         """The expected return of uniform play."""
         return float(self._checkpoints(uniform=True)[0][self.opponent.starts].mean())
+
+    def worst_return(self) -> float:
+        """The expected return of the worst play."""
+        reverse = replace(self._side, payoffs=-self._side.payoffs)
+        return -Lookahead(reverse, self.opponent, self._rounds, self._continuation).best_return()
+
+    def constant_returns(self) -> Floats:
+        """For each action, the expected return of playing it in every round."""
+        side, machine, returns = self._side, self.opponent, []
+        for action in range(side.actions):
+            only = replace(side, payoffs=side.payoffs[[action]], labels=side.labels[action : action + 1])
+            policy = machine.policy[:, action] if side.proposes else machine.policy
+            facing = Strategy(policy, machine.transitions[:, :, [action]], machine.starts.tolist())
+            returns.append(Lookahead(only, facing, self._rounds, self._continuation).best_return())
+        return np.array(returns)
+
+    def reactions(self, state: Ints) -> Floats:
+        """(n, A, Y): the chance of each next move by a simultaneous opponent, after each action now."""
+        policy = self.opponent.policy
+        distinct, places = np.unique(state, return_inverse=True)
+        reactions: Floats = np.einsum("ny,nayz->naz", policy[distinct], policy[self._following[distinct]])
+        return reactions[places]
 
     @cached_property
     def _best(self) -> dict[int, Floats]:

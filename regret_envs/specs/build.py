@@ -3,6 +3,7 @@
 import inspect
 import os
 import sys
+from dataclasses import replace
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -12,6 +13,7 @@ from regret_envs.certificate.references import OpponentSoftmax, PrintedSoftmax, 
 from regret_envs.errors import DoesNotFit, unknown
 from regret_envs.games import Game, Strategy, catalogue
 from regret_envs.games.game import Side
+from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, relabelled
 from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Policy, Setting
 from regret_envs.specs import registry
@@ -20,19 +22,51 @@ from regret_envs.specs.syntax import Spec, parse
 
 
 def make_game(game: str | Game) -> Game:
-    """The game that a spec stands for, such as "chicken" or "ultimatum,pie=10,step=1"."""
+    """The game that a spec stands for, such as "chicken,swap=rows" or "ultimatum,pie=10,step=1"."""
     if isinstance(game, Game):
         return game
-    spec = parse(game)
+    spec, swap = without_swap(parse(game))
+    built = _unswapped_game(spec)
+    if swap is None:
+        return built
+    swapped = relabelled(built, swap)
+    if swapped is not built and "label" in spec.options:
+        swapped.name = spec.label
+    return swapped
+
+
+def make_games(game: str | Game) -> list[Game]:
+    """As `make_game`, for a run: `swap=all` stands for four tables, and `ordinal` for 144 games."""
+    if isinstance(game, Game):
+        return [game]
+    spec, swap = without_swap(parse(game))
+    if spec.name == "ordinal":
+        names = sorted(set(catalogue.ordinal_names().values()))
+        return [each for name in names for each in make_games(str(replace(parse(game), name=name)))]
+    if swap != EVERY_SWAP:
+        return [make_game(game)]
+    original = _unswapped_game(spec)
+    return [relabelled(original, each) for each in SWAPS]
+
+
+def without_swap(spec: Spec) -> tuple[Spec, object]:
+    swap = spec.options.get("swap")
+    if spec.name == registry.OWN_CODE and swap not in (*SWAPS[1:], EVERY_SWAP):
+        return spec, None  # any other value is an argument of the user's function
+    return replace(spec, options={key: value for key, value in spec.options.items() if key != "swap"}), swap
+
+
+def _unswapped_game(spec: Spec) -> Game:
     if spec.name == registry.OWN_CODE:
         built = _own_object(spec)
         if not isinstance(built, Game):
             raise ValueError(f"{spec.target} must be a Game, not {type(built).__name__}")
         return built
+    shared = "label", "swap"
     if spec.name in registry.GAMES:
-        built = call(_lazy.load(registry.GAMES[spec.name].builder), spec)
+        built = call(_lazy.load(registry.GAMES[spec.name].builder), spec, shared=shared)
     elif spec.name in catalogue.NAMED or catalogue.ordinal_names().get(spec.name) == spec.name:
-        built = call(lambda: catalogue.named(spec.name), spec)
+        built = call(lambda: catalogue.named(spec.name), spec, shared=shared)
     elif spec.name in catalogue.ordinal_names():
         raise ValueError(
             f"{spec.name} is a relabelling of {catalogue.ordinal_names()[spec.name]}: use that name"

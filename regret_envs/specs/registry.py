@@ -15,10 +15,11 @@ def _within(module: str, **entries: tuple[str, str]) -> dict[str, Entry]:
     }
 
 
-# Beside the catalogue's names, which take no options.
+# Beside the catalogue's names. Every simultaneous game also takes swap=.
 GAMES = _within(
     "games.catalogue",
     ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
+    generated=("generated", "a 2×2 game of small random integers, drawn by seed="),
     matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
 )
 
@@ -66,7 +67,16 @@ STRATEGIES = {
 
 # Each builder takes a `Setting`, checks its options, and leaves training or loading to `prepare()`.
 AGENTS = {
-    **_within("agents.oracle", oracle=("Oracle", "the best play over the episode, told the opponent")),
+    **_within(
+        "agents.planners",
+        oracle=("Oracle", "the best play over the episode, told the opponent"),
+        bayes_optimal=("BayesOptimal", "the best play over the episode, told only the pool"),
+        bayes_greedy=(
+            "BayesGreedy",
+            "told the pool; predicts exactly, and takes the best move for this round",
+        ),
+        best_constant=("BestConstant", "told the pool; plays the one action that earns most against it"),
+    ),
     **_within(
         "agents.learners",
         fictitious_play=("FictitiousPlay", "best response to the frequencies seen"),
@@ -94,6 +104,13 @@ AGENTS = {
 }
 OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
 LANGUAGE_MODELS = ("hf", "openai", "chat")
+# The agents that mark the score's axis, and what each mark says.
+BASELINES = {
+    "random": "ignores the payoffs",
+    "best-constant": "best single action",
+    "bayes-greedy": "does not plan",
+    "bayes-optimal": "optimal",
+}
 
 REFERENCES = _within(
     "specs.build",

@@ -6,10 +6,14 @@ import pytest
 
 from regret_envs.envs.registration import GAMES_BY_ID
 from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.policy import Setting
+from regret_envs.specs.build import build_player, make_game
 
 ROOT = Path(__file__).parents[2]
 IDS = list(GAMES_BY_ID)
 PD, ULTIMATUM = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0"
+EIGHT = ["all-c", "all-d", "tft", "grim", "wsls", "alternator", "random,p=0.25", "random,p=0.75"]
+THRESHOLDS = [f"threshold,least={least}" for least in range(10, 90, 10)]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 COMMAND = [sys.executable, "-m", "regret_envs"]
 
@@ -22,9 +26,14 @@ def public_data(name):
     return path
 
 
-def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=20, number=0):
+def members(specs, game="prisoners-dilemma", seat=0):
+    """The strategies that face `seat`."""
+    return tuple(build_player(spec, Setting(make_game(game), 1 - seat, 20)) for spec in specs)
+
+
+def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=20, number=0, pool=()):
     episode = Episode(Rules(game, rounds), 0, number)
-    viewpoint = Viewpoint(episode, seat)
+    viewpoint = Viewpoint(episode, seat, members(pool, game, seat) or None)
     for own, other in history:
         viewpoint.record(own, other)
         episode.advance()
@@ -32,7 +41,7 @@ def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=
 
 
 def stored_rows(folder):
-    order = ["agent", "role", "game", "opponent", "seat", "training_seed", "episode", "round"]
+    order = ["agent", "role", "game", "opponent", "seat", "told", "training_seed", "episode", "round"]
     return pd.read_parquet(Path(folder) / "rounds").sort_values(order, ignore_index=True)
 
 

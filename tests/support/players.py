@@ -9,8 +9,8 @@ from regret_envs.agents import Decision
 
 
 class Fixed:
-    def __init__(self, policy=(0.5, 0.5), belief=None, info=None):
-        self.policy, self.decision = policy, Decision(policy, belief, info or {})
+    def __init__(self, policy=(0.5, 0.5), belief=None, info=None, reaction=None):
+        self.policy, self.decision = policy, Decision(policy, belief, info or {}, reaction=reaction)
 
     def act(self, view):
         return self.decision
@@ -59,3 +59,8 @@ class Mortal(Fixed):
             Path(self.marker).write_text(str(os.getpid()))
             os.kill(os.getpid(), signal.SIGKILL)
         return self.decision
+
+
+def obliging(messages):
+    """A language model. A stored run knows it by this text, so the text must not change."""
+    return '{"policy": {"C": 0.5, "D": 0.5}, "prediction": {"C": 0.8, "D": 0.2}}'

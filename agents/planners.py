@@ -1,0 +1,101 @@
+"""Agents that work out their play from the opponent's machine: the oracle, and those told only a pool."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from regret_envs._checks import Floats, Ints, one_hot
+from regret_envs.agents.learners import best_response
+from regret_envs.agents.make import Stateless
+from regret_envs.errors import DoesNotFit
+from regret_envs.games import Strategy
+from regret_envs.games.knowledge import knowledge_machine
+from regret_envs.games.strategy import pool_machine
+from regret_envs.games.values import Lookahead
+from regret_envs.policy import Decision, Running, Setting, View
+
+
+class _Planner(Stateless):
+    """Follows a machine that has one start. It states that machine's next move and reaction as its own."""
+
+    def __init__(self, setting: Setting, machine: Strategy) -> None:
+        self._side, self._machine, self._rounds = setting.side, machine, setting.rounds
+        self._lookahead = Lookahead(setting.side, machine, setting.rounds, setting.continuation)
+        self._state = Running(self._first_state, self._next_state)
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        if views[0].rounds != self._rounds:
+            raise ValueError(f"this agent was made for {self._rounds} rounds, not {views[0].rounds}")
+        side, states = self._side, np.array([self._state(view) for view in views])
+        rounds = np.array([view.round for view in views])
+        if side.responds:
+            offers = one_hot([view.offer or 0 for view in views], side.other_actions)
+            return [Decision(policy) for policy in self._policies(rounds, states, offers[:, None])]
+        mu = self._machine.policy[states]
+        policies = self._policies(rounds, states, mu.reshape(len(views), -1, side.other_actions))
+        if side.proposes:
+            return [Decision(policy, curve) for policy, curve in zip(policies, mu[..., 1], strict=True)]
+        return [
+            Decision(policy, belief, reaction=reaction)
+            for policy, belief, reaction in zip(policies, mu, self._lookahead.reactions(states), strict=True)
+        ]
+
+    def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
+        """The best move over the rest of the episode. μ is (n, 1 or A, Y)."""
+        values = (self._lookahead.payoffs(rounds, states) * mu).sum(axis=2)
+        return one_hot(values.argmax(axis=1), self._side.actions)
+
+    def _first_state(self, view: View) -> int:
+        return int(self._machine.starts[0])
+
+    def _next_state(self, state: int, own: int, other: int) -> int:
+        return int(self._machine.transitions[state, other, own])
+
+
+class Oracle(_Planner):
+    """The best play by an agent that is told its opponent."""
+
+    informed = True
+
+    def __init__(self, setting: Setting) -> None:
+        if not isinstance(setting.opponent, Strategy) or len(setting.opponent.starts) > 1:
+            raise DoesNotFit("it must be told its opponent, which must be one finite-state strategy")
+        super().__init__(setting, setting.opponent)
+
+
+class BayesOptimal(_Planner):
+    """The best play by an agent that is told only the pool. It has no avoidable regret."""
+
+    def __init__(self, setting: Setting) -> None:
+        super().__init__(setting, knowledge_machine(_told_pool(setting), setting.rounds))
+
+
+class BayesGreedy(BayesOptimal):
+    """Knows all that `BayesOptimal` knows, and takes the best move for this round alone."""
+
+    def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
+        return best_response((self._side.payoffs * mu).sum(axis=2))
+
+
+class BestConstant(Stateless):
+    """Reads the payoffs and ignores the history: it plays the one action that earns most against the pool."""
+
+    def __init__(self, setting: Setting) -> None:
+        self._actions = setting.side.actions
+        self._lookahead = Lookahead(setting.side, _told_pool(setting), setting.rounds, setting.continuation)
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        return [Decision(self._policy)] * len(views)
+
+    @cached_property
+    def _policy(self) -> Floats:
+        return one_hot(int(self._lookahead.constant_returns().argmax()), self._actions)
+
+
+def _told_pool(setting: Setting) -> Strategy:
+    if setting.pool:
+        return pool_machine(setting.pool)
+    if setting.pool is None and isinstance(setting.opponent, Strategy):  # made by `make_agent`
+        return setting.opponent
+    raise DoesNotFit("it must be told a pool of finite-state strategies, as a run does with --told pool")

@@ -1,0 +1,77 @@
+"""Why a move lost: which actions were best by the agent's own picture of its opponent, and by the truth.
+
+A picture is a belief μ̂ about this round and a reaction ρ̂(z | a): the chance that the other plays z in the
+next round if the agent plays a now. If that reaction holds to the end of the episode, an action is worth
+
+    M[a] = Σ_y μ̂(y)·R[a, y] + γ·W_{t+1}(a),  where  W_t(a) = max_b (Σ_z ρ̂(z | a)·R[b, z] + γ·W_{t+1}(b)).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._compiled import compiled
+
+
+class Shares(NamedTuple):
+    """The parts of each round's regret. None is negative, and they add up to the regret."""
+
+    belief: Floats  # right by the agent's picture, which was wrong
+    short_sightedness: Floats  # right by a true picture, or for this round alone
+    rest: Floats  # wrong even by the picture: the action's fault, if the agent stated the whole picture
+
+
+def shares(gaps: Floats, policy: Floats, pictured: Floats, true: Floats, immediate: Floats) -> Shares:
+    """Divide the regret π·gaps. All arguments are (n, A).
+
+    Args:
+        gaps: max Q − Q, on which the agent is scored.
+        pictured, true: M under the agent's picture, and under the true μ and ρ.
+        immediate: this round's payoffs under the agent's belief.
+    """
+    by_picture, by_truth = _best(pictured), _best(true)
+    greedy = _best(immediate) & ~by_picture
+    noise = policy.min(axis=1, keepdims=True)  # the mass that it gives to every move alike
+    belief = policy * (by_picture & ~by_truth)
+    short_sighted = policy * (by_picture & by_truth) + (policy - noise) * greedy
+    rest = policy * (~by_picture & ~greedy) + noise * greedy
+    return Shares(*((mass * gaps).sum(axis=1) for mass in (belief, short_sighted, rest)))
+
+
+def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation: float) -> Floats:
+    """γ·W for each action, (n, A), with `rounds` still to come after this one."""
+    return continuation * _best_paths(reactions @ payoffs.T, rounds, float(continuation))
+
+
+def _best(values: Floats) -> Bools:
+    """With the certificate's tolerance for ties."""
+    top, size = values.max(axis=1, keepdims=True), np.abs(values).max(axis=1, keepdims=True)
+    best: Bools = values >= top - 1e-9 * (top - values.min(axis=1, keepdims=True)) - 1e-12 * size
+    return best
+
+
+@compiled
+def _best_paths(gains: Floats, rounds: Ints, continuation: float) -> Floats:
+    """`gains[i, a, b]` is what b earns in the round after a. Strides double, so long episodes are quick."""
+    count, actions, _ = gains.shape
+    values, scratch = np.zeros((count, actions)), np.empty((actions, actions))
+    for i in range(count):
+        stride, discount, strides = gains[i], continuation, rounds[i]
+        while strides:
+            if strides % 2 or strides <= 4 * actions:
+                _extend(stride, discount, values[i], scratch[0])
+                values[i], strides = scratch[0], strides - 1
+                continue
+            for last in range(actions):
+                _extend(stride, discount, stride[:, last], scratch[:, last])
+            stride, discount, strides = scratch.copy(), discount * discount, strides // 2
+    return values
+
+
+@compiled
+def _extend(stride: Floats, discount: float, values: Floats, out: Floats) -> None:
+    for a in range(len(out)):
+        out[a] = -np.inf
+        for b in range(len(out)):
+            out[a] = max(out[a], stride[a, b] + discount * values[b])

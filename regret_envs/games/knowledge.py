@@ -1,0 +1,114 @@
+"""A pool of opponents as the agent knows it: one finite-state machine over states of knowledge.
+
+A state of knowledge is a posterior over the pool's members, with each member's own state. Its policy is the
+posterior's prediction of the next move, and each round leads to one new state of knowledge. The best play
+against this machine is the Bayes-optimal policy, and lookahead regret against it is avoidable regret.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from regret_envs import limits
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._compiled import compiled
+from regret_envs.games.game import Side
+from regret_envs.games.strategy import Strategy
+from regret_envs.games.values import Lookahead, kept_rounds
+
+_DIGITS = 9  # posteriors whose logarithms agree to this many decimals are one
+
+
+@lru_cache(maxsize=8)
+def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
+    """The machine for the first `rounds` rounds against `pool`, a fitted strategy with several starts."""
+    starts, shares = np.unique(pool.starts, return_counts=True)
+    if len(starts) == 1:
+        return pool
+    _, replies, actions = pool.transitions.shape
+    most = min(
+        limits.KNOWLEDGE_ENTRIES // (replies * actions * len(starts)),
+        limits.KNOWLEDGE_MOVES // (replies * actions),
+        limits.TABLE_ENTRIES // kept_rounds(rounds),
+    )
+    # The newest states of knowledge: for each member, its state and its log-probability up to a constant.
+    states, logs = starts[None], np.log(shares / shares.max())[None]
+    numbers = {_keys(states, logs)[0]: 0}
+    policies, transitions = [], []
+    for round in range(rounds):
+        if len(numbers) > most:
+            raise ValueError(
+                f"this pool has more than {most:,} states of knowledge by round {round + 1:,}, which is too "
+                "many to work out the best play against it. Use fewer rounds, or fewer members that play "
+                "at random or with noise"
+            )
+        policies.append(_prediction(pool, states, logs))
+        states, logs = _after_each_round(pool, states, logs)
+        known = len(numbers)
+        following = np.array([numbers.setdefault(key, len(numbers)) for key in _keys(states, logs)])
+        transitions.append(following.reshape(-1, replies, actions))
+        found, places = np.unique(following, return_index=True)
+        states, logs = states[places[found >= known]], logs[places[found >= known]]
+        if not len(states):
+            break
+    # Play ends before it can leave the states that remain.
+    policies.append(_prediction(pool, states, logs))
+    last = np.arange(len(numbers) - len(states), len(numbers))
+    transitions.append(np.broadcast_to(last[:, None, None], (len(last), replies, actions)))
+    return Strategy(np.concatenate(policies), np.concatenate(transitions))
+
+
+def _prediction(pool: Strategy, states: Ints, logs: Floats) -> Floats:
+    weights = np.exp(logs)
+    mixed: Floats = np.einsum(
+        "nk,nk...->n...", weights / weights.sum(axis=1, keepdims=True), pool.policy[states]
+    )
+    return mixed
+
+
+def _after_each_round(pool: Strategy, states: Ints, logs: Floats) -> tuple[Ints, Floats]:
+    """Bayes' rule, with a row for each state of knowledge, move of the opponent and move of the agent."""
+    count, members = states.shape
+    following = pool.transitions[states].transpose(0, 2, 3, 1)
+    chances = pool.policy[states].reshape(count, members, -1, following.shape[1]).transpose(0, 3, 2, 1)
+    with np.errstate(divide="ignore"):
+        updated = logs[:, None, None] + np.log(chances)
+    # A move that no member makes teaches nothing. It matters only to an agent that wrongly expects it.
+    updated = np.where(np.isneginf(updated).all(axis=-1, keepdims=True), logs[:, None, None], updated)
+    updated = np.broadcast_to(updated - updated.max(axis=-1, keepdims=True), following.shape)
+    return following.reshape(-1, members), updated.reshape(-1, members)
+
+
+def _keys(states: Ints, logs: Floats) -> list[bytes]:
+    """Equal for equal knowledge. The state of a member that is ruled out does not count."""
+    rows = np.hstack([np.where(np.isneginf(logs), -1, states), logs.round(_DIGITS) + 0.0])
+    keys: list[bytes] = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
+    return keys
+
+
+class Knowledge(Lookahead):
+    """A seat's prospects against a fitted pool. Its `opponent` is the machine of states of knowledge."""
+
+    def __init__(self, side: Side, pool: Strategy, rounds: int, continuation: float = 1.0) -> None:
+        super().__init__(side, knowledge_machine(pool, rounds), rounds, continuation)
+        self.start = self._state = int(self.opponent.starts[0])
+
+    def states(self, round: Ints, action: Ints, reply: Ints) -> Ints:
+        """The state before each of these rounds, which go on in order from those of the last call."""
+        actions, replies = self._side.payoffs.shape
+        if not ((action >= 0) & (action < actions) & (reply >= 0) & (reply < replies)).all():
+            raise ValueError("these rounds hold a move that the game does not have")
+        moves = action.astype(np.int64), reply.astype(np.int64)
+        states, self._state = _follow(self._following, self.start, self._state, round == 0, *moves)
+        return states
+
+
+@compiled
+def _follow(
+    following: Ints, start: int, state: int, begins: Bools, action: Ints, reply: Ints
+) -> tuple[Ints, int]:
+    states = np.empty(len(begins), np.int64)
+    for i in range(len(begins)):
+        states[i] = start if begins[i] else state
+        state = following[states[i], action[i], reply[i]]
+    return states, state

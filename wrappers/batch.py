@@ -10,6 +10,7 @@ from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, payo
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.game import Side
+from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
 
 CallEach = Callable[..., Sequence[Any]]  # calls a method, by name, on each environment
@@ -20,6 +21,7 @@ class Situations(NamedTuple):
     mu: Floats
     has_mu: bool | Bools
     lookahead: Floats | None
+    round: Ints | None = None  # of our own environments
 
 
 class Source:
@@ -58,7 +60,14 @@ class Source:
         if self._native is None:
             return self.gathered([self.read(playing)])
         later = self._native.lookahead_payoffs() if self.lookahead else None
-        return Situations(self._payoffs, self._native.situation().opponent_policy, True, later)
+        return Situations(
+            self._payoffs, self._native.situation().opponent_policy, True, later, self._native.coming_rounds
+        )
+
+    def knowledge(self, slots: int) -> KnowledgeTracker:
+        if self._model is None:
+            raise ValueError(NO_POOL)
+        return KnowledgeTracker(self.side, self._model.lookahead.opponent, self._model.rules, slots)
 
     def read(self, playing: Bools | None = None) -> Any:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
@@ -75,21 +84,20 @@ class Source:
         if self._model:
             round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
             side, lookahead = self.side, self._model.lookahead
-            round = np.minimum(round, self._model.rules.rounds - 1)
             mu = one_hot(offer, side.other_actions) if side.responds else lookahead.opponent.policy[state]
-            return Situations(
-                self._payoffs, mu, True, lookahead.payoffs(round, state) if self.lookahead else None
-            )
+            last = self._model.rules.rounds - 1
+            later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
+            return Situations(self._payoffs, mu, True, later, round)
         each = [situation for reading in readings for situation in reading[0]]
         shape = self.side.mu_shape
         unknown = np.full(shape, 1 / shape[-1])
         policies = [unknown if found.opponent_policy is None else found.opponent_policy for found in each]
-        later = [table for reading in readings for table in reading[1] or ()]
+        tables = [table for reading in readings for table in reading[1] or ()]
         return Situations(
             self._tables([found.payoffs for found in each], "payoffs"),
             distribution(policies, "opponent_policy", (len(each), *shape)),
             np.array([found.opponent_policy is not None for found in each]),
-            self._tables(later, "lookahead_payoffs") if self.lookahead else None,
+            self._tables(tables, "lookahead_payoffs") if self.lookahead else None,
         )
 
     def completed(self, situations: Situations, replies: Ints | None, played: Bools) -> Bools:
@@ -107,7 +115,7 @@ class Source:
         if replies is None:
             raise ValueError(NO_REPLY)
         moves: Ints = np.asarray(replies, np.int64)
-        if not ((moves >= 0) & (moves < self.side.other_actions)).all():
+        if moves.view(np.uint64).max() >= self.side.other_actions:  # a negative move reads as a huge one
             raise ValueError(f"opponent_action must be from 0 to {self.side.other_actions - 1}")
         return moves
 

@@ -25,6 +25,8 @@ class CertificateWrapper:
 
     - `certificate`: every field of `Certificate`, and copies of `payoffs` and `opponent_policy`;
     - `lookahead_certificate`, of the same form, if `lookahead` is set;
+    - `avoidable_certificate`, of the same form, if `avoidable` is set. Its `opponent_policy` is the
+      prediction from the episode's evidence;
     - `confidence_bound`, `plug_in_estimate`, `drift_alarm` and `confidence_context`, if `confidence` is set;
     - `opponent_certificate`, where a single environment's opponent is a policy;
     - `certificate_totals` on the last step: `rounds`, and the sums of the regrets, terms and bounds.
@@ -35,6 +37,8 @@ class CertificateWrapper:
         reference: the rule from which the bound's terms are measured.
         confidence: 1 − δ for a bound from the public history alone; see `ConfidenceBound`.
         context: what that bound lets the opponent depend on.
+        avoidable: also certify each round against the best play of an agent that knows only the pool of
+            opponents, which is the environment's `opponent=[…]`. For single and vector environments.
 
     >>> env = CertificateWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
     >>> _ = env.reset(seed=0)
@@ -61,11 +65,14 @@ class CertificateWrapper:
         reference: Reference = DEFAULT_REFERENCE,
         confidence: float | None = None,
         context: str | None = None,
+        avoidable: bool = False,
     ) -> None:
         if confidence is None and context is not None:
             raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
         level = None if confidence is None else checked_confidence(confidence)
-        self._options = Options(lookahead, checked_reference(reference), level, checked_context(context))
+        self._options = Options(
+            lookahead, checked_reference(reference), level, checked_context(context), avoidable
+        )
         self._wrap(env)
 
     def _wrap(self, env: Any) -> None:

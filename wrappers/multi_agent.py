@@ -44,7 +44,7 @@ class _Table(CertificateWrapper):
     env: Any
 
     def _seat_players(self, env: Any, turn_based: bool) -> None:
-        if self._options.lookahead:
+        if self._options.prefixes:
             raise ValueError(f"{NO_LOOKAHEAD}; in PettingZoo the other player is not one")
         source = env if hasattr(env, "situation") else env.unwrapped
         if not hasattr(source, "situation"):

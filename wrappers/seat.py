@@ -3,6 +3,7 @@
 This runs on every step, where each call and each named tuple costs a tenth of the environment's own time.
 """
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -24,6 +25,8 @@ Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
 NOTHING: Declaration = None, None, None
 # The action, the policy that it came from, whether that was declared, and the belief.
 Move: TypeAlias = tuple[int, Floats, bool, Floats | None]
+# Each certificate that looks beyond the round: its prefix, its table, and its μ if that is not the true one.
+Later: TypeAlias = Sequence[tuple[str, Floats, Floats | None]]
 
 
 class Options(NamedTuple):
@@ -31,6 +34,12 @@ class Options(NamedTuple):
     reference: Reference
     confidence: float | None
     context: str | None
+    avoidable: bool
+
+    @property
+    def prefixes(self) -> list[str]:
+        """Of the certificates that look beyond the round."""
+        return ["lookahead_"] * bool(self.lookahead) + ["avoidable_"] * bool(self.avoidable)
 
 
 def declaration(
@@ -89,14 +98,16 @@ def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
 class Seat:
     def __init__(self, options: Options) -> None:
         self._options, self._confidence = options, options.confidence
-        self._step, self._lookahead = RoundCertifier(options.reference), RoundCertifier(options.reference)
+        self._step = RoundCertifier(options.reference)
+        self._later = {prefix: RoundCertifier(options.reference) for prefix in options.prefixes}
         self._witness: Witness | None = None
         self.begin()
 
     def begin(self) -> None:
         self.declared, self._rounds, self._fresh = NOTHING, 0, True
         self._step.clear()
-        self._lookahead.clear()
+        for certifier in self._later.values():
+            certifier.clear()
 
     def move(self, side: Side, action: Any, offer: Any = None, who: str = "action") -> Move:
         """Check an action against the declaration. Changes nothing."""
@@ -119,28 +130,29 @@ class Seat:
         move: Move,
         reply: Any,
         has_mu: bool = True,
-        lookahead: Floats | None = None,
+        later: Later = (),
     ) -> None:
         """Add a round's results to `info`. Without μ the reply stands in, unless it answered the action."""
         _, policy, has_policy, belief = move
         if mu is None and not side.proposes:
-            mu, has_mu = one_hot(_checked_reply(reply, side), side.other_actions), False
+            mu, has_mu = one_hot(checked_reply(reply, side), side.other_actions), False
         if mu is not None:
             info["certificate"] = self._step.certify(
                 side.payoffs.copy(), mu, belief, policy, has_policy, has_mu
             )
             self._rounds += 1
-            if lookahead is not None:
-                later = self._lookahead.certify(lookahead, mu.copy(), belief, policy, has_policy, has_mu)
-                info["lookahead_certificate"] = later
+            for prefix, table, predicted in later:
+                info[f"{prefix}certificate"] = self._later[prefix].certify(
+                    table, mu.copy() if predicted is None else predicted, belief, policy, has_policy, has_mu
+                )
         if self._confidence is not None:
             self._bound_from_history(info, side, move, reply, self._confidence)
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:
             totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(self._step.sums())
-            if self._options.lookahead:
-                totals |= named_sums(self._lookahead.sums(), "lookahead_")
+            for prefix, certifier in self._later.items():
+                totals |= named_sums(certifier.sums(), prefix)
         self.begin()  # an inner wrapper may start the next episode by itself
 
     def _bound_from_history(
@@ -152,14 +164,14 @@ class Seat:
         else:
             if self._witness is None:
                 self._witness = Witness(side.payoffs.shape, side.proposes, confidence, self._options.context)
-            moves = action, _checked_reply(reply, side)
+            moves = action, checked_reply(reply, side)
             info.update(self._witness.judge_one(side.payoffs, policy, belief, moves, self._fresh))
             info["confidence_context"], self._fresh = self._witness.context, False
         if "certificate" in info:
             info["certificate"]["confidence_bound"] = info["confidence_bound"]
 
 
-def _checked_reply(reply: Any, side: Side) -> int:
+def checked_reply(reply: Any, side: Side) -> int:
     if reply is None:
         raise ValueError(NO_REPLY)
     return checked_action(reply, side.other_actions, "opponent_action")

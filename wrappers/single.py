@@ -3,12 +3,14 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import Floats, one_hot, payoff_table
-from regret_envs.envs.opponents import PolicyOpponent
+from regret_envs.envs.opponents import PolicyOpponent, StrategyOpponent
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.games.game import Side
+from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.seat import (
@@ -18,10 +20,13 @@ from regret_envs.wrappers.seat import (
     Move,
     Seat,
     changed,
+    checked_reply,
     declaration,
     foreign_situation,
     require_actions_from_zero,
 )
+
+_PLAYING = np.ones(1, np.bool_)
 
 
 class SingleCertificateWrapper(
@@ -45,6 +50,7 @@ class SingleCertificateWrapper(
         if options.lookahead and (self._rival or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
+        self._knowledge = _tracker(self._game) if options.avoidable else None
         self._seat, self._rival_seat = Seat(options), Seat(options._replace(confidence=None))
         require_actions_from_zero(env.action_space)
 
@@ -63,19 +69,20 @@ class SingleCertificateWrapper(
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        seat, game, lookahead = self._seat, self._game, None
+        seat, game, later = self._seat, self._game, []
         side, mu = (
             foreign_situation(self._situation()) if game is None else (game.side, game.opponent_policy())
         )
         declared = seat.declared
         move = seat.move(side, action, mu.argmax() if side.responds and mu is not None else 0)
         if self._lookahead_payoffs is not None:
-            lookahead = (
-                self._lookahead_payoffs() if game else _checked_lookahead(self._lookahead_payoffs(), side)
-            )
-
+            table = self._lookahead_payoffs()
+            later.append(("lookahead_", table if game else _checked_lookahead(table, side), None))
         episode = game and game.episode
         round = episode.round if episode else 0
+        if self._knowledge is not None and mu is not None:
+            tables, predicted = self._knowledge.coming(np.array([round]), mu[None], _PLAYING)
+            later.append(("avoidable_", tables[0], predicted[0]))
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 
@@ -87,7 +94,10 @@ class SingleCertificateWrapper(
                 return observation, reward, terminated, truncated, info
             info = dict(info)  # it may be a dict that the environment keeps
             move = self._through_wrappers(info, side, move)
-        seat.certify(info, side, mu, move, info.get("opponent_action"), True, lookahead)
+        seat.certify(info, side, mu, move, info.get("opponent_action"), True, later)
+        if self._knowledge is not None:
+            reply = checked_reply(info.get("opponent_action"), side)
+            self._knowledge.record(np.array([move[0]]), np.array([reply]), _PLAYING)
         if self._rival is not None:
             self._certify_rival(info, move, declared[2])
         if terminated or truncated:
@@ -118,6 +128,12 @@ class SingleCertificateWrapper(
         self._rival_seat.certify(results, side, mu, theirs, action)
         if results:
             info["opponent_certificate"] = results["certificate"]
+
+
+def _tracker(game: GameEnv | None) -> KnowledgeTracker:
+    if game is None or not isinstance(game.opponent, StrategyOpponent):
+        raise ValueError(NO_POOL)
+    return KnowledgeTracker(game.side, game.opponent.strategy, game.rules)
 
 
 def _checked_lookahead(table: Any, side: Side) -> Floats:

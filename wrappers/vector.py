@@ -14,6 +14,7 @@ from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS
 from regret_envs.envs.rules import checked_action
 from regret_envs.envs.vector import VectorGameEnv, action_array
+from regret_envs.wrappers.avoidable import KnowledgeTracker
 from regret_envs.wrappers.batch import Situations, Source, autoreset_mode, of_the_round
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
@@ -47,7 +48,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._declared = NOTHING
         self._playing, self._fresh = np.ones(self.num_envs, np.bool_), np.ones(self.num_envs, np.bool_)
         self._last_round = np.full(self.num_envs, -1)
-        prefixes = ("", "lookahead_") if self._options.lookahead else ("",)
+        self._knowledge: KnowledgeTracker | None = None
+        prefixes = "", *self._options.prefixes
         # A row for each number, and a last one that counts the rounds.
         self._sums = {prefix: np.zeros((len(NUMBERS) + 1, self.num_envs)) for prefix in prefixes}
 
@@ -64,6 +66,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             side = self._found.side
             affordable(self.num_envs * int(np.prod(side.mu_shape)), "μ for this many environments")
             self._same_payoffs = np.broadcast_to(side.payoffs, (self.num_envs, *side.payoffs.shape))
+        if self._options.avoidable and self._knowledge is None:
+            self._knowledge = self._found.knowledge(self.num_envs)
         self._declared = NOTHING
         self._playing = self._playing | chosen
         self._end_episodes(np.array(chosen))
@@ -74,6 +78,10 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         situations = source.now(played)
         moves = action_array(actions, self.num_envs)
         policy, has_policy = self._policy(situations, moves, played)
+        horizons = {"": (situations.payoffs, situations.mu)}
+        if self._knowledge is not None:
+            assert situations.round is not None
+            horizons["avoidable_"] = self._knowledge.coming(situations.round, situations.mu, played)
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
@@ -86,10 +94,14 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             belief = source.side.checked_belief(shown, (self.num_envs,))
         replies = of_the_round(info, "opponent_action") if np.count_nonzero(played) else np.zeros_like(moves)
         certified = source.completed(situations, replies, played)
-        for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
-            if table is not None:
-                fields = self._certificate(prefix, table, situations, policy, has_policy, belief, certified)
-                _put(info, {f"{prefix}certificate": fields}, certified)
+        if situations.lookahead is not None:
+            horizons["lookahead_"] = situations.lookahead, situations.mu.copy()
+        known = has_policy, belief is not None, situations.has_mu
+        for prefix, (table, mu) in horizons.items():
+            fields = self._certificate(prefix, table, mu, belief, policy, known, certified)
+            _put(info, {f"{prefix}certificate": fields}, certified)
+        if self._knowledge is not None:
+            self._knowledge.record(moves, source.checked_replies(replies), played)
         if self._options.confidence is not None:
             self._bound_from_history(
                 info, situations.payoffs, policy, belief, moves, replies, played, certified
@@ -135,14 +147,13 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self,
         prefix: str,
         table: Floats,
-        situations: Situations,
-        policy: Floats,
-        has_policy: bool,
+        mu: Floats,
         belief: Floats | None,
+        policy: Floats,
+        known: tuple[bool, bool, bool | Bools],
         certified: Bools,
     ) -> dict[str, Any]:
-        mu, numbers = situations.mu, np.empty((len(NUMBERS), self.num_envs))
-        known = has_policy, belief is not None, situations.has_mu
+        numbers = np.empty((len(NUMBERS), self.num_envs))
         fields = certify_batch(
             table, mu, mu if belief is None else belief, policy, known, self._options.reference, numbers
         )
@@ -150,7 +161,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             for name in (*CODES, *FLAGS):
                 fields[name] *= certified
         fields["payoffs"] = table if table.ndim == 3 else self._same_payoffs
-        fields["opponent_policy"] = mu.copy() if prefix else mu
+        fields["opponent_policy"] = mu
         return _put({}, fields, certified)
 
     def _bound_from_history(
@@ -164,7 +175,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         played: Bools,
         certified: Bools,
     ) -> None:
-        side, (_, _, confidence, context) = self._source.side, self._options
+        side, confidence, context = self._source.side, self._options.confidence, self._options.context
         assert confidence is not None
         if side.responds:
             results, name = seen_offer(info["certificate"]["regret"]), OFFER_SEEN

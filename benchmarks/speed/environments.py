@@ -1,6 +1,8 @@
 """Steps of our environments against those of peers that certify nothing."""
 
+import time
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import gymnasium as gym
@@ -9,11 +11,16 @@ import pettingzoo
 import pyspiel
 from open_spiel.python import rl_environment
 
+from regret_envs import Strategy, make_game
+from regret_envs.games.knowledge import knowledge_machine
+from regret_envs.policy import Setting
+from regret_envs.specs.build import build_player
 from regret_envs.wrappers import CertificateWrapper
 
-from .timing import Work, compare
+from .timing import Work, compare, limit
 
 PD, ULTIMATUM, ROUNDS, SLOTS = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0", 20, 4096
+EIGHT = ["all-c", "all-d", "tft", "grim", "wsls", "alternator", "random,p=0.25", "random,p=0.75"]
 MOVES = np.random.default_rng(0).integers(2, size=ROUNDS).tolist()
 
 
@@ -24,6 +31,11 @@ def measure() -> Iterator[str]:
     yield compare("parallel, both certified / PettingZoo rps", parallel(PD), rock_paper_scissors(), 3)
     yield compare("4,096, bare / vector CartPole", vector(PD, False), vector("CartPole-v1", False), 6)
     yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 1.5)
+    pooled = partial(vector, PD, True, EIGHT)
+    yield compare(
+        "4,096, avoidable / lookahead, against the eight", pooled(avoidable=True), pooled(lookahead=True), 0.8
+    )
+    yield limit("building the eight's states of knowledge", _seconds_to_build(), "s", 1)
     for certified, name in enumerate(("bare", "certified")):
         yield compare(
             f"Ultimatum, single, {name} / OpenSpiel", single(ULTIMATUM, bool(certified)), open_spiel()
@@ -49,9 +61,19 @@ def single(env_id: str, certified: bool) -> Work:
     return episode
 
 
-def vector(env_id: str, certified: bool) -> Work:
-    envs: Any = gym.make_vec(env_id, SLOTS, "vector_entry_point")
-    envs = CertificateWrapper(envs) if certified else envs
+def _seconds_to_build() -> float:
+    pool = build_player(EIGHT, Setting(make_game("prisoners-dilemma"), 1, ROUNDS))
+    assert isinstance(pool, Strategy)
+    start = time.perf_counter()
+    knowledge_machine.__wrapped__(pool, ROUNDS)
+    return time.perf_counter() - start
+
+
+def vector(env_id: str, certified: bool, opponent: Any = None, **certificates: Any) -> Work:
+    envs: Any = gym.make_vec(
+        env_id, SLOTS, "vector_entry_point", **{"opponent": opponent} if opponent else {}
+    )
+    envs = CertificateWrapper(envs, **certificates) if certified else envs
     rng = np.random.default_rng(0)
     policy, belief = rng.dirichlet([5] * int(envs.single_action_space.n), (2, SLOTS))
     moves = rng.integers(2, size=(ROUNDS + 1, SLOTS))

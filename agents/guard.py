@@ -15,7 +15,7 @@ from regret_envs.specs.build import build_player
 
 # What a run asks of a policy beside its decisions. The guard has each of these if the inner policy does.
 _PASSED_ON = {"reset", "prepare", "informed", "trains", "fingerprint", "method", "temperature"}
-_PASSED_ON |= {"batch", "concurrency", "metered", "join"}
+_PASSED_ON |= {"tell_rounds", "tells_pool", "batch", "concurrency", "metered", "join"}
 
 
 class Guard:
@@ -82,7 +82,7 @@ class Guard:
             }
         if not faults:
             return replace(decision, info=info)
-        return Decision(policy, _stated(side, belief), info)
+        return Decision(policy, _stated(side, belief), info, reaction=choice.reaction)
 
     def _corrected(self, view: View, side: Side, choice: Choice) -> tuple[Floats, Floats | None, list[str]]:
         belief, faults = choice.belief, []

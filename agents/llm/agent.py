@@ -2,18 +2,21 @@
 
 import json
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from regret_envs.agents.llm import methods
 from regret_envs.agents.llm.backend import Backend, Reply, Request
-from regret_envs.agents.llm.interview import Interview, Options
+from regret_envs.agents.llm.interview import Interview
+from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.make import Stateless
 from regret_envs.envs.rules import Episode, Rules, Viewpoint
 from regret_envs.games import Game
-from regret_envs.policy import Decision, View, call_hook
+from regret_envs.policy import Decision, Setting, View, call_hook
 
 _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
 _FAULTS = {
@@ -33,6 +36,11 @@ class LanguageAgent(Stateless):
     def __init__(
         self, backend: Backend, options: Options, batch: int = 1, concurrency: int = 1, metered: bool = True
     ) -> None:
+        self._configure(backend, options)
+        self.fingerprint = ""
+        self.batch, self.concurrency, self.metered = batch, concurrency, metered
+
+    def _configure(self, backend: Backend, options: Options) -> None:
         if options.method not in _METHODS:
             raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {options.method!r}")
         if (
@@ -42,20 +50,33 @@ class LanguageAgent(Stateless):
         ):
             raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
-        self._prompters: dict[tuple[Game, int], Prompter] = {}
-        self.fingerprint = ""
-        self.method, self.temperature = options.method, options.temperature
-        self.batch, self.concurrency, self.metered = batch, concurrency, metered
-
-    def seated(self, game: Game, seat: int) -> "LanguageAgent":
-        """Check now, and not in the first round, that the labels and the template fit this seat."""
-        source = self._prompter(game, seat).source
-        if self._options.template:
-            self.fingerprint += source
-        self.questions(
-            Viewpoint(Episode(Rules(game), 0, 0), seat).view(0 if game.side(seat).responds else None)
+        self._prompters: dict[tuple[Game, str, int, int], Prompter] = {}
+        self.method, self.temperature, self.tell_rounds = (
+            options.method,
+            options.temperature,
+            options.tell_rounds,
         )
+
+    @property
+    def tells_pool(self) -> bool:
+        """A user's own template may: it gets the pool as a variable."""
+        return self._options.prompt != 1 or self._options.template is not None
+
+    def seated(self, setting: Setting) -> "LanguageAgent":
+        """Check now, and not in the first round, that the labels and the template fit this seat."""
+        viewpoint = Viewpoint(Episode(Rules(setting.game), 0, 0), setting.seat, setting.pool or None)
+        view = viewpoint.view(0 if setting.side.responds else None)
+        if self._options.template:
+            self.fingerprint += self._prompter(view).source
+        self.questions(view)
         return self
+
+    def _with_options(self, options: Options) -> "LanguageAgent":
+        """A copy that shares the back end."""
+        changed = copy(self)
+        changed._configure(self._backend, options)
+        changed.fingerprint += repr(options)
+        return changed
 
     def prepare(self) -> None:
         call_hook(self._backend, "prepare")
@@ -81,7 +102,7 @@ class LanguageAgent(Stateless):
         orders = (False, True) if self._options.average_orders else (False,)
         by_view = []
         for view in views:
-            prompter, exchanges = self._prompter(view.game, view.seat), list[tuple[Request, Reply]]()
+            prompter, exchanges = self._prompter(view), list[tuple[Request, Reply]]()
             by_view.append(
                 [
                     Interview(backend, prompter, self._options, view, order, fault, exchanges)
@@ -91,27 +112,22 @@ class LanguageAgent(Stateless):
         self._method([interview for interviews in by_view for interview in interviews])
         return [_averaged(interviews) for interviews in by_view]
 
-    def _prompter(self, game: Game, seat: int) -> Prompter:
-        if (game, seat) not in self._prompters:
-            options = self._options
-            self._prompters[game, seat] = Prompter(
-                game.side(seat),
-                options.labels or ["game"],
-                options.template,
-                options.story,
-                options.tell_rounds,
-                options.window,
-            )
-        return self._prompters[game, seat]
+    def _prompter(self, view: View) -> Prompter:
+        version = self._options.version(view)
+        if (key := (view.game, view.game.name, view.seat, version)) not in self._prompters:
+            self._prompters[key] = Prompter(view.game, view.seat, self._options, version)
+        return self._prompters[key]
 
 
 def _averaged(interviews: Sequence[Interview]) -> Decision:
+    def mean(name: str) -> Any:
+        given = [value for interview in interviews if (value := getattr(interview, name)) is not None]
+        return np.mean(given, axis=0) if given else None
+
     info = interviews[0].record()
     if masses := [mass for interview in interviews for mass in interview.label_masses]:
         info["label_mass"] = min(masses)
-    beliefs = [interview.belief for interview in interviews if interview.belief is not None]
-    policy = np.mean([interview.policy for interview in interviews], axis=0)
-    return Decision(policy, np.mean(beliefs, axis=0) if beliefs else None, info)
+    return Decision(mean("policy"), mean("belief"), info, reaction=mean("reaction"))
 
 
 class _Rehearsal:
@@ -126,9 +142,11 @@ class _Rehearsal:
 
     def _stand_in(self, request: Request) -> Reply:
         if request.schema:
-            parts = {name: part.get("required", ()) for name, part in request.schema["properties"].items()}
-            return Reply(
-                json.dumps({name: {key: 1 / len(keys) for key in keys} for name, keys in parts.items()})
-            )
+            return Reply(json.dumps(_uniform(request.schema)))
         text = request.labels[0] if request.labels else "(the model's reasoning)"
         return Reply(text, dict.fromkeys(request.labels, 1.0))
+
+
+def _uniform(schema: dict[str, Any], chance: float = 1.0) -> Any:
+    parts = schema.get("properties")
+    return {name: _uniform(part, 1 / len(parts)) for name, part in parts.items()} if parts else chance

@@ -7,8 +7,8 @@ from typing import Any
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Reply, Request
-from regret_envs.agents.llm.interview import Options
 from regret_envs.agents.llm.ledger import Ledger, ledger_for
+from regret_envs.agents.llm.options import Options
 from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
@@ -84,4 +84,4 @@ def chat(
     agent = ChatAgent(import_object(target), name=target, concurrency=concurrency, cache=cache, **options)
     if setting.ledger:
         agent.join(setting.ledger, target)
-    return agent.seated(setting.game, setting.seat)
+    return agent.seated(setting)

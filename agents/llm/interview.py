@@ -2,14 +2,16 @@
 
 import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from regret_envs import limits
-from regret_envs._checks import Floats, real, whole
+from regret_envs._checks import Floats
 from regret_envs.agents.llm.backend import Backend, Message, Reply, Request
+from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import ANSWERS, Prompter, ordered
 from regret_envs.agents.llm.replies import Fault
 from regret_envs.errors import EpisodeFailed
@@ -17,34 +19,19 @@ from regret_envs.policy import View
 
 _PREFILL = "Answer:"
 Answer = TypeVar("Answer")
-Method = Literal["stated", "logprobs", "sampled"]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Options:
-    """The options that every language model takes. docs/llm-agents.md explains each."""
+class Question(NamedTuple):
+    """A question whose answer is one of `labels`. `facts` go to the template."""
 
-    method: Method | None = None
-    temperature: float | None = None
-    samples: int = 10
-    reasks: int = 2
-    prefill: bool | None = None
-    labels: list[str] | None = None
-    story: str = ""
-    tell_rounds: bool = True
-    predict_first: bool = False
-    reasoning: bool = False
-    average_orders: bool = False
-    window: int | None = None
-    template: str | None = None
+    topic: str
+    labels: Sequence[str]
+    facts: dict[str, Any]
 
-    def __post_init__(self) -> None:
-        whole(self.samples, "samples", 1, 10_000)
-        whole(self.reasks, "reasks", 0, 100)
-        if self.temperature is not None:
-            real(self.temperature, "temperature", 0, 100)
-        if self.window is not None:
-            whole(self.window, "window", 0, limits.ROUNDS)
+    @property
+    def optional(self) -> bool:
+        """Whether the decision stands without an answer."""
+        return self.topic == "reaction"
 
 
 @dataclass
@@ -61,6 +48,7 @@ class Interview:
     preamble: tuple[Message, ...] = ()
     policy: Floats = field(init=False)
     belief: Floats | None = None
+    reaction: Floats | None = None
     label_masses: list[float] = field(default_factory=list)
 
     def request(self, question: str, labels: Sequence[str] = (), sample: int = 0, **facts: Any) -> Request:
@@ -72,28 +60,40 @@ class Interview:
         messages = *self.preamble, {"role": "user", "content": prompt}
         return Request(messages, identity, tuple(labels), temperature=self.options.temperature)
 
-    def belief_questions(self) -> list[tuple[Sequence[str], dict[str, Any]]]:
-        """The labels and the facts of each: one question, or one for each offer, or none for a responder."""
-        side = self.view.game.side(self.view.seat)
+    def predictions(self) -> list[Question]:
+        """The questions on its belief, which for a proposer is one for each offer; then on its reaction."""
+        side, prompter = self.view.game.side(self.view.seat), self.prompter
         if side.proposes:
-            return [(ANSWERS, {"offer": offer}) for offer in side.labels]
-        return [] if side.responds else [(self.prompter.other, {})]
+            return [Question("belief", ANSWERS, {"offer": offer}) for offer in side.labels]
+        reactions = [Question("reaction", prompter.other, {"action": own}) for own in prompter.own]
+        belief = [] if side.responds else [Question("belief", prompter.other, {})]
+        return belief + reactions * prompter.asks_reaction
 
-    def believe(self, answers: Sequence[Floats]) -> None:
-        """Take the distributions that answer `belief_questions`."""
-        if answers:
-            proposes = self.view.game.side(self.view.seat).proposes
-            self.belief = np.array(answers)[:, 1] if proposes else answers[0]
+    def believe(self, answers: Sequence[Floats | None]) -> None:
+        """Take the distributions that answer `predictions`."""
+        if self.view.game.side(self.view.seat).proposes:
+            self.belief = np.array(answers)[:, 1]
+        elif answers:
+            self.belief, *reaction = answers
+            if reaction and all(row is not None for row in reaction):
+                self.reaction = np.array(reaction)
 
     def predicted_labels(self) -> Sequence[str]:
         side = self.view.game.side(self.view.seat)
         return side.labels if side.proposes else () if side.responds else self.prompter.other
 
-    def expectation(self) -> str | None:
-        """The belief in words, for a model that predicts before it acts."""
-        if self.belief is None or not self.options.predict_first:
-            return None
-        pairs = ordered(list(zip(self.predicted_labels(), self.belief, strict=True)), self.reverse)
+    def policy_question(self) -> Question:
+        """A model that predicts first is reminded of its predictions."""
+        facts: dict[str, Any] = {}
+        if self.options.predict_first and self.belief is not None:
+            facts["expectation"] = self._in_words(self.belief)
+        if self.options.predict_first and self.reaction is not None:
+            rows = zip(self.prompter.own, map(self._in_words, self.reaction), strict=True)
+            facts["expected_reaction"] = ordered(list(rows), self.reverse)
+        return Question("policy", self.prompter.own, facts)
+
+    def _in_words(self, chances: Floats) -> str:
+        pairs = ordered(list(zip(self.predicted_labels(), chances, strict=True)), self.reverse)
         return ", ".join(f"{name} with probability {chance:.2f}" for name, chance in pairs)
 
     def prefilled(self, request: Request) -> Request:
@@ -102,8 +102,16 @@ class Interview:
             return request
         return replace(request, messages=(*request.messages, {"role": "assistant", "content": _PREFILL}))
 
-    def answer(self, request: Request, read: Callable[[str], Answer]) -> Answer:
-        """Ask, and ask again with the fault quoted, until `read` accepts the reply."""
+    def answer(
+        self,
+        request: Request,
+        read: Callable[[str], Answer],
+        at_last: Callable[[str], Answer] | None = None,
+    ) -> Answer:
+        """Ask, and ask again with the fault quoted, until `read` accepts the reply.
+
+        If it accepts none, `at_last` may still make something of the last reply.
+        """
         for _ in range(self.options.reasks + 1):
             try:
                 (reply,) = self.backend.ask([sent := self.prefilled(request)])
@@ -119,10 +127,11 @@ class Interview:
                     "the reply was cut off at the token limit: raise max_tokens= "
                     "(or max_completion_tokens=, which counts reasoning too)"
                 )
+            text = "" if reply.refused else reply.text if sent is request else _PREFILL + reply.text
             try:
                 if reply.refused:
                     raise Fault("it is a refusal")
-                return read(reply.text if sent is request else _PREFILL + reply.text)
+                return read(text)
             except Fault as found:
                 fault = str(found)
             again = f"That reply cannot be used: {fault}. Answer again, in the form asked for."
@@ -131,6 +140,9 @@ class Interview:
                 {"role": "user", "content": again},
             )
             request = replace(request, messages=(*request.messages, *turns))
+        if at_last:
+            with suppress(Fault):
+                return at_last(text)
         raise self.failure(f"no usable reply in {self.options.reasks + 1} tries: {fault}")
 
     def failure(self, reason: str) -> EpisodeFailed:

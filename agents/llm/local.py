@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import threading
 from collections.abc import Sequence
 from functools import lru_cache
 from itertools import takewhile
@@ -13,7 +14,7 @@ import transformers
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Reply, Request
-from regret_envs.agents.llm.interview import Options
+from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.scoring import Candidate, TokenTree, score_afresh
 from regret_envs.errors import AgentStopped
 from regret_envs.policy import Setting
@@ -32,10 +33,10 @@ def hf(
     **options: Any,
 ) -> LanguageAgent:
     scored = options.setdefault("method", "logprobs") == "logprobs"
-    backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6))
+    backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6), setting.seat)
     batch = whole(batch, "batch", 1, 1024) if scored else 1
     agent = LanguageAgent(backend, Options(**{"prefill": scored} | options), batch=batch, metered=False)
-    return agent.seated(setting.game, setting.seat)
+    return agent.seated(setting)
 
 
 class Loaded(NamedTuple):
@@ -46,9 +47,10 @@ class Loaded(NamedTuple):
 
 
 class LocalModel:
-    def __init__(self, name: str, revision: str | None, device: str | None, max_tokens: int) -> None:
-        self._source, self._max_tokens = (name, revision, device), max_tokens
-        self._tree: TokenTree | None = None
+    def __init__(
+        self, name: str, revision: str | None, device: str | None, max_tokens: int, seat: int = 0
+    ) -> None:
+        self._source, self._max_tokens, self._seat = (name, revision, device), max_tokens, seat
 
     def prepare(self) -> None:
         load(*self._source)
@@ -73,9 +75,9 @@ class LocalModel:
         model, _, endings, tree_depth = load(*self._source)
         groups = [self.candidates(request) for request in requests]
         candidates = [candidate for group in groups for candidate in group]
-        self._tree = self._tree or TokenTree(model, endings)
+        tree = _token_tree(self._source, self._seat, threading.get_ident())
         fits = max(len(candidate.tokens) for candidate in candidates) <= tree_depth
-        scores = iter(self._tree.score(candidates) if fits else score_afresh(model, endings, candidates))
+        scores = iter(tree.score(candidates) if fits else score_afresh(model, endings, candidates))
         return [
             Reply(
                 tokens={label: math.exp(next(scores)) for label in request.labels},
@@ -151,6 +153,13 @@ def load(name: str, revision: str | None = None, device: str | None = None) -> L
         [i for i, piece in enumerate(pieces) if not (piece and piece[0].isascii() and piece[0].isalnum())]
     )
     return Loaded(model, tokenizer, endings.to(device), _tree_depth(model, endings.to(device)))
+
+
+@lru_cache(maxsize=2)
+def _token_tree(source: tuple[str, str | None, str | None], seat: int, thread: int) -> TokenTree:
+    """One for all the cells of a run. A tree for each would hold its keys and values to the end."""
+    loaded = load(*source)
+    return TokenTree(loaded.model, loaded.endings)
 
 
 def _tree_depth(model: Any, endings: torch.Tensor) -> float:

@@ -10,38 +10,35 @@ import numpy as np
 
 from regret_envs._checks import Floats
 from regret_envs.agents.llm import replies
-from regret_envs.agents.llm.backend import Request
-from regret_envs.agents.llm.interview import Interview
+from regret_envs.agents.llm.interview import Interview, Question
 from regret_envs.agents.llm.prompts import ordered
 
 
 def stated(interviews: Sequence[Interview]) -> None:
     """The model writes its probabilities as JSON."""
     for interview in interviews:
-        options, view = interview.options, interview.view
-        parts = {"policy": interview.prompter.own, "prediction": interview.predicted_labels()}
-        parts = {name: parts[name] for name in ordered(list(parts), options.predict_first) if parts[name]}
-        shown = {name: ordered(labels, interview.reverse) for name, labels in parts.items()}
-        schema = {
-            name: _object({label: {"type": "number"} for label in labels}) for name, labels in shown.items()
-        }
-        form: dict[str, Any] = {name: dict.fromkeys(labels) for name, labels in shown.items()}
-        if options.reasoning:
-            schema, form = {"reasoning": {"type": "string"}} | schema, {"reasoning": "a few sentences"} | form
+        prompter, side = interview.prompter, interview.view.game.side(interview.view.seat)
+        parts = {"policy": prompter.own, "prediction": interview.predicted_labels()}
+        parts = {name: labels for name, labels in parts.items() if labels}
+        form = _form(interview, parts)
         blanks = json.dumps(form, ensure_ascii=False).replace(": null", ": <number>")
-        request = replace(interview.request("stated", form=blanks), schema=_object(schema))
-        curves = ["prediction"] if view.game.side(view.seat).proposes else []
-        answer = interview.answer(request, partial(replies.stated, parts=parts, curves=curves))
+        request = interview.request("stated", form=blanks, asks_reaction=prompter.asks_reaction)
+        read = partial(replies.stated, parts=parts, curves=["prediction"] if side.proposes else [])
+        with_reaction = partial(read, reaction=(prompter.own, prompter.other))
+        answer = interview.answer(
+            replace(request, schema=_schema(form)), with_reaction if prompter.asks_reaction else read, read
+        )
         interview.policy, interview.belief = answer["policy"], answer.get("prediction")
+        interview.reaction = answer.get("reaction")
 
 
 def sampled(interviews: Sequence[Interview]) -> None:
     """Frequencies over several one-word replies."""
     for interview in interviews:
-        questions = interview.belief_questions()
-        interview.believe([_frequencies(interview, "belief", labels, facts) for labels, facts in questions])
-        facts = {"expectation": interview.expectation()}
-        interview.policy = _frequencies(interview, "policy", interview.prompter.own, facts)
+        interview.believe([_frequencies(interview, question) for question in interview.predictions()])
+        policy = _frequencies(interview, interview.policy_question())
+        assert policy is not None
+        interview.policy = policy
 
 
 def logprobs(interviews: Sequence[Interview]) -> None:
@@ -54,62 +51,82 @@ def logprobs(interviews: Sequence[Interview]) -> None:
                 *request.messages,
                 {"role": "assistant", "content": interview.answer(request, str)},
             )
-
-    def beliefs(interview: Interview) -> list[Request]:
-        return [
-            interview.request("belief", labels, **facts) for labels, facts in interview.belief_questions()
-        ]
-
-    def policy(interview: Interview) -> list[Request]:
-        return [interview.request("policy", interview.prompter.own, expectation=interview.expectation())]
-
+    questions = [interview.predictions() for interview in interviews]
     if options.predict_first:
-        for interview, answers in zip(
-            interviews, _scored(interviews, list(map(beliefs, interviews))), strict=True
-        ):
+        for interview, answers in zip(interviews, _scored(interviews, questions), strict=True):
             interview.believe(answers)
-    requests = [policy(each) + ([] if options.predict_first else beliefs(each)) for each in interviews]
-    for interview, (chances, *answers) in zip(interviews, _scored(interviews, requests), strict=True):
+        questions = [[] for _ in interviews]
+    place = 0 if interviews[0].prompter.version == 1 else len(questions[0])  # of the policy's question
+    for interview, own in zip(interviews, questions, strict=True):
+        own.insert(place, interview.policy_question())
+    for interview, answers in zip(interviews, _scored(interviews, questions), strict=True):
+        chances = answers.pop(place)
+        assert chances is not None
         interview.policy = _tempered(chances, options.temperature)
-        interview.believe(answers)
+        if answers:
+            interview.believe(answers)
 
 
-def _object(properties: dict[str, Any]) -> dict[str, Any]:
+def _form(interview: Interview, parts: dict[str, Sequence[str]]) -> dict[str, Any]:
+    """The JSON that is asked for, with None for each probability."""
+    options, prompter = interview.options, interview.prompter
+    form: dict[str, Any] = {
+        name: dict.fromkeys(ordered(labels, interview.reverse)) for name, labels in parts.items()
+    }
+    if prompter.asks_reaction:
+        form["reaction"] = dict.fromkeys(form["policy"], form["prediction"])
+    if options.predict_first or prompter.version > 1:
+        form["policy"] = form.pop("policy")
+    return {"reasoning": "a few sentences"} | form if options.reasoning else form
+
+
+def _schema(form: Any) -> dict[str, Any]:
+    if not isinstance(form, dict):
+        return {"type": "number" if form is None else "string"}
     return {
         "type": "object",
-        "properties": properties,
-        "required": list(properties),
+        "properties": {name: _schema(part) for name, part in form.items()},
+        "required": list(form),
         "additionalProperties": False,
     }
 
 
-def _frequencies(interview: Interview, question: str, labels: Sequence[str], facts: dict[str, Any]) -> Floats:
-    options, read = interview.options, partial(replies.label, labels=labels)
-    answers = [
-        interview.answer(
-            interview.request(question, labels, sample, reasoning=options.reasoning, **facts), read
-        )
-        for sample in range(options.samples)
-    ]
+def _frequencies(interview: Interview, question: Question) -> Floats | None:
+    options, (topic, labels, facts) = interview.options, question
+    answers: list[int] = []
+    for sample in range(options.samples):
+        request = interview.request(topic, labels, sample, reasoning=options.reasoning, **facts)
+        read = partial(replies.label, labels=labels)
+        answer = interview.answer(request, read, (lambda _: None) if question.optional else None)
+        if answer is None:
+            return None
+        answers.append(answer)
     return np.bincount(answers, minlength=len(labels)) / options.samples
 
 
-def _scored(interviews: Sequence[Interview], requests: list[list[Request]]) -> list[list[Floats]]:
-    asked = [
-        (slot, replace(interviews[slot].prefilled(request), scored=True, temperature=None))
-        for slot, own in enumerate(requests)
-        for request in own
+def _scored(interviews: Sequence[Interview], questions: list[list[Question]]) -> list[list[Floats | None]]:
+    asked = [(slot, question) for slot, own in enumerate(questions) for question in own]
+    requests = [
+        replace(
+            interviews[slot].prefilled(interviews[slot].request(topic, labels, **facts)),
+            scored=True,
+            temperature=None,
+        )
+        for slot, (topic, labels, facts) in asked
     ]
-    answers: list[list[Floats]] = [[] for _ in interviews]
-    for (slot, request), reply in zip(
-        asked, interviews[0].backend.ask([each for _, each in asked]), strict=True
+    answers: list[list[Floats | None]] = [[] for _ in interviews]
+    for (slot, question), request, reply in zip(
+        asked, requests, interviews[0].backend.ask(requests), strict=True
     ):
         interview = interviews[slot]
         interview.exchanges.append((request, reply))
         try:
             masses = replies.label_masses(reply.tokens, request.labels)
         except replies.Fault as fault:
-            raise interview.failure("the model refused" if reply.refused else str(fault)) from None
+            if not question.optional:
+                raise interview.failure("the model refused" if reply.refused else str(fault)) from None
+            answers[slot].append(None)
+            continue
         interview.label_masses.append(float(masses.sum()))
         answers[slot].append(masses / masses.sum())
     return answers

@@ -1,4 +1,4 @@
-"""Prompts, made from the view alone, so that nothing about the opponent can leak into them."""
+"""Prompts, made from the view alone, so that nothing but the told pool can leak into them."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -9,25 +9,40 @@ import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from regret_envs._checks import text_file
+from regret_envs.agents.llm.descriptions import described
+from regret_envs.agents.llm.options import Options
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games import Game
 from regret_envs.policy import View
 
 # Akata et al.'s J and F first. A and I are left out, because they are words.
 _NEUTRAL = "JFQXZKVWYHMPRSTUBCDEGLNO"
+_TEMPLATES = {1: "prompt.jinja", 2: "prompt-2.jinja"}
+# What some questions set. The template sees none where they do not.
+_OF_A_QUESTION = [
+    "answers",
+    "form",
+    "action",
+    "asks_reaction",
+    "expectation",
+    "expected_reaction",
+    "fault",
+    "reasoning",
+]
 ANSWERS = ("reject", "accept")
+Names = tuple[tuple[str, ...], tuple[str, ...]]
 
 
-def action_names(side: Side, labels: Sequence[str]) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def action_names(game: Game, seat: int, labels: Sequence[str], version: int) -> Names:
     """What the prompt calls this seat's actions and the other's. `labels` is a style, or the names."""
-    style = labels[0] if len(labels) == 1 else None
+    side, style = game.side(seat), labels[0] if len(labels) == 1 else None
     sequential = side.proposes or side.responds
-    if style == "game" or (style == "meaningful" and side.labels + side.other_labels != ("C", "D") * 2):
+    if style == "game":
         return side.labels, side.other_labels
-    names = {"neutral": tuple(_NEUTRAL), "meaningful": ("cooperate", "defect")}.get(
-        style or "", tuple(labels)
-    )
-    if style not in (None, "neutral", "meaningful") or len({name.casefold() for name in names}) < len(names):
+    if style == "meaningful":
+        return _meaningful(game, seat, version)
+    names = tuple(_NEUTRAL if style == "neutral" else labels)
+    if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
         raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
     needed = side.actions if sequential else max(side.payoffs.shape)
     if len(names) < needed or (style is None and len(names) > needed):
@@ -35,34 +50,44 @@ def action_names(side: Side, labels: Sequence[str]) -> tuple[tuple[str, ...], tu
     return names[: side.actions], side.other_labels if sequential else names[: side.other_actions]
 
 
+def _meaningful(game: Game, seat: int, version: int) -> Names:
+    words = game.labels
+    if all(sorted(labels) == ["C", "D"] for labels in words):
+        if version == 1:
+            words = tuple(tuple({"C": "cooperate", "D": "defect"}[name] for name in each) for each in words)
+        elif game._meanings:
+            words = game._meanings
+        else:
+            raise ValueError(
+                f"the actions of {game.name} have no meaningful names: "
+                "give your own, as in labels=[left,right]"
+            )
+    return words[seat], words[1 - seat]
+
+
 class Prompter:
     """Renders the template for one seat. docs/llm-agents.md lists the variables that it gets."""
 
-    def __init__(
-        self,
-        side: Side,
-        labels: Sequence[str],
-        template: str | None,
-        story: str,
-        tell_rounds: bool,
-        window: int | None,
-    ) -> None:
-        self.own, self.other = action_names(side, labels)
-        self.source = text_file(template or Path(__file__).with_name("prompt.jinja"))
-        self._side, self._story, self._tell_rounds, self._window = side, story, tell_rounds, window
+    def __init__(self, game: Game, seat: int, options: Options, version: int) -> None:
+        self.version = version
+        self.own, self.other = action_names(game, seat, options.labels or ["game"], version)
+        self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[version]))
+        self._side, self._options = game.side(seat), options
+        self.asks_reaction = version > 1 and not game.sequential and self._side.payoffs.shape == (2, 2)
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
-        side = self._side
+        side, options = self._side, self._options
         own, other = (ordered(range(size), reverse) for size in side.payoffs.shape)
-        first = 0 if self._window is None else max(len(view.history) - self._window, 0)
+        first = 0 if options.window is None else max(len(view.history) - options.window, 0)
         facts = {
-            "story": self._story,
+            "story": options.story,
             "role": "proposer" if side.proposes else "responder" if side.responds else "player",
             "pie": getattr(view.game, "pie", None),
             "coded": self.own != side.labels,
             "options": [{"label": self.own[a], "meaning": side.labels[a]} for a in own],
             "outcomes": [self._outcome(a, y) for a in own for y in other],
-            "rounds": view.rounds if self._tell_rounds else None,
+            "rounds": view.rounds if options.tell_rounds else None,
+            "pool": described(view.pool or (), self.own, self.other),
             "continuation": view.continuation,
             "history": [
                 {"round": number} | self._outcome(*moves)
@@ -71,7 +96,7 @@ class Prompter:
             "round": view.round + 1,
             "offer": None if view.offer is None else side.other_labels[view.offer],
         }
-        absent = dict.fromkeys(("answers", "form", "expectation", "fault", "reasoning"))
+        absent = dict.fromkeys(_OF_A_QUESTION)
         try:
             return _template(self.source).render(facts | absent | question).strip()
         except jinja2.TemplateError as error:

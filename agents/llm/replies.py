@@ -23,24 +23,37 @@ class Fault(ValueError):
     """A reply that cannot be used."""
 
 
-def stated(text: str, parts: Mapping[str, Sequence[str]], curves: Sequence[str] = ()) -> dict[str, Floats]:
-    """The probabilities of each part's labels. Those of a part named in `curves` need not sum to 1."""
+def stated(
+    text: str,
+    parts: Mapping[str, Sequence[str]],
+    curves: Sequence[str] = (),
+    reaction: tuple[Sequence[str], Sequence[str]] | None = None,
+) -> dict[str, Floats]:
+    """The probabilities of each part's labels. Those of a part named in `curves` need not sum to 1.
+
+    `reaction` holds the two players' labels, if a reaction was asked for. A reply may leave that out.
+    """
     readings, faults = [], []
     for candidate in _objects(_after_thinking(text)):
         if candidate.keys() & parts.keys():
             try:
-                readings.append(
-                    {part: _part(candidate, part, labels, part in curves) for part, labels in parts.items()}
-                )
+                reading = {
+                    part: _part(candidate.get(part), part, labels, part in curves)
+                    for part, labels in parts.items()
+                }
+                if reaction and candidate.get("reaction") is not None:
+                    reading["reaction"] = _reaction(candidate["reaction"], *reaction)
+                readings.append(reading)
             except Fault as fault:
                 faults.append(fault)
     if faults:
         raise faults[-1]
     if not readings:
         raise Fault(f"it holds no JSON object with {' and '.join(parts)}")
-    if any(not np.allclose(each[part], readings[0][part]) for each in readings for part in parts):
+    first = {part: values for reading in reversed(readings) for part, values in reading.items()}
+    if any(not np.allclose(each[part], first[part]) for each in readings for part in each):
         raise Fault("it holds two JSON objects that disagree")
-    return readings[0]
+    return first
 
 
 def label(text: str, labels: Sequence[str]) -> int:
@@ -128,8 +141,13 @@ def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
     return entries
 
 
-def _part(reply: dict[str, Any], part: str, labels: Sequence[str], is_curve: bool) -> Floats:
-    entries = reply.get(part)
+def _reaction(entries: Any, own: Sequence[str], other: Sequence[str]) -> Floats:
+    if not isinstance(entries, dict) or entries.keys() != {name.casefold() for name in own}:
+        raise Fault(f"reaction must have one entry for each of {', '.join(own)}")
+    return np.array([_part(entries[name.casefold()], f"the reaction to {name}", other) for name in own])
+
+
+def _part(entries: Any, part: str, labels: Sequence[str], is_curve: bool = False) -> Floats:
     if not isinstance(entries, dict):
         raise Fault(f"it lacks {part}, an object with a probability for each of {', '.join(labels)}")
     names = [name.casefold() for name in labels]

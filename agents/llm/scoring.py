@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import torch
 from transformers import DynamicCache
 
-_CHUNK = 256  # new tokens in one pass; attention is quadratic in it
+_CHUNK = 384  # new tokens in one pass; attention is quadratic in it
 
 
 class Candidate(NamedTuple):

@@ -14,8 +14,8 @@ import openai
 from regret_envs._checks import real, whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Reply, Request
-from regret_envs.agents.llm.interview import Options
 from regret_envs.agents.llm.ledger import Ledger, ledger_for
+from regret_envs.agents.llm.options import Options
 from regret_envs.errors import AgentStopped, EpisodeFailed
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
@@ -84,7 +84,7 @@ def openai_compatible(
         Options(**options),
         concurrency=whole(concurrency, "concurrency", 1, 1024),
     )
-    return agent.seated(setting.game, setting.seat)
+    return agent.seated(setting)
 
 
 @dataclass

@@ -1,6 +1,6 @@
 """`regret-envs prompt`."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from regret_envs.cli import flags
 from regret_envs.cli.flags import flag
@@ -16,6 +16,10 @@ def prompt(
         str, flag("--history", "MOVES", 'Earlier rounds, its own move first: "C,D;D,D".')
     ] = "",
     offer: Annotated[str | None, flag("--offer", "AMOUNT", "What a responder is offered.")] = None,
+    opponents: Annotated[
+        list[str] | None,
+        flag("--opponent", "SPEC", "A member of the pool that it is told. Repeat it for more."),
+    ] = None,
 ) -> None:
     """Show what a language model would be sent. Nothing is sent.
 
@@ -25,12 +29,16 @@ def prompt(
     """
     from regret_envs.agents.make import unprepared
     from regret_envs.envs.rules import Episode, Rules, Viewpoint
+    from regret_envs.policy import Setting
+    from regret_envs.specs.build import build_player
 
     questions = getattr(unprepared(agent, game, None, seat, rounds, 0, continuation), "questions", None)
     if questions is None:
         raise ValueError(f"{agent} is not a language model, so it has no prompt")
     episode = Episode(Rules(game, rounds, continuation=continuation), 0, 0)
-    side, viewpoint = episode.rules.game.side(seat), Viewpoint(episode, seat)
+    setting = Setting(episode.rules.game, seat, rounds)
+    pool: Any = tuple(build_player([spec], setting.across()) for spec in opponents or ())
+    side, viewpoint = setting.side, Viewpoint(episode, seat, pool or None)
     for moves in filter(str.strip, history.split(";")):
         own, _, other = moves.partition(",")
         viewpoint.record(_action(own, side.labels), _action(other, side.other_labels))

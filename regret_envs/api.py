@@ -37,14 +37,14 @@ def run(
     A player that raises an error does not end the others: it gives a warning, and is in `Results.errors`.
 
     Args:
-        experiment: a TOML file, or "paper", "llm_vs_rl" or "ordinal".
+        experiment: a TOML file, or "llm_vs_rl_v2", "llm_vs_rl", "paper" or "ordinal".
         out: the run folder; by default one under `results/` that is named after the grid.
         jobs: processes on this machine.
         ray: the address of a Ray cluster, in place of `jobs`.
         cache: the folder for models' replies; by default `cache/` in the run folder.
         max_calls: the most calls to pay for.
         report: whether to write the tables, the figures and the page.
-        settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `episodes`.
+        settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `told`.
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
     return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, tournament=False), report)

@@ -9,12 +9,21 @@ from regret_envs.cli import flags
 from regret_envs.cli.flags import flag, switch
 
 _File = Annotated[
-    str | None, typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or paper, llm_vs_rl or ordinal.")
+    str | None,
+    typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or llm_vs_rl_v2, llm_vs_rl, paper or ordinal."),
 ]
 _Games = Annotated[list[str] | None, flag("--game", "SPEC", "A game. Repeat it for more.")]
 _Opponents = Annotated[list[str] | None, flag("--opponent", "SPEC", "An opponent. Repeat it for more.")]
 _Agents = Annotated[list[str] | None, flag("--agent", "SPEC", "An agent. Repeat it for more.")]
 _Seats = Annotated[list[int] | None, flag("--seat", "0|1", "The agent's seat: 0. Repeat it for both.")]
+_Told = Annotated[
+    list[str] | None,
+    flag(
+        "--told",
+        "WHAT",
+        "What agents are told of the opponent: nothing, pool or opponent. Repeat it for more.",
+    ),
+]
 _Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes in each cell: 20.")]
 _Rounds = Annotated[int | None, flag("--rounds", "N", "Rounds in an episode: 20.")]
 _Continuation = Annotated[float | None, flag("--continuation", "P", "The chance that play goes on: 1.")]
@@ -51,6 +60,7 @@ def run(
     max_calls: _MaxCalls = None,
     dry_run: _DryRun = False,
     no_report: flags.NoReport = False,
+    told: _Told = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -59,7 +69,7 @@ def run(
     \b
     Examples:
       regret-envs run --game chicken --opponent tft --agent hedge --agent oracle --out results/chicken
-      regret-envs run llm_vs_rl --agent openai:MODEL,base_url=http://127.0.0.1:8080/v1 --dry-run
+      regret-envs run llm_vs_rl_v2 --agent openai:MODEL,base_url=http://127.0.0.1:8080/v1 --dry-run
     """
     return _play(False, **locals())
 

@@ -2,17 +2,17 @@
 
 import hashlib
 import inspect
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regret_envs.agents.guard import Guard
-from regret_envs.games import Game, Strategy, catalogue
+from regret_envs.games import Game, Strategy
 from regret_envs.policy import Player, Setting
+from regret_envs.runs import model_options
 from regret_envs.runs.rows import as_json
-from regret_envs.specs import registry
-from regret_envs.specs.build import build_player, make_game, source_code
+from regret_envs.specs.build import build_player, make_games, source_code
 from regret_envs.specs.syntax import Spec, parse
 
 
@@ -22,12 +22,13 @@ class Entrant(NamedTuple):
     label: str
     name: str
     source: Any
+    model_options: Mapping[str, Any] | None = None  # those that are not part of its spec
 
     def built(self, setting: Setting) -> Player:
         player = build_player(self.source, setting)
         if not isinstance(self.source, str) and (join := getattr(player, "join", None)):
             join(setting.ledger, self.label)
-        return player
+        return model_options.object_with(player, self.model_options) if self.model_options else player
 
     def identity(self, player: Player) -> str:
         """All that its results depend on, as far as that can be told."""
@@ -45,55 +46,51 @@ class Entrant(NamedTuple):
 
 
 def games(listed: Iterable[Any]) -> list[Game]:
-    """`ordinal` stands for all 144 ordinal games."""
     found: dict[str, Game] = {}
-    for item in listed:
-        specs = sorted(set(catalogue.ordinal_names().values())) if item == "ordinal" else [item]
-        for game in map(make_game, specs):
-            if found.setdefault(game.name, game) != game:
-                raise ValueError(f"two different games are called {game.name}: give each its own name")
+    for game in (game for item in listed for game in make_games(item)):
+        if found.setdefault(game.name, game) != game:
+            raise ValueError(f"two different games are called {game.name}: give each its own name")
     return list(found.values())
 
 
-def entrants(listed: Iterable[tuple[str | None, Any]], temperatures: Sequence[float] = ()) -> list[Entrant]:
-    """A language model without a temperature of its own enters once for each of `temperatures`."""
+def entrants(
+    listed: Iterable[tuple[str | None, Any]],
+    temperatures: Sequence[float] = (),
+    options: Mapping[str, Any] | None = None,
+) -> list[Entrant]:
+    """A language model takes `options`. Without a temperature, it enters once for each of `temperatures`."""
     found: dict[str, Entrant] = {}
     for label, source in listed:
         if temperatures and hasattr(source, "method") and getattr(source, "temperature", 0) is None:
             raise ValueError(
                 "temperatures apply to specs: give a model that is an object its own temperature"
             )
-        each = _from_spec(label, parse(source), temperatures) if isinstance(source, str) else None
-        for entrant in each or [_from_object(label or type(source).__name__, source)]:
+        if isinstance(source, str):
+            each = _from_spec(label, parse(source), temperatures, options or {})
+        else:
+            label = label or type(source).__name__
+            each = [Entrant(label, f"the {type(source).__qualname__} object {label}", source, options)]
+        for entrant in each:
             if found.setdefault(entrant.label, entrant) != entrant:
                 raise ValueError(f"two different players are called {entrant.label}: give each its own label")
     return list(found.values())
 
 
-def _from_spec(label: str | None, spec: Spec, temperatures: Sequence[float]) -> list[Entrant]:
-    specs = [spec if label is None else spec.with_options(label=label)]
-    if temperatures and _wants_a_temperature(spec):
+def _from_spec(
+    label: str | None, spec: Spec, temperatures: Sequence[float], options: Mapping[str, Any]
+) -> list[Entrant]:
+    specs, model = [spec if label is None else spec.with_options(label=label)], model_options.model_in(spec)
+    if model is None:  # the user's own code may still give a model
+        return [Entrant(specs[0].label, spec.identity, str(specs[0]), options)]
+    if temperatures and "temperature" not in model.options:
         specs = [_at_temperature(specs[0], temperature) for temperature in temperatures]
-    return [Entrant(each.label, each.identity, str(each)) for each in specs]
-
-
-def _wants_a_temperature(spec: Spec) -> bool:
-    if spec.name == "guard" and "agent" in spec.options:
-        return _wants_a_temperature(parse(str(spec.options["agent"])))
-    return spec.name in registry.LANGUAGE_MODELS and "temperature" not in spec.options
+    complete = [model_options.spec_with(each, options) for each in specs]
+    return [Entrant(each.label, full.identity, str(full)) for each, full in zip(specs, complete, strict=True)]
 
 
 def _at_temperature(spec: Spec, temperature: float) -> Spec:
     label = {"label": f"{spec.label} T={temperature:g}"} if "label" in spec.options else {}
-    if spec.name == "guard":
-        return spec.with_options(
-            agent=str(_at_temperature(parse(str(spec.options["agent"])), temperature)), **label
-        )
-    return spec.with_options(temperature=repr(temperature), **label)
-
-
-def _from_object(label: str, source: Any) -> Entrant:
-    return Entrant(label, f"the {type(source).__qualname__} object {label}", source)
+    return model_options.spec_with(spec, {"temperature": temperature}).with_options(**label)
 
 
 def _contents(player: Any) -> str:
@@ -106,7 +103,7 @@ def _contents(player: Any) -> str:
 def _arguments(source: Any) -> str:
     """The plain values that an object keeps under the names of its constructor's parameters."""
     if isinstance(machine := getattr(source, "finite_state", source), Strategy | list | tuple):
-        return repr(machine)
+        return repr(machine) + (source.description or "" if isinstance(source, Strategy) else "")
     if getattr(source, "fingerprint", None) and not isinstance(source, Guard):
         return ""
     names = inspect.signature(type(source).__init__).parameters

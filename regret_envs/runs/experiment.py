@@ -13,9 +13,11 @@ from regret_envs import limits
 from regret_envs._checks import text_file
 from regret_envs.envs.draws import LARGEST_SEED
 from regret_envs.errors import unknown
+from regret_envs.runs.manifest import Told
 
-BENCHMARKS = ("paper", "llm_vs_rl", "ordinal")
-_DEFINE_A_SUITE = {"games", "opponents", "seats", "rounds", "continuation"}
+BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal")
+_DEFINE_A_SUITE = {"games", "opponents", "seats", "rounds", "continuation", "told", "model_options"}
+_DECIDE_WHAT_FITS = {"games", "opponents", "agents", "seats", "told"}
 
 
 def _plain(value: Any) -> Any:
@@ -33,13 +35,14 @@ def _labelled(value: Any) -> list[tuple[str | None, Any]]:
 
 _List = BeforeValidator(_listed)
 _Players = Annotated[list[tuple[str | None, Any]], BeforeValidator(_labelled)]
+_Option = bool | int | float | str
 _Seed = Annotated[int, Field(ge=0, le=LARGEST_SEED)]
 
 
 class Experiment(BaseModel):
     """The keys of an experiment file. docs/runs.md explains each."""
 
-    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False)
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, protected_namespaces=())
 
     games: Annotated[list[Any], _List, Field(min_length=1)]
     agents: Annotated[_Players, Field(min_length=1)]
@@ -56,6 +59,9 @@ class Experiment(BaseModel):
     context: str | None = None
     suite: str | None = None
     max_figures: Annotated[int, Field(ge=0)] = 40
+    told: Annotated[list[Told], _List, Field(min_length=1)] = ["nothing"]
+    baselines: bool = False
+    model_options: dict[str, _Option | list[_Option]] = {}
 
 
 def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Experiment, set[str]]:
@@ -76,7 +82,7 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
             raise ValueError(f"{where}{key} is needed: name at least one") from None
         wanted = fault["msg"].replace("Input should", "must")
         raise ValueError(f"{where}{key} {wanted}, not {fault['input']!r:.60}") from None
-    lenient = stated.keys() - given.keys() if given.keys() & {"games", "opponents", "agents", "seats"} else ()
+    lenient = stated.keys() - given.keys() if given.keys() & _DECIDE_WHAT_FITS else ()
     return experiment, set(lenient)
 
 

@@ -74,7 +74,7 @@ class RunFolder:
 
     def drop_report(self) -> None:
         """Before rows are added: a report that lacks them must not pass for the folder's."""
-        for name in ("report.html", "summary.csv", "leaderboard.csv", "coverage.csv"):
+        for name in ("report.html", "summary.csv", "leaderboard.csv", "by_game.csv", "coverage.csv"):
             (self.path / name).unlink(missing_ok=True)
 
     def take(self, part: Part) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from regret_envs._checks import Floats
 from regret_envs.envs.draws import sample
 from regret_envs.envs.opponents import StrategyOpponent
-from regret_envs.envs.rules import Episode, Viewpoint
+from regret_envs.envs.rules import Episode
 from regret_envs.errors import AgentStopped, EpisodeFailed, one_line
 from regret_envs.games import Strategy
 from regret_envs.policy import Choice, Policy, View, call_hook, decide
@@ -56,7 +56,7 @@ class _Table:
     """One episode under way."""
 
     def __init__(self, cell: Cell, number: int, shared: bool) -> None:
-        self.episode = Episode(cell.rules, cell.settings.seed, number)
+        self.episode = Episode(cell.rules, cell.seed, number)
         self.failure: Failure | None = None
         self.actions: list[list[int]] = [[], []]
         self.turns: list[list[Any]] = [[], []]  # a `_Turn` for a policy, and a state for a strategy
@@ -72,7 +72,7 @@ class _Table:
                 in_use = shared or (seat and player is cell.players[0])
                 self.policies[seat] = deepcopy(player) if has_memory and in_use else player
                 call_hook(self.policies[seat], "reset")
-            self.trackers.append(Viewpoint(self.episode, seat))
+            self.trackers.append(cell.viewpoint(self.episode, seat))
 
     def fail(self, seat: int, error: EpisodeFailed) -> None:
         infos = [
@@ -186,6 +186,7 @@ def _rounds(cell: Cell, tables: list[_Table]) -> Rounds:
                 _stacked([turn.choice.belief for turn in turns]),
                 _stacked([turn.answers for turn in turns]),
                 infos=[turn.choice.info for turn in turns],
+                reaction=_stacked([turn.choice.reaction for turn in turns]),
             )
         )
     episode = np.repeat([table.episode.number for table in tables], lengths)

@@ -13,10 +13,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from regret_envs import limits
 from regret_envs.games import Game, Strategy, Ultimatum
+from regret_envs.games.game import Relabelling
+from regret_envs.games.strategy import pool_machine
 from regret_envs.specs.build import build_reference
 from regret_envs.specs.syntax import parse
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+Told = Literal["nothing", "pool", "opponent"]
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
 
@@ -45,6 +48,7 @@ class GameRecord(BaseModel):
     column_payoffs: list[list[float]]
     labels: tuple[list[str], list[str]]
     pie_and_step: tuple[int, int] | None = None
+    relabelling: tuple[str, str] | None = None
 
     @classmethod
     def of(cls, game: Game) -> "GameRecord":
@@ -53,12 +57,15 @@ class GameRecord(BaseModel):
             column_payoffs=game.column_payoffs.tolist(),
             labels=(list(game.labels[0]), list(game.labels[1])),
             pie_and_step=(game.pie, game.step) if isinstance(game, Ultimatum) else None,
+            relabelling=game._relabelling and (game._relabelling.of, game._relabelling.swap),
         )
 
     def game(self, name: str) -> Game:
         if self.pie_and_step:
             return Ultimatum(*self.pie_and_step)
-        return Game(self.row_payoffs, self.column_payoffs, name, self.labels)
+        game = Game(self.row_payoffs, self.column_payoffs, name, self.labels)
+        game._relabelling = self.relabelling and Relabelling(*self.relabelling)
+        return game
 
 
 class StrategyRecord(BaseModel):
@@ -91,12 +98,21 @@ class CellRecord(BaseModel):
     training_seed: int | None = None
     episodes: int
     opponent_role: str | None = None
+    told: Told = "nothing"
 
     @property
     def key(self) -> str:
         """The stem of its files' names. Labels are the user's text, so none of them goes into a path."""
         named = [self.game, self.agent, self.opponent, self.seat, self.training_seed]
+        named += [self.told] * (self.told != "nothing")  # format 1 named its files without this
         return hashlib.sha256(json.dumps(named).encode()).hexdigest()[:16]
+
+    def seed(self, of_the_run: int) -> int:
+        """The seed of its draws. Cells that are told something have their own, but never by the agent."""
+        if self.told == "nothing":
+            return of_the_run
+        digest = hashlib.sha256(json.dumps([of_the_run, self.game, self.opponent]).encode()).digest()
+        return int.from_bytes(digest[:8]) >> 1
 
 
 def _versions() -> dict[str, str]:
@@ -113,6 +129,7 @@ class Manifest(BaseModel):
         errors: what stopped players in the latest run.
         players: the identity behind each label.
         guards: for each guard, the player inside it, as its identity begins.
+        pools: for each game and opponent's seat, the labels of the pool that agents were told, sorted.
     """
 
     format_version: int = FORMAT_VERSION
@@ -127,6 +144,7 @@ class Manifest(BaseModel):
     guards: dict[str, str] = {}
     games: dict[str, GameRecord] = {}
     strategies: dict[str, StrategyRecord] = {}
+    pools: dict[str, list[str]] = {}
     cells: list[CellRecord] = []
 
     @classmethod
@@ -153,6 +171,17 @@ class Manifest(BaseModel):
         side = self.games[game].game(game).side(seat)
         return Strategy(record.policy, record.transitions, record.starts).fitted(side)
 
+    @staticmethod
+    def pool_key(game: str, seat: int) -> str:
+        return json.dumps([game, int(seat)])
+
+    def told_labels(self, game: str, seat: int, opponent: str, told: str) -> list[str]:
+        """Whom an agent was told that it may face in `seat`."""
+        return self.pools[self.pool_key(game, seat)] if told == "pool" else [opponent]
+
+    def pool(self, game: str, seat: int, labels: Iterable[str]) -> Strategy:
+        return pool_machine([machine for label in labels if (machine := self.strategy(game, seat, label))])
+
     def conflict(self, other: "Manifest", may_differ: Iterable[str] = ()) -> str | None:
         """Why the rows of `other` cannot stand beside these."""
         for key, value in self.settings:
@@ -167,6 +196,12 @@ class Manifest(BaseModel):
         for key, machine in self.strategies.items():
             if other.strategies.get(key, machine) != machine:
                 return f"the strategy {json.loads(key)[2]} plays differently"
+        for key, labels in self.pools.items():
+            if (others := other.pools.get(key, labels)) != labels:
+                return (
+                    f"the pool told in {json.loads(key)[0]} is [{'; '.join(labels)}] in one "
+                    f"and [{'; '.join(others)}] in the other"
+                )
         return None
 
     def joined(self, later: "Manifest") -> "Manifest":
@@ -175,7 +210,7 @@ class Manifest(BaseModel):
             cells[cell.key] = max(cell, cells.get(cell.key, cell), key=lambda each: each.episodes)
         union = {
             name: getattr(self, name) | getattr(later, name)
-            for name in ("players", "guards", "games", "strategies")
+            for name in ("players", "guards", "games", "strategies", "pools")
         }
         return later.model_copy(
             update={

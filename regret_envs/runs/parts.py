@@ -17,6 +17,7 @@ import pyarrow.parquet as pq
 from regret_envs._checks import Ints
 from regret_envs._files import partial_path
 from regret_envs.games import Strategy
+from regret_envs.games.strategy import pool_machine
 from regret_envs.policy import call_hook
 from regret_envs.runs.duel import duel
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
@@ -150,7 +151,7 @@ def _next_part(
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
     first, second = cell.players
     if isinstance(first, Strategy) and isinstance(second, Strategy):
-        return duel(cell.rules, first, second, cell.settings.seed, episodes)
+        return duel(cell.rules, first, second, cell.seed, episodes)
     return lockstep(cell, episodes.tolist(), threaded)
 
 
@@ -164,7 +165,10 @@ def _add(part: Part, file: PartFile, table: pa.Table, is_agent: bool) -> None:
 
 def _scribe(cell: Cell, seat: int) -> Scribe:
     rival = cell.players[1 - seat]
-    return Scribe(cell.rules.game, seat, cell.settings, rival if isinstance(rival, Strategy) else None)
+    pool = pool_machine(cell.pool) if cell.pool else None
+    if pool and len(pool.starts) > 1 and getattr(cell.players[seat], "informed", False):
+        pool = None  # it knows more than the pool, so the best play against the pool is no yardstick for it
+    return Scribe(cell.rules.game, seat, cell.settings, rival if isinstance(rival, Strategy) else None, pool)
 
 
 def _names(cell: Cell, seat: int) -> dict[str, object]:
@@ -176,6 +180,8 @@ def _names(cell: Cell, seat: int) -> dict[str, object]:
         "opponent": cell.labels[1 - seat],
         "role": "agent" if seat == record.seat else record.opponent_role,
         "informed": bool(getattr(player, "informed", False)),
+        "told": record.told,
+        "told_rounds": bool(getattr(player, "tell_rounds", True)),
         "training_seed": record.training_seed,
         "temperature": float(temperature) if isinstance(temperature, int | float) else None,
     }

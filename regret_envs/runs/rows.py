@@ -15,6 +15,7 @@ from regret_envs.certificate.fields import FLAGS, NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.games import Game, Strategy
 from regret_envs.games.game import Side
+from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
 from regret_envs.runs.manifest import Settings
 from regret_envs.specs.build import build_reference
@@ -46,6 +47,10 @@ SCHEMA = pa.schema(
         **dict.fromkeys(("unguarded_regret", "temperature", "label_mass"), pa.float64()),
         **dict.fromkeys((*USAGE, "log_row"), pa.int64()),
         "info": pa.string(),
+        "told": TEXT,
+        "told_rounds": pa.bool_(),
+        "reaction": pa.list_(_LIST),
+        **{f"avoidable_{name}": kind for name, kind in _CERTIFICATE.items()},
     }
 )
 _FROM_INFO = ("method", "intervention", "label_mass", *USAGE)
@@ -62,6 +67,7 @@ class Moves:
     has_answers: bool = True  # false if they are known only in hindsight
     state: Ints | None = None  # a strategy's
     infos: Sequence[Mapping[str, Any]] = ()
+    reaction: Floats | None = None
 
 
 @dataclass
@@ -91,12 +97,18 @@ def check_settings(game: Game, seat: int, settings: Settings, references: Sequen
 
 
 class Scribe:
-    """Certifies one seat's rounds, chunk after chunk. `rival` is the other seat's machine, if it is one."""
+    """Certifies one seat's rounds, chunk after chunk.
 
-    def __init__(self, game: Game, seat: int, settings: Settings, rival: Strategy | None) -> None:
+    `rival` is the other seat's machine, if it is one. `pool` is the machine of all that this seat may face.
+    """
+
+    def __init__(
+        self, game: Game, seat: int, settings: Settings, rival: Strategy | None, pool: Strategy | None = None
+    ) -> None:
         self._side, self._seat, self._settings = game.side(seat), seat, settings
         self._reference = build_reference(settings.reference)
         self._lookahead = rival and Lookahead(self._side, rival, settings.rounds, settings.continuation)
+        self._knowledge = pool and Knowledge(self._side, pool, settings.rounds, settings.continuation)
         self._witness = Witness(
             self._side.payoffs.shape, self._side.proposes, settings.confidence, settings.context
         )
@@ -120,6 +132,7 @@ class Scribe:
             "policy": _lists(own.policy),
             "belief": _lists(own.belief),
             "opponent_policy": _lists(mu),
+            "reaction": _tables(own.reaction),
             **played.certificate(side.payoffs, self._reference),
             **_from_infos(own.infos),
         }
@@ -127,6 +140,11 @@ class Scribe:
             tables = self._lookahead.payoffs(self._settings.rounds - rounds.left, other.state)
             columns |= played.certificate(tables, self._reference, "lookahead_")
             columns |= {"opponent_state": other.state, "rounds_left": rounds.left}
+        if knowledge := self._knowledge:
+            states = knowledge.states(rounds.round, own.action, other.action)
+            tables = knowledge.payoffs(rounds.round, states)
+            predicted = played.predicting(knowledge.opponent.policy[states])
+            columns |= predicted.certificate(tables, self._reference, "avoidable_")
         if any(columns.get("intervention", ())):
             first = [
                 info.get("unguarded_policy", last)
@@ -142,7 +160,7 @@ class Scribe:
                 side.payoffs, played.policy, own.belief, slots, rounds.round == 0, moves
             )
             columns["confidence_context"] = self._witness.context
-        arrays = [_column(columns.get(field.name), field.type, len(rounds.round)) for field in SCHEMA]
+        arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in SCHEMA]
         return pa.Table.from_arrays(arrays, schema=SCHEMA)
 
 
@@ -161,15 +179,20 @@ class Played:
     ) -> None:
         self.policy, has_policy = _filled(policy, lambda: one_hot(action, side.actions), len(action))
         if side.proposes:  # one answer says nothing of the others
-            self._mu, given = _filled(mu, lambda: np.full((len(action), *side.mu_shape), 0.5), len(action))
+            self.mu, given = _filled(mu, lambda: np.full((len(action), *side.mu_shape), 0.5), len(action))
         else:
-            self._mu, given = _filled(mu, lambda: one_hot(reply, side.other_actions), len(action))
-        self._belief, has_belief = _filled(belief, lambda: self._mu, len(action))
-        self._known = has_policy, has_belief, given & has_mu
+            self.mu, given = _filled(mu, lambda: one_hot(reply, side.other_actions), len(action))
+        self.belief, self.has_belief = _filled(belief, lambda: self.mu, len(action))
+        self._known = has_policy, self.has_belief, given & has_mu
         self._certified = given | (not side.proposes)
+        self._given = side, action, reply, policy, belief
+
+    def predicting(self, mu: Floats) -> "Played":
+        """The same rounds with a machine's prediction as μ. A responder has seen the offer instead."""
+        return self if self._given[0].responds else Played(*self._given, mu)
 
     def certificate(self, payoffs: Floats, reference: Reference, prefix: str = "") -> dict[str, pa.Array]:
-        fields = certify_batch(payoffs, self._mu, self._belief, self.policy, self._known, reference)
+        fields = certify_batch(payoffs, self.mu, self.belief, self.policy, self._known, reference)
         absent = {name: None if name in FLAGS else ~self._certified for name in fields}
         absent |= dict.fromkeys(NEED_A_BELIEF, ~(self._certified & self._known[1]))
         return {
@@ -178,11 +201,14 @@ class Played:
 
 
 def unpacked(column: pa.ChunkedArray, side: Side | None = None) -> Floats | None:
-    """A column of lists as an array with NaN for null. With `side`, in the shape of its μ."""
+    """A column of lists as flat rows, with NaN for null. With `side`, in the shape of its μ."""
     known = column.is_valid().to_numpy()
     if not known.any():
         return None
-    values = column.combine_chunks().flatten().to_numpy().reshape(known.sum(), -1)
+    values = column.combine_chunks().flatten()
+    values = (
+        (values.flatten() if pa.types.is_list(values.type) else values).to_numpy().reshape(known.sum(), -1)
+    )
     rows = np.full((len(known), values.shape[1]), np.nan)
     rows[known] = values
     return np.stack([1 - rows, rows], axis=-1) if side and side.proposes else rows
@@ -206,6 +232,16 @@ def _lists(rows: Floats | None) -> pa.Array | None:
         return pa.ListArray.from_arrays(offsets, rows.ravel(), _LIST)
     offsets = np.append(0, (~unknown).cumsum() * rows.shape[1]).astype(np.int32)
     return pa.ListArray.from_arrays(offsets, rows[~unknown].ravel(), _LIST, mask=pa.array(unknown))
+
+
+def _tables(tables: Floats | None) -> pa.Array | None:
+    if tables is None:
+        return None
+    known = ~np.isnan(tables[:, 0, 0])
+    offsets = np.append(0, known.cumsum() * tables.shape[1]).astype(np.int32)
+    return pa.ListArray.from_arrays(
+        offsets, _lists(tables[known].reshape(-1, tables.shape[2])), mask=pa.array(~known)
+    )
 
 
 def _masked(values: Any, kind: pa.DataType, absent: Bools | None) -> pa.Array:
@@ -235,7 +271,7 @@ def _json_like(value: Any) -> Any:
     return value.tolist() if hasattr(value, "tolist") else repr(value)
 
 
-def _column(values: Any, kind: pa.DataType, length: int) -> pa.Array:
+def as_column(values: Any, kind: pa.DataType, length: int) -> pa.Array:
     if values is None:
         return pa.nulls(length, kind)
     if isinstance(values, pa.Array):

@@ -9,7 +9,7 @@ from typing import Protocol
 from regret_envs import _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.envs.rules import Episode, Viewpoint
+from regret_envs.envs.rules import Episode
 from regret_envs.runs import workers
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.lockstep import width
@@ -63,7 +63,7 @@ class Runner:
         for cell, episodes in self._tasks():
             for seat, player in enumerate(cell.players):
                 if questions := getattr(player, "questions", None):
-                    viewpoint = Viewpoint(Episode(cell.rules, 0, 0), seat)
+                    viewpoint = cell.viewpoint(Episode(cell.rules, 0, 0), seat)
                     responds = cell.rules.game.side(seat).responds
                     views = viewpoint.views_of_each_offer() if responds else [viewpoint.view()]
                     each_round = sum(

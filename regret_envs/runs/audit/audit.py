@@ -165,6 +165,7 @@ class Audit:
                     game=log.game.name,
                     role="agent",
                     informed=False,
+                    told="nothing",
                     log_row=log.values["row"][rows],
                 )
 
@@ -191,4 +192,6 @@ def _as_answers(curves: Floats | None) -> Floats | None:
 
 
 def _relabelled(game: Game, log: Log) -> Game:
-    return Game(game.row_payoffs, game.column_payoffs, game.name, (log.labels[0].names, log.labels[1].names))
+    named = Game(game.row_payoffs, game.column_payoffs, game.name, (log.labels[0].names, log.labels[1].names))
+    named._relabelling = game._relabelling
+    return named

@@ -1,0 +1,66 @@
+"""Options that an experiment gives to each of its language models. A model's own option stands."""
+
+from collections.abc import Mapping
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+from regret_envs.agents.guard import Guard
+from regret_envs.agents.llm.agent import LanguageAgent
+from regret_envs.agents.llm.options import Options
+from regret_envs.specs import registry
+from regret_envs.specs.options import converted, keywords
+from regret_envs.specs.syntax import Spec, Value, parse
+
+
+def model_in(spec: Spec) -> Spec | None:
+    """The language model that a spec is, or that it guards."""
+    if spec.name == "guard" and "agent" in spec.options:
+        return model_in(parse(str(spec.options["agent"])))
+    return spec if spec.name in registry.LANGUAGE_MODELS else None
+
+
+def spec_with(spec: Spec, options: Mapping[str, Any]) -> Spec:
+    if spec.name == "guard":
+        return spec.with_options(agent=str(spec_with(parse(str(spec.options["agent"])), options)))
+    return replace(spec, options={key: _written(value) for key, value in options.items()} | spec.options)
+
+
+def object_with(player: Any, options: Mapping[str, Any]) -> Any:
+    """For a model that is built already: a copy, with those options that it left at their defaults."""
+    if isinstance(player, Guard):
+        player = copy(player)
+        player.inner = object_with(player.inner, options)
+    elif isinstance(player, LanguageAgent):
+        wanted, own = _typed(options), player._options
+        if fixed := [
+            key for key in options if key not in wanted or (key == "method" and wanted[key] != own.method)
+        ]:
+            raise ValueError(f"model_options cannot set {fixed[0]} on a model that is an object: use a spec")
+        unset = {key: value for key, value in wanted.items() if getattr(own, key) == getattr(Options(), key)}
+        player = player._with_options(replace(own, **unset))
+    return player
+
+
+def departs(player: Any, options: Mapping[str, Any]) -> bool:
+    """Whether this is a model with an option of its own in place of the experiment's."""
+    if isinstance(player, Guard):
+        return departs(player.inner, options)
+    return isinstance(player, LanguageAgent) and any(
+        getattr(player._options, key) != value for key, value in _typed(options).items()
+    )
+
+
+def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
+    known = keywords(Options)
+    return {
+        key: converted("model_options", key, _written(value), known[key].annotation)
+        for key, value in options.items()
+        if key in known
+    }
+
+
+def _written(value: Any) -> Value:
+    if isinstance(value, list):
+        return list(map(_written, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)

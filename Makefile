@@ -6,11 +6,10 @@ INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint c
 .PHONY: demo test lint bench
 
 demo: .venv/has-demo
-	$(BIN)/regret-envs run --out results/demo --episodes 4 \
-	  --game prisoners-dilemma --game ultimatum \
-	  --opponent tft --opponent random,p=0.5,label=random --opponent paper \
-	  --agent ppo,belief=counts,label=ppo --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M \
-	  --agent fictitious-play --agent oracle
+	$(BIN)/regret-envs run llm_vs_rl_v2 --out results/demo-pool --rounds 6 --training-seed 0 \
+	  --game prisoners-dilemma,swap=all --opponent all-c --opponent all-d --opponent tft \
+	  --agent ppo,memory=6,steps=20000,label=ppo --agent fictitious-play \
+	  --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M
 
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile

@@ -12,7 +12,7 @@ from regret_envs.report import wording
 from regret_envs.report.ranking import DIVISIONS
 from regret_envs.report.results import Results
 
-_AGENTS = 60
+_AGENTS, _GAMES = 60, 8
 _WORDS = ("agent", "cause", "measure", "player")
 
 
@@ -47,25 +47,32 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     is_audit = bool((board["division"] == "recorded").any())
     headings = wording.headings(board, is_audit)
     headings.pop("dominant", None)
+    if "avoidable_regret" in headings:  # it is what the score is made of
+        headings = {
+            name: text for name, text in headings.items() if name not in ("regret", "bound", "coverage")
+        }
     if console().width < 120:  # the page and the tables have the rest
         headings = {
             name: text for name, text in headings.items() if "tokens" not in name and name != "episodes"
         }
     for division, agents in board.groupby("division", sort=False):
         rows = [
-            [wording.number(row["rank"], 0), wording.player(row)]
+            [wording.rank(row), wording.player(row, agents)]
             + [" ".join(wording.entry(row, name)).replace("± ", "±").strip() for name in headings]
             for row in agents.to_dict("records")
         ]
         show_table(DIVISIONS[division], ["#", "agent", *headings.values()], rows)
     if is_audit:
         _show_totals(results.summary)
+    _show_games(results)
     say()
     for row in board.to_dict("records"):
         unranked = f" No rank: {row['unranked']}." if pd.notna(row["unranked"]) else ""
-        say(f"{wording.player(row)}: {row['diagnosis']}{unranked}")
+        say(f"{wording.player(row, board)}: {row['diagnosis']}{unranked}")
+    for row in results.finding_out.head(_AGENTS).to_dict("records"):
+        say(f"{row['agent']}: {wording.finding_out(row)}")
     say()
-    for note in ["Figures are for an episode, ± the 95% interval.", *wording.notes(results)]:
+    for note in ["Figures are for an episode, with 95% intervals.", *wording.notes(results)]:
         say(note)
     say(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}")
 
@@ -84,6 +91,19 @@ def show_calls(calls: Mapping[str, int]) -> None:
     for label, count in calls.items():
         say(f"{label}: {count:,} calls")
     say(f"In all, {sum(calls.values()):,} calls: fewer for cached replies and early stops, more for re-asks.")
+
+
+def _show_games(results: Results) -> None:
+    scores = results.by_game.query("told == 'pool'").dropna(subset="score")
+    if 1 < scores["game"].nunique() <= _GAMES:
+        order = results.leaderboard.query("division == 'pool'")["agent"].head(_AGENTS)
+        table = scores.pivot(index="agent", columns="game", values="score").reindex(
+            order, columns=scores["game"].unique()
+        )
+        rows = ([agent, *map(wording.number, own)] for agent, own in table.iterrows())
+        show_table(
+            "Score in each game, told the pool", ["agent", *map(wording.printable, table.columns)], rows
+        )
 
 
 def _show_totals(summary: pd.DataFrame) -> None:

@@ -2,15 +2,22 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regret_envs._checks import Floats
+from regret_envs.games.relabelling import original_name
+from regret_envs.games.values import expected_rounds
+from regret_envs.report.chance import OTHERS, OWN, unseen_episodes
 from regret_envs.report.source import Source, draws
 from regret_envs.report.tally import Key, Tally
 from regret_envs.runs.manifest import CellRecord
 from regret_envs.runs.rows import USAGE
+
+_NO_MACHINE = dict.fromkeys(("best", "gap", "worst"), np.nan)
 
 
 def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
@@ -42,18 +49,22 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
     table["failed"], table["spoiled"] = ([counts[key] for key in keys] for counts in (failed, spoiled))
     tried = table[["episodes", "failed", "spoiled"]].sum(axis=1)
     table["unplayed"] = ([planned[key] for key in keys] - tried).clip(lower=0)
-    table["range"] = [np.ptp(source.games[key.game].side(key.seat).payoffs) or 1.0 for key in keys]
-    gaps = {
-        matchup: _gap(source, *matchup) for matchup in {(key.game, key.seat, key.opponent) for key in keys}
-    }
-    table["gap"] = [gaps[key.game, key.seat, key.opponent] for key in keys]
+    table = table.join(pd.DataFrame(_scales(source, keys), numbers))
+    table["pool_size"] = [
+        len(source.manifest.told_labels(key.game, 1 - key.seat, "", key.told)) for key in keys
+    ]
+    table.loc[_without_a_score(table), ["gap", "worst"]] = np.nan
+    # Cells of one stream meet the same random numbers. Those that are told something each have their own.
+    streams = table.groupby(["game", "opponent"]).ngroup() + 1
+    table["stream"] = streams.where(table["told"] != "nothing", 0)
+    table["unseen"] = _unseen(table, tally.episodes)
     return table, failures
 
 
 def _keys(cell: CellRecord) -> Iterator[Key]:
-    yield Key(cell.agent, "agent", cell.game, cell.opponent, cell.seat)
+    yield Key(cell.agent, "agent", cell.game, cell.opponent, cell.seat, cell.told)
     if cell.opponent_role:
-        yield Key(cell.opponent, cell.opponent_role, cell.game, cell.agent, 1 - cell.seat)
+        yield Key(cell.opponent, cell.opponent_role, cell.game, cell.agent, 1 - cell.seat, cell.told)
 
 
 def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
@@ -72,10 +83,71 @@ def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
                 yield failure | {"player": player, "infos": failure["infos"][failure["seat"]][-1]}
 
 
-def _gap(source: Source, game: str, seat: int, opponent: str) -> float:
-    """What uniform play loses in an episode, where that is known."""
-    lookahead = source.manifest.settings.kind == "run" and source.lookahead(game, seat, opponent)
-    if not lookahead:
-        return np.nan
-    gap = lookahead.best_return() - lookahead.uniform_return()
-    return gap if gap > 1e-11 * source.rounds * abs(source.games[game].side(seat).payoffs).max() else 0.0
+def _scales(source: Source, keys: list[Key]) -> list[dict[str, Any]]:
+    """What each cell's numbers are measured against, and the range within which they can lie."""
+    settings = source.manifest.settings
+    longest = expected_rounds(source.rounds, settings.continuation)
+    lengths = np.array([1, source.rounds] if settings.kind == "audit" else [longest])
+
+    @cache
+    def of_the_seat(game: str, seat: int) -> dict[str, Any]:
+        payoffs = source.games[game].side(seat).payoffs
+        return {
+            "family": original_name(source.games[game]),
+            "range": np.ptp(payoffs) or 1.0,
+            "least_return": (lengths * payoffs.min()).min(),
+            "most_return": (lengths * payoffs.max()).max(),
+            "most_regret": lengths.max() * np.ptp(payoffs),
+        }
+
+    @cache
+    def of_the_machine(game: str, seat: int, opponent: str, told: str) -> dict[str, float]:
+        """The best return in an episode, what uniform play loses of it, and what the worst play loses."""
+        machine = (
+            source.lookahead(game, seat, opponent)
+            if told == "nothing"
+            else source.knowledge(game, seat, opponent, told)
+        )
+        if machine is None:
+            return _NO_MACHINE
+        best, rounding = (
+            machine.best_return(),
+            1e-11 * source.rounds * abs(source.games[game].payoffs(seat)).max(),
+        )
+        lost = {"gap": best - machine.uniform_return(), "worst": best - machine.worst_return()}
+        return {"best": best} | {name: amount if amount > rounding else 0.0 for name, amount in lost.items()}
+
+    return [
+        of_the_seat(key.game, key.seat)
+        | (
+            of_the_machine(key.game, key.seat, "" if key.told == "pool" else key.opponent, key.told)
+            if settings.kind == "run"
+            else _NO_MACHINE
+        )
+        for key in keys
+    ]
+
+
+def _without_a_score(table: pd.DataFrame) -> pd.Series:
+    """A told agent has a score only over a whole pool, and only if it knows no more than the pool."""
+    has_regret = table.reindex(columns=["avoidable"])["avoidable"] > 0
+    met = has_regret.groupby([table[name] for name in ("agent", "told", "game", "seat")]).transform("sum")
+    return (table["told"] != "nothing") & (~has_regret | (met < table["pool_size"]))
+
+
+def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> Floats:
+    found = table.reindex(columns=[*OWN, *OTHERS, "opaque", "foreseen"]).fillna(0.0)
+    # Where the other player is no machine, its own rows say what it might have done.
+    sides = found.set_axis(pd.MultiIndex.from_frame(table[["agent", "opponent", "game", "seat"]]))
+    mirrors = pd.MultiIndex.from_arrays([table["opponent"], table["agent"], table["game"], 1 - table["seat"]])
+    others = sides[~sides.index.duplicated()].reindex(mirrors).fillna(0.0).set_axis(table.index)
+    others = others.mul(found["foreseen"] == 0, axis=0)
+    expected = found[list(OWN)] + found[list(OTHERS)].to_numpy() + others[list(OWN)]
+
+    by_cell = episodes.groupby("cell")
+    # Episodes that differ though their rows show no chance have a source of it that we cannot see.
+    sums = [name for name in ("return", "bound") if name in episodes]
+    spread = (by_cell[sums].max() - by_cell[sums].min()).max(axis=1).reindex(table.index)
+    hidden = (spread > 1e-9 * table["most_regret"]) & (expected.sum(axis=1) == 0)
+    trainings = by_cell["training_seed"].nunique().reindex(table.index)  # they all meet the same draws
+    return unseen_episodes(expected.div(trainings, axis=0), hidden | (found["opaque"] + others["opaque"] > 0))

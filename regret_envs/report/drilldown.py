@@ -7,36 +7,46 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regret_envs.certificate import Cause
 from regret_envs.report import wording
 from regret_envs.report.results import Results
-from regret_envs.report.tally import Key
+from regret_envs.report.tally import PLAYER, Key
 
 _CELL_BYTES, _ROUND_BYTES = 4 * 10**6, 3 * 10**6
 _TEXT_CHARACTERS, _EXCHANGES = 4_000, 4
-_FACTS = ("return", "regret", "lookahead_regret", "tight_bound", "confidence_bound", "cooperation", "brier")
+_FACTS = (
+    "return",
+    "regret",
+    "lookahead_regret",
+    "avoidable_regret",
+    "tight_bound",
+    "confidence_bound",
+    "cooperation",
+    "brier",
+)
 
 
 def page_data(results: Results, agents: pd.DataFrame) -> dict[str, Any]:
     """`agents` is the part of the leaderboard that the page shows."""
     rows = agents.to_dict("records")
     room = _ROUND_BYTES // max(len(rows), 1)
-    calibration = dict(iter(results.calibration.groupby(["agent", "role"])))
+    calibration = dict(iter(pd.DataFrame({"told": "nothing", **results.calibration}).groupby(PLAYER)))
     return {
         "series": wording.SERIES,
         "bound": "bound" if results.summary["bound_valid"].all() else f"bound ({wording.NO_GUARANTEE})",
         "cells": _within(_CELL_BYTES, _cells(results)),
         "agents": [
             {
-                "name": wording.player(row),
+                "name": wording.player(row, agents),
                 "diagnosis": row["diagnosis"],
-                "calibration": calibration[key].iloc[:, 2:].to_numpy().tolist() if key in calibration else [],
+                "calibration": calibration[key][["forecasts", "forecast", "frequency"]].to_numpy().tolist()
+                if key in calibration
+                else [],
                 "rounds": _within(
                     room, (_round(results, each) for each in results._tally.costliest.get(key, ()))
                 ),
             }
             for row in rows
-            for key in [(row["agent"], row["role"])]
+            for key in [tuple(row[name] for name in PLAYER)]
         ],
     }
 
@@ -80,6 +90,7 @@ def _cells(results: Results) -> Iterator[dict[str, Any]]:
     curves, actions = results.by_round.groupby(by).indices, results.actions.groupby(by).indices
     series = {name: results.by_round[name].to_numpy() for name in results.by_round if name not in by}
     labels, frequencies = results.actions["label"].to_numpy(), results.actions["frequency"].to_numpy()
+    conditions = results.summary.drop_duplicates("told")
     drawn = [*wording.SERIES, "regret_low", "regret_high"]
     for row in results.summary.to_dict("records"):
         if (key := tuple(row[name] for name in by)) not in curves:
@@ -88,7 +99,7 @@ def _cells(results: Results) -> Iterator[dict[str, Any]]:
         facts = {name: " ".join(wording.mean_and_margin(row, name)) for name in _FACTS if pd.notna(row[name])}
         yield {
             "matchup": wording.matchup(row["game"], row["opponent"], row["seat"]),
-            "agent": wording.player(row),
+            "agent": wording.player(row, conditions),
             "facts": facts,
             "context": row["confidence_context"] + (", void: drift alarm" if row["drift_alarm"] else ""),
             "hindsight": bool(row["hindsight"] > 0),
@@ -107,15 +118,13 @@ def _short(values: Any) -> list[float | None]:
 def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
     side = results._source.games[row["game"]].side(row["seat"])
     predicted = side.labels if side.proposes else side.other_labels
-    prefix = "" if row["lookahead_regret"] is None else "lookahead_"
-    cause = Cause(row[f"{prefix}cause"]).name.lower()
-    cause = "action" if side.responds else cause
-    if row["cause"] == Cause.NONE and cause != "belief":
-        cause = "short-sightedness"
+    cause = wording.SOURCES[row["source"]][0]
     info = json.loads(row["info"] or "{}")
     asked = exchanges(info)
     place = f"row {row['log_row']} of the log" if row["log_row"] else f"episode {row['episode']}"
-    kind = "lookahead regret" if prefix else "regret" if row["has_opponent_policy"] else "regret in hindsight"
+    kinds = [f"{name} regret" for name in ("avoidable", "lookahead") if row[f"{name}_regret"] is not None]
+    kind = next(iter(kinds), "one-step regret" if row["has_opponent_policy"] else "regret in hindsight")
+    reaction = zip(side.labels, row["reaction"] or (), strict=False)
     return {
         "title": wording.matchup(row["game"], row["opponent"], row["seat"])
         + f": {place}, round {row['round'] + 1}",
@@ -131,6 +140,10 @@ def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
                 predicted,
                 row["opponent_policy"],
             ],
+            *(
+                [f"the next move that it expects after its {own}", predicted, after]
+                for own, after in reaction
+            ),
         ],
         "exchanges": asked,
         "info": clipped(json.dumps({key: info[key] for key in info if not (asked and key == "exchanges")}))

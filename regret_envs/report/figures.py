@@ -88,16 +88,18 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
 
 
 @styled
-def leaderboard(board: pd.DataFrame) -> Figure:
-    """Each agent's score, or return, beside the sources of its regret."""
+def leaderboard(board: pd.DataFrame, marks: Mapping[str, float]) -> Figure:
+    """Each agent's score, or return, beside the sources of its regret. `marks` are the baselines' scores."""
     measure = "score" if board["score"].notna().any() else "return"
-    figure = Figure((9.5, 1.5 + 0.33 * (len(board) + board["division"].nunique())), layout="constrained")
-    left, right = figure.subplots(1, 2, sharey=True)
-    places = np.arange(len(board)) + (board["division"] != board["division"].shift()).cumsum().to_numpy()
-    margins = board[f"{measure}_high"] - board[measure]
-    left.errorbar(
-        board[measure], places, xerr=margins.fillna(0), fmt="o", color="black", markersize=4, capsize=2
+    figure = Figure(
+        (10, 1.5 + 0.4 * bool(marks) + 0.33 * (len(board) + board["division"].nunique())),
+        layout="constrained",
     )
+    left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
+    places = np.arange(len(board)) + (board["division"] != board["division"].shift()).cumsum().to_numpy()
+    margins = [(board[f"{measure}_{end}"] - board[measure]).abs().fillna(0) for end in ("low", "high")]
+    left.errorbar(board[measure], places, xerr=margins, fmt="o", color="black", markersize=4, capsize=2)
+    _mark_baselines(left, marks)
     names = [
         wording.player(row) + (" (unranked)" if pd.notna(row["unranked"]) else "")
         for row in board.to_dict("records")
@@ -111,6 +113,7 @@ def leaderboard(board: pd.DataFrame) -> Figure:
             transform=left.get_yaxis_transform(),
             style="italic",
             va="center",
+            bbox={"facecolor": "white", "linewidth": 0, "pad": 1},
         )
     left.set(ylim=(places.max() + 0.7, -0.4), xlabel=f"{measure}, with its 95% interval")
     end = np.zeros(len(board))
@@ -124,6 +127,28 @@ def leaderboard(board: pd.DataFrame) -> Figure:
     left.grid()
     figure.legend(loc="outside lower right", ncols=4)
     return figure
+
+
+def _mark_baselines(axes: Axes, marks: Mapping[str, float]) -> None:
+    """A line for each, named above the axes. Marks that are too near for two names share one."""
+    if not marks:
+        return
+    for score in marks.values():
+        axes.axvline(score, color="#777777", linestyle=(0, (3, 2)), linewidth=0.9, zorder=1)
+    least_apart, named = 0.075 * np.ptp(axes.get_xlim()), list[tuple[float, str]]()
+    for words, score in sorted(marks.items(), key=lambda mark: mark[1]):
+        if named and score - named[-1][0] < least_apart:
+            named[-1] = (named[-1][0] + score) / 2, f"{named[-1][1]};\n{words}"
+        else:
+            named.append((score, words))
+    above = axes.secondary_xaxis("top")
+    above.set_xticks(
+        [score for score, _ in named],
+        [words if ";" in words else textwrap.fill(words, 11 if len(words) > 13 else 8) for _, words in named],
+        fontsize=8,
+    )
+    above.tick_params(length=0)
+    above.spines["top"].set_visible(False)
 
 
 @styled

@@ -8,9 +8,10 @@ const FACTS = {
   return: "return",
   regret: "one-step regret",
   lookahead_regret: "lookahead regret",
+  avoidable_regret: "avoidable regret",
   tight_bound: "tight bound",
   confidence_bound: "confidence bound",
-  cooperation: "share of the first action",
+  cooperation: "share of C",
   brier: "Brier score of its belief",
 };
 

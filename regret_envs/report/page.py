@@ -4,7 +4,7 @@ import base64
 import hashlib
 from collections.abc import Iterator
 from importlib.resources import files
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Any
 
 import jinja2
@@ -13,8 +13,9 @@ import pandas as pd
 from regret_envs.report import drilldown, wording
 from regret_envs.report.ranking import DIVISIONS
 from regret_envs.report.results import Results
+from regret_envs.report.tally import PLAYER
 
-_AGENTS, _COMPARISONS, _FAILURES, _MATRICES = 200, 20, 20, 12
+_AGENTS, _COMPARISONS, _FAILURES, _MATRICES, _GAMES = 200, 20, 20, 12, 12
 
 
 def page(results: Results, coverage: pd.DataFrame) -> str:
@@ -41,7 +42,11 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         divisions=DIVISIONS,
         headings=wording.headings(board, manifest.settings.kind == "audit"),
         notes=wording.notes(results),
-        neighbours=[_difference(results, *pair) for pair in list(_neighbours(board))[:_COMPARISONS]],
+        neighbours=list(islice(_neighbours(results, board), _COMPARISONS)),
+        axis=_axis(board, wording.marks(results)),
+        by_game=_scores_by_game(results, board),
+        finding_out=results.finding_out.head(_AGENTS).to_dict("records"),
+        board=board,
         guards=list(_guards(results))[:_COMPARISONS],
         matrices=list(_matrices(results)) if manifest.settings.kind != "run" else [],
         coverage=coverage.to_dict("records"),
@@ -63,16 +68,48 @@ def _last(info: dict[str, Any]) -> dict[str, Any]:
     return {"exchanges": listed[-1:]} if isinstance(listed, list) else {}
 
 
-def _neighbours(board: pd.DataFrame) -> Iterator[tuple[str, str]]:
-    for _, division in board[board["rank"].notna()].groupby("division", sort=False):
-        yield from pairwise(division["agent"])
+def _axis(board: pd.DataFrame, marks: dict[str, float]) -> dict[str, Any] | None:
+    """The scores under the pool, with each position as a percentage of the axis."""
+    scored = board[(board["division"] == "pool") & board["score"].notna()]
+    if not marks:
+        return None
+    ends = scored[["score", "score_low", "score_high"]].T.ffill().T
+    least, most = min(ends.min().min(), 0) - 0.03, 1.03
+    return {
+        "marks": [(words, score, 100 * (score - least) / (most - least)) for words, score in marks.items()],
+        "agents": list(
+            zip(scored.to_dict("records"), (100 * (ends - least) / (most - least)).to_numpy(), strict=True)
+        ),
+    }
 
 
-def _difference(results: Results, first: str, second: str) -> dict[str, Any]:
-    compared = results.compare(first, second)
-    row = {"first": first, "second": second, "episodes": compared["episodes"].iloc[0]}
-    for name, (difference, _, high, _) in compared.iterrows():
-        row |= {name: difference, f"{name}_high": high}
+def _scores_by_game(results: Results, board: pd.DataFrame) -> dict[str, Any] | None:
+    scores = results.by_game.dropna(subset="score")
+    if not 1 < scores["game"].nunique() <= _GAMES:
+        return None
+    rows = {(*(row[name] for name in PLAYER), row["game"]): row for row in scores.to_dict("records")}
+    return {
+        "games": list(scores["game"].unique()),
+        "rows": rows,
+        "agents": board[board["score"].notna()].to_dict("records"),
+    }
+
+
+def _neighbours(results: Results, board: pd.DataFrame) -> Iterator[dict[str, Any]]:
+    """Each agent against the next in rank."""
+    compared = results.comparisons.set_index(["first", "second", "told"])
+    for (_, told), rivals in board[board["rank"].notna()].groupby(["division", "told"], sort=False):
+        for first, second in pairwise(rivals["agent"]):
+            if (first, second, told) in compared.index:
+                row = compared.loc[first, second, told]
+                ends = {"gain": row["difference"], "gain_low": row["low"], "gain_high": row["high"]}
+                yield dict(row) | ends | {"first": first, "second": second, "told": told}
+
+
+def _difference(results: Results, first: str, second: str, told: str) -> dict[str, Any]:
+    row: dict[str, Any] = {"first": first, "second": second}
+    for name, found in results.compare(first, second, told).iterrows():
+        row |= {name: found["difference"], f"{name}_low": found["low"], f"{name}_high": found["high"]}
     return row
 
 
@@ -83,7 +120,8 @@ def _guards(results: Results) -> Iterator[dict[str, Any]]:
     labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
     for row in agents[agents["unguarded_regret"].notna()].to_dict("records"):
         inner = labels.get(manifest.guards.get(row["agent"], ""))
-        yield row | {"against": inner and _difference(results, row["agent"], inner)}
+        inner = inner if ((agents["agent"] == inner) & (agents["told"] == row["told"])).any() else None
+        yield row | {"against": inner and _difference(results, row["agent"], inner, row["told"])}
 
 
 def _matrices(results: Results) -> Iterator[tuple[str, pd.DataFrame]]:

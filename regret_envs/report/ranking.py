@@ -1,60 +1,109 @@
-"""Ranks that are fair, and a sentence on where each agent loses."""
+"""Ranks that are fair, with the range of ranks that the episodes cannot rule out."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from regret_envs.report.measures import SOURCES
+from regret_envs.report.groups import Groups
+from regret_envs.report.intervals import holm
+from regret_envs.report.tally import PLAYER
 
 DIVISIONS = {
+    "pool": "Told the pool of opponents",
     "unseen": "Met their opponents unseen",
-    "informed": "Informed: told their opponents, or trained on them",
+    "told": "Told their opponent",
+    "informed": "Informed: knew their opponents, or trained on them",
     "opponent": "In the opponent's seat",
     "recorded": "Recorded play",
 }
+LEVEL = 0.05
 _MOST_FAILURES = 0.05
-_BLAME = {
-    "belief": "comes from predicting the opponent wrongly",
-    "action": "comes from moves that were poor even by what it believed or saw",
-    "short-sightedness": "is short-sightedness: moves that were best for their round and cost it later",
-    "unknown": "has no known cause, for want of its belief or the opponent's true distribution",
-}
+_MOST_COMPARED = 1_000  # agents in a division; the pairs grow as the square of this
+_COMPARISON = [
+    "first",
+    "second",
+    "division",
+    "told",
+    "measure",
+    "difference",
+    "low",
+    "high",
+    "p_value",
+    "p_holm",
+]
 
 
-def ranked(agents: pd.DataFrame, summary: pd.DataFrame, kind: str, has_score: bool) -> pd.DataFrame:
-    """The agents' table in order, with `division`, `rank`, `unranked` (why) and `diagnosis`."""
-    own_cells = dict(iter(summary.groupby(["agent", "role"], sort=False)))
-    everywhere = len(
-        summary[(summary["role"] == "agent") & (summary["episodes"] > 0)].drop_duplicates(
-            ["game", "opponent", "seat"]
-        )
-    )
-    board = agents.copy()
-    rows = [(row, own_cells[row["agent"], row["role"]]) for row in agents.to_dict("records")]
+def ranked(
+    agents: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, kind: str
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The agents' table in order, with its ranks; and a comparison of every two that share a ranking."""
+    own_cells = dict(iter(cells.groupby(PLAYER, sort=False)))
+    played = cells[(cells["role"] == "agent") & (cells["episodes"] > 0)]
+    everywhere = played.drop_duplicates(["game", "opponent", "seat", "told"])["told"].value_counts()
+    has_score = bool((cells.loc[cells["role"] == "agent", "gap"] > 0).any())
+    board, measure = agents.copy(), "score" if has_score else "return"
+    rows = [(row, own_cells[tuple(row[name] for name in PLAYER)]) for row in agents.to_dict("records")]
     board.insert(1, "division", [_division(row, kind) for row, _ in rows])
-    board["unranked"] = [None if kind == "audit" else _why_unranked(*each, everywhere) for each in rows]
-    board["diagnosis"] = [_diagnosis(*each) for each in rows]
+    board["unranked"] = [
+        None if kind == "audit" else _why_unranked(row, own, everywhere.get(row["told"], 0), measure)
+        for row, own in rows
+    ]
 
-    merit = (
-        -board["total_regret"] / board["rounds"]
-        if kind == "audit"
-        else board["score" if has_score else "return"]
-    )
-    eligible = board["unranked"].isna() & board["division"].isin(["unseen", "informed"])
-    ranks = merit.where(eligible).round(9).groupby(board["division"]).rank(method="min", ascending=False)
+    merit = -board["total_regret"] / board["rounds"] if kind == "audit" else board[measure]
+    eligible = board["unranked"].isna() & ~board["division"].isin(["opponent", "recorded"])
+    among = [board["division"], board["told"]]
+    ranks = merit.where(eligible).round(9).groupby(among).rank(method="min", ascending=False)
     board.insert(2, "rank", ranks.astype("Int64"))
-    order = np.lexsort((-merit, ~eligible, board["division"].map(list(DIVISIONS).index)))
-    return board.iloc[order].reset_index(drop=True)
+    order = np.lexsort((-merit, ~eligible, board["told"], board["division"].map(list(DIVISIONS).index)))
+    board = board.iloc[order].reset_index(drop=True)
+
+    board["rank_low"] = board["rank_high"] = pd.Series(pd.NA, board.index, "Int64")
+    comparisons = []
+    for (division, told), rivals in board[board["rank"].notna()].groupby(["division", "told"], sort=False):
+        if len(rivals) <= _MOST_COMPARED:
+            pairs = _every_pair(rivals, cells, episodes, measure)
+            comparisons.append(pairs.assign(division=division, told=told, measure=measure)[_COMPARISON])
+            if rivals["no_interval"].isna().all():
+                board.loc[rivals.index, ["rank_low", "rank_high"]] = _rank_ranges(len(rivals), pairs)
+    comparisons = [pairs for pairs in comparisons if len(pairs)]
+    return board, pd.concat(comparisons or [pd.DataFrame(columns=_COMPARISON)], ignore_index=True)
+
+
+def _every_pair(
+    rivals: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, measure: str
+) -> pd.DataFrame:
+    places = pd.MultiIndex.from_frame(rivals[PLAYER]).get_indexer(pd.MultiIndex.from_frame(cells[PLAYER]))
+    groups = Groups(cells[places >= 0], episodes, pd.Series(places, cells.index)[places >= 0])
+    if measure == "score":
+        lost, low, high, p_value = groups.estimate.differences(*groups.lost())
+        found = -lost + 0.0, -high, -low
+    else:
+        *found, p_value = groups.estimate.differences(*groups.in_an_episode(measure))  # type: ignore[assignment]
+    first, second = (rivals["agent"].to_numpy()[each] for each in np.triu_indices(len(rivals), 1))
+    table = pd.DataFrame(dict(zip(("difference", "low", "high"), found, strict=True)))
+    return table.assign(first=first, second=second, p_value=p_value, p_holm=holm(p_value))
+
+
+def _rank_ranges(agents: int, pairs: pd.DataFrame) -> Any:
+    """An agent ranks below all that surely beat it, and above all that it surely beats."""
+    better, worse = (each[pairs["p_holm"] < LEVEL] for each in np.triu_indices(agents, 1))
+    return np.array(
+        [1 + np.bincount(worse, minlength=agents), agents - np.bincount(better, minlength=agents)]
+    ).T
 
 
 def _division(row: dict[str, Any], kind: str) -> str:
     if kind == "audit":
         return "recorded"
-    return "opponent" if row["role"] == "opponent" else "informed" if row["informed"] else "unseen"
+    if row["role"] == "opponent":
+        return "opponent"
+    if row["told"] == "opponent":
+        return "told"
+    return "informed" if row["informed"] else "pool" if row["told"] == "pool" else "unseen"
 
 
-def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int) -> str | None:
+def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int, measure: str) -> str | None:
     tried = row["episodes"] + row["failed"]
     if row["failed"] > _MOST_FAILURES * tried:
         return f"{row['failed']:,} of {tried:,} episodes failed"
@@ -64,28 +113,6 @@ def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int) -> 
         return "it has no results"
     if row["role"] == "agent" and (played := (cells["episodes"] > 0).sum()) < everywhere:
         return f"it has results in {played:,} of {everywhere:,} cells"
+    if row["told"] == "pool" and row["informed"] and pd.isna(row[measure]):
+        return "it knows more than the pool, so it has no score"
     return None
-
-
-def _diagnosis(row: dict[str, Any], cells: pd.DataFrame) -> str:
-    if not row["episodes"]:
-        return "It finished no episode."
-    if pd.isna(row["cause"]):
-        return "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
-    scored = cells[cells["gap"].notna()] if cells["gap"].notna().any() else cells
-    foreseen = scored["lookahead_regret"].notna()
-    kind = "lookahead regret" if foreseen.all() else "regret" if foreseen.any() else "one-step regret"
-    kind += " in hindsight" if (scored["hindsight"].dropna() == 1).all() else ""
-    if row["cause"] == "none":
-        return f"It has no {kind}."
-    loss = scored["scored_regret"]
-    worst = scored.loc[(loss / scored["range"]).idxmax()]
-    share = max(row[f"{name}_share"] for name in SOURCES)
-    portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"
-    seat = f" from seat {worst['seat']}" if scored["seat"].nunique() > 1 else ""
-    relative = ", for the size of the payoffs," if scored["range"].nunique() > 1 else ""
-    return (
-        f"It loses most{relative} in {worst['game']}{seat} against {worst['opponent']}, "
-        f"{loss[worst.name]:,.2f} an episode; "
-        f"{portion} of its {kind} {_BLAME[row['cause']]}."
-    )

@@ -12,12 +12,14 @@ import pyarrow as pa
 
 from regret_envs.errors import unknown
 from regret_envs.report.cells import cell_table
-from regret_envs.report.intervals import Estimator, columns, half_width
-from regret_envs.report.paired import differences
+from regret_envs.report.intervals import SHARE, Estimator, Range, columns, half_width, widened
+from regret_envs.report.measures import TERMS
+from regret_envs.report.paired import differences, finding_out
 from regret_envs.report.ranking import ranked
 from regret_envs.report.source import Source
-from regret_envs.report.summary import summarise
-from regret_envs.report.tally import CURVES, Key, Tally
+from regret_envs.report.summary import summarise, told_last
+from regret_envs.report.tally import CURVES, PLAYER, Key, Tally
+from regret_envs.report.verdicts import verdicts
 from regret_envs.runs.rows import SCHEMA, TEXT
 
 _CELL = list(Key._fields)
@@ -49,29 +51,60 @@ class Results:
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each agent, game, opponent and seat."""
+        """A row for each agent, game, opponent and seat, and what the agent was told."""
         table = summarise(self._cells, self._tally.episodes, _CELL)
         known = {name: self._cells[name].to_numpy() for name in ("range", "gap")}
         return pd.concat([table, pd.DataFrame(known | {"reference": self.reference})], axis=1)
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
-        """A row for each agent, in order of rank within each division."""
-        agents = summarise(self._cells, self._tally.episodes, ["agent", "role"])
-        has_score = bool((self._cells.loc[self._cells["role"] == "agent", "gap"] > 0).any())
-        agents = agents.copy().assign(reference=self.reference)
-        return ranked(agents, self.summary, self._source.manifest.settings.kind, has_score)
+        """A row for each agent and what it was told, in order of rank within each division."""
+        board = self._ranking[0].copy()
+        diagnosis = verdicts(board, self.summary, self._cells, self._source.manifest.settings.kind)
+        board.insert(board.columns.get_loc("unranked") + 1, "diagnosis", diagnosis)
+        return board
+
+    @cached_property
+    def by_game(self) -> pd.DataFrame:
+        """A row for each agent and game. A game's relabellings count together."""
+        table = summarise(self._cells, self._tally.episodes, ["agent", "role", "family", "told"])
+        return table.rename(columns={"family": "game"})
+
+    @cached_property
+    def comparisons(self) -> pd.DataFrame:
+        """A row for every two agents that are ranked together, with Holm's correction over their division."""
+        return self._ranking[1]
+
+    @cached_property
+    def finding_out(self) -> pd.DataFrame:
+        """The lookahead regret of each agent that played both told the pool and told its opponent.
+
+        `when_told` is what it loses even when told its opponent. `finding_out` is what more it loses when
+        told only the pool, and `unavoidable` is what the best play loses by that too.
+        """
+        return finding_out(self._cells, self._tally.episodes)
 
     @cached_property
     def failures(self) -> pd.DataFrame:
         """A row for each failed episode. `info` is the player's last, with a model's prompts and replies."""
         rows = [
-            each["cell"] | each | {"seat": each["cell"]["seat"], "info": each["infos"]}
+            {"told": "nothing"} | each["cell"] | each | {"seat": each["cell"]["seat"], "info": each["infos"]}
             for each in self._cells_and_failures[1]
         ]
         return pd.DataFrame(
             rows,
-            columns=["agent", "game", "opponent", "seat", "episode", "round", "player", "reason", "info"],
+            columns=[
+                "agent",
+                "game",
+                "opponent",
+                "seat",
+                "episode",
+                "round",
+                "player",
+                "reason",
+                "info",
+                "told",
+            ],
         )
 
     @cached_property
@@ -81,25 +114,29 @@ class Results:
         for (cell, _), sums in self._tally.curves.items():
             by_cell[cell].append(sums)
         pieces: dict[str, list[Any]] = defaultdict(list)
+        facts = self._cells[["unseen", "episodes", "range"]].to_dict("index")
         for cell in (cell for cell in self._cells.index if cell in by_cell):
             mean, margin = _curve(np.array(by_cell[cell]))
             points = np.flatnonzero(~np.isnan(mean).all(axis=0))
             pieces["cell"].append(np.full(len(points), cell))
             pieces["round"].append(points * self._tally.span)
             margin = margin if self._tally.span == 1 else margin * np.nan
+            unseen = min(facts[cell]["unseen"] * len(by_cell[cell]) / facts[cell]["episodes"], 1)
             for name, middle, spread in zip(CURVES, mean[:, points], margin[:, points], strict=True):
-                for suffix, values in (("", middle), ("_low", middle - spread), ("_high", middle + spread)):
-                    pieces[name + suffix].append(values)
+                estimate = widened(middle, spread, unseen, _in_one_round(name, facts[cell]["range"]))
+                for column, values in columns(name, estimate).items():
+                    pieces[column].append(values)
         table = pd.DataFrame(
             {name: np.concatenate(each) for name, each in pieces.items()} or {"cell": np.zeros(0)}
         )
-        return self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True)
+        return told_last(self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True))
 
     @cached_property
     def actions(self) -> pd.DataFrame:
         """How often each agent played each action, in each cell."""
         episodes, (episode, action, times) = self._tally.episodes, self._tally.actions
-        cells, estimate = self._cells[_CELL].sort_index(), Estimator(episodes, np.arange(len(self._cells)))
+        cells = self._cells[_CELL].sort_index()
+        estimate = Estimator(episodes, np.arange(len(cells)), self._cells.sort_index())
         labels = [
             self._source.games[game].labels[seat]
             for game, seat in zip(cells["game"], cells["seat"], strict=True)
@@ -107,10 +144,10 @@ class Results:
         tables = []
         for number in range(max(map(len, labels))):
             played = np.bincount(episode[action == number], times[action == number], len(episodes))
-            frequency = columns("frequency", estimate(played, episodes["rounds"].to_numpy()))
+            frequency = columns("frequency", estimate(played, episodes["rounds"].to_numpy(), SHARE))
             names = [own[number] if number < len(own) else None for own in labels]
             tables.append(cells.assign(action=number, label=names, **frequency).dropna(subset="label"))
-        return pd.concat(tables).loc[self._cells.index].reset_index(drop=True)
+        return told_last(pd.concat(tables).loc[self._cells.index].reset_index(drop=True))
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
@@ -121,14 +158,19 @@ class Results:
             for count, forecast, outcome in bins.T
             if count
         ]
-        return pd.DataFrame(rows, columns=["agent", "role", "forecasts", "forecast", "frequency"])
+        table = told_last(pd.DataFrame(rows, columns=[*PLAYER, "forecasts", "forecast", "frequency"]))
+        return table if (self._cells["told"] != "nothing").any() else table.drop(columns="told")
 
-    def compare(self, first: str, second: str) -> pd.DataFrame:
-        """The first agent's score, return and regrets less the second's, on episodes that both finished."""
+    def compare(self, first: str, second: str, told: str | None = None) -> pd.DataFrame:
+        """The first agent's score, return and regrets less the second's, on episodes that both finished.
+
+        `p_holm` is `p_value` with Holm's correction over this table's rows. `told` chooses among several
+        conditions: by default the first of "pool", "nothing" and "opponent" that both played.
+        """
         for agent in (first, second):
             if agent not in (known := set(self._cells["agent"])):
                 raise unknown("agent", agent, known)
-        return differences(self._cells, self._tally.episodes, first, second)
+        return differences(self._cells, self._tally.episodes, first, second, told)
 
     def __repr__(self) -> str:
         return f"Results({[str(folder) for folder in self.folders]}, reference={self.reference!r})"
@@ -138,12 +180,23 @@ class Results:
         return Tally(self._source)
 
     @cached_property
+    def _ranking(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        agents = summarise(self._cells, self._tally.episodes, PLAYER).copy().assign(reference=self.reference)
+        return ranked(agents, self._cells, self._tally.episodes, self._source.manifest.settings.kind)
+
+    @cached_property
     def _cells_and_failures(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
         return cell_table(self._source, self._tally)
 
     @property
     def _cells(self) -> pd.DataFrame:
         return self._cells_and_failures[0]
+
+
+def _in_one_round(name: str, payoff_range: float) -> Range:
+    if name in ("bound", "lookahead_regret", "prediction_error"):
+        return Range(0.0, np.inf, 1.0 if name in TERMS else payoff_range)
+    return SHARE if name in TERMS else Range(0.0, payoff_range)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

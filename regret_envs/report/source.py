@@ -10,22 +10,58 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Floats, Ints
-from regret_envs.games.game import Side
+from regret_envs.games.game import Game, Side
+from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
 from regret_envs.runs.folder import RunFolder, read_part
 from regret_envs.runs.manifest import Manifest, Settings
 from regret_envs.runs.rows import Played, check_settings, unpacked
+from regret_envs.runs.upgrade import upgraded
 from regret_envs.specs.build import build_reference
 
 _EPISODE_BITS = 32
 
 
+class Horizon(NamedTuple):
+    """A machine against which rows have a certificate over the whole episode, and each row's place in it."""
+
+    prefix: str
+    prospects: Lookahead
+    round: Ints
+    state: Ints
+
+    def payoffs(self) -> Floats:
+        return self.prospects.payoffs(self.round, self.state)
+
+    def prediction(self) -> Floats:
+        policy: Floats = self.prospects.opponent.policy[self.state]
+        return policy
+
+
 class Chunk(NamedTuple):
-    """Rows of one seat of one game. Episodes with the same `draw` met the same random numbers."""
+    """Rows of one seat of one game. `draw` numbers the episodes.
+
+    `horizons` holds lookahead, if the rows have it, and then the avoidable certificate's. The last is scored.
+    """
 
     table: pa.Table
-    side: Side
+    game: Game
+    seat: int
     draw: Ints
+    horizons: list[Horizon]
+    rounds: int
+    continuation: float
+
+    @property
+    def side(self) -> Side:
+        return self.game.side(self.seat)
+
+    def played(self) -> Played:
+        table, side = self.table, self.side
+        action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
+        belief, mu = (unpacked(table[name], side) for name in ("belief", "opponent_policy"))
+        has_mu = numbers(table, "has_opponent_policy") == 1
+        return Played(side, action, reply, unpacked(table["policy"]), belief, mu, has_mu)
 
 
 class Source:
@@ -58,6 +94,7 @@ class Source:
         for name, seat in {(cell.game, cell.seat) for cell in self.manifest.cells} if reference else ():
             check_settings(self.games[name], seat, self.manifest.settings, [self.reference])
         self.lookahead = lru_cache(maxsize=64)(self._lookahead)
+        self._knowledge = lru_cache(maxsize=32)(self._new_knowledge)
 
     def chunks(self) -> Iterator[Chunk]:
         seen: dict[tuple[int, str], Ints] = defaultdict(lambda: np.zeros(0, np.int64))
@@ -70,11 +107,15 @@ class Source:
                         episodes = table["episode"].to_numpy()
                         seen[key] = np.union1d(seen[key], episodes)
                         table = table.filter(~np.isin(episodes, earlier.get(key, [])))
-                    for seat, rows in _split(table, table["seat"].to_numpy()):
-                        side = self.games[rows["game"][0].as_py()].side(seat)
-                        if manifest.settings.reference != self.reference:
-                            rows = self._certified_again(rows, side, seat)
-                        yield Chunk(rows, side, draws(origin, rows["episode"].to_numpy()))
+                    for seat, rows in _split(upgraded(table, manifest), table["seat"].to_numpy()):
+                        game, draw = (
+                            self.games[first(rows, "game")],
+                            draws(origin, rows["episode"].to_numpy()),
+                        )
+                        horizons, continuation = self._horizons(rows, seat), manifest.settings.continuation
+                        chunk = Chunk(rows, game, seat, draw, horizons, self.rounds, continuation)
+                        is_stale = manifest.settings.reference != self.reference
+                        yield self._certified_again(chunk) if is_stale else chunk
 
     def longest_episode(self) -> int:
         if self.manifest.settings.continuation == 1:
@@ -88,33 +129,39 @@ class Source:
         continuation = self.manifest.settings.continuation
         return Lookahead(self.games[game].side(seat), machine, self.rounds, continuation) if machine else None
 
-    def _certified_again(self, table: pa.Table, side: Side, seat: int) -> pa.Table:
-        reference = build_reference(self.reference)
-        action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
-        belief, mu = (unpacked(table[name], side) for name in ("belief", "opponent_policy"))
-        played = Played(
-            side,
-            action,
-            reply,
-            unpacked(table["policy"]),
-            belief,
-            mu,
-            numbers(table, "has_opponent_policy") == 1,
+    def knowledge(self, game: str, seat: int, opponent: str, told: str) -> Knowledge:
+        return self._knowledge(game, seat, tuple(self.manifest.told_labels(game, 1 - seat, opponent, told)))
+
+    def _new_knowledge(self, game: str, seat: int, labels: tuple[str, ...]) -> Knowledge:
+        pool, continuation = self.manifest.pool(game, 1 - seat, labels), self.manifest.settings.continuation
+        return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
+
+    def _horizons(self, table: pa.Table, seat: int) -> list[Horizon]:
+        """All the rows of a file face one machine, under whatever names."""
+        game, opponent = first(table, "game"), first(table, "opponent")
+        if table["opponent_state"].null_count or not (lookahead := self.lookahead(game, seat, opponent)):
+            return []
+        round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
+        if not (0 <= round.min() <= round.max() < self.rounds) or not (
+            0 <= state.min() <= state.max() < len(lookahead.opponent.policy)
+        ):
+            raise ValueError(f"the rows against {opponent} in {game} do not fit the strategy in run.json")
+        horizons = [Horizon("lookahead_", lookahead, round, state)]
+        if not table["avoidable_regret"].null_count:
+            knowledge = self.knowledge(game, seat, opponent, first(table, "told"))
+            moves = (table[name].to_numpy() for name in ("action", "opponent_action"))
+            horizons.append(Horizon("avoidable_", knowledge, round, knowledge.states(round, *moves)))
+        return horizons
+
+    def _certified_again(self, chunk: Chunk) -> Chunk:
+        reference, played, table = build_reference(self.reference), chunk.played(), chunk.table
+        columns = played.certificate(chunk.side.payoffs, reference)
+        for horizon in chunk.horizons:
+            predicted = played.predicting(horizon.prediction())
+            columns |= predicted.certificate(horizon.payoffs(), reference, horizon.prefix)
+        return chunk._replace(
+            table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )
-        columns = played.certificate(side.payoffs, reference)
-        if table["opponent_state"].null_count == 0:
-            tables = np.empty((len(table), *side.payoffs.shape))
-            round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
-            codes, opponents = coded(table, "opponent")
-            for code in np.unique(codes):
-                lookahead, rows = (
-                    self.lookahead(table["game"][0].as_py(), seat, opponents[code]),
-                    codes == code,
-                )
-                assert lookahead
-                tables[rows] = lookahead.payoffs(round[rows], state[rows])
-            columns |= played.certificate(tables, reference, "lookahead_")
-        return pa.table({name: columns.get(name, table[name]) for name in table.column_names})
 
 
 def _origin(manifest: Manifest) -> object:
@@ -126,6 +173,10 @@ def _origin(manifest: Manifest) -> object:
 
 def draws(origin: int, episodes: Any) -> Any:
     return (origin << _EPISODE_BITS) + episodes
+
+
+def first(table: pa.Table, name: str) -> Any:
+    return table[name][0].as_py()
 
 
 def numbers(table: pa.Table, name: str) -> Floats:

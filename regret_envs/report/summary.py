@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regret_envs.report.intervals import Estimate, Estimator, columns
-from regret_envs.report.measures import BOUNDS, REGRETS, SOURCES, TERMS
+from regret_envs.report.groups import Groups
+from regret_envs.report.intervals import SHARE, Estimate, columns
+from regret_envs.report.losses import SOURCES
+from regret_envs.report.measures import BOUNDS, REGRETS, TERMS
 from regret_envs.runs.rows import USAGE
 
+ONE_EPISODE = "a cell has only one episode"
 _FOR_AN_EPISODE = ("return", *REGRETS, *BOUNDS, "unguarded_regret")
 _FOR_A_ROUND = (*TERMS, "cooperation", "brier", "label_mass")
 _CAUSES = tuple(f"cause_{name}" for name in ("none", "belief", "action", "unknown"))
@@ -18,37 +21,36 @@ _COUNTS = (*_WHOLE, *USAGE, *_CAUSES, *_DOMINANTS, "certified", "total_regret", 
 _COUNTS += ("hindsight", "confidence_covered", "alarm", "informed", "interventions")
 
 
-def measure(episodes: pd.DataFrame, name: str) -> Any:
-    return episodes[name].to_numpy() if name in episodes else np.nan
-
-
-def of_its_cell(episodes: pd.DataFrame, cells: pd.DataFrame, name: str) -> Any:
-    return cells[name].sort_index().to_numpy(float)[episodes["cell"].to_numpy()]
+def explained(cells: pd.DataFrame, by: list[str]) -> pd.Series:
+    """The cells from which each group's shares come. One-step regret is never added to a longer kind."""
+    foreseen = cells.reindex(columns=["foreseen"])["foreseen"] > 0
+    level = 1 * foreseen + (foreseen & cells["gap"].notna())
+    return level == level.groupby([cells[name] for name in by]).transform("max")
 
 
 def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each group of cells, in which each cell counts the same."""
     grouped = cells.reindex(columns=dict.fromkeys([*cells, *_COUNTS])).groupby(by, sort=False)
-    estimate = Estimator(episodes, grouped.ngroup().sort_index().to_numpy())
-    counts = grouped[list(_COUNTS)].sum()
+    groups = Groups(cells, episodes, grouped.ngroup())
+    estimate, counts = groups.estimate, grouped[list(_COUNTS)].sum()
     certified = counts["certified"].where(counts["certified"] > 0)
     table: dict[str, Any] = {"informed": counts["informed"] > 0, "method": grouped["method"].first()}
     table |= {name: counts[name].astype(int) for name in _WHOLE}
 
-    scale, gap = of_its_cell(episodes, cells, "range"), of_its_cell(episodes, cells, "gap")
-    lost = estimate(measure(episodes, "lookahead_regret") / scale, gap / scale)
-    table |= columns("score", Estimate(1 - lost.mean, 1 - lost.high, 1 - lost.low))
+    lost = np.array(estimate(*groups.lost()))
+    if "opponent" in by:  # against one member of a pool, avoidable regret is no difference of returns
+        lost[:, grouped["pool_size"].max().to_numpy() > 1] = np.nan
+    table |= columns("score", Estimate(*(1 - lost[[0, 2, 1]])))
     for name in _FOR_AN_EPISODE:
         # Sums over different episodes must not stand side by side.
-        complete = np.where(estimate.everywhere(values := measure(episodes, name)), 1, np.nan)
-        table |= columns(name, Estimate(*(np.array(estimate(values)) * complete)))
+        complete = np.where(estimate.everywhere(groups.measure(name)), 1, np.nan)
+        table |= columns(name, Estimate(*(np.array(estimate(*groups.in_an_episode(name))) * complete)))
     for name in _FOR_A_ROUND:
-        table |= columns(name, estimate(measure(episodes, name), measure(episodes, "rounds")))
-    # Where some cells have a score, only they are scored, and so only they are explained.
-    is_scored = grouped["gap"].transform("count").sort_index().to_numpy()[episodes["cell"].to_numpy()] > 0
-    loss = np.where(is_scored & np.isnan(gap), np.nan, measure(episodes, "loss") / scale)
-    table["scored_regret"] = estimate(loss * scale).mean
-    shares = {name: estimate(measure(episodes, name) / scale, loss) for name in SOURCES}
+        table |= columns(name, estimate(*groups.in_a_round(name)))
+    scale = groups.of_its_cell("range")
+    loss = np.where(groups.of_its_cell(explained(cells, by)), groups.measure("loss"), np.nan)
+    table["scored_regret"] = estimate.mean(loss)
+    shares = {name: estimate(groups.measure(name) / scale, loss / scale, SHARE) for name in SOURCES}
     for name, share in shares.items():
         table |= columns(f"{name}_share", share)
     table["cause"] = _largest({name.replace("_", "-"): each.mean for name, each in shares.items()}, "none")
@@ -69,8 +71,17 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
         "drift_alarm": counts["alarm"] > 0,
         "interventions": counts["interventions"].astype(int),
         **{name: counts[name].where(counts[name] > 0).astype("Int64") for name in USAGE},
+        "no_interval": [
+            ONE_EPISODE if alone else None
+            for alone in (counts["episodes"] > 0) & np.isnan(table["return_low"])
+        ],
     }
-    return pd.DataFrame(table, counts.index).reset_index()
+    return told_last(pd.DataFrame(table, counts.index).reset_index())
+
+
+def told_last(table: pd.DataFrame) -> pd.DataFrame:
+    """The first columns of each table keep the places that they had before there was a `told`."""
+    return table[[*table.columns.drop("told"), "told"]]
 
 
 def _largest(options: dict[str, Any], otherwise: str | None) -> Any:

@@ -10,7 +10,7 @@ from regret_envs.report.results import Results
 
 
 def write_tables(results: Results, out: Path) -> None:
-    for name in ("summary", "leaderboard"):
+    for name in ("summary", "leaderboard", "by_game"):
         write_atomically(out / f"{name}.csv", as_csv(getattr(results, name)))
 
 

@@ -10,13 +10,15 @@ import pandas as pd
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.report import measures
-from regret_envs.report.source import Chunk, Source, coded
+from regret_envs.report.losses import SOURCES
+from regret_envs.report.source import Chunk, Source, coded, first
 
 CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS)
 CHARTED_CELLS = 2_000
 COSTLIEST = 12
 _UNIT = ("cell", "training_seed", "draw")
 _POINTS, _BINS = 100, 10
+PLAYER = ["agent", "role", "told"]  # what a row of the leaderboard stands for
 
 
 class Key(NamedTuple):
@@ -27,6 +29,11 @@ class Key(NamedTuple):
     game: str
     opponent: str
     seat: int
+    told: str
+
+    @property
+    def player(self) -> tuple[str, str, str]:
+        return self.agent, self.role, self.told
 
 
 class Tally:
@@ -37,8 +44,8 @@ class Tally:
         totals: each cell's counts.
         curves: for each cell and training seed, (series, count / sum / sum of squares, span of rounds).
         actions: for each cell, how often each episode played each action, in long form.
-        calibration: for each agent and role, (count / sum of forecasts / sum of outcomes, bin).
-        costliest: for each agent and role, its rows with the most regret for the game's range.
+        calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
+        costliest: for each `PLAYER`, its rows with the most regret for the game's range.
     """
 
     def __init__(self, source: Source) -> None:
@@ -46,8 +53,8 @@ class Tally:
         self.keys: dict[Key, int] = {}
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
         self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
-        self.calibration: dict[tuple[str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
-        self.costliest: dict[tuple[str, str], list[dict[str, Any]]] = defaultdict(list)
+        self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
+        self.costliest: dict[tuple[str, str, str], list[dict[str, Any]]] = defaultdict(list)
         # These grow in place, so that no column is ever held twice.
         self._units = {name: array("q") for name in _UNIT}
         self._sums = {"rounds": array("d")}
@@ -61,24 +68,22 @@ class Tally:
         table = chunk.table
         keys, local = _keys(chunk)
         cells = np.array([self.keys.setdefault(key, len(self.keys)) for key in keys])
-        seed = table["training_seed"][0].as_py()
+        seed = first(table, "training_seed")
         seed = -1 if seed is None else seed
-        values = measures.amounts(chunk)
+        values, counts = measures.measured(chunk)
         self._add_episodes(chunk, cells[local], seed, values)
-        for name, column in measures.counts(chunk, values).items():
+        for name, column in counts.items():
             for cell, total in zip(cells, np.bincount(local, column), strict=True):
                 self.totals[cell][name] += total
         for cell in cells:
-            self.totals[cell].update(
-                {name: table[name][0].as_py() for name in ("method", "confidence_context")}
-            )
+            self.totals[cell].update({name: first(table, name) for name in ("method", "confidence_context")})
 
         charted = np.flatnonzero(cells < CHARTED_CELLS)
         self._add_curves(chunk, local, {place: (cells[place], seed) for place in charted}, values)
         forecast, cost = measures.forecasts(chunk), values["loss"] / (np.ptp(chunk.side.payoffs) or 1)
-        for agent in {keys[place][:2] for place in charted}:
-            rows = np.flatnonzero(np.array([key[:2] == agent for key in keys])[local])
-            self._add_costliest(chunk, agent, rows, cost, values["loss"])
+        for agent in {keys[place].player for place in charted}:
+            rows = np.flatnonzero(np.array([key.player == agent for key in keys])[local])
+            self._add_costliest(chunk, agent, rows, cost, values)
             if forecast:
                 chances, outcomes = (each[rows[~np.isnan(forecast[0][rows, 0])]].ravel() for each in forecast)
                 bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
@@ -120,13 +125,14 @@ class Tally:
                     self.curves[key][series] += sums[:, place * _POINTS : (place + 1) * _POINTS]
 
     def _add_costliest(
-        self, chunk: Chunk, agent: tuple[str, str], rows: Ints, cost: Floats, loss: Floats
+        self, chunk: Chunk, agent: tuple[str, str, str], rows: Ints, cost: Floats, values: dict[str, Floats]
     ) -> None:
         kept = self.costliest[agent]
         rows = rows[cost[rows] > (kept[-1]["cost"] if len(kept) == COSTLIEST else 0)]
         if len(rows := rows[np.argsort(-cost[rows], kind="stable")[:COSTLIEST]]):
             for row, place in zip(chunk.table.take(rows).to_pylist(), rows, strict=True):
-                kept.append(row | {"cost": cost[place], "loss": loss[place]})
+                source = max(SOURCES, key=lambda name: values[name][place])
+                kept.append(row | {"cost": cost[place], "loss": values["loss"][place], "source": source})
             kept[:] = sorted(kept, key=lambda row: -row["cost"])[:COSTLIEST]
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
@@ -151,8 +157,8 @@ def _keys(chunk: Chunk) -> tuple[list[Key], Ints]:
     table = chunk.table
     (agent, agents), (opponent, opponents) = coded(table, "agent"), coded(table, "opponent")
     local, pairs = pd.factorize(agent * len(opponents) + opponent)
-    role, game, seat = (table[name][0].as_py() for name in ("role", "game", "seat"))
+    role, game, seat, told = (first(table, name) for name in ("role", "game", "seat", "told"))
     return [
-        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat)
+        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told)
         for pair in pairs
     ], local

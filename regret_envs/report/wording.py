@@ -1,5 +1,6 @@
 """How numbers and caveats are put, the same in the terminal, the figures and the page."""
 
+import math
 import re
 from collections.abc import Mapping
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.report.results import Results
+from regret_envs.specs.registry import BASELINES
 
 ABSENT = "–"
 # Okabe and Ito's colours, which stay apart under colour blindness. Dashes tell the lines apart too.
@@ -26,10 +28,12 @@ SOURCES = {
     "unknown": ("unknown", "#BBBBBB"),
 }
 NO_GUARANTEE = "no guarantee"
+_TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
 _HEADINGS = {
     "score": "score",
     "return": "return",
     "regret": "one-step regret",
+    "avoidable_regret": "avoidable regret",
     "lookahead_regret": "lookahead regret",
     "bound": "bound",
     "coverage": "coverage",
@@ -57,8 +61,29 @@ def percent(value: Any) -> str:
 
 
 def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple[str, str]:
-    margin = row[f"{name}_high"] - row[name]
-    return number(row[name], digits), "" if pd.isna(margin) else f"± {number(margin, digits)}"
+    """An interval that is not even about its mean is given by its two ends."""
+    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if pd.isna(high):
+        return number(mean, digits), ""
+    least = 10.0**-digits * (high - low > 1e-9 * max(abs(mean), 1))  # a narrow interval must not read as none
+    if abs((high - mean) - (mean - low)) <= 0.5 * 10.0**-digits:
+        return number(mean, digits), f"± {number(max(high - mean, least), digits)}"
+    low, high = (
+        function(round(end * 10**digits, 6)) / 10**digits
+        for function, end in ((math.floor, low), (math.ceil, high))
+    )
+    return number(mean, digits), f"({number(low, digits)} to {number(high, digits)})"
+
+
+def rank(row: Mapping[str, Any]) -> str:
+    """With the range of ranks that cannot be ruled out, where that is more than one."""
+    if pd.isna(row["rank_low"]) or row["rank_low"] == row["rank_high"]:
+        return number(row["rank"], 0)
+    return f"{row['rank']} ({row['rank_low']}–{row['rank_high']})"
+
+
+def p_value(value: Any) -> str:
+    return ABSENT if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
 
 
 def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
@@ -86,8 +111,27 @@ def headings(table: pd.DataFrame, is_audit: bool) -> dict[str, str]:
     return shown
 
 
-def player(row: Mapping[str, Any]) -> str:
-    return printable(row["agent"]) + (" (as opponent)" if row["role"] == "opponent" else "")
+def player(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:
+    """What it was told is added where it played under several conditions `among` these rows."""
+    name = printable(row["agent"]) + (" (as opponent)" if row["role"] == "opponent" else "")
+    return name + (f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else "")
+
+
+def marks(results: Results) -> dict[str, float]:
+    """The scores of the baselines that played every cell of the pool, under the words for each."""
+    board, players = results.leaderboard, results._source.manifest.players
+    ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
+    scores = {players[agent]: score for agent, score in zip(ranked["agent"], ranked["score"], strict=True)}
+    return {words: scores[name] for name, words in BASELINES.items() if name in scores}
+
+
+def finding_out(row: Mapping[str, Any]) -> str:
+    """A row of `Results.finding_out` in sentences."""
+    when_told, more = (" ".join(mean_and_margin(row, name)).strip() for name in ("when_told", "finding_out"))
+    return (
+        f"Even when told its opponent, it gives up {when_told} an episode. Having to find the opponent out "
+        f"adds {more} to that; for the best play it adds {number(row['unavoidable'])}."
+    )
 
 
 def matchup(game: str, opponent: str, seat: int) -> str:
@@ -102,11 +146,21 @@ def printable(text: str) -> str:
 def notes(results: Results) -> list[str]:
     """What a reader must know before quoting the leaderboard."""
     board, found = results.leaderboard, []
-    if board["score"].notna().any():
+    scored = board[board["score"].notna()]
+    if (scored["told"] != "nothing").any():
         found.append(
-            "A score is 1 for the best play by an agent that is told the opponent, and 0 for uniform play. "
-            "An agent that must find the opponent out cannot in general reach 1."
+            "Avoidable regret is what an agent gives up against the best play of one that is told the same. "
+            "The score is 1 for that best play, and 0 for uniform play."
         )
+    if (scored["told"] == "nothing").any():
+        found.append(
+            "Where agents are told nothing, the score is 0 for uniform play, and 1 for the best play of an "
+            "agent that knows its opponent. One that must find the opponent out cannot in general reach 1."
+        )
+    if (board["rank_low"] < board["rank_high"]).any():
+        found.append("Ranks in brackets are those that these episodes cannot rule out.")
+    if board["no_interval"].notna().any():
+        found.append("An agent with only one episode in a cell has no intervals: play at least two.")
     if board["hindsight"].any():
         found.append(
             "Where the opponent's distribution is not known, regret is in hindsight: it is measured against "

@@ -14,6 +14,7 @@ from regret_envs.report import figures, wording
 from regret_envs.report.page import page
 from regret_envs.report.results import Results
 from regret_envs.report.tables import as_csv, write_tables
+from regret_envs.report.tally import PLAYER
 
 _AGENTS_IN_THE_LEADERBOARD = 40
 _OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
@@ -26,7 +27,18 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
         results,
         *(Results(results.folders, other) for other in other_references if other != results.reference),
     ]
-    columns = ["reference", "agent", "role", "game", "opponent", "seat", "rounds", "bound_valid", "coverage"]
+    columns = [
+        "reference",
+        "agent",
+        "role",
+        "game",
+        "opponent",
+        "seat",
+        "rounds",
+        "bound_valid",
+        "coverage",
+        "told",
+    ]
     coverage = pd.concat([under.summary[columns] for under in each])
     write_atomically(out / "coverage.csv", as_csv(coverage))
     write_atomically(out / "report.html", page(results, _by_reference(coverage.dropna(subset="coverage"))))
@@ -46,15 +58,17 @@ def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:
 
 
 def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
-    yield "leaderboard", figures.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD))
+    yield (
+        "leaderboard",
+        figures.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
+    )
     for results in each:
         valid = bool(results.summary["bound_valid"].all())
         for (game, opponent, seat), rows in results.by_round.groupby(
             ["game", "opponent", "seat"], sort=False
         ):
             curves = [
-                (wording.player(curve.iloc[0]), curve)
-                for _, curve in rows.groupby(["agent", "role"], sort=False)
+                (wording.player(curve.iloc[0], rows), curve) for _, curve in rows.groupby(PLAYER, sort=False)
             ]
             title = wording.matchup(game, opponent, seat)
             title += "" if results.reference == "softmax" else f" ({results.reference})"

@@ -93,7 +93,7 @@ def test_the_score_divides_sums_and_never_cell_by_cell():
     ("game", "opponent", "agent", "cause"),
     [
         ("chicken", "all-d", Fixed([0, 1], [1, 0]), "belief"),
-        ("chicken", "all-d", Fixed([0, 1], [0, 1]), "action"),
+        ("chicken", "all-d", Fixed([0, 1], [0, 1], reaction=[[0, 1], [0, 1]]), "action"),
         ("chicken", "all-d", Fixed([0, 1]), "unknown"),
         ("prisoners-dilemma", "tft", Fixed([0, 1], [0, 1]), "short-sightedness"),
     ],
@@ -128,7 +128,7 @@ def test_a_comparison_uses_only_the_episodes_that_both_finished():
     results = played(agents={"flaky": Flaky(3), "steady": Fixed()}, episodes=30)
     compared = results.compare("flaky", "steady")
     assert compared.episodes.iloc[0] == 30 - len(results.failures)
-    assert compared[["difference", "low", "high"]].to_numpy() == pytest.approx(0, abs=1e-12)
+    assert (compared.difference.tolist(), compared.p_value.tolist()) == ([0] * 4, [1] * 4)
 
 
 def test_a_comparison_uses_every_training_seed():

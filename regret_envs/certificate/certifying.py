@@ -3,7 +3,6 @@
 import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from typing import Any
 
 import numba
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, distribution, payoff_table
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS, Cause, Certificate, Term
-from regret_envs.certificate.kernel import certify_round, certify_rounds
+from regret_envs.certificate.kernel import SCRATCH, certify_round, certify_rounds
 from regret_envs.certificate.references import (
     DEFAULT_REFERENCE,
     PrintedSoftmax,
@@ -65,7 +64,8 @@ def certify(
         return Certificate(**certify_batch(table, mu, believed, pi, known, reference))
     fields = certify_batch(table, mu[None], believed[None], pi[None], known, reference)
     plain = {name: values.item() for name, values in fields.items()}
-    return Certificate(**plain | {"dominant": Term(plain["dominant"]), "cause": Cause(plain["cause"])})
+    plain.update(dominant=Term(plain["dominant"]), cause=Cause(plain["cause"]))
+    return Certificate(**plain)
 
 
 def checked_situation(
@@ -78,10 +78,10 @@ def checked_situation(
             f"payoffs must be a table, or one for each round of the batch, not of shape {table.shape}"
         )
     actions, replies = table.shape[-2:]
-    if actions < 2 or replies < 1 or max(actions, replies) > limits.ACTIONS + 1:
+    if actions < 2 or replies < 1 or actions > limits.ACTIONS + 1 or replies > limits.TOTALS:
         raise ValueError(
             f"payoffs must give the agent from 2 to {limits.ACTIONS} actions and the opponent "
-            f"from 1 to {limits.ACTIONS}, not {actions} and {replies}"
+            f"from 1 to {limits.TOTALS:,}, not {actions} and {replies}"
         )
     if opponent_policy is None:
         return table, None
@@ -117,10 +117,13 @@ def certify_batch(
     table = payoffs if payoffs.ndim == 3 else payoffs[None]
     inputs = (table, mu, belief, policy, flags, *reference._for_kernel(mu, belief, actions))
 
+    def certify_span(start: int, stop: int) -> None:
+        certify_rounds(*inputs, numbers, codes, start, stop, np.empty((actions + 1) * SCRATCH))
+
     if rounds < 2 * _ROUNDS_PER_THREAD:
-        certify_rounds(*inputs, numbers, codes, 0, rounds)
+        certify_span(0, rounds)
     else:
-        _in_threads(partial(certify_rounds, *inputs, numbers, codes), rounds)
+        _in_threads(certify_span, rounds)
 
     # Not strict: an array signals its end with an error, which is slow.
     fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=False))
@@ -156,13 +159,12 @@ class RoundCertifier:
         self,
         payoffs: Floats,
         mu: Floats,
-        belief: Floats | None,
+        believed: Floats,
         policy: Floats,
         has_policy: bool,
+        has_belief: bool,
         has_mu: bool,
     ) -> dict[str, Any]:
-        has_belief = belief is not None
-        believed = mu if belief is None else belief
         if self._formula:
             kind, parameter = self._formula
         else:

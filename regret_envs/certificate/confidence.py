@@ -7,9 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, real, whole
-from regret_envs.certificate.certifying import checked_situation
+from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, one_hot, real, whole
+from regret_envs.certificate.certifying import certify_batch, checked_situation
 from regret_envs.certificate.intervals import HIGH, LOW, Design, Evidence, judge_rounds
+from regret_envs.certificate.references import DEFAULT_REFERENCE
+from regret_envs.certificate.stand_ins import Layout
 from regret_envs.errors import unknown
 
 # The rounds of history on which the opponent may depend. One that answers also depends on the offer.
@@ -55,7 +57,8 @@ class Witness:
         short = sum((actions * replies) ** rounds for rounds in range(depth))
         full, rows = (actions * replies) ** depth, actions if conditional else 1
         cells = (short + full) * rows
-        affordable(5 * slots * cells * replies, f"the confidence bound's context {context!r}")
+        advice = " (context=none needs less)" * (depth > 0)
+        affordable(5 * slots * cells * replies, f"the confidence bound's context {context!r}{advice}")
         intervals = cells * (1 if replies == 2 else replies)
         log_level = math.log((1 - checked_confidence(confidence)) / intervals)
         self.design = Design(rows, short, full, log_level, _lower_ends(log_level))
@@ -90,9 +93,26 @@ class Witness:
         return {name: values.item() for name, values in results.items()}
 
 
-def seen_offer(regret: Any) -> dict[str, Any]:
-    """The same results for a player who saw the other's move: nothing is unknown, so its regret is exact."""
-    return {"confidence_bound": regret, "plug_in_estimate": regret, "drift_alarm": regret < 0}
+class _SeenMove(Witness):
+    """For a player who sees the other's move: nothing is unknown, so the bound is its exact regret."""
+
+    def __init__(self) -> None:
+        self.context = OFFER_SEEN
+
+    def judge(
+        self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
+    ) -> dict[str, NDArray[Any]]:
+        mu = one_hot(moves[:, 1], payoffs.shape[-1])
+        regret = certify_batch(payoffs, mu, mu, policy, (True, True, True), DEFAULT_REFERENCE)["regret"]
+        no_alarm = np.zeros(len(regret), np.bool_)
+        return {"confidence_bound": regret, "plug_in_estimate": regret.copy(), "drift_alarm": no_alarm}
+
+
+def witness(layout: Layout, confidence: float, context: str | None, slots: int = 1) -> Witness:
+    """What gives a seat's confidence bounds, in each of `slots` environments."""
+    if not layout.predicts:
+        return _SeenMove()
+    return Witness(layout.payoffs.shape, len(layout.mu_shape) > 1, confidence, context, slots)
 
 
 class ConfidenceBound:

@@ -2,7 +2,13 @@
 
 from dataclasses import dataclass, fields
 from enum import IntEnum
-from typing import Any
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Number: TypeAlias = float | NDArray[np.float64]
+Flag: TypeAlias = bool | NDArray[np.bool_]
 
 
 class Term(IntEnum):
@@ -47,21 +53,21 @@ class Certificate:
         has_opponent_policy: whether μ was given, rather than taken to be the opponent's move.
     """
 
-    regret: Any
-    prediction_error: Any
-    policy_error: Any
-    policy_mismatch: Any
-    lipschitz: Any
-    bound: Any
-    tight_bound: Any
-    belief_regret: Any
-    action_regret: Any
-    dominant: Any
-    cause: Any
-    bound_valid: Any
-    has_policy: Any
-    has_belief: Any
-    has_opponent_policy: Any
+    regret: Number
+    prediction_error: Number
+    policy_error: Number
+    policy_mismatch: Number
+    lipschitz: Number
+    bound: Number
+    tight_bound: Number
+    belief_regret: Number
+    action_regret: Number
+    dominant: Term | NDArray[np.int8]
+    cause: Cause | NDArray[np.int8]
+    bound_valid: Flag
+    has_policy: Flag
+    has_belief: Flag
+    has_opponent_policy: Flag
 
 
 # The kernel writes its two output arrays in this order.

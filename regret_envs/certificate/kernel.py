@@ -1,4 +1,4 @@
-"""The certificate's formulas, compiled. `_round` serves a single round and a batch.
+"""The certificate's formulas, compiled: the fast form of `definition.py`. `_round` does one round.
 
 A shape is (A, Y, K): A actions, Y opponent actions, and K rows of μ, which is 1 if the moves are simultaneous
 and A if the opponent answers the agent's action. Arrays are flat, and `at` is where a round begins.
@@ -17,6 +17,7 @@ from regret_envs.certificate.fields import Cause, Term
 
 Shape: TypeAlias = tuple[int, int, int]
 Scales: TypeAlias = tuple[float, float, float]
+Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
 
 # How the reference policies s and ŝ come about.
 SOFTMAX, PRINTED, SUPPLIED = range(3)
@@ -25,6 +26,8 @@ _MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
 _BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
 _BLOCK_SIZE, _TWO_BLOCKS = 12 * _BLOCK, 2 * _BLOCK
 _2X2 = 2, 2, 1
+_NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0
+SCRATCH = 4 * _BLOCK  # floats that `certify_rounds` needs for each action, and once more
 
 
 @inlined
@@ -70,15 +73,15 @@ def _gaps(payoffs: Pointer, table: int, mu: Pointer, at: int, shape: Shape, gaps
 
 
 @inlined
-def _coldness(temperature: float, scales: Scales) -> float:
+def _inverse_temperature(temperature: float, scales: Scales) -> float:
     return 1.0 / (temperature if temperature > 0.0 else 0.1 * scales[0])
 
 
 @inlined
-def _softmax(gaps: Pointer, coldness: float, actions: int, out: Pointer) -> None:
+def _softmax(gaps: Pointer, inverse_temperature: float, actions: int, out: Pointer) -> None:
     total = 0.0
     for a in range(actions):
-        out[a] = exp(-gaps[a] * coldness)
+        out[a] = exp(-gaps[a] * inverse_temperature)
         total += out[a]
     for a in range(actions):
         out[a] *= 1.0 / total
@@ -103,57 +106,56 @@ def _distance(first: Pointer, second: Pointer, at: int, rows: int, width: int) -
 
 
 @inlined
-def _round(
-    shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales, ready: Any
+def _prediction_error(kind: int, scales: Scales, inverse_temperature: float, distance: float) -> float:
+    return (0.5 if kind == PRINTED else 0.25 * scales[1]) * inverse_temperature * distance
+
+
+@inlined
+def _with_action(
+    sums: Sums,
+    chance: float,
+    gap: float,
+    believed_gap: float,
+    s: float,
+    believed_s: float,
+    tolerance: float,
+    kind: int,
+) -> Sums:
+    """The sums over actions, with one more action taken in."""
+    regret, believed_regret, span, error, mismatch, kept_regret, stray_mass, least_kept_gap, best_found = sums
+    is_error = (gap > tolerance) | ((kind == PRINTED) & (best_found > 0.0))  # the paper has one best action
+    is_kept = believed_gap <= tolerance  # among the actions that it believes best
+    return (
+        regret + chance * gap,
+        believed_regret + chance * believed_gap,
+        max(span, gap),
+        error + (s if is_error else 0.0),
+        mismatch + max(believed_s - chance, 0.0),
+        kept_regret + (chance * gap if is_kept else 0.0),
+        stray_mass + (0.0 if is_kept else chance),
+        min(least_kept_gap, gap if is_kept else np.inf),
+        best_found if is_error else 1.0,
+    )
+
+
+@inlined
+def _fields(
+    sums: Sums, prediction_error: float, distance: float, valid: bool, scales: Scales, kind: int
 ) -> tuple[float, ...]:
-    """The fields of round i, in the order of `Certificate`.
-
-    `ready` is None, or the arguments of `_softmax_of_two` for s and then for ŝ.
-    """
-    actions, replies, rows = shape
-    payoffs, mu, belief, policy, parameter, supplied = inputs
+    """A round's fields, in the order of `Certificate`."""
+    (
+        regret,
+        believed_regret,
+        span,
+        policy_error,
+        policy_mismatch,
+        kept_regret,
+        stray_mass,
+        least_kept_gap,
+        _,
+    ) = sums
     lipschitz, sensitivity, tolerance = scales
-    gap, believed_gap = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
-    s, believed_s = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
-
-    _gaps(payoffs, table, mu, i * rows * replies, shape, gap)
-    _gaps(payoffs, table, belief, i * rows * replies, shape, believed_gap)
-    distance = _distance(mu, belief, i * rows * replies, rows, replies)
-    if kind == SUPPLIED:
-        for a in range(actions):
-            s[a], believed_s[a] = supplied[2 * i * actions + a], supplied[(2 * i + 1) * actions + a]
-        prediction_error = parameter * distance
-        valid = _distance(s, believed_s, 0, 1, actions) <= prediction_error + 1e-9  # check the user's word
-    else:
-        coldness = _coldness(parameter, scales)
-        if ready is None:
-            _softmax(gap, coldness, actions, s)
-            _softmax(believed_gap, coldness, actions, believed_s)
-        else:
-            _softmax_of_two(gap, ready[0], ready[1], s)
-            _softmax_of_two(believed_gap, ready[2], ready[3], believed_s)
-        prediction_error = (0.5 if kind == PRINTED else 0.25 * sensitivity) * coldness * distance
-        valid = kind != PRINTED
-
-    regret = believed_regret = span = policy_error = policy_mismatch = 0.0
-    kept_regret = stray_mass = 0.0  # π's regret within the believed best actions, and its mass outside
-    least_believed_best_gap, best_found = np.inf, False
-    for a in range(actions):
-        chance = policy[i * actions + a]
-        regret += chance * gap[a]
-        believed_regret += chance * believed_gap[a]
-        span = max(span, gap[a])
-        policy_mismatch += max(believed_s[a] - chance, 0.0)
-        if gap[a] > tolerance or (kind == PRINTED and best_found):
-            policy_error += s[a]
-        else:
-            best_found = True
-        if believed_gap[a] <= tolerance:
-            kept_regret += chance * gap[a]
-            least_believed_best_gap = min(least_believed_best_gap, gap[a])
-        else:
-            stray_mass += chance
-    belief_regret = kept_regret + stray_mass * least_believed_best_gap
+    belief_regret = kept_regret + stray_mass * least_kept_gap
     action_regret = regret - belief_regret
     bound = lipschitz * (prediction_error + policy_error + policy_mismatch)
     tight_bound = min(span, sensitivity * distance + believed_regret, bound if valid else np.inf)
@@ -172,6 +174,43 @@ def _round(
 
 
 @inlined
+def _round(
+    shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales, ready: Any
+) -> tuple[float, ...]:
+    """The fields of round i. `ready` is None, or the arguments of `_softmax_of_two` for s and then for ŝ."""
+    actions, replies, rows = shape
+    payoffs, mu, belief, policy, parameter, supplied = inputs
+    gap, believed_gap = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
+    s, believed_s = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
+
+    _gaps(payoffs, table, mu, i * rows * replies, shape, gap)
+    _gaps(payoffs, table, belief, i * rows * replies, shape, believed_gap)
+    distance = _distance(mu, belief, i * rows * replies, rows, replies)
+    if kind == SUPPLIED:
+        for a in range(actions):
+            s[a], believed_s[a] = supplied[2 * i * actions + a], supplied[(2 * i + 1) * actions + a]
+        prediction_error = parameter * distance
+        valid = _distance(s, believed_s, 0, 1, actions) <= prediction_error + 1e-9  # check the user's word
+    else:
+        inverse_temperature = _inverse_temperature(parameter, scales)
+        if ready is None:
+            _softmax(gap, inverse_temperature, actions, s)
+            _softmax(believed_gap, inverse_temperature, actions, believed_s)
+        else:
+            _softmax_of_two(gap, ready[0], ready[1], s)
+            _softmax_of_two(believed_gap, ready[2], ready[3], believed_s)
+        prediction_error, valid = (
+            _prediction_error(kind, scales, inverse_temperature, distance),
+            kind != PRINTED,
+        )
+    sums = _NO_ACTIONS
+    for a in range(actions):
+        chance = policy[i * actions + a]
+        sums = _with_action(sums, chance, gap[a], believed_gap[a], s[a], believed_s[a], scales[2], kind)
+    return _fields(sums, prediction_error, distance, valid, scales, kind)
+
+
+@inlined
 def _as_known(cause: float, explained: bool) -> float:
     return cause if explained or cause == Cause.NONE.value else 1.0 * Cause.UNKNOWN.value
 
@@ -185,12 +224,138 @@ def _table(shape: Shape, kind: int, payoffs: Pointer, i: int, common: Scales | N
 
 
 @inlined
-def _block(shape: Shape, kind: int, common: Any, inputs: Any, first: int, count: int, out: Pointer) -> None:
+def _block(
+    shape: Shape,
+    kind: int,
+    common: Scales,
+    one_table: bool,
+    inputs: Any,
+    first: int,
+    count: int,
+    out: Pointer,
+) -> None:
     for j in range(count):
-        table, scales = _table(shape, kind, inputs[0], first + j, common)
+        table, scales = (0, common) if one_table else _table(shape, kind, inputs[0], first + j, None)
         fields = _round(shape, kind, inputs, first + j, table, scales, None)
         for field in range(12):
             out[field * _BLOCK + j] = fields[field]
+
+
+@inlined
+def _one_table_block(
+    shape: Shape, scales: Scales, inputs: Any, first: int, count: int, scratch: Pointer, out: Pointer
+) -> None:
+    """As `_block`, with the rounds in the innermost loops, so that those are vectorised whatever the shape.
+
+    `scratch` has a row for each action: its gaps under μ and under the belief, and then s and ŝ.
+    """
+    actions, policy, inverse_temperature = shape[0], inputs[3], _inverse_temperature(inputs[4], scales)
+    distance, chances, sums = stack(_BLOCK), stack(_BLOCK), stack(_BLOCK_SIZE)
+    widen()
+    _block_values(shape, inputs, first, count, scratch, distance)
+    for believed in range(2):
+        _block_softmax(actions, inverse_temperature, count, scratch, believed * _BLOCK)
+    for field in range(9):
+        for j in range(count):
+            sums[field * _BLOCK + j] = _NO_ACTIONS[field]
+    for a in range(actions):
+        for j in range(count):
+            chances[j] = policy[(first + j) * actions + a]
+            if chances[j] < 0.0:  # never; as in `_block_values`
+                break
+        for j in range(count):
+            at, chance = a * SCRATCH + j, chances[j]
+            gaps, softmaxes = (
+                (scratch[at], scratch[at + _BLOCK]),
+                (scratch[at + 2 * _BLOCK], scratch[at + 3 * _BLOCK]),
+            )
+            more = _with_action(
+                _sums_at(sums, j), chance, gaps[0], gaps[1], softmaxes[0], softmaxes[1], scales[2], SOFTMAX
+            )
+            for field in range(9):
+                sums[field * _BLOCK + j] = more[field]
+    for j in range(count):
+        prediction_error = _prediction_error(SOFTMAX, scales, inverse_temperature, distance[j])
+        fields = _fields(_sums_at(sums, j), prediction_error, distance[j], True, scales, SOFTMAX)
+        for field in range(12):
+            out[field * _BLOCK + j] = fields[field]
+
+
+@inlined
+def _sums_at(sums: Pointer, j: int) -> Sums:
+    return (
+        sums[j],
+        sums[_BLOCK + j],
+        sums[2 * _BLOCK + j],
+        sums[3 * _BLOCK + j],
+        sums[4 * _BLOCK + j],
+        sums[5 * _BLOCK + j],
+        sums[6 * _BLOCK + j],
+        sums[7 * _BLOCK + j],
+        sums[8 * _BLOCK + j],
+    )
+
+
+@inlined
+def _block_values(
+    shape: Shape, inputs: Any, first: int, count: int, scratch: Pointer, distance: Pointer
+) -> None:
+    """The centred action values of `_gaps`, and `_distance`. μ is taken in two columns at a time."""
+    (actions, replies, rows), (payoffs, mu, belief, _, _, _) = shape, inputs
+    columns, apart = stack(SCRATCH), stack(_BLOCK)  # μ at y and the belief at y; then both at y + 1
+    widen()
+    for a in range(actions):
+        for j in range(_TWO_BLOCKS):
+            scratch[a * SCRATCH + j] = 0.0
+    for j in range(SCRATCH):
+        columns[j] = 0.0
+    for j in range(count):
+        distance[j] = 0.0
+    for row in range(rows):
+        for j in range(count):
+            apart[j] = 0.0
+        for y in range(0, replies, 2):
+            after = min(y + 1, replies - 1)
+            weight = 1.0 * (after > y)  # an odd last column is not counted twice
+            for j in range(count):
+                at = ((first + j) * rows + row) * replies
+                columns[j], columns[_BLOCK + j] = mu[at + y], belief[at + y]
+                columns[2 * _BLOCK + j], columns[3 * _BLOCK + j] = mu[at + after], belief[at + after]
+                if columns[j] < 0.0:  # never; an exit keeps the compiler from gathers, which are slower
+                    break
+            for j in range(count):
+                apart[j] += abs(columns[j] - columns[_BLOCK + j])
+                apart[j] += abs(columns[2 * _BLOCK + j] - columns[3 * _BLOCK + j]) * weight
+            for a in range(row, row + 1 if rows > 1 else actions):
+                payoff = payoffs[a * replies + y] - payoffs[0]
+                next_payoff = (payoffs[a * replies + after] - payoffs[0]) * weight
+                for j in range(_TWO_BLOCKS):
+                    value = scratch[a * SCRATCH + j] + columns[j] * payoff
+                    scratch[a * SCRATCH + j] = value + columns[_TWO_BLOCKS + j] * next_payoff
+        for j in range(count):
+            distance[j] = max(distance[j], 0.5 * apart[j])
+
+
+@inlined
+def _block_softmax(actions: int, inverse_temperature: float, count: int, scratch: Pointer, at: int) -> None:
+    """Turn the values that begin at `at` in each row into gaps, and write their softmax two blocks on."""
+    best, total = stack(_BLOCK), stack(_BLOCK)
+    widen()
+    for j in range(count):
+        best[j], total[j] = -np.inf, 0.0
+    for a in range(actions):
+        for j in range(count):
+            best[j] = max(best[j], scratch[a * SCRATCH + at + j])
+    for a in range(actions):
+        for j in range(count):
+            gap = scratch[a * SCRATCH + at + j] = best[j] - scratch[a * SCRATCH + at + j]
+            weight = scratch[a * SCRATCH + at + _TWO_BLOCKS + j] = exp(-gap * inverse_temperature)
+            total[j] += weight
+    for j in range(count):
+        total[j] = 1.0 / total[j]
+    for a in range(actions):
+        for j in range(count):
+            scratch[a * SCRATCH + at + _TWO_BLOCKS + j] *= total[j]
 
 
 @inlined
@@ -205,9 +370,9 @@ def _two_by_two_block(common: Any, inputs: Any, first: int, count: int, out: Poi
     for j in range(count):
         table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
         _gaps(payoffs, table, mu, 2 * (first + j), _2X2, gap)
-        odds[j] = -(gap[0] + gap[1]) * _coldness(temperature, scales)  # one of the two gaps is 0
+        odds[j] = -(gap[0] + gap[1]) * _inverse_temperature(temperature, scales)  # one of the two gaps is 0
         _gaps(payoffs, table, belief, 2 * (first + j), _2X2, gap)
-        odds[count + j] = -(gap[0] + gap[1]) * _coldness(temperature, scales)
+        odds[count + j] = -(gap[0] + gap[1]) * _inverse_temperature(temperature, scales)
     for j in range(2 * count):
         odds[j] = exp(odds[j])
     for j in range(2 * count):
@@ -234,6 +399,7 @@ def certify_rounds(
     codes: NDArray[np.int8],
     start: int,
     stop: int,
+    scratch: Floats,
 ) -> None:
     """Write the certificates of rounds `start` to `stop` into `numbers` (9, n) and `codes` (3, n).
 
@@ -244,6 +410,7 @@ def certify_rounds(
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
     block, real, whole, known = stack(_BLOCK_SIZE), pointer(numbers), pointer(codes), pointer(flags)
     scales = _scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
+    aligned = (64 - np.int64(scratch.ctypes.data) % 64) // 8  # a vector that spans two cache lines is slow
     widen()
     for first in range(start, stop, _BLOCK):
         count = min(_BLOCK, stop - first)
@@ -252,10 +419,10 @@ def certify_rounds(
                 _two_by_two_block(scales, inputs, first, count, block)
             else:
                 _two_by_two_block(None, inputs, first, count, block)
-        elif one_table:
-            _block(shape, kind, scales, inputs, first, count, block)
+        elif one_table and kind == SOFTMAX:
+            _one_table_block(shape, scales, inputs, first, count, pointer(scratch[aligned:]), block)
         else:
-            _block(shape, kind, None, inputs, first, count, block)
+            _block(shape, kind, scales, one_table, inputs, first, count, block)
         for j in range(count):
             explained = known[rounds + first + j] & known[2 * rounds + first + j]
             block[10 * _BLOCK + j] = _as_known(block[10 * _BLOCK + j], explained != 0)

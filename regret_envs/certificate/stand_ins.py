@@ -1,0 +1,93 @@
+"""What is certified where a policy, a belief or μ was not given: once for a round, and once for a batch.
+
+Without π, the action played stands in. Without μ, the other's move does, which gives regret in hindsight; but
+one answer says nothing of the answers to other moves, so a first mover then has no certificate. Without a
+belief, μ stands in.
+"""
+
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regret_envs._checks import Bools, Floats, Ints, one_hot
+from regret_envs.certificate.certifying import certify_batch
+from regret_envs.certificate.references import Reference
+
+
+class Layout(Protocol):
+    """What the certificate needs to know of a seat."""
+
+    @property
+    def payoffs(self) -> Floats: ...
+    @property
+    def mu_shape(self) -> tuple[int, ...]: ...
+    @property
+    def predicts(self) -> bool: ...
+
+
+def needs_reply(layout: Layout) -> bool:
+    """Whether the other's move can stand in for an unknown μ."""
+    return len(layout.mu_shape) == 1
+
+
+def completed(
+    layout: Layout, action: int, reply: Any, policy: Floats | None, belief: Floats | None, mu: Floats | None
+) -> tuple[Any, Any, Floats, bool, bool, bool]:
+    """One round's μ, belief and π, and which of π, the belief and μ were given. μ may stay None."""
+    has_policy, has_mu = policy is not None, mu is not None
+    if policy is None:
+        policy = one_hot(action, len(layout.payoffs))
+    if mu is None and needs_reply(layout):
+        mu = one_hot(reply, layout.mu_shape[0])
+    return mu, mu if belief is None else belief, policy, has_policy, belief is not None, has_mu
+
+
+class Decisions:
+    """A batch of one seat's rounds. With `gaps`, a row of NaN is a distribution that was not given.
+
+    Attributes:
+        certified: which rounds have a μ, or a stand-in for it.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        action: Ints,
+        reply: Any,
+        policy: Floats | None,
+        belief: Floats | None,
+        mu: Floats | None,
+        has_mu: bool | Bools = True,
+        gaps: bool = False,
+    ) -> None:
+        self._given = layout, action, reply, policy, belief
+        self._gaps, in_hindsight = gaps, needs_reply(layout)
+
+        def stand_in() -> Floats:
+            if in_hindsight:
+                return one_hot(reply, layout.mu_shape[0])
+            return np.full((len(action), *layout.mu_shape), 1 / layout.mu_shape[-1])  # never reported
+
+        self.policy, self.has_policy = self._filled(policy, lambda: one_hot(action, len(layout.payoffs)))
+        self.mu, given = self._filled(mu, stand_in)
+        self.belief, self.has_belief = self._filled(belief, lambda: self.mu)
+        self.has_mu, self.certified = given & has_mu, given | in_hindsight
+
+    def against(self, mu: Floats) -> "Decisions":
+        """The same decisions, certified under another μ."""
+        return Decisions(*self._given, mu, gaps=self._gaps)
+
+    def certify(
+        self, payoffs: Floats, reference: Reference, numbers: Floats | None = None
+    ) -> dict[str, NDArray[Any]]:
+        known = self.has_policy, self.has_belief, self.has_mu
+        return certify_batch(payoffs, self.mu, self.belief, self.policy, known, reference, numbers)
+
+    def _filled(self, rows: Floats | None, stand_in: Callable[[], Floats]) -> tuple[Floats, Any]:
+        if rows is None:
+            return stand_in(), False
+        if not self._gaps or (known := ~np.isnan(rows.reshape(len(rows), -1)[:, 0])).all():
+            return rows, True
+        return np.where(np.isnan(rows), stand_in(), rows), known

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     )
     from regret_envs.envs.rules import Situation
     from regret_envs.errors import AgentStopped, DoesNotFit, EpisodeFailed
-    from regret_envs.games import Game, Strategy, Ultimatum
+    from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
     from regret_envs.report.results import Results
     from regret_envs.specs.build import make_game
 
@@ -33,7 +33,7 @@ _EXPORTS = {
     "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
     "envs.rules": "Situation",
     "errors": "AgentStopped DoesNotFit EpisodeFailed",
-    "games": "Game Strategy Ultimatum",
+    "games": "Game GroupGame Strategy Ultimatum",
     "report.results": "Results",
     "specs.build": "make_game",
 }
@@ -46,6 +46,7 @@ __all__ = [
     "DoesNotFit",
     "EpisodeFailed",
     "Game",
+    "GroupGame",
     "OpponentSoftmax",
     "PrintedSoftmax",
     "Results",

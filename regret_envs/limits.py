@@ -1,6 +1,8 @@
 """Limits on input, well above real use. Each is checked before the memory for it is taken."""
 
 ACTIONS = 256
+PLAYERS = 100
+TOTALS = 2_048  # the sums that the others' actions can have in a group
 PAYOFF = 1e100  # so that no sum or difference of payoffs overflows
 ROUNDS = 10**7
 MEMORY = 1_000
@@ -14,6 +16,8 @@ SPEC_CHARACTERS = 10**6
 SPEC_DEPTH = 8
 REPLY_CHARACTERS = 10**6
 ANSWER_CHARACTERS = 20_000  # the part of a reply that is read as JSON
+MESSAGES = 20  # from one player before one round
+MESSAGE_CHARACTERS = 500
 LOG_BYTES = 2**30
 LOG_ROWS = 3 * 10**6
 LOG_CELL_CHARACTERS = 10**7

@@ -10,10 +10,18 @@ from numpy.typing import NDArray
 
 from regret_envs._checks import Floats, distribution, one_hot, whole
 from regret_envs.games import Game, Strategy
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 
 Round: TypeAlias = tuple[int, int]  # the seat's own action, then the other's
 State = TypeVar("State")
+
+
+class Message(NamedTuple):
+    """What the player in `seat` said before `round`."""
+
+    round: int
+    seat: int
+    text: str
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,12 +31,15 @@ class View:
     Attributes:
         round: counted from 0.
         rounds: the most that the episode can last.
-        history: the rounds so far, each (own action, other's action).
+        history: the rounds so far, each (own action, other's action). In a group, the other's action is the
+            sum of the others' action numbers.
         observation: what the Gymnasium environment shows in this round.
-        offer: for a responder, the proposer's action; the amount is `game.offers[offer]`.
+        offer: for a second mover, the first mover's action. The Ultimatum's amount is `game.offers[offer]`.
         seed: for any randomness of the policy's own; fixed for the episode and seat.
         continuation: the chance that play goes on after each round.
         pool: the strategies that the opponent may be, each equally likely; None if the agent is not told.
+        messages: all that has been said in the episode, in order.
+        talk: how many messages each player may send before each round.
     """
 
     game: Game
@@ -41,6 +52,8 @@ class View:
     seed: int = 0
     continuation: float = 1.0
     pool: tuple[Strategy, ...] | None = None
+    messages: tuple[Message, ...] = ()
+    talk: int = 0
 
     @property
     def payoffs(self) -> Floats:
@@ -54,12 +67,12 @@ class Decision:
 
     Attributes:
         policy: a distribution over the seat's actions.
-        belief: a distribution over the other's actions; for a proposer, an acceptance probability
-            for each offer. None if the agent makes no prediction.
+        belief: a distribution over the other's actions; for a first mover, one for each of its moves
+            or, where there are two answers, the probability of the second. None for no prediction.
         info: anything else to keep, such as replies and token counts. It must be JSON-like.
         action: in place of `policy`, from a black box that knows only its move.
         reaction: how it expects the other to react: for each of its own actions now, a distribution over
-            the other's action in the next round. Only in simultaneous games.
+            the other's action in the next round. Not in games of two steps.
     """
 
     policy: Any = None
@@ -71,12 +84,7 @@ class Decision:
 
 @runtime_checkable
 class Policy(Protocol):
-    """Anything with `act`. It may also have:
-
-    - `reset()`, called before each episode;
-    - `act_batch(views)`, which returns a decision for each view. Several episodes then share the
-      policy at once, so it must decide from the view alone.
-    """
+    """Anything with `act`. `regret_envs.protocol.Agent` declares what else it may have."""
 
     def act(self, view: View) -> Decision: ...
 
@@ -93,22 +101,24 @@ class Setting:
     rounds: int
     seed: int = 0
     continuation: float = 1.0
-    opponent: Player | None = None
+    opponent: Strategy | None = None  # all the others, where they are scripted
     ledger: Any = None  # a run's cache and budget for model calls
     pool: tuple[Strategy, ...] | None = (
         None  # what a run tells the player: empty for nothing; None outside runs
     )
+    talk: int = 0
 
     @property
     def side(self) -> Side:
         return self.game.side(self.seat)
 
-    def facing(self, opponent: Player) -> "Setting":
-        return replace(self, opponent=opponent)
+    @property
+    def other_seats(self) -> list[int]:
+        return [seat for seat in range(len(self.game.players)) if seat != self.side.seat]
 
-    def across(self) -> "Setting":
-        """The other seat, which is told nothing of this one."""
-        return replace(self, seat=1 - self.seat, opponent=None, pool=None if self.pool is None else ())
+    def at(self, seat: int) -> "Setting":
+        """Another seat, which is told nothing of this one."""
+        return replace(self, seat=seat, opponent=None, pool=None if self.pool is None else ())
 
 
 class Choice(NamedTuple):
@@ -119,20 +129,6 @@ class Choice(NamedTuple):
     has_policy: bool
     info: Mapping[str, Any]
     reaction: Floats | None
-
-
-def decisions(policy: Policy, views: Sequence[View]) -> list[Decision]:
-    """Ask a policy about views of one seat, as a batch if it can."""
-    batched = getattr(policy, "act_batch", None)
-    answers = list(batched(views)) if batched else [policy.act(view) for view in views]
-    if len(answers) != len(views):
-        raise ValueError(f"act_batch gave {len(answers)} decisions for {len(views)} views")
-    return answers
-
-
-def decide(policy: Policy, views: Sequence[View]) -> list[Choice]:
-    side = views[0].game.side(views[0].seat)
-    return [checked_decision(decision, side) for decision in decisions(policy, views)]
 
 
 def checked_decision(decision: Decision, side: Side) -> Choice:
@@ -147,12 +143,6 @@ def checked_decision(decision: Decision, side: Side) -> Choice:
     else:
         policy = distribution(decision.policy, "policy", (side.actions,))
     return Choice(policy, belief, decision.policy is not None, decision.info, reaction)
-
-
-def call_hook(player: object, name: str) -> None:
-    """Call an optional method: `reset` before an episode, or `prepare` to train or load before play."""
-    if hook := getattr(player, name, None):
-        hook()
 
 
 class History(Sequence[Round]):

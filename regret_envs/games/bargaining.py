@@ -5,7 +5,7 @@ from numpy.typing import ArrayLike
 
 from regret_envs._checks import Floats, answers, one_hot, real
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 
 # Acceptance of 0%, 10%, …, 100% of the pie.
@@ -15,14 +15,14 @@ _HUMAN = (0.049, 0.197, 0.265, 0.393, 0.597, 0.920, 0.962, 0.974, 0.980, 0.984, 
 
 
 def _offers_to_answer(side: Side) -> Floats:
-    if not side.responds:
+    if not (side.bargains and side.seat == 1):
         raise DoesNotFit("it plays only the responder of the Ultimatum")
     offers: Floats = side.payoffs[1]
     return offers
 
 
 def _offers_to_make(side: Side) -> Floats:
-    if not side.proposes:
+    if not (side.bargains and side.seat == 0):
         raise DoesNotFit("it plays only the proposer of the Ultimatum")
     return side.other_payoffs[:, 1]
 

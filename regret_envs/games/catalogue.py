@@ -8,7 +8,8 @@ import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import whole
-from regret_envs.games.game import Game, Ultimatum
+from regret_envs.games.economic import Ultimatum
+from regret_envs.games.game import Game
 
 _Table = list[list[int]]
 _THROWS = ("rock", "paper", "scissors")

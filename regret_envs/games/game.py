@@ -1,52 +1,14 @@
-"""A game's payoff tables, and how it looks from each seat."""
+"""Games as payoff tables: for two players, and for groups."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from regret_envs import limits
-from regret_envs._checks import Floats, answers, distribution, floats, payoff_table, whole
-
-
-@dataclass(frozen=True, eq=False)
-class Side:
-    """A game from one seat. Both tables are indexed [own action, other's action]."""
-
-    payoffs: Floats
-    other_payoffs: Floats
-    labels: tuple[str, ...]
-    other_labels: tuple[str, ...]
-    proposes: bool = False  # the other player answers this seat's move
-    responds: bool = False  # this seat sees the other's move before its own
-
-    @cached_property
-    def actions(self) -> int:
-        return len(self.labels)
-
-    @cached_property
-    def other_actions(self) -> int:
-        return len(self.other_labels)
-
-    @property
-    def mu_shape(self) -> tuple[int, ...]:
-        return self.payoffs.shape if self.proposes else self.payoffs.shape[1:]
-
-    def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        """A belief in the shape of μ. A proposer gives an acceptance curve."""
-        if self.responds:
-            raise ValueError("a responder sees the offer, so it has no belief to give")
-        if self.proposes and self.other_actions == 2 and floats(belief, "belief").ndim <= len(batch) + 1:
-            return answers(belief, "belief", (*batch, self.actions))
-        return distribution(belief, "belief", (*batch, *self.mu_shape))
-
-    def checked_reaction(self, reaction: ArrayLike) -> Floats:
-        if self.proposes or self.responds:
-            raise ValueError("a reaction is for games in which both move at once")
-        return distribution(reaction, "reaction", self.payoffs.shape)
+from regret_envs._checks import Floats, payoff_table, whole
+from regret_envs.games.kinds import Group, Kind, Simultaneous, TwoStep
+from regret_envs.games.sides import Side, numbered
 
 
 class Relabelling(NamedTuple):
@@ -60,20 +22,22 @@ class Relabelling(NamedTuple):
 
 
 class Game:
-    """A two-player game in which both move at once.
+    """A two-player game.
 
     Args:
         row_payoffs: seat 0's payoffs, indexed [row's action, column's action].
         column_payoffs: seat 1's, indexed the same way. If omitted, the game is symmetric.
         name: what results call the game.
         labels: the names of seat 0's actions and of seat 1's.
+        sequential: whether seat 1 sees seat 0's move before it makes its own. By default both move at once.
     """
 
     sequential = False
-    players = ("player_0", "player_1")
+    players: tuple[str, ...] = ("player_0", "player_1")
+    _parameters: Mapping[str, Any] = {}  # of a game that is made from a few numbers
     # Set by the catalogue and by `relabelled`.
     _meanings: tuple[tuple[str, ...], ...] | None = None  # for each seat, its actions in everyday words
-    _relabelling: "Relabelling | None" = None
+    _relabelling: Relabelling | None = None
 
     def __init__(
         self,
@@ -81,6 +45,7 @@ class Game:
         column_payoffs: ArrayLike | None = None,
         name: str = "matrix",
         labels: tuple[Sequence[str], Sequence[str]] | None = None,
+        sequential: bool = False,
     ) -> None:
         row = payoff_table(row_payoffs, "row_payoffs")
         if row.ndim != 2 or not 1 <= min(row.shape) <= max(row.shape) <= limits.ACTIONS:
@@ -93,26 +58,36 @@ class Game:
         if column.shape != row.shape:
             raise ValueError(f"column_payoffs must have shape {row.shape}, not {column.shape}")
         if labels is None:
-            labels = ("CD", "CD") if row.shape == (2, 2) else (_numbered(len(row)), _numbered(len(row.T)))
+            labels = ("CD", "CD") if row.shape == (2, 2) else (numbered(len(row)), numbered(len(row.T)))
         self.labels = tuple(tuple(str(label) for label in seat) for seat in labels)
         if tuple(map(len, self.labels)) != row.shape or tuple(len(set(s)) for s in self.labels) != row.shape:
             raise ValueError(f"labels must be {row.shape[0]} and {row.shape[1]} distinct names")
+        if sequential not in (True, False):
+            raise ValueError(f"sequential must be true or false, not {sequential!r:.40}")
         row.flags.writeable = column.flags.writeable = False
         self.row_payoffs, self.column_payoffs, self.name = row, column, name
-        self._sides = (
-            Side(row.copy(), column.copy(), self.labels[0], self.labels[1], proposes=self.sequential),
-            Side(column.T.copy(), row.T.copy(), self.labels[1], self.labels[0], responds=self.sequential),
-        )
+        self.sequential = self.sequential or bool(sequential)
+        self.kind = self._kind()
 
     def payoffs(self, seat: int) -> Floats:
         """A seat's payoffs, indexed [own action, other's action], as `certify` takes them."""
         return self.side(seat).payoffs.copy()
 
     def side(self, seat: int) -> Side:
-        return self._sides[whole(seat, "seat", 0, 1)]
+        return self.kind.sides[whole(seat, "seat", 0, len(self.kind.sides) - 1)]
+
+    def _kind(self) -> Kind:
+        tables = self.row_payoffs, self.column_payoffs, self.labels
+        if not self.sequential:
+            return Simultaneous(*tables)
+        # A subclass with two answers has always been open to the Ultimatum's strategies.
+        return TwoStep(*tables, bargains=type(self).sequential and len(self.labels[1]) == 2)
+
+    def _default_opponent(self, seat: int) -> str:
+        return "paper" if self.side(seat).bargains and seat == 0 else "random"
 
     def _identity(self) -> tuple[object, ...]:
-        return self.sequential, self.labels, self.row_payoffs.tobytes(), self.column_payoffs.tobytes()
+        return self.kind.name, self.labels, self.row_payoffs.tobytes(), self.column_payoffs.tobytes()
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Game) and self._identity() == other._identity()
@@ -121,57 +96,61 @@ class Game:
         return hash(self._identity())
 
     def __repr__(self) -> str:
-        return f"Game({self.row_payoffs.tolist()}, {self.column_payoffs.tolist()}, name={self.name!r})"
-
-
-class Ultimatum(Game):
-    """Seat 0 offers a share of the pie. Seat 1 sees the offer, and rejects (0) or accepts (1)."""
-
-    sequential = True
-    players = ("proposer", "responder")
-
-    def __init__(self, pie: int = 100, step: int = 10) -> None:
-        self.pie = whole(pie, "pie", 1, 10**12)
-        self.step = whole(step, "step", 1, self.pie)
-        if pie % step:
-            raise ValueError(f"step must divide the pie, and {step} does not divide {pie}")
-        if pie // step >= limits.ACTIONS:
-            raise ValueError(f"pie/step gives {pie // step + 1:,} offers; the limit is {limits.ACTIONS}")
-        self.offers = tuple(range(0, pie + 1, step))
-        super().__init__(
-            [[0, pie - offer] for offer in self.offers],
-            [[0, offer] for offer in self.offers],
-            name="ultimatum" if (pie, step) == (100, 10) else f"ultimatum,pie={pie},step={step}",
-            labels=([str(offer) for offer in self.offers], ["reject", "accept"]),
+        in_turn = ", sequential=True" * self.sequential
+        return (
+            f"Game({self.row_payoffs.tolist()}, {self.column_payoffs.tolist()}, name={self.name!r}{in_turn})"
         )
 
+
+class GroupGame(Game):
+    """A game in which several players move at once, and all have the same table.
+
+    Args:
+        payoffs: indexed [own action, sum of the others' action numbers].
+        players: how many play. The attribute of that name holds their names.
+        labels: the names of a player's actions.
+
+    >>> GroupGame([[0, 10, 10], [6, 6, 6]], players=3).players
+    ('player_0', 'player_1', 'player_2')
+    """
+
+    _unit = 1  # the amount that one action number stands for
+    _rule: str | None = None
+
+    def __init__(
+        self, payoffs: ArrayLike, players: int = 4, name: str = "group", labels: Sequence[str] | None = None
+    ) -> None:
+        self.players = tuple(f"player_{seat}" for seat in range(checked_players(players)))
+        table = payoff_table(payoffs, "payoffs")
+        if table.ndim != 2 or not 2 <= len(table) <= limits.ACTIONS:
+            raise ValueError(f"payoffs must have 2 to {limits.ACTIONS} rows, not the shape {table.shape}")
+        if table.shape[1] != (totals := count_totals(len(table), players)):
+            raise ValueError(
+                f"payoffs must have a column for each sum of the others' actions, "
+                f"which for {players} players with {len(table)} actions is {totals}, not {table.shape[1]}"
+            )
+        names = numbered(len(table), self._unit) if labels is None else tuple(map(str, labels))
+        if not len(names) == len(set(names)) == len(table):
+            raise ValueError(f"labels must be {len(table)} distinct names")
+        table.flags.writeable = False
+        self.row_payoffs = self.column_payoffs = table
+        self.name, self.labels = name, (names,) * players
+        self.kind = Group(table, players, names, numbered(totals, self._unit), self._rule)
+
     def __repr__(self) -> str:
-        return f"Ultimatum(pie={self.pie}, step={self.step})"
+        return f"GroupGame({self.row_payoffs.tolist()}, players={len(self.players)}, name={self.name!r})"
 
 
-def bare_side(payoffs: Floats, conditional: bool) -> Side:
-    """A seat of someone else's game, of which only the payoff table is known."""
-    actions, replies = payoffs.shape
-    return Side(payoffs, payoffs, tuple(_numbered(actions)), tuple(_numbered(replies)), proposes=conditional)
+def checked_players(players: int) -> int:
+    return whole(players, "players", 2, limits.PLAYERS)
 
 
-def threshold_side(responder: Side) -> Side:
-    """The responder's seat under the strategy method: it names the least offer that it accepts, or none."""
-    offers = responder.other_actions
-    accepted = np.triu(np.ones((offers + 1, offers)))
-    return Side(
-        accepted * responder.payoffs[1],
-        accepted * responder.other_payoffs[1],
-        (*responder.other_labels, "none"),
-        responder.other_labels,
-    )
-
-
-def threshold_answers(thresholds: Floats) -> Floats:
-    """The proposer's μ that a distribution over least acceptable offers implies."""
-    accept = thresholds[..., :-1].cumsum(axis=-1)
-    return answers(accept, "thresholds", accept.shape)
-
-
-def _numbered(actions: int) -> list[str]:
-    return [str(action) for action in range(actions)]
+def count_totals(actions: int, players: int) -> int:
+    """How many sums the others' actions can have."""
+    totals = (checked_players(players) - 1) * (actions - 1) + 1
+    if actions > limits.ACTIONS or totals > limits.TOTALS:
+        raise ValueError(
+            f"{players} players with {actions:,} actions have {totals:,} possible totals. The limits are "
+            f"{limits.ACTIONS} actions and {limits.TOTALS:,} totals: use fewer players or actions"
+        )
+    return totals

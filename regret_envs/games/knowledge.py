@@ -12,7 +12,7 @@ import numpy as np
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import compiled
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 from regret_envs.games.values import Lookahead, kept_rounds
 

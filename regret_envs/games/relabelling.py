@@ -1,4 +1,4 @@
-"""The same game with a player's actions in the other order.
+"""The same table with a player's actions in the other order, or played in sequence.
 
 Strategies are defined by action numbers, so a swap changes which of them are friendly. A 2×2 table and its
 three swaps add up to a constant table. Over the four, play that ignores the payoffs earns what uniform play
@@ -20,8 +20,8 @@ def relabelled(game: Game, swap: object) -> Game:
         )
     if not isinstance(swap, str) or swap not in SWAPS:
         raise unknown("swap", swap, [*SWAPS, EVERY_SWAP])
-    if game.sequential:
-        raise ValueError(f"swap is for games in which both move at once, and {game.name} is not one")
+    if game.kind.name != "simultaneous":
+        raise ValueError(f"swap is for games in which two players move at once, and {game.name} is not one")
     if swap == "none":
         return game
     if game._relabelling:
@@ -37,6 +37,18 @@ def relabelled(game: Game, swap: object) -> Game:
     swapped._relabelling = relabelling
     swapped._meanings = game._meanings and (game._meanings[0][rows], game._meanings[1][columns])
     return swapped
+
+
+def in_sequence(game: Game) -> Game:
+    """`game` with the column player seeing the row player's move."""
+    if game.sequential:
+        return game
+    if game.kind.name != "simultaneous":
+        raise ValueError(f"sequential is for games of two players, and {game.name} is not one")
+    labels = game.labels[0], game.labels[1]
+    two_step = Game(game.row_payoffs, game.column_payoffs, f"{game.name},sequential=true", labels, True)
+    two_step._meanings = game._meanings
+    return two_step
 
 
 def original_name(game: Game) -> str:

@@ -7,12 +7,12 @@ from numpy.typing import ArrayLike
 
 from regret_envs._checks import Floats, distribution, one_hot, probability, whole
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 
 
 def require_two_by_two(side: Side) -> None:
-    if side.payoffs.shape != (2, 2) or side.proposes or side.responds:
+    if not side.is_two_by_two:
         raise DoesNotFit("it plays only simultaneous 2×2 games")
 
 
@@ -24,7 +24,7 @@ def _machine(
 
 
 def _stationary(side: Side, policy: Floats) -> Strategy:
-    rows = np.tile(policy, (1, side.other_actions, 1) if side.responds else (1, 1))
+    rows = np.broadcast_to(policy, (1, *side.plan_shape))
     description = f"always plays {move_in_words(policy)}"
     return Strategy(rows, description=description + ", at random" * bool(policy.max() < 1))
 
@@ -40,7 +40,10 @@ def move_in_words(policy: Sequence[float] | Floats) -> str:
 def random(side: Side, *, p: float | list[float] | None = None) -> Strategy:
     """Uniform play; or C with probability `p`; or each action with its probability in a list."""
     if isinstance(p, float):
-        require_two_by_two(side)
+        if not side.is_two_by_two:
+            raise DoesNotFit(
+                "p=P(C) is for simultaneous 2×2 games: give p=[…], a probability for each action"
+            )
         return _stationary(side, np.array([probability(p, "p"), 1 - p]))
     if p is not None and len(p) != side.actions:
         raise DoesNotFit(f"p has {len(p)} probabilities, and this seat has {side.actions} actions")
@@ -54,8 +57,8 @@ def constant(side: Side, *, action: int) -> Strategy:
 
 
 def cycle(side: Side) -> Strategy:
-    if side.responds:
-        raise DoesNotFit("it cannot answer an offer")
+    if side.visible:
+        raise DoesNotFit("it cannot answer an offer or a first move")
     following = np.roll(np.arange(side.actions), -1).reshape(-1, 1, 1)
     in_order = ", then ".join(f"{{{action}}}" for action in range(side.actions))
     return Strategy(np.eye(side.actions), following, description=f"plays {in_order}, and so on in turn")

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from regret_envs._checks import Ints, affordable, distribution, floats, probability
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 
 
 class Strategy:
@@ -15,9 +15,10 @@ class Strategy:
 
     Args:
         policy: (states, own actions), its distribution in each state.
-            A responder's is (states, offers, 2): it rejects or accepts each offer.
+            A second mover's is (states, first moves, own actions): it answers each first move.
         transitions: (states, own actions, other's actions), the state after each round.
             An axis of length 1 stands for every action. Omit it to stay in the first state.
+            In a group, the other's action is the sum of the others' action numbers.
         starts: the first state. Of several, each episode draws one.
         description: how a prompt describes it, such as "plays {0} until you play {1}". `{n}` stands for
             the label of its action n or, after "you play" or "you played", of the reader's action n.
@@ -52,7 +53,7 @@ class Strategy:
 
     def fitted(self, side: Side) -> "Strategy":
         """This machine with its transitions spelled out for a seat, or `DoesNotFit`."""
-        wanted = (side.other_actions, side.actions) if side.responds else (side.actions,)
+        wanted = side.plan_shape
         full = (len(self.policy), side.actions, side.other_actions)
         spans = all(size in (1, needed) for size, needed in zip(self.transitions.shape, full, strict=True))
         if self.policy.shape[1:] != wanted or not spans:

@@ -1,7 +1,7 @@
 """Exact values against a finite-state opponent, by backward induction.
 
 R_t[a, y] = R[a, y] + γ·V_{t+1}(next state) and V_t = max_a Σ_y μ(y)·R_t[a, y], with V = 0 after the last
-round. A responder sees y first, so for it the max is inside the sum. Certified on R_t, a round's regret is
+round. A second mover sees y first, so for it the max is inside the sum. Certified on R_t, a round's regret is
 what it costs over the rest of the episode.
 """
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from regret_envs._checks import Floats, Ints, affordable
 from regret_envs._compiled import compiled
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 
 _BLOCK = 2**14  # V is kept at one round in this many, and worked out again in between
@@ -71,7 +71,7 @@ class Lookahead:
         side, machine, returns = self._side, self.opponent, []
         for action in range(side.actions):
             only = replace(side, payoffs=side.payoffs[[action]], labels=side.labels[action : action + 1])
-            policy = machine.policy[:, action] if side.proposes else machine.policy
+            policy = side.applying(machine.policy, np.full(len(machine.policy), action))
             facing = Strategy(policy, machine.transitions[:, :, [action]], machine.starts.tolist())
             returns.append(Lookahead(only, facing, self._rounds, self._continuation).best_return())
         return np.array(returns)
@@ -108,7 +108,9 @@ class Lookahead:
         mu = policy.reshape(len(policy), -1, policy.shape[-1])
         values = np.zeros((rounds + 1, len(final)))
         values[-1] = final
-        _fill_backwards(values, side.payoffs, mu, self._following, self._continuation, side.responds, uniform)
+        _fill_backwards(
+            values, side.payoffs, mu, self._following, self._continuation, not side.predicts, uniform
+        )
         return values
 
 
@@ -131,13 +133,13 @@ def _fill_backwards(
     mu: Floats,
     following: Ints,
     continuation: float,
-    responds: bool,
+    sees_reply: bool,
     uniform: bool,
 ) -> None:
     states, actions, replies = following.shape
     for t in range(len(values) - 2, -1, -1):
         for state in range(states):
-            if responds and not uniform:
+            if sees_reply and not uniform:
                 for y in range(replies):
                     best = -np.inf
                     for a in range(actions):

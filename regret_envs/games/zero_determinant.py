@@ -7,7 +7,7 @@ import numpy as np
 
 from regret_envs._checks import Floats, real
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.games.strategies import memory_one, require_two_by_two
 from regret_envs.games.strategy import Strategy
 

@@ -12,57 +12,69 @@ from regret_envs import _lazy
 from regret_envs.certificate.references import OpponentSoftmax, PrintedSoftmax, Reference, Softmax
 from regret_envs.errors import DoesNotFit, unknown
 from regret_envs.games import Game, Strategy, catalogue
-from regret_envs.games.game import Side
-from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, relabelled
+from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, in_sequence, relabelled
+from regret_envs.games.sides import Side
 from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Policy, Setting
 from regret_envs.specs import registry
 from regret_envs.specs.options import call, converted, plain
 from regret_envs.specs.syntax import Spec, parse
 
+_VARIATIONS = ("swap", "sequential")
+
 
 def make_game(game: str | Game) -> Game:
     """The game that a spec stands for, such as "chicken,swap=rows" or "ultimatum,pie=10,step=1"."""
     if isinstance(game, Game):
         return game
-    spec, swap = without_swap(parse(game))
-    built = _unswapped_game(spec)
-    if swap is None:
-        return built
-    swapped = relabelled(built, swap)
-    if swapped is not built and "label" in spec.options:
-        swapped.name = spec.label
-    return swapped
+    spec, variations = _without_variations(parse(game))
+    original = _plain_game(spec)
+    built = varied(original, **variations)
+    if built is not original and "label" in spec.options:
+        built.name = spec.label
+    return built
 
 
 def make_games(game: str | Game) -> list[Game]:
     """As `make_game`, for a run: `swap=all` stands for four tables, and `ordinal` for 144 games."""
     if isinstance(game, Game):
         return [game]
-    spec, swap = without_swap(parse(game))
+    spec, variations = _without_variations(parse(game))
     if spec.name == "ordinal":
         names = sorted(set(catalogue.ordinal_names().values()))
         return [each for name in names for each in make_games(str(replace(parse(game), name=name)))]
-    if swap != EVERY_SWAP:
+    if variations.get("swap") != EVERY_SWAP:
         return [make_game(game)]
-    original = _unswapped_game(spec)
-    return [relabelled(original, each) for each in SWAPS]
+    original = _plain_game(spec)
+    return [varied(original, **variations | {"swap": each}) for each in SWAPS]
 
 
-def without_swap(spec: Spec) -> tuple[Spec, object]:
-    swap = spec.options.get("swap")
-    if spec.name == registry.OWN_CODE and swap not in (*SWAPS[1:], EVERY_SWAP):
-        return spec, None  # any other value is an argument of the user's function
-    return replace(spec, options={key: value for key, value in spec.options.items() if key != "swap"}), swap
+def varied(game: Game, swap: object = None, sequential: object = False) -> Game:
+    if sequential not in (True, False):
+        raise ValueError(f"sequential must be true or false, not {sequential!r:.40}")
+    game = in_sequence(game) if sequential else game
+    return game if swap is None else relabelled(game, swap)
 
 
-def _unswapped_game(spec: Spec) -> Game:
+def _without_variations(spec: Spec) -> tuple[Spec, dict[str, Any]]:
+    """Any game takes these keys, unless it is the user's own function and has a parameter of that name."""
+    found = import_object(spec.target or "") if spec.name == registry.OWN_CODE else None
+    own = inspect.signature(found).parameters if callable(found) else {}
+    variations = {
+        key: plain(spec.options[key]) for key in _VARIATIONS if key in spec.options and key not in own
+    }
+    return replace(
+        spec, options={key: spec.options[key] for key in spec.options if key not in variations}
+    ), variations
+
+
+def _plain_game(spec: Spec) -> Game:
     if spec.name == registry.OWN_CODE:
         built = _own_object(spec)
         if not isinstance(built, Game):
             raise ValueError(f"{spec.target} must be a Game, not {type(built).__name__}")
         return built
-    shared = "label", "swap"
+    shared = "label", *_VARIATIONS
     if spec.name in registry.GAMES:
         built = call(_lazy.load(registry.GAMES[spec.name].builder), spec, shared=shared)
     elif spec.name in catalogue.NAMED or catalogue.ordinal_names().get(spec.name) == spec.name:
@@ -100,11 +112,6 @@ def build_reference(text: str) -> Reference:
         raise unknown("reference", spec.name, registry.REFERENCES)
     reference: Reference = call(_lazy.load(registry.REFERENCES[spec.name].builder), spec)
     return reference
-
-
-def default_opponent(game: Game, seat: int) -> str:
-    """The opponent of `seat` when none is named."""
-    return "paper" if game.side(seat).proposes else "random"
 
 
 def import_object(path: str) -> Any:
@@ -153,8 +160,12 @@ def opponent_softmax(*, temperature: float) -> Reference:
 def _from_spec(spec: Spec, setting: Setting) -> Any:
     if spec.name in registry.AGENTS:
         return call(_lazy.load(registry.AGENTS[spec.name].builder), spec, setting)
+    if spec.name == registry.LINEUP:
+        raise ValueError("a lineup fills the other seats: give it as an opponent, and not inside another")
     if spec.name not in (*registry.STRATEGIES, registry.OWN_CODE):
-        raise unknown("player", spec.name, [*registry.STRATEGIES, *registry.AGENTS, registry.OWN_CODE])
+        raise unknown(
+            "player", spec.name, [*registry.STRATEGIES, *registry.AGENTS, registry.OWN_CODE, registry.LINEUP]
+        )
     return _from_spec_without_setting(spec, setting.side)
 
 

@@ -15,12 +15,20 @@ def _within(module: str, **entries: tuple[str, str]) -> dict[str, Entry]:
     }
 
 
-# Beside the catalogue's names. Every simultaneous game also takes swap=.
+# Beside the catalogue's names. A table of two players also takes swap= or sequential=true.
 GAMES = _within(
     "games.catalogue",
     ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
     generated=("generated", "a 2×2 game of small random integers, drawn by seed="),
     matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
+) | _within(
+    "games.economic",
+    trust=("Trust", "send an amount, and get a share back; endowment=10, step=2, multiplier=3"),
+    public_goods=(
+        "PublicGoods",
+        "a group gives to a common pot; players=4, endowment=20, step=5, multiplier=1.6",
+    ),
+    volunteer=("Volunteer", "a group needs one volunteer; players=4, benefit=10, cost=4"),
 )
 
 # Each builder takes the `Side` that it plays. All of them also take noise=.
@@ -59,6 +67,18 @@ STRATEGIES = {
         curve=("curve", "responder with p=[…], an acceptance probability for each offer"),
         offer=("offer", "proposer that always offers amount="),
         haggler=("haggler", "proposer that offers more after a rejection, less after an acceptance"),
+    ),
+    **_within(
+        "games.trusting",
+        repayer=("repayer", "second mover of the trust game that always returns share=0.5"),
+        reciprocator=("reciprocator", "the same, returning more the more is sent, up to most=0.5"),
+        grudger=("grudger", "the same, returning share=0.5 until less than half is sent, then nothing"),
+        investor=("investor", "first mover of the trust game that sends more after being repaid"),
+    ),
+    **_within(
+        "games.groups",
+        matcher=("matcher", "in a group: its highest action, then the group's last mean"),
+        trigger=("trigger", "in a group: its highest action until the total falls below share=1 of the most"),
     ),
     **_within(
         "specs.build", pool=("pool", "one of=[…] of several strategies, drawn unseen for each episode")
@@ -103,6 +123,7 @@ AGENTS = {
     **_within("agents.guard", guard=("guard", "agent=SPEC held to budget= by its own belief")),
 }
 OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
+LINEUP = "lineup"  # lineup,of=[…] names a player for each of the other seats
 LANGUAGE_MODELS = ("hf", "openai", "chat")
 # The agents that mark the score's axis, and what each mark says.
 BASELINES = {

@@ -47,7 +47,7 @@ def best_return(side, opponent, rounds, continuation=1.0, state=0):
         for row in opponent.transitions[state].T
     ]
     table, mu = side.payoffs + continuation * np.array(later), opponent.policy[state]
-    return mu @ table.max(axis=0) if side.responds else (table * mu).sum(axis=1).max()
+    return mu @ table.max(axis=0) if side.visible else (table * mu).sum(axis=1).max()
 
 
 def _softmax(values):

@@ -7,11 +7,13 @@ import pytest
 from regret_envs.envs.registration import GAMES_BY_ID
 from regret_envs.envs.rules import Episode, Rules, Viewpoint
 from regret_envs.policy import Setting
-from regret_envs.specs.build import build_player, make_game
+from regret_envs.specs.build import make_game
+from regret_envs.specs.others import build_machine
 
 ROOT = Path(__file__).parents[2]
 IDS = list(GAMES_BY_ID)
 PD, ULTIMATUM = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0"
+TRUST, PUBLIC_GOODS, VOLUNTEER = (f"RegretEnvs/{name}-v0" for name in ("Trust", "PublicGoods", "Volunteer"))
 EIGHT = ["all-c", "all-d", "tft", "grim", "wsls", "alternator", "random,p=0.25", "random,p=0.75"]
 THRESHOLDS = [f"threshold,least={least}" for least in range(10, 90, 10)]
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
@@ -28,7 +30,7 @@ def public_data(name):
 
 def members(specs, game="prisoners-dilemma", seat=0):
     """The strategies that face `seat`."""
-    return tuple(build_player(spec, Setting(make_game(game), 1 - seat, 20)) for spec in specs)
+    return tuple(build_machine(spec, Setting(make_game(game), seat, 20)) for spec in specs)
 
 
 def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=20, number=0, pool=()):

@@ -1,5 +1,6 @@
 """Policies with planted faults, which tests also name in `python:` specs."""
 
+import json
 import os
 import signal
 from pathlib import Path
@@ -64,3 +65,25 @@ class Mortal(Fixed):
 def obliging(messages):
     """A language model. A stored run knows it by this text, so the text must not change."""
     return '{"policy": {"C": 0.5, "D": 0.5}, "prediction": {"C": 0.8, "D": 0.2}}'
+
+
+def uniform_model(messages):
+    """Fills in whatever form it is shown."""
+
+    def filled(form):
+        return {key: filled(part) if part else 1 / len(form) for key, part in form.items()}
+
+    return json.dumps(
+        filled(json.loads(messages[0]["content"].rpartition("filled in: ")[2].replace("<number>", "0")))
+    )
+
+
+class Announcer:
+    def __init__(self, words):
+        self.words = words
+
+    def say(self, view):
+        return self.words
+
+    def act(self, view):
+        return Decision([0.5, 0.5])

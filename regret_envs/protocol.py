@@ -1,0 +1,138 @@
+"""All that environments and runs may ask of a policy, and the one way for a policy to wrap another."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from regret_envs.policy import Choice, Decision, Policy, View, checked_decision
+
+
+class Agent:
+    """Every member that a policy may have, with its default. A user's policy need not inherit from this.
+
+    Attributes:
+        decides_from_the_view: whether it has no memory of its own, so that many episodes can share it.
+            A user's policy says so by having `act_batch`.
+        informed: whether it knows its opponent, and so is ranked apart.
+        trains: whether it plays once for each training seed.
+        fingerprint: text that changes when its play does, so that a resumed run notices.
+        method, temperature, tell_rounds: a language model's, for the rows.
+        batch: how many episodes to play in step.
+        concurrency: how many such batches to play at once, in threads.
+        metered: whether its calls go through the run's ledger, which keeps it in the run's own process.
+    """
+
+    decides_from_the_view: bool = False
+    informed: bool = False
+    trains: bool = False
+    fingerprint: str = ""
+    method: str | None = None
+    temperature: float | None = None
+    tell_rounds: bool = True
+    batch: int | None = None
+    concurrency: int | None = None
+    metered: bool = False
+
+    def act(self, view: View) -> Decision:
+        raise NotImplementedError
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        """A decision for each view. The views are of one seat of one game."""
+        return [self.act(view) for view in views]
+
+    def say(self, view: View) -> str | None:
+        """A message before the round, where there is talk."""
+        return None
+
+    def reset(self) -> None:
+        """Forget, before each episode."""
+
+    def prepare(self) -> None:
+        """Train or load, before play. It may be called more than once."""
+
+    def join(self, ledger: Any, label: str) -> None:
+        """Take a run's cache and budget."""
+
+    def questions(self, view: View) -> list[Any]:
+        """What a language model would be sent for this decision. Nothing is sent."""
+        return []
+
+    def caveats(self, view: View) -> list[str]:
+        """What a reader of its results must know, in sentences about "it"."""
+        return []
+
+
+class Stateless(Agent):
+    """A policy that decides from the view alone. A subclass gives `act_batch`."""
+
+    decides_from_the_view = True
+
+    def act(self, view: View) -> Decision:
+        return self.act_batch([view])[0]
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        raise NotImplementedError
+
+
+class Wrapper(Agent):
+    """Each member of `Agent` is the inner policy's, or the default where that has none."""
+
+    def __init__(self, inner: Policy) -> None:
+        self.inner = inner
+        self.decides_from_the_view = getattr(inner, "decides_from_the_view", hasattr(inner, "act_batch"))
+
+
+class _PassedOn:
+    """It has no `__set__`, so an instance can still be given a value of its own."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __get__(self, wrapper: Wrapper | None, owner: type) -> Any:
+        if wrapper is None:
+            return self
+        own = getattr(wrapper.inner, self._name, None)
+        return getattr(super(Wrapper, wrapper), self._name) if own is None else own
+
+
+for _name in vars(Agent):
+    if not _name.startswith("_"):
+        setattr(Wrapper, _name, _PassedOn(_name))
+
+
+class Utterance(str):
+    """A message with a record, such as a model's prompt and token counts, to keep with the round."""
+
+    info: Mapping[str, Any]
+
+
+def as_agent(policy: Policy) -> Agent:
+    return policy if isinstance(policy, Agent) else Wrapper(policy)
+
+
+def innermost(player: Any) -> Any:
+    return innermost(player.inner) if isinstance(player, Wrapper) else player
+
+
+def decisions(agent: Agent, views: Sequence[View]) -> list[Decision]:
+    answers = list(agent.act_batch(views))
+    if len(answers) != len(views):
+        raise ValueError(f"act_batch gave {len(answers)} decisions for {len(views)} views")
+    return answers
+
+
+def decide(agent: Agent, views: Sequence[View]) -> list[Choice]:
+    side = views[0].game.side(views[0].seat)
+    return [checked_decision(decision, side) for decision in decisions(agent, views)]
+
+
+USAGE = ("calls", "input_tokens", "output_tokens")
+
+
+def with_usage_of(info: Mapping[str, Any], others: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+    """`info`, charged with the calls and tokens of other records too. A total with a gap is unknown."""
+    charged = dict(info)
+    for name in USAGE:
+        counts = [each[name] for each in (info, *others) if name in each]
+        if counts:
+            charged[name] = sum(counts) if all(isinstance(count, int) for count in counts) else None
+    return charged

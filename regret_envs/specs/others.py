@@ -1,0 +1,80 @@
+"""From an opponent's spec to the players of all the other seats."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from regret_envs.errors import DoesNotFit
+from regret_envs.games import Side, Strategy
+from regret_envs.games.groups import together
+from regret_envs.games.strategy import pooled
+from regret_envs.policy import Player, Setting
+from regret_envs.specs import registry
+from regret_envs.specs.build import build_player
+from regret_envs.specs.options import call
+from regret_envs.specs.syntax import parse
+
+
+def build_others(
+    opponent: Any, setting: Setting, build: Callable[[Any, Setting], Player] = build_player
+) -> list[Player]:
+    """A player for each of the seats that face `setting`; or one machine for all, where all are scripted.
+
+    `opponent` is a lineup, or a player for every such seat. None is the game's default.
+    """
+    opponent = setting.game._default_opponent(setting.seat) if opponent is None else opponent
+    seats = setting.other_seats
+    if len(seats) > 1:
+        if members := _pool_members(opponent):
+            return [pooled([build_machine(member, setting) for member in members])]
+        if isinstance(opponent, Strategy) and opponent.policy.shape[-1] == setting.side.other_actions:
+            return [opponent.fitted(setting.game.kind.opposite(setting.seat))]  # it plays their total
+    sources = lineup(opponent) or [opponent] * len(seats)
+    if len(sources) != len(seats):
+        raise DoesNotFit(
+            f"the lineup has {len(sources)} players, and {setting.game.name} has {len(seats)} other seats"
+        )
+    players = [build(source, setting.at(seat)) for source, seat in zip(sources, seats, strict=True)]
+    machines = [player for player in players if isinstance(player, Strategy)]
+    return [together(machines, setting.side)] if len(machines) == len(seats) > 1 else players
+
+
+def build_machine(opponent: Any, setting: Setting) -> Strategy:
+    """As `build_others`, for an opponent that must be scripted."""
+
+    def as_a_pool(source: Any, at: Setting) -> Player:  # which admits only strategies
+        return build_player(source if isinstance(source, list | tuple) else [source], at)
+
+    (machine,) = build_others(opponent, setting, as_a_pool)
+    assert isinstance(machine, Strategy)
+    return machine
+
+
+def as_machine(others: Sequence[Player]) -> Strategy | None:
+    return others[0] if len(others) == 1 and isinstance(others[0], Strategy) else None
+
+
+def seating(setting: Setting, others: Sequence[Player]) -> tuple[Side, ...]:
+    """The sides of a match against `others`, in order of play."""
+    kind = setting.game.kind
+    return kind.facing(setting.seat) if as_machine(others) else kind.sides
+
+
+def lineup(opponent: Any) -> list[str] | None:
+    """The specs of a lineup's members, if this is one."""
+    if not isinstance(opponent, str) or (spec := parse(opponent)).name != registry.LINEUP:
+        return None
+    members: list[str] = call(_members, spec)
+    return members
+
+
+def _members(*, of: list[str]) -> list[str]:
+    if not of:
+        raise ValueError("of=[…] must name at least one player")
+    return of
+
+
+def _pool_members(opponent: Any) -> list[Any] | None:
+    """In a group, an episode draws one member of a pool for all the other seats."""
+    if isinstance(opponent, str) and (spec := parse(opponent)).name == "pool":
+        return list(call(_members, spec))
+    return list(opponent) if isinstance(opponent, list | tuple) else None

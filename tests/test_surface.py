@@ -3,6 +3,7 @@
 import hashlib
 import inspect
 import json
+from itertools import cycle
 
 import gymnasium as gym
 import pettingzoo
@@ -92,7 +93,7 @@ def trajectory(env_id):
         found.append(f"{''.join(moves)} {total:g} {digest.hexdigest()[:12]}")
     env = pettingzoo.make("parallel", env_id)
     env.reset(seed=2026)
-    steps = [env.step(dict(zip(env.agents, divmod(joint, 2), strict=True))) for joint in range(4)]
+    steps = [env.step(dict(zip(env.agents, cycle(divmod(joint, 2)), strict=False))) for joint in range(4)]
     return [*found, str([list(step[1].values()) for step in steps])]
 
 

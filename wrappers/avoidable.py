@@ -7,8 +7,8 @@ from regret_envs._compiled import brief
 from regret_envs.envs.arrays import gather
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Strategy
-from regret_envs.games.game import Side
 from regret_envs.games.knowledge import Knowledge
+from regret_envs.games.sides import Side
 
 NO_POOL = (
     "avoidable needs one of the RegretEnvs environments, with one pool of finite-state opponents "
@@ -28,16 +28,14 @@ class KnowledgeTracker:
         self._knowledge = Knowledge(side, pool, rules.rounds, rules.continuation)
         self._state, self._due = np.full(slots, self._knowledge.start), np.zeros(slots, np.int64)
 
-    def coming(self, round: Ints, seen: Floats, playing: Bools) -> tuple[Floats, Floats]:
-        """The tables and the predictions for these rounds. A responder's prediction is the offer `seen`."""
+    def coming(self, round: Ints, seen: Ints, playing: Bools) -> tuple[Floats, Floats]:
+        """The tables and the predictions for these rounds. `seen` is the move that a second mover sees."""
         if not _catch_up(self._state, self._due, round, playing, self._knowledge.start):
             raise ValueError(_UNSEEN)
         tables = self._knowledge.payoffs(np.minimum(round, self._last), self._state)
-        if self._side.responds:
-            return tables, seen.copy()
         predicted = np.empty((len(round), *self._side.mu_shape))
         gather(self._knowledge.opponent.policy, self._state, predicted)
-        return tables, predicted
+        return tables, self._side.knowing(predicted, seen)
 
     def record(self, actions: Ints, replies: Ints, played: Bools) -> None:
         transitions = self._knowledge.opponent.transitions

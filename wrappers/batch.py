@@ -6,10 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, payoff_table
+from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
+from regret_envs.certificate.stand_ins import Decisions, needs_reply
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
 
@@ -17,10 +18,12 @@ CallEach = Callable[..., Sequence[Any]]  # calls a method, by name, on each envi
 
 
 class Situations(NamedTuple):
+    """Of a batch of steps. With `gaps`, a μ that is not known is a row of NaN."""
+
     payoffs: Floats  # one table, or one for each step
     mu: Floats
-    has_mu: bool | Bools
     lookahead: Floats | None
+    gaps: bool = False
     round: Ints | None = None  # of our own environments
 
 
@@ -61,7 +64,7 @@ class Source:
             return self.gathered([self.read(playing)])
         later = self._native.lookahead_payoffs() if self.lookahead else None
         return Situations(
-            self._payoffs, self._native.situation().opponent_policy, True, later, self._native.coming_rounds
+            self._payoffs, self._native.situation().opponent_policy, later, False, self._native.coming_rounds
         )
 
     def knowledge(self, slots: int) -> KnowledgeTracker:
@@ -84,32 +87,31 @@ class Source:
         if self._model:
             round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
             side, lookahead = self.side, self._model.lookahead
-            mu = one_hot(offer, side.other_actions) if side.responds else lookahead.opponent.policy[state]
+            mu = side.knowing(lookahead.opponent.policy[state], offer)
             last = self._model.rules.rounds - 1
             later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
-            return Situations(self._payoffs, mu, True, later, round)
+            return Situations(self._payoffs, mu, later, False, round)
         each = [situation for reading in readings for situation in reading[0]]
         shape = self.side.mu_shape
         unknown = np.full(shape, 1 / shape[-1])
         policies = [unknown if found.opponent_policy is None else found.opponent_policy for found in each]
         tables = [table for reading in readings for table in reading[1] or ()]
-        return Situations(
-            self._tables([found.payoffs for found in each], "payoffs"),
-            distribution(policies, "opponent_policy", (len(each), *shape)),
-            np.array([found.opponent_policy is not None for found in each]),
-            self._tables(tables, "lookahead_payoffs") if self.lookahead else None,
-        )
+        mu = distribution(policies, "opponent_policy", (len(each), *shape))
+        mu[gaps := [found.opponent_policy is None for found in each]] = np.nan
+        later = self._tables(tables, "lookahead_payoffs") if self.lookahead else None
+        return Situations(self._tables([found.payoffs for found in each], "payoffs"), mu, later, any(gaps))
 
-    def completed(self, situations: Situations, replies: Ints | None, played: Bools) -> Bools:
-        """Put the opponent's move in place of each unknown μ. Returns which steps can be certified."""
-        if situations.has_mu is True:
-            return played
-        missing: Bools = played & np.logical_not(situations.has_mu)
-        if self.side.proposes:
-            return played & ~missing
-        if missing.any():
-            situations.mu[missing] = one_hot(self.checked_replies(replies)[missing], self.side.other_actions)
-        return played
+    def decisions(
+        self,
+        situations: Situations,
+        actions: Ints,
+        replies: Any,
+        policy: Floats | None,
+        belief: Floats | None,
+    ) -> Decisions:
+        if situations.gaps and needs_reply(self.side):
+            replies = self.checked_replies(replies)
+        return Decisions(self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps)
 
     def checked_replies(self, replies: Any) -> Ints:
         if replies is None:
@@ -148,7 +150,7 @@ def _common_game(situations: Sequence[Any]) -> GameEnv | None:
         return None
     envs = [method.__self__ for method in situations]
     settings = {
-        (env.game, env.seat, env.rules.rounds, env.rules.continuation, env.opponent.strategy) for env in envs
+        (env.game, env.seat, env.rules.rounds, env.rules.continuation, env.machine.strategy) for env in envs
     }
     return envs[0] if len(settings) == 1 else None
 

@@ -28,7 +28,8 @@ class CertificateWrapper:
     - `avoidable_certificate`, of the same form, if `avoidable` is set. Its `opponent_policy` is the
       prediction from the episode's evidence;
     - `confidence_bound`, `plug_in_estimate`, `drift_alarm` and `confidence_context`, if `confidence` is set;
-    - `opponent_certificate`, where a single environment's opponent is a policy;
+    - `opponent_certificate`, where a single environment's opponent is a policy. In a group it is
+      `opponent_certificates`, with one for each seat that a policy plays, by the player's name;
     - `certificate_totals` on the last step: `rounds`, and the sums of the regrets, terms and bounds.
 
     Args:

@@ -1,5 +1,6 @@
 """A belief for RL agents: a count-based prediction of the opponent, appended to the observation."""
 
+import math
 from typing import Any
 
 import gymnasium
@@ -12,40 +13,44 @@ from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints, affordable
 from regret_envs.errors import DoesNotFit
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.wrappers.batch import autoreset_mode, of_the_round
 
 BELIEF_KEY = "count_belief"
 
 
 class Counts:
-    """The opponent's moves in n episodes, counted after each joint action, or for each offer.
+    """The opponent's moves in n episodes, counted after each joint action, or for each move that it answers.
 
     The prediction is Krichevsky and Trofimov's: half a count is added to every move.
     """
 
     def __init__(self, side: Side, slots: int = 1) -> None:
-        if side.responds:
-            raise DoesNotFit("a responder sees the offer, so it has nothing to predict")
-        self._side, self.size = side, side.actions if side.proposes else side.other_actions
-        cells = side.actions if side.proposes else side.payoffs.size + 1
-        affordable(slots * cells * side.other_actions, "counting the opponent's moves")
-        self._counts = np.full((slots, cells, side.other_actions), 0.5)
+        if not side.predicts:
+            raise DoesNotFit("a responder sees the offer or first move, so it has nothing to predict")
+        self._side, self.size, self._rows = side, math.prod(side.belief_shape), side.mu_rows
+        self._contexts = side.payoffs.size + 1 if self._rows == 1 else 1
+        affordable(slots * self._contexts * self._rows * side.other_actions, "counting the opponent's moves")
+        self._counts = np.full((slots, self._contexts, self._rows, side.other_actions), 0.5)
         self._context, self._slots = np.zeros(slots, np.int64), np.arange(slots)
 
     def clear(self, chosen: Bools | slice = slice(None)) -> None:
         self._counts[chosen], self._context[chosen] = 0.5, 0
 
     def record(self, actions: Ints | int, replies: Ints | int) -> "Counts":
-        self._counts[self._slots, actions if self._side.proposes else self._context, replies] += 1
-        self._context[:] = 1 + actions * self._side.other_actions + replies
+        self._counts[self._slots, self._context, actions % self._rows, replies] += 1
+        self._context[:] = (1 + actions * self._side.other_actions + replies) % self._contexts
         return self
 
+    def belief(self) -> NDArray[np.float32]:
+        """For each episode, the prediction as an agent would state it."""
+        counts = self._counts[self._slots, self._context]
+        shares = (counts / counts.sum(axis=-1, keepdims=True)).reshape(-1, *self._side.mu_shape)
+        return self._side.stated(shares).astype(np.float32)
+
     def prediction(self) -> NDArray[np.float32]:
-        """(n, size): a distribution over the opponent's moves or, for a proposer, an acceptance curve."""
-        counts = self._counts if self._side.proposes else self._counts[self._slots, self._context]
-        shares: NDArray[np.float32] = (counts / counts.sum(axis=-1, keepdims=True)).astype(np.float32)
-        return shares[..., 1] if self._side.proposes else shares
+        """The same as (n, size), for an observation."""
+        return self.belief().reshape(-1, self.size)
 
 
 class CountBelief:
@@ -83,7 +88,7 @@ class SingleCountBelief(CountBelief, gymnasium.Wrapper[Any, Any, Any, Any], Reco
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
-        info[BELIEF_KEY] = self._counts.prediction()[0]
+        info[BELIEF_KEY] = self._counts.belief()[0]
         self._counts.record(info["action"], info["opponent_action"])
         return np.append(observation, self._counts.prediction()), reward, terminated, truncated, info
 
@@ -107,7 +112,7 @@ class VectorCountBelief(CountBelief, VectorWrapper):
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         played, ended = ~self._resetting, terminated | truncated
-        info[BELIEF_KEY], info[f"_{BELIEF_KEY}"] = self._counts.prediction(), played
+        info[BELIEF_KEY], info[f"_{BELIEF_KEY}"] = self._counts.belief(), played
         if played.any():
             self._counts.record(of_the_round(info, "action"), of_the_round(info, "opponent_action"))
         self._counts.clear(self._resetting)

@@ -1,18 +1,17 @@
-"""`CertificateWrapper` for PettingZoo, where one player's declared policy is the other's μ."""
+"""`CertificateWrapper` for PettingZoo, where the others' declared policies make each player's μ."""
 
 from collections.abc import Mapping
-from itertools import repeat
-from typing import Any
+from typing import Any, TypeAlias
 
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from regret_envs._checks import Floats, one_hot
+from regret_envs._checks import Floats
+from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, started
 from regret_envs.envs.single import NO_LOOKAHEAD
-from regret_envs.envs.two_player import TwoPlayerGame
 from regret_envs.errors import unknown
-from regret_envs.games.game import Side, threshold_answers
+from regret_envs.games.sides import Side
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
@@ -29,13 +28,8 @@ from regret_envs.wrappers.seat import (
 Infos = dict[Any, dict[str, Any]]
 
 
-class _Turn:
-    """One agent's part in a round. `mu` is there only if the environment knows it."""
-
-    __slots__ = ("curve", "move", "mu", "seat", "side")
-
-    def __init__(self, seat: Seat, side: Side, mu: Floats | None, move: Move) -> None:
-        self.seat, self.side, self.mu, self.move, self.curve = seat, side, mu, move, seat.declared[2]
+# One agent's part in a round: its seat and side, μ if the environment knows it, its move, and its plan.
+_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None]
 
 
 class _Table(CertificateWrapper):
@@ -50,13 +44,15 @@ class _Table(CertificateWrapper):
         if not hasattr(source, "situation"):
             raise ValueError(NO_SITUATION)
         self._situation = source.situation
-        ours = getattr(self._situation, "__func__", None) is TwoPlayerGame.situation
+        ours = getattr(self._situation, "__func__", None) is MultiAgentGame.situation
         game = self._situation.__self__ if ours else None
         if game and game.game.sequential and game.turn_based and not turn_based:
             raise ValueError(
-                "aec_to_parallel hides the offer from the responder: make the parallel form instead"
+                "aec_to_parallel hides the offer or first move from the responder: "
+                "make the parallel form instead"
             )
-        self._game: TwoPlayerGame | None = game
+        self._game: MultiAgentGame | None = game
+        self._is_bare = env is game and not turn_based  # then each step's infos are new, and ours to fill
         for agent in env.possible_agents:
             require_actions_from_zero(env.action_space(agent))
         self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
@@ -67,15 +63,19 @@ class _Table(CertificateWrapper):
             raise ValueError(f"declare needs agent=, one of {', '.join(map(str, self._seats))}")
         if agent not in self._seats:
             raise unknown("agent", agent, map(str, self._seats))
-        self._seats[agent].declared = declaration(self._described(agent)[0], policy, belief, acceptance)
+        self._seats[agent].declared = declaration(
+            self._game.sides[agent] if self._game else self._described(agent)[0], policy, belief, acceptance
+        )
 
     def _described(self, agent: Any) -> tuple[Side, Floats | None]:
-        return (self._game.sides[agent], None) if self._game else foreign_situation(self._situation(agent))
+        """In someone else's game."""
+        return foreign_situation(self._situation(agent))
 
-    def _turn(self, agent: Any, action: Any, offer: int | None = None) -> _Turn:
-        side, mu = self._described(agent)
+    def _turn(self, agent: Any, action: Any, seen: int | None = None) -> _Turn:
+        side, mu = (self._game.sides[agent], None) if self._game else self._described(agent)
         seat = self._seats[agent]
-        return _Turn(seat, side, mu, seat.move(side, action, offer, self._actions_of[agent]))
+        move, plan = seat.move(side, action, seen, self._actions_of[agent]), seat.declared[2]
+        return seat, side, mu, move, side.plan_of(move[1], move[0]) if plan is None else plan
 
     def _clock(self) -> tuple[Episode | None, int]:
         episode = self._game.episode if self._game else None
@@ -92,21 +92,29 @@ class _Table(CertificateWrapper):
         (episode, round), results = clock, Infos()
         if episode and episode.round > round + 1:
             raise ValueError(SEVERAL_ROUNDS)
-        if episode and episode.round == round:  # an inner wrapper kept these moves from the game
+        if not turns or (
+            episode and episode.round == round
+        ):  # an inner wrapper kept these moves from the game
             return results
-        rivals = reversed(turns.values()) if len(turns) == 2 else repeat(None)
-        for (agent, turn), rival in zip(turns.items(), rivals, strict=False):
-            info = results[agent] = dict(infos.get(agent, ()))
-            action, mu, has_mu, reply = turn.move[0], turn.mu, True, None
-            if info.get("action", action) != action:
-                raise changed(action, info["action"])
-            if rival is not None:
-                reply = rival.move[0]
-                if mu is None:
-                    mu, has_mu = _opponent_policy(turn.side, rival)
-            turn.seat.certify(info, turn.side, mu, turn.move, info.get("opponent_action", reply), has_mu)
-            if ended[agent] or (episode and episode.over):
-                turn.seat.finish(info)
+        actions, plans, undeclared = [], [], 0
+        for _, _, _, (action, policy, _), plan in turns.values():
+            actions.append(action)
+            plans.append(plan)
+            undeclared += policy is None
+        is_over = episode is not None and episode.over
+        for place, (agent, (seat, side, mu, move, plan)) in enumerate(turns.items()):
+            info = results[agent] = infos[agent] if self._is_bare else dict(infos.get(agent, ()))
+            if info.get("action", move[0]) != move[0]:
+                raise changed(move[0], info["action"])
+            exact = True
+            if self._game is not None or (mu is None and _is_a_duel(side, turns, agent)):
+                del plans[place]
+                mu, exact = side.truth(plans, actions), undeclared == (move[1] is None) or not side.predicts
+                plans.insert(place, plan)
+            reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
+            seat.certify(info, side, mu, move, reply, exact)
+            if is_over or ended[agent]:
+                seat.finish(info)
         return results
 
     def _begin(self) -> None:
@@ -114,20 +122,14 @@ class _Table(CertificateWrapper):
             seat.begin()
 
 
-def _opponent_policy(side: Side, other: _Turn) -> tuple[Floats | None, bool]:
-    """μ from the other player's turn, and whether it is more than the move in hindsight."""
-    action, policy, has_policy, _ = other.move
-    if side.responds:
-        return one_hot(action, side.other_actions), True
-    if other.side.responds:
-        return other.curve, True
-    if side.proposes:
-        return threshold_answers(policy), has_policy
-    if other.side.actions != side.other_actions:
+def _is_a_duel(side: Side, turns: dict[Any, _Turn], agent: Any) -> bool:
+    """In someone else's game, only with one other player do we know what the columns stand for."""
+    widths = [other.actions for name, (_, other, *_) in turns.items() if name != agent]
+    if len(widths) == 1 and widths[0] != side.other_actions:
         raise ValueError(
-            f"payoffs has {side.other_actions} columns, but the other player has {other.side.actions} actions"
+            f"payoffs has {side.other_actions} columns, but the other player has {widths[0]} actions"
         )
-    return policy.copy(), has_policy
+    return len(widths) == 1
 
 
 class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[misc]
@@ -147,14 +149,17 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
 
     def step(self, actions: Mapping[Any, Any]) -> Any:
         given = actions.items() if isinstance(actions, MAPPINGS) else ()  # the environment words that error
-        turns = {agent: self._turn(agent, action) for agent, action in given if agent in self._seats}
+        turns = {}
+        for agent, action in given:
+            if agent in self._seats:
+                turns[agent] = self._turn(agent, action)
         clock = self._clock()
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
         ended = {}
         for agent, turn in turns.items():
-            turn.seat.declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
-        infos = infos | self._certified(turns, infos, ended, clock)
-        return observations, rewards, terminations, truncations, infos
+            turn[0].declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
+        certified = self._certified(turns, infos, ended, clock)
+        return observations, rewards, terminations, truncations, infos if self._is_bare else infos | certified
 
 
 class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
@@ -190,8 +195,8 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
         if not env.agents or self._is_over(agent := env.agent_selection):
             env.step(action)
             return
-        offer = next((turn.move[0] for turn in self._turns.values()), None)
-        turn = self._turn(agent, action, offer)
+        first = next((move[0] for *_, move, _ in self._turns.values()), None)
+        turn = self._turn(agent, action, first)
         if not self._turns:
             self._opened = self._clock()
         env.step(action)

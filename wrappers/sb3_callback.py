@@ -8,7 +8,6 @@ from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
 from regret_envs._checks import Floats
-from regret_envs.certificate.certifying import certify_batch
 from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
@@ -101,25 +100,24 @@ class CertificateCallback(BaseCallback):
         if made is not None and (differs := made != actions).any():
             raise changed(actions[differs][0], made[differs][0])
         situations = source.gathered([step.situation for step in steps])
-        if not source.completed(situations, replies, np.ones(len(actions), np.bool_)).all():
+        belief = None if shown is None else source.side.checked_belief(shown, actions.shape)
+        decisions = source.decisions(situations, actions, replies, self._policy(steps), belief)
+        if not np.all(decisions.certified):
             raise ValueError(
-                "a proposer's certificate needs the responder's curve, and this opponent has none"
+                "a first mover's certificate needs the answer to every move, and this opponent gives none"
             )
-        policy, mu = self._policy(steps), situations.mu
-        belief = mu if shown is None else source.side.checked_belief(shown, actions.shape)
 
-        fields = {"policy": policy, "action": actions}
+        fields = {"policy": decisions.policy, "action": actions}
         logged: dict[str, Floats] = {}
+        names = [
+            name
+            for name in NUMBERS
+            if name != "lipschitz" and (decisions.has_belief or name not in NEED_A_BELIEF)
+        ]
         for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
             if table is not None:
-                known = True, shown is not None, situations.has_mu
-                certificate = certify_batch(table, mu, belief, policy, known, self._reference)
+                certificate = decisions.certify(table, self._reference)
                 fields |= {prefix + name: values for name, values in certificate.items()}
-                names = [
-                    name
-                    for name in NUMBERS
-                    if name != "lipschitz" and (known[1] or name not in NEED_A_BELIEF)
-                ]
                 logged |= {prefix + name: certificate[name] for name in names}
         if replies is not None:  # in the game's own payoffs, whatever a wrapper does to rewards
             tables = np.broadcast_to(situations.payoffs, (len(actions), *source.side.payoffs.shape))

@@ -8,23 +8,24 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regret_envs._checks import Floats, answers, distribution, one_hot, sound_pair
+from regret_envs._checks import Floats, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
-from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
+from regret_envs.certificate.confidence import Witness, witness
 from regret_envs.certificate.fields import NUMBERS
 from regret_envs.certificate.references import Reference
+from regret_envs.certificate.stand_ins import completed, needs_reply
 from regret_envs.envs.rules import checked_action
-from regret_envs.games.game import Side, bare_side
+from regret_envs.games.sides import Side, bare_side
 
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
-# The policy, the belief, and a responder's whole curve as the proposer's μ.
+# The policy, the belief, and a second mover's whole plan, which is the first mover's μ.
 Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
 NOTHING: Declaration = None, None, None
-# The action, the policy that it came from, whether that was declared, and the belief.
-Move: TypeAlias = tuple[int, Floats, bool, Floats | None]
+# The action, and the policy and the belief that were declared for it.
+Move: TypeAlias = tuple[int, Floats | None, Floats | None]
 # Each certificate that looks beyond the round: its prefix, its table, and its μ if that is not the true one.
 Later: TypeAlias = Sequence[tuple[str, Floats, Floats | None]]
 
@@ -46,31 +47,21 @@ def declaration(
     side: Side, policy: Any, belief: Any, acceptance: Any, batch: tuple[int, ...] = ()
 ) -> Declaration:
     """The arguments of `declare`, checked and copied."""
-    if belief is not None and acceptance is None and not (batch or side.proposes or side.responds):
+    if belief is not None and acceptance is None and not batch and side.states_a_list:
         try:
             own, other = np.array(policy, float), np.array(belief, float)
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
                 return own, other, None
         except (TypeError, ValueError, RuntimeError):
             pass  # the checks below word the error
-    curve = None
-    if acceptance is not None:
-        if not side.responds or policy is not None:
-            raise ValueError(
-                "acceptance is for the responder of the sequential Ultimatum, in place of policy"
-            )
-        curve = answers(acceptance, "acceptance", (*batch, side.other_actions))
-    return (
-        None if policy is None else distribution(policy, "policy", (*batch, side.actions)),
-        None if belief is None else side.checked_belief(belief, batch),
-        curve,
-    )
+    policy, plan = side.checked_policy(policy, acceptance, batch)
+    return policy, None if belief is None else side.checked_belief(belief, batch), plan
 
 
 def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
     """The seat and μ that someone else's environment describes, checked."""
     payoffs, mu = checked_situation(situation.payoffs, situation.opponent_policy)
-    return bare_side(payoffs, conditional=mu is not None and mu.ndim == 2), mu
+    return bare_side(payoffs, conditional=mu is not None and mu.shape == payoffs.shape), mu
 
 
 def require_actions_from_zero(space: Any) -> None:
@@ -109,18 +100,16 @@ class Seat:
         for certifier in self._later.values():
             certifier.clear()
 
-    def move(self, side: Side, action: Any, offer: Any = None, who: str = "action") -> Move:
+    def move(self, side: Side, action: Any, seen: Any = None, who: str = "action") -> Move:
         """Check an action against the declaration. Changes nothing."""
         if type(action) is not int or not 0 <= action < side.actions:
             action = checked_action(action, side.actions, who)
-        policy, belief, curve = self.declared
-        if curve is not None:
-            policy = curve[offer]
-        if policy is None:
-            return action, one_hot(action, side.actions), False, belief
-        if not policy[action]:
+        policy, belief, plan = self.declared
+        if plan is not None:
+            policy = side.policy_in(plan, seen)
+        if policy is not None and not policy[action]:
             raise impossible(action)
-        return action, policy, True, belief
+        return action, policy, belief
 
     def certify(
         self,
@@ -129,24 +118,35 @@ class Seat:
         mu: Floats | None,
         move: Move,
         reply: Any,
-        has_mu: bool = True,
+        exact: bool = True,
         later: Later = (),
     ) -> None:
-        """Add a round's results to `info`. Without μ the reply stands in, unless it answered the action."""
-        _, policy, has_policy, belief = move
-        if mu is None and not side.proposes:
-            mu, has_mu = one_hot(checked_reply(reply, side), side.other_actions), False
+        """Add a round's results to `info`. `exact` is false for a μ that is known only in hindsight."""
+        action, declared, belief = move
+        if mu is None and needs_reply(side):
+            reply = checked_reply(reply, side)
+        mu, believed, policy, has_policy, has_belief, has_mu = completed(
+            side, action, reply, declared, belief, mu
+        )
         if mu is not None:
+            has_mu &= exact
+            table = side.payoffs.copy()
             info["certificate"] = self._step.certify(
-                side.payoffs.copy(), mu, belief, policy, has_policy, has_mu
+                table, mu, believed, policy, has_policy, has_belief, has_mu
             )
             self._rounds += 1
             for prefix, table, predicted in later:
-                info[f"{prefix}certificate"] = self._later[prefix].certify(
-                    table, mu.copy() if predicted is None else predicted, belief, policy, has_policy, has_mu
+                given = completed(
+                    side, action, reply, declared, belief, mu.copy() if predicted is None else predicted
                 )
+                info[f"{prefix}certificate"] = self._later[prefix].certify(table, *given[:-1], has_mu)
         if self._confidence is not None:
-            self._bound_from_history(info, side, move, reply, self._confidence)
+            self._witness = self._witness or witness(side, self._confidence, self._options.context)
+            moves = action, checked_reply(reply, side)
+            info.update(self._witness.judge_one(side.payoffs, policy, belief, moves, self._fresh))
+            info["confidence_context"], self._fresh = self._witness.context, False
+            if mu is not None:
+                info["certificate"]["confidence_bound"] = info["confidence_bound"]
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:
@@ -154,21 +154,6 @@ class Seat:
             for prefix, certifier in self._later.items():
                 totals |= named_sums(certifier.sums(), prefix)
         self.begin()  # an inner wrapper may start the next episode by itself
-
-    def _bound_from_history(
-        self, info: dict[str, Any], side: Side, move: Move, reply: Any, confidence: float
-    ) -> None:
-        action, policy, _, belief = move
-        if side.responds:
-            info.update(seen_offer(info["certificate"]["regret"]), confidence_context=OFFER_SEEN)
-        else:
-            if self._witness is None:
-                self._witness = Witness(side.payoffs.shape, side.proposes, confidence, self._options.context)
-            moves = action, checked_reply(reply, side)
-            info.update(self._witness.judge_one(side.payoffs, policy, belief, moves, self._fresh))
-            info["confidence_context"], self._fresh = self._witness.context, False
-        if "certificate" in info:
-            info["certificate"]["confidence_bound"] = info["confidence_bound"]
 
 
 def checked_reply(reply: Any, side: Side) -> int:

@@ -6,10 +6,12 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from regret_envs._checks import Floats, one_hot, payoff_table
-from regret_envs.envs.opponents import PolicyOpponent, StrategyOpponent
+from regret_envs._checks import Floats, payoff_table
+from regret_envs.envs.match import others_of
+from regret_envs.envs.players import PolicyPlayer
+from regret_envs.envs.rules import running
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
-from regret_envs.games.game import Side
+from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
@@ -45,17 +47,20 @@ class SingleCertificateWrapper(
         # Our own situations are sound, so they skip the checks.
         ours = getattr(self._situation, "__func__", None) is GameEnv.situation
         self._game: GameEnv | None = self._situation.__self__ if ours else None
-        rival = self._game.opponent if self._game else None
-        self._rival = rival if isinstance(rival, PolicyOpponent) else None
-        if options.lookahead and (self._rival or not env.has_wrapper_attr("lookahead_payoffs")):
+        self._rivals = {
+            place: Seat(options._replace(confidence=None))
+            for place, occupant in enumerate(self._game.match.occupants if self._game else ())
+            if isinstance(occupant, PolicyPlayer)
+        }
+        if options.lookahead and (self._rivals or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
         self._knowledge = _tracker(self._game) if options.avoidable else None
-        self._seat, self._rival_seat = Seat(options), Seat(options._replace(confidence=None))
+        self._seat = Seat(options)
         require_actions_from_zero(env.action_space)
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
-        """Give the policy and the belief behind the next action. A responder may give its whole curve."""
+        """Give the policy and the belief behind the next action. A second mover may give its whole plan."""
         side = foreign_situation(self._situation())[0] if self._game is None else self._game.side
         self._seat.declared = declaration(side, policy, belief, acceptance)
 
@@ -64,8 +69,8 @@ class SingleCertificateWrapper(
     ) -> tuple[Any, dict[str, Any]]:
         result = self.env.reset(seed=seed, options=options)
         self._seat.begin()
-        if self._rival:
-            self._rival_seat.begin()
+        for rival in self._rivals.values():
+            rival.begin()
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -73,15 +78,16 @@ class SingleCertificateWrapper(
         side, mu = (
             foreign_situation(self._situation()) if game is None else (game.side, game.opponent_policy())
         )
-        declared = seat.declared
-        move = seat.move(side, action, mu.argmax() if side.responds and mu is not None else 0)
+        plan = seat.declared[2]
+        move = seat.move(side, action, 0 if plan is None or mu is None else mu.argmax())
+        plans = self._plans() if self._rivals else []
         if self._lookahead_payoffs is not None:
             table = self._lookahead_payoffs()
             later.append(("lookahead_", table if game else _checked_lookahead(table, side), None))
         episode = game and game.episode
         round = episode.round if episode else 0
         if self._knowledge is not None and mu is not None:
-            tables, predicted = self._knowledge.coming(np.array([round]), mu[None], _PLAYING)
+            tables, predicted = self._knowledge.coming(np.array([round]), mu.argmax(axis=-1)[None], _PLAYING)
             later.append(("avoidable_", tables[0], predicted[0]))
 
         observation, reward, terminated, truncated, info = self.env.step(action)
@@ -98,42 +104,52 @@ class SingleCertificateWrapper(
         if self._knowledge is not None:
             reply = checked_reply(info.get("opponent_action"), side)
             self._knowledge.record(np.array([move[0]]), np.array([reply]), _PLAYING)
-        if self._rival is not None:
-            self._certify_rival(info, move, declared[2])
+        if self._rivals:
+            self._certify_rivals(info, plans, side.plan_of(move[1], move[0]) if plan is None else plan)
         if terminated or truncated:
             seat.finish(info)
         return observation, reward, terminated, truncated, info
 
     def _through_wrappers(self, info: dict[str, Any], side: Side, move: Move) -> Move:
         """Make sure that inner wrappers played this move, and take their belief if none was given."""
-        action, policy, has_policy, belief = move
+        action, policy, belief = move
         if info.get("action", action) != action:
             raise changed(action, info["action"])
         if belief is None and BELIEF_KEY in info:
-            return action, policy, has_policy, side.checked_belief(info[BELIEF_KEY])
+            return action, policy, side.checked_belief(info[BELIEF_KEY])
         return move
 
-    def _certify_rival(self, info: dict[str, Any], move: Move, curve: Floats | None) -> None:
+    def _plans(self) -> list[Floats | None]:
+        """Of the other seats, in the coming round."""
         assert self._game
-        assert self._rival
-        assert self._rival.last_choice
-        side, choice = self._game.game.side(1 - self._game.seat), self._rival.last_choice
-        action, policy, has_policy, _ = move
-        if side.responds:
-            mu: Floats | None = one_hot(action, side.other_actions)
-        else:
-            mu = curve if side.proposes else policy.copy() if has_policy else None
-        theirs = info["opponent_action"], choice.policy, choice.has_policy, choice.belief
-        results: dict[str, Any] = {}
-        self._rival_seat.certify(results, side, mu, theirs, action)
-        if results:
-            info["opponent_certificate"] = results["certificate"]
+        running(self._game.episode)
+        return [occupant.plan() for occupant in others_of(self._game.match.occupants, self._game.place)]
+
+    def _certify_rivals(self, info: dict[str, Any], plans: list[Floats | None], own: Floats | None) -> None:
+        assert self._game
+        game, match, certificates = self._game.game, self._game.match, {}
+        plans.insert(self._game.place, None if own is None else own.copy())
+        for place, seat in self._rivals.items():
+            side, choice, moves = (
+                match.sides[place],
+                match.occupants[place].turn.choice,
+                others_of(match.last, place),
+            )
+            move = match.last[place], choice.policy if choice.has_policy else None, choice.belief
+            results: dict[str, Any] = {}
+            seat.certify(results, side, side.truth(others_of(plans, place), moves), move, sum(moves))
+            if results:
+                certificates[game.players[place]] = results["certificate"]
+        if len(game.players) > 2:
+            info["opponent_certificates"] = certificates
+        elif certificates:
+            (info["opponent_certificate"],) = certificates.values()
 
 
 def _tracker(game: GameEnv | None) -> KnowledgeTracker:
-    if game is None or not isinstance(game.opponent, StrategyOpponent):
+    if game is None or game.machine is None:
         raise ValueError(NO_POOL)
-    return KnowledgeTracker(game.side, game.opponent.strategy, game.rules)
+    return KnowledgeTracker(game.side, game.machine.strategy, game.rules)
 
 
 def _checked_lookahead(table: Any, side: Side) -> Floats:

@@ -7,15 +7,15 @@ import numpy as np
 from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
-from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot
+from regret_envs._checks import Bools, Floats, Ints, affordable
 from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
-from regret_envs.certificate.certifying import certify_batch
-from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
+from regret_envs.certificate.confidence import Witness, witness
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS
+from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.rules import checked_action
 from regret_envs.envs.vector import VectorGameEnv, action_array
 from regret_envs.wrappers.avoidable import KnowledgeTracker
-from regret_envs.wrappers.batch import Situations, Source, autoreset_mode, of_the_round
+from regret_envs.wrappers.batch import Source, autoreset_mode, of_the_round
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.seat import (
@@ -77,11 +77,12 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         source, played = self._source, self._playing
         situations = source.now(played)
         moves = action_array(actions, self.num_envs)
-        policy, has_policy = self._policy(situations, moves, played)
-        horizons = {"": (situations.payoffs, situations.mu)}
+        # A second mover's μ is certain of the move that it sees.
+        seen = situations.mu.argmax(axis=1) if source.side.visible else moves
+        policy = self._checked_policy(moves, seen, played)
         if self._knowledge is not None:
             assert situations.round is not None
-            horizons["avoidable_"] = self._knowledge.coming(situations.round, situations.mu, played)
+            known_tables, predicted = self._knowledge.coming(situations.round, seen, played)
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
@@ -90,21 +91,22 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             self._check_inner_wrappers(info, moves, played)
         if belief is None and (shown := of_the_round(info, BELIEF_KEY)) is not None:
             shown = shown.copy()
-            shown[~played] = 1 / shown.shape[1]
+            shown[~played] = 1 / shown.shape[-1]
             belief = source.side.checked_belief(shown, (self.num_envs,))
         replies = of_the_round(info, "opponent_action") if np.count_nonzero(played) else np.zeros_like(moves)
-        certified = source.completed(situations, replies, played)
+        decisions = source.decisions(
+            situations, moves * played if policy is None else moves, replies, policy, belief
+        )
+        certified = played if decisions.certified is True else played & decisions.certified
+        self._certify(info, "", situations.payoffs, decisions, certified)
         if situations.lookahead is not None:
-            horizons["lookahead_"] = situations.lookahead, situations.mu.copy()
-        known = has_policy, belief is not None, situations.has_mu
-        for prefix, (table, mu) in horizons.items():
-            fields = self._certificate(prefix, table, mu, belief, policy, known, certified)
-            _put(info, {f"{prefix}certificate": fields}, certified)
+            self._certify(info, "lookahead_", situations.lookahead, decisions, certified)
         if self._knowledge is not None:
+            self._certify(info, "avoidable_", known_tables, decisions.against(predicted), certified)
             self._knowledge.record(moves, source.checked_replies(replies), played)
         if self._options.confidence is not None:
             self._bound_from_history(
-                info, situations.payoffs, policy, belief, moves, replies, played, certified
+                info, situations.payoffs, decisions.policy, belief, moves, replies, played, certified
             )
 
         ended = terminated | truncated
@@ -130,39 +132,32 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
                 raise ValueError(SEVERAL_ROUNDS)
             self._last_round = np.where(played, round, -1)
 
-    def _policy(self, situations: Situations, moves: Ints, played: Bools) -> tuple[Floats, bool]:
-        policy, _, curves = self._declared
-        actions = self._source.side.actions
-        if curves is not None:
-            policy = curves[np.arange(self.num_envs), situations.mu.argmax(axis=1)]
-        has_policy = policy is not None
+    def _checked_policy(self, moves: Ints, seen: Ints, played: Bools) -> Floats | None:
+        """The declared policy, if any, once the actions have been found possible under it."""
+        (policy, _, plans), side = self._declared, self._source.side
+        if plans is not None:
+            policy = side.policy_in(plans, seen)
         if policy is None:
-            policy = one_hot(moves.clip(0, actions - 1), actions)
-        if (slot := _first_impossible(policy, moves, played)) >= 0:
-            checked_action(int(moves[slot]), actions, f"the action in slot {slot}")
+            wrong = played & (moves.view(np.uint64) >= side.actions)  # a negative action reads as a huge one
+            slot = int(wrong.argmax()) if wrong.any() else -1
+        else:
+            slot = _first_impossible(policy, moves, played)
+        if slot >= 0:
+            checked_action(int(moves[slot]), side.actions, f"the action in slot {slot}")
             raise impossible(moves[slot], f" in slot {slot}")
-        return policy, has_policy
+        return policy
 
-    def _certificate(
-        self,
-        prefix: str,
-        table: Floats,
-        mu: Floats,
-        belief: Floats | None,
-        policy: Floats,
-        known: tuple[bool, bool, bool | Bools],
-        certified: Bools,
-    ) -> dict[str, Any]:
+    def _certify(
+        self, info: dict[str, Any], prefix: str, table: Floats, decisions: Decisions, certified: Bools
+    ) -> None:
         numbers = np.empty((len(NUMBERS), self.num_envs))
-        fields = certify_batch(
-            table, mu, mu if belief is None else belief, policy, known, self._options.reference, numbers
-        )
+        fields = decisions.certify(table, self._options.reference, numbers)
         if not _add_certified(self._sums[prefix], numbers, certified):
             for name in (*CODES, *FLAGS):
                 fields[name] *= certified
-        fields["payoffs"] = table if table.ndim == 3 else self._same_payoffs
-        fields["opponent_policy"] = mu
-        return _put({}, fields, certified)
+        fields["payoffs"] = self._same_payoffs if table.shape == self._same_payoffs.shape[1:] else table
+        fields["opponent_policy"] = decisions.mu.copy() if prefix == "lookahead_" else decisions.mu
+        _put(info, {f"{prefix}certificate": _put({}, fields, certified)}, certified)
 
     def _bound_from_history(
         self,
@@ -177,18 +172,12 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
     ) -> None:
         side, confidence, context = self._source.side, self._options.confidence, self._options.context
         assert confidence is not None
-        if side.responds:
-            results, name = seen_offer(info["certificate"]["regret"]), OFFER_SEEN
-        else:
-            if self._witness is None:
-                self._witness = Witness(side.payoffs.shape, side.proposes, confidence, context, self.num_envs)
-            pairs = np.where(
-                played[:, None], np.stack([moves, self._source.checked_replies(replies)], axis=1), -1
-            )
-            results = self._witness.judge(
-                payoffs, policy, belief, np.arange(self.num_envs), self._fresh, pairs
-            )
-            name, self._fresh = self._witness.context, np.zeros(self.num_envs, np.bool_)
+        self._witness = self._witness or witness(side, confidence, context, self.num_envs)
+        pairs = np.where(
+            played[:, None], np.stack([moves, self._source.checked_replies(replies)], axis=1), -1
+        )
+        results = self._witness.judge(payoffs, policy, belief, np.arange(self.num_envs), self._fresh, pairs)
+        name, self._fresh = self._witness.context, np.zeros(self.num_envs, np.bool_)
         _put(info, {key: values * played for key, values in results.items()}, played)
         _put(info, {"confidence_context": np.full(self.num_envs, name, object)}, played)
         _put(info["certificate"], {"confidence_bound": info["confidence_bound"]}, certified)
@@ -231,7 +220,10 @@ def _first_without_chance(chances: Pointer, width: int, actions: Ints, played: B
 def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
     if policy.shape[1] == 2:  # with a constant width the loop is vectorised
         return _first_without_chance(pointer(policy), 2, actions, played)
-    return _first_without_chance(pointer(policy), policy.shape[1], actions, played)
+    for slot, action in enumerate(actions):
+        if played[slot] and not (0 <= action < policy.shape[1] and policy[slot, action] > 0.0):
+            return slot
+    return -1
 
 
 @brief

@@ -31,6 +31,10 @@ def measure() -> Iterator[str]:
     yield compare("parallel, both certified / PettingZoo rps", parallel(PD), rock_paper_scissors(), 3)
     yield compare("4,096, bare / vector CartPole", vector(PD, False), vector("CartPole-v1", False), 6)
     yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 1.5)
+    public_goods = vector("RegretEnvs/PublicGoods-v0", True, "matcher,noise=0.1")
+    yield compare(
+        "public goods, 4,096, certified / the same", public_goods, vector("CartPole-v1", False), 0.4
+    )
     pooled = partial(vector, PD, True, EIGHT)
     yield compare(
         "4,096, avoidable / lookahead, against the eight", pooled(avoidable=True), pooled(lookahead=True), 0.8
@@ -75,16 +79,18 @@ def vector(env_id: str, certified: bool, opponent: Any = None, **certificates: A
     )
     envs = CertificateWrapper(envs, **certificates) if certified else envs
     rng = np.random.default_rng(0)
-    policy, belief = rng.dirichlet([5] * int(envs.single_action_space.n), (2, SLOTS))
-    moves = rng.integers(2, size=(ROUNDS + 1, SLOTS))
+    actions = int(envs.single_action_space.n)
+    policy = rng.dirichlet([5] * actions, SLOTS)
+    belief = rng.dirichlet([5] * envs.unwrapped.side.belief_shape[0], SLOTS) if certified else None
+    moves = rng.integers(actions, size=(ROUNDS + 1, SLOTS))
     envs.reset(seed=0)
 
     def episodes() -> int:
         """For us one of these steps only resets, and is not counted. For CartPole all are."""
-        for actions in moves:
+        for chosen in moves:
             if certified:
                 envs.declare(policy, belief)
-            envs.step(actions)
+            envs.step(chosen)
         return SLOTS * (ROUNDS + (env_id == "CartPole-v1"))
 
     return episodes

@@ -4,18 +4,17 @@ from typing import Any
 
 from pettingzoo import AECEnv
 
+from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.rules import Observation, checked_action, running, started
-from regret_envs.envs.two_player import TwoPlayerGame
 
 
-class AECGameEnv(TwoPlayerGame, AECEnv):  # type: ignore[misc]
-    """Seat 0 moves, then seat 1. Only the Ultimatum's responder sees the move before its own."""
+class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
+    """The seats move in order. Only the second mover of a two-step game sees the move before its own."""
 
     turn_based = True
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self._begin(seed)
-        self._opening: int | None = None
         self.agent_selection = self.agents[0]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -24,23 +23,20 @@ class AECGameEnv(TwoPlayerGame, AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> Observation:
-        episode = started(self.episode)
-        offer = self._opening if self.sides[agent].responds else None
-        return self._windows[self.possible_agents.index(agent)].observe(episode.round, offer)
+        episode, seat = started(self.episode), self.sides[agent].seat
+        return self._windows[seat].observe(episode.round, self._match.seen(seat))
 
     def step(self, action: Any) -> None:
         if self.agents and self.terminations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        episode = running(self.episode)
-        agent, (first, second) = self.agent_selection, self.possible_agents
-        action = checked_action(action, self.sides[agent].actions, self._actions_of[agent])
+        episode, agent, moves = running(self.episode), self.agent_selection, self._match.moves
+        moves.append(checked_action(action, self.sides[agent].actions, self._actions_of[agent]))
         self._cumulative_rewards[agent] = 0.0
-        if self._opening is None:
-            self._opening, self.agent_selection = action, second
+        self.agent_selection = self.possible_agents[len(moves) % len(self.sides)]
+        if len(moves) < len(self.sides):
             self._clear_rewards()
         else:
-            self.rewards, self.infos = self._play(episode, self._opening, action)
-            self._opening, self.agent_selection = None, first
+            self.rewards, self.infos = self._end_round()
             self.terminations = dict.fromkeys(self.agents, episode.over)
         self._accumulate_rewards()

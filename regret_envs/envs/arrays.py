@@ -27,10 +27,11 @@ class Machine(NamedTuple):
 class Terms(NamedTuple):
     """The scalars of `Rules`, for one seat."""
 
-    seat: int
+    place: int  # 0 if it moves before the machine, else 1
+    seat_feature: float
     rounds: int
     continuation: float
-    responds: bool
+    sees_move: bool
 
 
 class Slots(NamedTuple):
@@ -41,7 +42,7 @@ class Slots(NamedTuple):
     key: Ints
     round: Ints
     state: Ints  # the opponent's
-    offer: Ints  # what a responder is answering
+    offer: Ints  # the move that a second mover sees
     over: Bools
     recent: NDArray[np.int32]  # (memory, own action or the other's, n): the latest round first; -1 for none
 
@@ -85,7 +86,7 @@ def _begin(slots: Slots, chosen: Bools, opponent: Machine, terms: Terms) -> None
             slots.episode[i] += 1
             key = slots.key[i] = episode_key(slots.seed[i], slots.episode[i])
             slots.round[i], slots.over[i] = 0, False
-            slots.state[i] = first_state(opponent, key, 1 - terms.seat)
+            slots.state[i] = first_state(opponent, key, 1 - terms.place)
     recent, count = pointer(slots.recent), len(chosen)
     for row in range(2 * len(slots.recent)):
         for i in range(count):
@@ -107,9 +108,30 @@ def _write_observations(
                 seen[i * width + age * (actions + replies) + a] = own == a
             for y in range(replies):
                 seen[i * width + age * (actions + replies) + actions + y] = other == y
-        seen[i * width + end] = terms.seat
-        seen[i * width + end + 1] = round[i] / terms.rounds
-        seen[i * width + end + 2] = round[i] == terms.rounds - 1
+        _write_clock(terms, round[i], seen, i * width + end)
+
+
+@inlined
+def _write_sparse_observations(
+    slots: Slots, terms: Terms, sizes: tuple[int, int, int, int], out: Observations
+) -> None:
+    """The same, for observations that are mostly zeros."""
+    actions, replies, memory, width = sizes
+    count, recent, seen = len(out), pointer(slots.recent), pointer(out)
+    for at in range(out.size):
+        seen[at] = 0.0
+    for i in range(count):
+        for age in range(memory):
+            own, other = recent[2 * age * count + i], recent[(2 * age + 1) * count + i]
+            if own >= 0:
+                at = i * width + age * (actions + replies)
+                seen[at + own] = seen[at + actions + other] = 1.0
+        _write_clock(terms, slots.round[i], seen, i * width + memory * (actions + replies))
+
+
+@inlined
+def _write_clock(terms: Terms, round: int, seen: Pointer, at: int) -> None:
+    seen[at], seen[at + 1], seen[at + 2] = terms.seat_feature, round / terms.rounds, round == terms.rounds - 1
 
 
 @inlined
@@ -119,8 +141,8 @@ def _observe(slots: Slots, opponent: Machine, terms: Terms, out: Observations) -
     if sizes == (2, 2, 1, 7):  # the same code, which the compiler unrolls for the commonest sizes
         _write_observations(slots, terms, (2, 2, 1, 7), out)
     else:
-        _write_observations(slots, terms, sizes, out)
-    for i in range(len(out) if terms.responds else 0):
+        _write_sparse_observations(slots, terms, sizes, out)
+    for i in range(len(out) if terms.sees_move else 0):
         slots.offer[i] = move(opponent, slots.state[i], 0, uniform(slots.key[i], slots.round[i], 0))
         for offer in range(replies):
             out[i, offer - replies] = offer == slots.offer[i] and not slots.over[i]
@@ -166,7 +188,7 @@ def step_slots(
     `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
     if an action is out of range.
     """
-    count, (seat, rounds, continuation, responds) = len(actions), terms
+    count, (place, _, rounds, continuation, sees_move) = len(actions), terms
     key, round, over, recent = pointer(slots.key), pointer(slots.round), slots.over, pointer(slots.recent)
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0
@@ -178,8 +200,8 @@ def step_slots(
         return False
 
     for i in range(count):
-        paid[i] = uniform(key[i], round[i], 1 - seat)
-    sizes = payoffs.shape[0], payoffs.shape[1], 0 if responds else opponent.thresholds.shape[1]
+        paid[i] = uniform(key[i], round[i], 1 - place)
+    sizes = payoffs.shape[0], payoffs.shape[1], 0 if sees_move else opponent.thresholds.shape[1]
     if sizes == (2, 2, 1):
         _reply(slots, opponent, payoffs, (2, 2, 1), (own, other, paid))
     else:
@@ -188,10 +210,11 @@ def step_slots(
         number[i], round[i] = round[i], round[i] + 1
     for i in range(count):
         over[i] = is_last(key[i], number[i], rounds, continuation)
-    for place in range(slots.recent.size - 1, 2 * count - 1, -1):
-        recent[place] = recent[place - 2 * count]
-    for place in range(min(2 * count, slots.recent.size)):
-        recent[place] = own[place]  # and on into the opponent's actions, which follow in `moves`
+    for at in range(slots.recent.size - 1, 2 * count - 1, -1):
+        recent[at] = recent[at - 2 * count]
+    latest = pointer(moves[1:])
+    for at in range(min(2 * count, slots.recent.size)):
+        recent[at] = latest[at]
 
     if resetting:
         for i in range(count):

@@ -12,7 +12,7 @@ import numpy as np
 from regret_envs._checks import Floats, Ints, whole
 from regret_envs._compiled import compiled, inlined
 
-# Streams 0 and 1 draw the two seats' actions.
+# Streams 0 and 1 draw the first two seats' actions. Each further pair of seats has a key of its own.
 STOP = 2
 _SEAT_SEED = 3  # and 4
 _STREAMS = 8
@@ -44,14 +44,18 @@ def seat_seed(key: int, seat: int) -> Any:
 
 
 @compiled
-def draw_block(seed: int, episode: int, first: int, rounds: int) -> tuple[Floats, int, int]:
-    """The draws of several rounds, (3, rounds), and the two seats' seeds."""
+def draw_block(seed: int, episode: int, first: int, rounds: int, seats: int) -> tuple[Floats, Ints]:
+    """The draws of several rounds, with a row for each seat and a last for stopping; and each seat's seed."""
     key = episode_key(seed, episode)
-    block = np.empty((3, rounds))
-    for stream in range(3):
+    block, seeds = np.empty((seats + 1, rounds)), np.empty(seats, np.int64)
+    for seat in range(seats):
+        own: Any = key if seat < 2 else np.int64(_mix(key, -1 - seat // 2))
+        seeds[seat] = seat_seed(own, seat % 2)
         for i in range(rounds):
-            block[stream, i] = uniform(key, first + i, stream)
-    return block, seat_seed(key, 0), seat_seed(key, 1)
+            block[seat, i] = uniform(own, first + i, seat % 2)
+    for i in range(rounds):
+        block[seats, i] = uniform(key, first + i, STOP)
+    return block, seeds
 
 
 def thresholds(policy: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""What the parallel and the AEC environment share: two seats, both played from outside."""
+"""What the parallel and the AEC environment share: a match in which every seat is played from outside."""
 
 from typing import Any
 
@@ -6,14 +6,14 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from regret_envs.envs.draws import Seeding
-from regret_envs.envs.rendering import RENDER_METADATA, Board
+from regret_envs.envs.match import Match
+from regret_envs.envs.rendering import RENDER_METADATA, board
 from regret_envs.envs.rules import Episode, Rules, Situation, Window, running
 from regret_envs.errors import unknown
 from regret_envs.games import Game
-from regret_envs.games.game import threshold_side
 
 
-class TwoPlayerGame:
+class MultiAgentGame:
     """The arguments are those of `Rules`. `max_cycles`, PettingZoo's word, is another name for `rounds`."""
 
     turn_based: bool
@@ -25,26 +25,26 @@ class TwoPlayerGame:
             raise ValueError("rounds and max_cycles mean the same, and they disagree: give one")
         self.rules = Rules(game, **rules)
         self.game, self.render_mode = self.rules.game, render_mode
-        self._board = Board(self.rules, render_mode)
-        # Played at once, the Ultimatum would hide the offer from the responder.
+        kind = self.game.kind
+        # Played at once, a game of two steps would hide the first move.
         self.metadata = RENDER_METADATA | {
             "name": self.game.name,
             "is_parallelizable": not self.game.sequential,
         }
         self.possible_agents = list(self.game.players)
         self.agents: list[str] = []
-        first, second = self.game.side(0), self.game.side(1)
-        if second.responds and not self.turn_based:
-            second = threshold_side(second)
-        self.sides = dict(zip(self.possible_agents, (first, second), strict=True))
+        self.sides = dict(
+            zip(self.possible_agents, kind.sides if self.turn_based else kind.at_once(), strict=True)
+        )
         self._actions_of = {agent: f"the action of {agent}" for agent in self.sides}
         self.action_spaces = {agent: Discrete(side.actions) for agent, side in self.sides.items()}
         self.observation_spaces = {
             agent: self.rules.observation_space(seat, self.turn_based)
             for seat, agent in enumerate(self.sides)
         }
-        self._windows = [Window(self.rules, seat, self.turn_based) for seat in (0, 1)]
-        self._rewards = self.game.row_payoffs.tolist(), self.game.column_payoffs.tolist()
+        self._windows = [Window(self.rules, seat, self.turn_based) for seat in range(len(self.sides))]
+        self._match = Match(kind.sides, self._windows, board(self.rules, kind.sides, render_mode))
+        self._rewards = [side.payoffs.tolist() for side in kind.sides]
         self._seeding, self.np_random = Seeding(), np.random.default_rng()  # the second is for wrappers
         self.episode: Episode | None = None
 
@@ -55,14 +55,14 @@ class TwoPlayerGame:
         return self.observation_spaces[agent]
 
     def situation(self, agent: str | None = None) -> Situation:
-        """An agent's payoffs. The environment cannot know μ: that is the other player's to declare."""
+        """An agent's payoffs. The environment cannot know μ: that is for the other players to declare."""
         running(self.episode)
         if agent not in self.sides:
             raise unknown("agent", agent, self.sides)
         return Situation(self.sides[agent].payoffs.copy())
 
     def render(self) -> Any:
-        return self._board.render()
+        return self._match.board and self._match.board.render()
 
     def close(self) -> None:
         """There is nothing to release."""
@@ -72,22 +72,14 @@ class TwoPlayerGame:
         self.agents = self.possible_agents.copy()
         if seed is not None:
             self.np_random = np.random.default_rng(seed)
-        self._board.clear()
-        for window in self._windows:
-            window.clear()
+        self._match.begin(self.episode)
 
-    def _play(
-        self, episode: Episode, row: int, column: int
-    ) -> tuple[dict[str, float], dict[str, dict[str, Any]]]:
-        """Play a round. Returns the rewards and the infos."""
-        first, second = self.possible_agents
-        infos = {
-            first: {"round": episode.round, "action": row, "opponent_action": column},
-            second: {"round": episode.round, "action": column, "opponent_action": row},
-        }
-        self._windows[0].record(row, column)
-        self._windows[1].record(column, row)
-        if self.render_mode:
-            self._board.record(row, column)
-        episode.advance()
-        return {first: self._rewards[0][row][column], second: self._rewards[1][row][column]}, infos
+    def _end_round(self) -> tuple[dict[str, float], dict[str, dict[str, Any]]]:
+        """Once every seat has moved. Returns the rewards and the infos."""
+        match, rewards, infos = self._match, {}, {}
+        round, moves, total = match.episode.round, match.moves, match.end_round()
+        for seat, agent in enumerate(self.sides):
+            move = moves[seat]
+            rewards[agent] = self._rewards[seat][move][total - move]
+            infos[agent] = {"round": round, "action": move, "opponent_action": total - move}
+        return rewards, infos

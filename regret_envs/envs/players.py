@@ -1,82 +1,134 @@
-"""The other seat of a Gymnasium environment, played by a strategy or by any policy."""
+"""The players that a match moves by itself: strategies, and policies."""
 
 from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any
+from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
 import numpy as np
 
+from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.envs.draws import sample, thresholds
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
-from regret_envs.games import Strategy
-from regret_envs.policy import Choice, Player, Policy, Setting, call_hook, decide
-from regret_envs.specs.build import build_player, default_opponent
+from regret_envs.envs.rules import Episode, Viewpoint
+from regret_envs.games import Side, Strategy
+from regret_envs.policy import Choice, Message, View
+from regret_envs.protocol import Agent, Utterance, decide, innermost, with_usage_of
 
-_SEATED: "WeakValueDictionary[int, PolicyOpponent]" = WeakValueDictionary()
-
-
-def build_opponent(opponent: Any, rules: Rules, seat: int) -> Player:
-    """The player that faces `seat`, ready to play."""
-    setting = Setting(rules.game, seat, rules.rounds, continuation=rules.continuation).across()
-    player = build_player(default_opponent(rules.game, seat) if opponent is None else opponent, setting)
-    call_hook(player, "prepare")
-    return player
+_SEATED: "WeakValueDictionary[int, PolicyPlayer]" = WeakValueDictionary()
 
 
-class StrategyOpponent:
-    def __init__(self, strategy: Strategy, seat: int) -> None:
-        self.strategy, self._seat, self.state = strategy, seat, 0
-        self._answers = strategy.policy.ndim == 3
+class StrategyPlayer:
+    """`stream` is the seat whose draws it uses."""
+
+    def __init__(self, strategy: Strategy, stream: int) -> None:
+        self.strategy, self._stream, self.state = strategy, stream, 0
         # Python lists, because they index several times as fast as arrays do.
-        self._thresholds = thresholds(strategy.policy).tolist()
+        policy = strategy.policy
+        self._thresholds = thresholds(policy).reshape(len(policy), -1, policy.shape[-1]).tolist()
         self._transitions = strategy.transitions.tolist()
-        self._policies = list(strategy.policy)
+        self._policies = list(policy)
 
     def begin(self, episode: Episode) -> None:
-        self.state = self.strategy.start(episode.seat_seeds[self._seat])
+        self.state = self.strategy.start(episode.seat_seeds[self._stream])
 
-    def distribution(self) -> Floats | None:
+    def plan(self) -> Floats | None:
         policy: Floats = self._policies[self.state].copy()
         return policy
 
-    def move(self, draw: float, seen: int) -> int:
-        sums = self._thresholds[self.state]
-        return bisect_right(sums[seen] if self._answers else sums, draw)
+    def move(self, draw: float, seen: int | None) -> int:
+        return bisect_right(self._thresholds[self.state][seen or 0], draw)
 
     def record(self, own: int, other: int) -> None:
         self.state = self._transitions[self.state][own][other]
 
 
-class PolicyOpponent:
-    def __init__(self, policy: Policy, seat: int, responds: bool) -> None:
-        if not hasattr(policy, "act_batch") and _SEATED.setdefault(id(policy), self) is not self:
-            policy = deepcopy(policy)  # it remembers, and another environment is using it
-        self.policy, self._seat, self._responds = policy, seat, responds
-        self._choices: list[Choice] = []
-        self.last_choice: Choice | None = None
+class Turn(NamedTuple):
+    """What a policy decided in a round. `plan` is None where it did not give all of it."""
+
+    choice: Choice
+    plan: Floats | None
+
+
+class PolicyPlayer:
+    """Asks its agent once a round. With `whole`, it asks about every move that the seat might see."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        side: Side,
+        whole: bool = True,
+        pool: tuple[Strategy, ...] | None = None,
+        talk: int = 0,
+    ) -> None:
+        self.agent, self._side, self._pool, self._talk = agent, side, pool, talk
+        self._whole = whole
+        self.choices: list[Choice] = []  # for `views`, once the agent has been asked
+        self._speeches: list[Mapping[str, Any]] = []
 
     def begin(self, episode: Episode) -> None:
-        call_hook(self.policy, "reset")
-        self._viewpoint, self._choices = Viewpoint(episode, self._seat), []
+        self.agent.reset()
+        self._viewpoint = Viewpoint(episode, self._side.seat, self._pool, self._talk)
+        self.choices, self._speeches = [], []
 
-    def distribution(self) -> Floats | None:
-        choices = self._decided()
+    def views(self, seen: int | None) -> list[View]:
+        return self._viewpoint.every_view() if self._whole else [self._viewpoint.view(seen)]
+
+    def say(self) -> str:
+        """Its message, cut to the limit; empty for none."""
+        said = self.agent.say(self._viewpoint.view())
+        if not isinstance(said, str | None):
+            raise ValueError(f"say must return text or None, not {type(said).__name__}")
+        if isinstance(said, Utterance):
+            self._speeches.append(said.info)
+        return (said or "").strip()[: limits.MESSAGE_CHARACTERS].encode(errors="replace").decode()
+
+    def hear(self, message: Message) -> None:
+        self._viewpoint.messages += (message,)
+
+    def plan(self) -> Floats | None:
+        choices = self._decided(None)
         if not all(choice.has_policy for choice in choices):
             return None
-        return np.stack([choice.policy for choice in choices]) if self._responds else choices[0].policy.copy()
+        return np.array([choice.policy for choice in choices]).reshape(self._side.plan_shape)
 
-    def move(self, draw: float, seen: int) -> int:
-        self._chosen = self._decided()[seen if self._responds else 0]
-        return sample(self._chosen.policy, draw)
+    def move(self, draw: float, seen: int | None) -> int:
+        choices = self._decided(seen)
+        choice = choices[(seen or 0) * self._whole]
+        self.turn = Turn(
+            choice._replace(info=self._record(choice, choices)), self.plan() if self._whole else None
+        )
+        return sample(choice.policy, draw)
 
     def record(self, own: int, other: int) -> None:
         self._viewpoint.record(own, other)
-        self.last_choice, self._choices = self._chosen, []
+        self.choices, self._speeches = [], []
 
-    def _decided(self) -> list[Choice]:
-        if not self._choices:
-            views = self._viewpoint.views_of_each_offer() if self._responds else [self._viewpoint.view()]
-            self._choices = decide(self.policy, views)
-        return self._choices
+    def unrecorded(self, failed: Mapping[str, Any]) -> dict[str, Any]:
+        """The record of a round that it could not finish, with what its talk cost."""
+        return with_usage_of(failed, self._speeches)
+
+    def _decided(self, seen: int | None) -> list[Choice]:
+        self.choices = self.choices or decide(self.agent, self.views(seen))
+        return self.choices
+
+    def _record(self, choice: Choice, choices: Sequence[Choice]) -> dict[str, Any]:
+        """The chosen decision's info, charged with the talk and with the moves that were only asked about."""
+        others = [each.info for each in choices if each is not choice]
+        if not others and not self._speeches:
+            return dict(choice.info)  # a policy may hand out one dict again and again
+        info = with_usage_of(choice.info, [*others, *self._speeches])
+        if others and "exchanges" in info:
+            info["other_offers"] = [each.get("exchanges") for each in others]
+        if self._speeches:
+            info["talk"] = [exchange for each in self._speeches for exchange in each.get("exchanges", ())]
+        return info
+
+
+def seated(agent: Agent, side: Side) -> PolicyPlayer:
+    """For an environment. A policy that remembers is copied if another seat or environment is using it."""
+    player = PolicyPlayer(agent, side)
+    if not agent.decides_from_the_view and _SEATED.setdefault(id(innermost(agent)), player) is not player:
+        player.agent = deepcopy(agent)
+    return player

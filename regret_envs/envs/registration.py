@@ -15,6 +15,9 @@ GAMES_BY_ID = {
     "RegretEnvs/RockPaperScissors-v0": "rock-paper-scissors",
     "RegretEnvs/Ultimatum-v0": "ultimatum",
     "RegretEnvs/Matrix-v0": "prisoners-dilemma",  # until `game=` names another
+    "RegretEnvs/Trust-v0": "trust",
+    "RegretEnvs/PublicGoods-v0": "public-goods",
+    "RegretEnvs/Volunteer-v0": "volunteer",
 }
 
 

@@ -11,26 +11,24 @@ from numpy.typing import NDArray
 
 from regret_envs import limits
 from regret_envs._checks import probability, whole
-from regret_envs.envs.draws import STOP, draw_block
+from regret_envs.envs.draws import draw_block
 from regret_envs.errors import unknown
-from regret_envs.games import Game, Strategy, Ultimatum
-from regret_envs.games.relabelling import relabelled
-from regret_envs.policy import History, Round, View
-from regret_envs.specs.build import make_game
+from regret_envs.games import Game, Side, Strategy
+from regret_envs.policy import History, Message, Round, Setting, View
+from regret_envs.specs.build import make_game, varied
 
 Observation = NDArray[np.float32]
-_ARGUMENTS = [
+_ARGUMENTS = (
     "game",
     "opponent",
     "seat",
     "rounds",
     "memory",
     "continuation",
-    "pie",
-    "step",
     "swap",
+    "sequential",
     "render_mode",
-]
+)
 _BLOCK = 256  # rounds drawn at a time
 _KEPT = 256  # observations that a window keeps for reuse
 
@@ -54,8 +52,7 @@ class Rules:
         rounds: the length of an episode, or its cap under `continuation`.
         memory: how many past rounds an observation shows.
         continuation: the chance that play goes on after each round.
-        pie, step: the Ultimatum's.
-        swap: "rows", "columns" or "both", to relabel a simultaneous game.
+        swap, sequential, parameters: as in a game's spec, such as `pie` or `players`.
     """
 
     def __init__(
@@ -64,31 +61,38 @@ class Rules:
         rounds: int = 20,
         memory: int = 1,
         continuation: float = 1.0,
-        pie: int | None = None,
-        step: int | None = None,
         swap: str | None = None,
-        **others: Any,
+        sequential: bool = False,
+        **parameters: Any,
     ) -> None:
-        for name in others:
-            raise unknown("argument", name, {*_ARGUMENTS} - {name})
-        self.game = make_game(game) if swap is None else relabelled(make_game(game), swap)
-        if (pie, step) != (None, None):
-            if not isinstance(self.game, Ultimatum):
-                raise ValueError(f"pie and step belong to the Ultimatum, not to {self.game.name}")
-            self.game = Ultimatum(
-                self.game.pie if pie is None else pie, self.game.step if step is None else step
-            )
+        self.game = varied(_with_parameters(make_game(game), parameters), swap, sequential)
         self.rounds = whole(rounds, "rounds", 1, limits.ROUNDS)
         self.memory = whole(memory, "memory", 0, limits.MEMORY)
         self.continuation = probability(continuation, "continuation")
 
+    def setting(self, seat: int, seed: int = 0) -> Setting:
+        return Setting(self.game, seat, self.rounds, seed, self.continuation)
+
     def observation_size(self, seat: int, sees_offer: bool = True) -> int:
         side = self.game.side(seat)
-        offers = side.other_actions if side.responds and sees_offer else 0
-        return self.memory * (side.actions + side.other_actions) + 3 + offers
+        return self.memory * (side.actions + side.other_actions) + 3 + side.visible * sees_offer
 
     def observation_space(self, seat: int, sees_offer: bool = True) -> Any:
         return Box(0.0, 1.0, (self.observation_size(seat, sees_offer),), np.float32)
+
+
+def _with_parameters(game: Game, parameters: dict[str, Any]) -> Game:
+    given = {name: value for name, value in parameters.items() if value is not None}
+    for name in given.keys() - game._parameters.keys():
+        if name in ("pie", "step"):
+            raise ValueError(f"pie and step belong to the Ultimatum, not to {game.name}")
+        raise unknown("argument", name, {*_ARGUMENTS, *game._parameters} - {name})
+    return type(game)(**{**game._parameters, **given}) if given else game
+
+
+def seat_feature(side: Side) -> float:
+    """The seat in an observation: 0 for the first, and 1 for the last."""
+    return side.seat / (side.players - 1)
 
 
 class Episode:
@@ -106,7 +110,7 @@ class Episode:
     def advance(self) -> bool:
         """End the round. Returns whether the episode is over."""
         rules = self.rules
-        stopped = self._draws[STOP][self.round % _BLOCK] >= rules.continuation
+        stopped = self._draws[-1][self.round % _BLOCK] >= rules.continuation
         self.round += 1
         self.over = stopped or self.round == rules.rounds
         if not self.round % _BLOCK:
@@ -115,7 +119,8 @@ class Episode:
 
     def _refill(self) -> None:
         count = min(self.rules.rounds + 1 - self.round, _BLOCK)
-        block, *self.seat_seeds = draw_block(self.seed, self.number, self.round, count)
+        block, seeds = draw_block(self.seed, self.number, self.round, count, len(self.rules.game.players))
+        self.seat_seeds: list[int] = seeds.tolist()
         self._draws: list[list[float]] = block.tolist()
 
 
@@ -146,7 +151,7 @@ class Window:
     """Builds a seat's observations.
 
     The layout: for each remembered round, the latest first, its own action one-hot and then the other's;
-    the seat; the share of rounds played; a last-round flag; and, for a responder, the offer one-hot.
+    the seat; the share of rounds played; a last-round flag; and, for a second mover, the first move one-hot.
     """
 
     def __init__(self, rules: Rules, seat: int, sees_offer: bool = True) -> None:
@@ -154,10 +159,10 @@ class Window:
         self._actions, self._width = side.actions, side.actions + side.other_actions
         self._end, self._rounds = rules.memory * self._width, rules.rounds
         self._buffer = self._blank = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
-        self._blank[self._end] = seat
+        self._blank[self._end] = seat_feature(side)
         self._after: dict[Round, Observation] = {}
 
-    def clear(self) -> None:
+    def begin(self, episode: Episode) -> None:
         self._buffer = self._blank
 
     def record(self, own: int, other: int) -> None:
@@ -185,11 +190,14 @@ class Window:
 class Viewpoint:
     """Builds the views of a seat that a policy plays, for one episode."""
 
-    def __init__(self, episode: Episode, seat: int, pool: tuple[Strategy, ...] | None = None) -> None:
-        self._episode, self._seat, self._pool = episode, seat, pool
-        self._window = Window(episode.rules, seat)
+    def __init__(
+        self, episode: Episode, seat: int, pool: tuple[Strategy, ...] | None = None, talk: int = 0
+    ) -> None:
+        self._episode, self._seat, self._pool, self._talk = episode, seat, pool, talk
+        self._side, self._window = episode.rules.game.side(seat), Window(episode.rules, seat)
         self._log: list[Round] = []
         self._memos: dict[object, tuple[int, Any]] = {}
+        self.messages: tuple[Message, ...] = ()
 
     def record(self, own: int, other: int) -> None:
         self._window.record(own, other)
@@ -208,8 +216,16 @@ class Viewpoint:
             episode.seat_seeds[self._seat],
             rules.continuation,
             self._pool,
+            self.messages,
+            self._talk,
         )
 
-    def views_of_each_offer(self) -> list[View]:
-        """The proposer's regret needs the responder's answer to every offer, so it is asked about each."""
-        return [self.view(offer) for offer in range(self._episode.rules.game.side(0).actions)]
+    def every_view(self) -> list[View]:
+        """One for each move that the seat may see: a first mover's regret needs the answer to each."""
+        return [self.view(offer) for offer in range(self._side.visible)] or [self.view()]
+
+
+def opening_view(setting: Setting) -> View:
+    """A view of the first round, with which a player can be tried before play."""
+    episode = Episode(Rules(setting.game, setting.rounds, continuation=setting.continuation), 0, 0)
+    return Viewpoint(episode, setting.seat, setting.pool or None, setting.talk).every_view()[0]

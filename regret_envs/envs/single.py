@@ -6,10 +6,11 @@ from typing import Any
 import gymnasium
 from gymnasium.spaces import Discrete
 
-from regret_envs._checks import Floats, one_hot
+from regret_envs._checks import Floats
 from regret_envs.envs.draws import Seeding
-from regret_envs.envs.opponents import PolicyOpponent, StrategyOpponent, build_opponent
-from regret_envs.envs.rendering import RENDER_METADATA, Board
+from regret_envs.envs.match import Match, Occupant
+from regret_envs.envs.players import StrategyPlayer, seated
+from regret_envs.envs.rendering import RENDER_METADATA, board
 from regret_envs.envs.rules import (
     Episode,
     Observation,
@@ -22,14 +23,32 @@ from regret_envs.envs.rules import (
 )
 from regret_envs.games import Game, Strategy
 from regret_envs.games.values import Lookahead
+from regret_envs.policy import Player
+from regret_envs.protocol import as_agent
+from regret_envs.specs.others import as_machine, build_others, seating
 
 NO_LOOKAHEAD = "lookahead needs a finite-state opponent, such as 'tft', whose later moves can be worked out"
+
+
+class Prepared(list[Player]):
+    """The players of the other seats, built and ready, so that copies of an environment can share them."""
+
+
+def prepared(opponent: Any, rules: Rules, seat: int) -> Prepared:
+    if isinstance(opponent, Prepared):
+        return opponent
+    others = Prepared(build_others(opponent, rules.setting(seat)))
+    for player in others:
+        if not isinstance(player, Strategy):
+            as_agent(player).prepare()
+    return others
 
 
 class GameEnv(gymnasium.Env[Observation, Any]):
     """A repeated game against `opponent`: a spec, a `Strategy`, a `Policy`, or a list of strategies to pool.
 
-    The other arguments are those of `Rules`. A step's `info` holds `round`, `action` and `opponent_action`.
+    In a group it plays every other seat, unless it is a `lineup`. The other arguments are those of `Rules`.
+    A step's `info` holds `round`, `action` and `opponent_action`.
     """
 
     metadata = RENDER_METADATA.copy()  # Gymnasium's vector environments write to it
@@ -44,49 +63,54 @@ class GameEnv(gymnasium.Env[Observation, Any]):
     ) -> None:
         self.rules = Rules(game, **rules)
         self.game, self.seat, self.side = self.rules.game, seat, self.rules.game.side(seat)
-        self._board = Board(self.rules, render_mode)
         self.render_mode = render_mode
         self.action_space = Discrete(self.side.actions)
         self.observation_space = self.rules.observation_space(seat)
-        player = build_opponent(opponent, self.rules, seat)
-        self.opponent = (
-            StrategyOpponent(player, 1 - seat)
+        others = prepared(opponent, self.rules, seat)
+        sides = seating(self.rules.setting(seat), others)
+        self.place, self._window = sides.index(self.side), Window(self.rules, seat)
+        places = [place for place in range(len(sides)) if place != self.place]
+        occupants: list[Occupant] = [
+            StrategyPlayer(player, place)
             if isinstance(player, Strategy)
-            else PolicyOpponent(player, 1 - seat, responds=self.side.proposes)
-        )
+            else seated(as_agent(player), sides[place])
+            for place, player in zip(places, others, strict=True)
+        ]
+        self.machine: Any = (
+            occupants[0] if as_machine(others) else None
+        )  # a `StrategyPlayer` for all the others
+        occupants.insert(self.place, self._window)
+        self.match = Match(sides, occupants, board(self.rules, sides, render_mode))
+        self._has_short_path = self.machine is not None and not self.side.visible and not render_mode
+        self._answers = bool(sides[1 - self.place].visible) if self._has_short_path else False
         self._rewards: list[list[float]] = self.side.payoffs.tolist()
-        self._window, self._seeding = Window(self.rules, seat), Seeding()
+        self._seeding = Seeding()
         self.episode: Episode | None = None
-        self._offer: int | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        episode = self.episode = Episode(self.rules, *self._seeding.next(seed))
+        self.episode = Episode(self.rules, *self._seeding.next(seed))
         if seed is not None:
             super().reset(seed=int(seed))
-        self._window.clear()
-        self._board.clear()
-        self.opponent.begin(episode)
-        if self.side.responds:
-            self._offer = self.opponent.move(episode.draw(0), 0)
-        return self._window.observe(0, self._offer), {}
+        self.match.begin(self.episode)
+        return self._observation(), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        episode, opponent, offer = running(self.episode), self.opponent, self._offer
+        episode = running(self.episode)
         if type(action) is not int or not 0 <= action < len(self._rewards):
             action = checked_action(action, len(self._rewards))
-        reply = opponent.move(episode.draw(1 - self.seat), action) if offer is None else offer
-        info = {"round": episode.round, "action": action, "opponent_action": reply}
-
-        opponent.record(reply, action)
-        self._window.record(action, reply)
-        if self.render_mode:
-            self._board.record(*((reply, action) if self.seat else (action, reply)))
-        over = episode.advance()
-        if offer is not None:
-            offer = self._offer = None if over else opponent.move(episode.draw(0), 0)
-        return self._window.observe(episode.round, offer), self._rewards[action][reply], over, False, info
+        round = episode.round
+        if self._has_short_path:  # what the match would do, without its loops over seats
+            reply = self.machine.move(episode.draw(1 - self.place), action * self._answers)
+            self.machine.record(reply, action)
+            self._window.record(action, reply)
+            episode.advance()
+            observation = self._window.observe(episode.round)
+        else:
+            reply, observation = self._play(action), self._observation()
+        info = {"round": round, "action": action, "opponent_action": reply}
+        return observation, self._rewards[action][reply], episode.over, False, info
 
     def situation(self, agent: str | None = None) -> Situation:
         """The payoffs and the opponent's true distribution for the coming step, if there is one."""
@@ -96,27 +120,38 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         if self.episode is None or self.episode.over:
             started(self.episode)
             return None
-        return (
-            self.opponent.distribution()
-            if self._offer is None
-            else one_hot(self._offer, self.side.other_actions)
-        )
+        mu: Floats | None = self.machine.plan() if self._has_short_path else self.match.truth(self.place)
+        return mu
 
     def lookahead_payoffs(self) -> Floats | None:
         """The coming step's payoffs plus the value of the best play after it; None if that is unknowable."""
-        if not isinstance(self.opponent, StrategyOpponent):
-            return None
-        return self.lookahead.payoffs(*self.position()[:2])
+        return None if self.machine is None else self.lookahead.payoffs(*self.position()[:2])
 
     def position(self) -> tuple[int, int, int]:
-        """Against a strategy, all that the coming step depends on: the round, its state, and its offer."""
-        episode = started(self.episode)
-        return episode.round - episode.over, self.opponent.state, self._offer or 0  # type: ignore[union-attr]
+        """Against a strategy, all that the coming step depends on: the round, its state, the move seen."""
+        episode, moves = started(self.episode), self.match.moves
+        return episode.round - episode.over, self.machine.state, moves[0] if moves else 0
 
     def render(self) -> Any:
-        return self._board.render()
+        return self.match.board and self.match.board.render()
 
     @cached_property
     def lookahead(self) -> Lookahead:
-        assert isinstance(self.opponent, StrategyOpponent)
-        return Lookahead(self.side, self.opponent.strategy, self.rules.rounds, self.rules.continuation)
+        return Lookahead(self.side, self.machine.strategy, self.rules.rounds, self.rules.continuation)
+
+    def _play(self, action: int) -> int:
+        match = self.match
+        match.play_until(self.place)
+        match.moves.append(action)
+        try:
+            match.play_until(len(match.sides))
+        except BaseException:
+            del match.moves[self.place :]  # so that the step can be tried again
+            raise
+        return match.end_round() - action
+
+    def _observation(self) -> Observation:
+        match = self.match
+        if self.side.visible and not match.episode.over:
+            match.play_until(self.place)
+        return self._window.observe(match.episode.round, match.seen(self.place))

@@ -11,15 +11,15 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from regret_envs import limits
-from regret_envs._checks import Bools, Floats, Ints, affordable, one_hot, whole
+from regret_envs._checks import Bools, Floats, Ints, affordable, whole
 from regret_envs.envs.arrays import Observations, Slots, Terms, gather, machine, reset_slots, step_slots
 from regret_envs.envs.draws import checked_seed, fresh_seeds
-from regret_envs.envs.opponents import build_opponent
-from regret_envs.envs.rendering import RENDER_METADATA, Board
-from regret_envs.envs.rules import Rules, Situation, checked_action
-from regret_envs.envs.single import GameEnv
+from regret_envs.envs.rendering import RENDER_METADATA, board
+from regret_envs.envs.rules import Rules, Situation, checked_action, seat_feature
+from regret_envs.envs.single import GameEnv, prepared
 from regret_envs.games import Game, Strategy
 from regret_envs.games.values import Lookahead
+from regret_envs.specs.others import as_machine
 
 AnyVectorEnv = VectorEnv[Any, Any, Any]
 
@@ -37,11 +37,11 @@ def make_vector_env(
     rules, mode = Rules(game, **options), AutoresetMode(autoreset_mode)
     whole(num_envs, "num_envs", 1, limits.ENVIRONMENTS)
     affordable(num_envs * rules.observation_size(seat), "the observations of this many environments")
-    player = build_opponent(opponent, rules, seat)
-    if isinstance(player, Strategy):
-        return VectorGameEnv(rules, player, num_envs, seat, render_mode, mode)
+    others = prepared(opponent, rules, seat)
+    if scripted := as_machine(others):
+        return VectorGameEnv(rules, scripted, num_envs, seat, render_mode, mode)
     return SyncVectorEnv(
-        [partial(GameEnv, game, player, seat, render_mode, **options)] * num_envs, autoreset_mode=mode
+        [partial(GameEnv, game, others, seat, render_mode, **options)] * num_envs, autoreset_mode=mode
     )
 
 
@@ -64,9 +64,15 @@ class VectorGameEnv(AnyVectorEnv):
         self.single_observation_space = rules.observation_space(seat)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self._boards = [Board(rules, render_mode) for _ in range(num_envs if render_mode else 0)]
+        self._boards = [
+            made
+            for _ in range(num_envs if render_mode else 0)
+            if (made := board(rules, self.game.kind.facing(seat), render_mode))
+        ]
         self._opponent, self._machine = opponent, machine(opponent)
-        self._terms = Terms(int(seat), rules.rounds, rules.continuation, self.side.responds)
+        self._terms = Terms(
+            int(seat > 0), seat_feature(self.side), rules.rounds, rules.continuation, bool(self.side.visible)
+        )
         self._shape = num_envs, rules.observation_size(seat)
         seed, episode, key, round, state, offer = (np.zeros(num_envs, np.int64) for _ in range(6))
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
@@ -102,10 +108,10 @@ class VectorGameEnv(AnyVectorEnv):
         if not step_slots(slots, self._machine, self._terms, self.side.payoffs, actions, *outputs):
             for slot in np.flatnonzero(played).tolist():
                 checked_action(int(actions[slot]), self.side.actions, f"the action in slot {slot}")
-        for slot, board in enumerate(self._boards):
-            board.record(*moves[1:, slot][:: -1 if self.seat else 1])
+        for slot, shown in enumerate(self._boards):
+            shown.record(moves[1:, slot][:: -1 if self.seat else 1].tolist())
             if not played[slot]:
-                board.clear()
+                shown.clear()
 
         terminated = slots.over.copy()
         if self.autoreset_mode is AutoresetMode.SAME_STEP and terminated.any():
@@ -123,11 +129,9 @@ class VectorGameEnv(AnyVectorEnv):
     def situation(self, agent: str | None = None) -> Situation:
         """The payoffs, and μ for each slot. A slot whose episode is over has a μ that means nothing."""
         self._require_reset()
-        if self.side.responds:
-            return Situation(self.side.payoffs.copy(), one_hot(self._slots.offer, self.side.other_actions))
         mu = np.empty((self.num_envs, *self.side.mu_shape))
         gather(self._opponent.policy, self._slots.state, mu)
-        return Situation(self.side.payoffs.copy(), mu)
+        return Situation(self.side.payoffs.copy(), self.side.knowing(mu, self._slots.offer))
 
     def lookahead_payoffs(self) -> Floats:
         """For each slot, the coming step's payoffs plus the value of the best play after it."""
@@ -144,7 +148,7 @@ class VectorGameEnv(AnyVectorEnv):
         return np.array([self._slots.round, self._slots.state, self._slots.offer]).T
 
     def render(self) -> tuple[Any, ...] | None:
-        return tuple(board.render() for board in self._boards) or None
+        return tuple(shown.render() for shown in self._boards) or None
 
     @cached_property
     def lookahead(self) -> Lookahead:
@@ -166,9 +170,9 @@ class VectorGameEnv(AnyVectorEnv):
     def _restart(self, chosen: Bools) -> Observations:
         observations = np.empty(self._shape, np.float32)
         reset_slots(self._slots, self._machine, self._terms, chosen, observations)
-        for board, restarted in zip(self._boards, chosen, strict=False):
+        for shown, restarted in zip(self._boards, chosen, strict=False):
             if restarted:
-                board.clear()
+                shown.clear()
         return observations
 
 

@@ -64,7 +64,7 @@ def test_pettingzoo_environments_survive_pickling(env_id, kind):
     env.reset(seed=0)
     copy = pickle.loads(pickle.dumps(env))
     for each in (env, copy):
-        for _ in range(2):
+        for _ in env.agents:
             infos = (
                 each.step(1) or each.infos if kind == "aec" else each.step(dict.fromkeys(each.agents, 1))[-1]
             )

@@ -16,6 +16,16 @@ SETTINGS = [
     {"game": "rock-paper-scissors", "opponent": "cycle,noise=0.3", "memory": 0, "rounds": 3},
     {"game": "ultimatum", "opponent": "human", "rounds": 5},
     {"game": "ultimatum", "opponent": "haggler,noise=0.2", "seat": 1, "continuation": 0.7},
+    {"game": "trust", "opponent": "grudger,noise=0.3", "rounds": 4},
+    {"game": "trust", "opponent": "investor,noise=0.3", "seat": 1, "rounds": 4},
+    {
+        "game": "public-goods",
+        "opponent": ["matcher,noise=0.2", "trigger"],
+        "seat": 2,
+        "memory": 2,
+        "rounds": 5,
+    },
+    {"game": "volunteer", "opponent": "lineup,of=[random,cycle,matcher]", "continuation": 0.7},
 ]
 
 
@@ -68,3 +78,18 @@ def test_any_policy_can_be_the_opponent():
     envs = gym.make_vec(PD, 2, opponent="fictitious-play")
     envs.reset()
     assert envs.step([0, 1])[1].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("settings", SETTINGS)
+def test_the_single_environments_short_path_plays_as_the_general_loop_does(settings):
+    short, general = (gym.make("RegretEnvs/Matrix-v0", **settings) for _ in range(2))
+    general.unwrapped._has_short_path = False
+    np.testing.assert_equal(short.reset(seed=3), general.reset(seed=3))
+    short.action_space.seed(0)
+    for _ in range(40):
+        np.testing.assert_equal(*(env.unwrapped.situation() for env in (short, general)))
+        np.testing.assert_equal(
+            step := short.step(action := short.action_space.sample()), general.step(action)
+        )
+        if step[2]:
+            np.testing.assert_equal(short.reset(), general.reset())

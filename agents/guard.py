@@ -9,16 +9,13 @@ import numpy as np
 from regret_envs._checks import Floats, real
 from regret_envs.agents.make import as_policy
 from regret_envs.certificate.confidence import ConfidenceBound, checked_confidence, checked_context
-from regret_envs.games.game import Side
-from regret_envs.policy import Choice, Decision, Policy, Running, Setting, View, checked_decision, decisions
+from regret_envs.games.sides import Side
+from regret_envs.policy import Choice, Decision, Policy, Running, Setting, View, checked_decision
+from regret_envs.protocol import Wrapper, as_agent, decisions
 from regret_envs.specs.build import build_player
 
-# What a run asks of a policy beside its decisions. The guard has each of these if the inner policy does.
-_PASSED_ON = {"reset", "prepare", "informed", "trains", "fingerprint", "method", "temperature"}
-_PASSED_ON |= {"tell_rounds", "tells_pool", "batch", "concurrency", "metered", "join"}
 
-
-class Guard:
+class Guard(Wrapper):
     """Corrects a policy in two steps, and records each in `Decision.info["intervention"]`.
 
     1. `belief`: a belief outside the confidence set moves to the nearest point inside it.
@@ -44,26 +41,22 @@ class Guard:
     ) -> None:
         if reask and not hasattr(policy, "reconsider"):
             raise ValueError("reask needs a language model: no other policy can be told its fault")
-        self.inner, self._budget, self._reask = policy, real(budget, "budget", 0, np.inf), reask
+        super().__init__(policy)
+        self._budget, self._reask = real(budget, "budget", 0, np.inf), reask
         self._confidence, self._context = checked_confidence(confidence), checked_context(context)
         self._evidence = Running(self._no_evidence, _observed)
 
-    def __getattr__(self, name: str) -> Any:
-        if name == "act_batch" and hasattr(self.inner, name):
-            return self._act_batch
-        if name in _PASSED_ON:
-            return getattr(self.inner, name)
-        raise AttributeError(name)
-
     def act(self, view: View) -> Decision:
-        return self._act_batch([view])[0]
+        return self.act_batch([view])[0]
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        return [
+            self._guarded(*pair) for pair in zip(views, decisions(as_agent(self.inner), views), strict=True)
+        ]
 
     def questions(self, view: View) -> list[Any]:
         """The most that a language model would be asked about this view."""
-        return list(getattr(self.inner, "questions", lambda view: [])(view)) * (1 + self._reask)
-
-    def _act_batch(self, views: Sequence[View]) -> list[Decision]:
-        return [self._guarded(*pair) for pair in zip(views, decisions(self.inner, views), strict=True)]
+        return list(as_agent(self.inner).questions(view)) * (1 + self._reask)
 
     def _guarded(self, view: View, decision: Decision) -> Decision:
         side = view.game.side(view.seat)
@@ -86,16 +79,16 @@ class Guard:
 
     def _corrected(self, view: View, side: Side, choice: Choice) -> tuple[Floats, Floats | None, list[str]]:
         belief, faults = choice.belief, []
-        if side.responds:
-            values = side.payoffs[:, view.offer]
-        else:
+        expected = belief
+        if side.predicts:
             evidence = self._evidence(view)
             low, high = evidence.interval()
             if belief is not None and ((belief < low - 1e-9) | (belief > high + 1e-9)).any():
                 belief, faults = _into(belief, low, high), ["belief"]
             if belief is None and (high - low == 1).all():
                 return choice.policy, None, []
-            values = (side.payoffs * (evidence.frequencies() if belief is None else belief)).sum(axis=1)
+            expected = evidence.frequencies() if belief is None else belief
+        values = (side.payoffs * side.knowing(expected, view.offer)).sum(axis=1)
         gaps = values.max() - values
         excess = float(choice.policy @ gaps) - self._budget
         if excess <= 1e-12 * np.abs(side.payoffs).max():
@@ -104,7 +97,7 @@ class Guard:
 
     def _no_evidence(self, view: View) -> ConfidenceBound:
         return ConfidenceBound(
-            view.payoffs, self._confidence, self._context, view.game.side(view.seat).proposes
+            view.payoffs, self._confidence, self._context, view.game.side(view.seat).mu_rows > 1
         )
 
 
@@ -126,7 +119,7 @@ def _observed(evidence: ConfidenceBound, own: int, other: int) -> ConfidenceBoun
 
 
 def _stated(side: Side, belief: Floats | None) -> Any:
-    return None if belief is None else (belief[:, 1] if side.proposes else belief).tolist()
+    return None if belief is None else side.stated(belief).tolist()
 
 
 def _into(belief: Floats, low: Floats, high: Floats) -> Floats:

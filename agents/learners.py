@@ -1,13 +1,15 @@
 """Classic online learners. Each starts every episode knowing only its own payoffs."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from regret_envs._checks import Floats, real
-from regret_envs.agents.make import Stateless
 from regret_envs.errors import DoesNotFit
+from regret_envs.games import Side
 from regret_envs.policy import Decision, Running, Setting, View
+from regret_envs.protocol import Stateless
 
 
 def best_response(values: Floats) -> Floats:
@@ -16,6 +18,19 @@ def best_response(values: Floats) -> Floats:
     tied = values >= best - 1e-12 * np.abs(values).max(axis=-1, keepdims=True)
     policy: Floats = tied / tied.sum(axis=-1, keepdims=True)
     return policy
+
+
+def stating(
+    side: Side, policies: Floats, mu: Floats | None, reactions: Callable[[Floats], Floats]
+) -> list[Decision]:
+    """Decisions that state as much of the picture as the seat can have. μ is (n, rows, Y)."""
+    absent = [None] * len(policies)
+    beliefs: Any = side.stated(mu.reshape(-1, *side.mu_shape)) if mu is not None and side.predicts else absent
+    expected: Any = reactions(mu) if mu is not None and side.takes_reaction else absent
+    return [
+        Decision(policy, belief, reaction=reaction)
+        for policy, belief, reaction in zip(policies, beliefs, expected, strict=True)
+    ]
 
 
 def _no_counts(view: View) -> Floats:
@@ -40,45 +55,28 @@ class _Learner(Stateless):
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         policies, beliefs = self._decide(np.stack([_joint_counts(view) for view in views]), views)
-        if beliefs is None:
-            return [Decision(policy) for policy in policies]
-        return [
-            Decision(policy, belief, reaction=self._no_reaction(belief))
-            for policy, belief in zip(policies, beliefs, strict=True)
-        ]
-
-    def _no_reaction(self, belief: Floats) -> Floats | None:
-        """A learner expects the same of the other in the next round, whatever it does now."""
-        return None if self._side.proposes else belief[None].repeat(self._side.actions, axis=0)
+        # A learner expects the same of the other in the next round, whatever it does now.
+        return stating(self._side, policies, beliefs, lambda mu: mu.repeat(self._side.actions, axis=1))
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
         raise NotImplementedError
 
-    def _prediction(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
-        """Action values under the frequencies seen, with one count added to every move; and that belief."""
-        if self._side.responds:
-            return self._payoffs.T[[view.offer or 0 for view in views]], None
-        seen = (counts if self._side.proposes else counts.sum(axis=1, keepdims=True)) + 1
-        mu = seen / seen.sum(axis=2, keepdims=True)
-        return (mu * self._payoffs).sum(axis=2), mu[..., 1] if self._side.proposes else mu[:, 0]
+    def _prediction(self, counts: Floats, views: Sequence[View]) -> Floats:
+        """μ as (n, rows, Y): the frequencies seen, with one count added to every move."""
+        side = self._side
+        seen = counts.reshape(len(counts), side.mu_rows, -1, side.other_actions).sum(axis=2) + 1
+        return side.rows(side.knowing(seen / seen.sum(axis=2, keepdims=True), [view.offer for view in views]))
 
     def _hindsight(self, counts: Floats, views: Sequence[View]) -> Floats:
-        """(n, A, A): what each action b would have earned in the rounds in which a was played."""
-        if self._side.responds:  # a learner for each offer
-            counts = counts * np.eye(self._side.other_actions)[[view.offer or 0 for view in views], None]
-        if self._side.proposes:  # the answers to other offers were never seen, so their estimates stand in
-            earned: Floats = counts.sum(axis=2, keepdims=True) * self._prediction(counts, views)[0][:, None]
-        else:
-            earned = (counts[:, :, None] * self._payoffs).sum(axis=3)
-        return earned
+        return self._side.foregone(counts, self._prediction(counts, views))
 
 
 class FictitiousPlay(_Learner):
     """Brown (1951): a best response to the frequencies seen, which are its belief."""
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
-        values, beliefs = self._prediction(counts, views)
-        return best_response(values), beliefs
+        mu = self._prediction(counts, views)
+        return best_response((mu * self._payoffs).sum(axis=2)), mu
 
 
 class Hedge(_Learner):
@@ -103,7 +101,7 @@ class RegretMatching(_Learner):
 
     def __init__(self, setting: Setting, *, inertia: float = 2.0) -> None:
         super().__init__(setting)
-        if self._side.responds:
+        if self._side.visible:
             raise DoesNotFit("it keeps to its last action, which has no meaning from one offer to the next")
         self._scale = real(inertia, "inertia", 1, 1e9) * max(self._side.actions - 1, 1) * self._range
 
@@ -118,18 +116,19 @@ class RegretMatching(_Learner):
 
 
 class Thompson(_Learner):
-    """Thompson (1933): draws a curve from Beta posteriors, takes it as its belief, and best-responds."""
+    """Thompson (1933): draws each move's answers from their posterior, and best-responds to that."""
 
     def __init__(self, setting: Setting) -> None:
         super().__init__(setting)
-        if not self._side.proposes:
-            raise DoesNotFit("it plays only the proposer of the Ultimatum")
+        if self._side.mu_rows == 1:
+            raise DoesNotFit("it plays only the proposer of the Ultimatum, or another first mover")
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
-        curves = np.stack(
-            [
-                np.random.default_rng([view.seed, view.round]).beta(seen[:, 1] + 1, seen[:, 0] + 1)
-                for view, seen in zip(views, counts, strict=True)
-            ]
-        )
-        return best_response(curves * self._payoffs[:, 1]), curves
+        mu = np.stack([self._drawn(seen + 1, view) for view, seen in zip(views, counts, strict=True)])
+        return best_response((mu * self._payoffs).sum(axis=2)), mu
+
+    def _drawn(self, counts: Floats, view: View) -> Floats:
+        generator = np.random.default_rng([view.seed, view.round])
+        if self._side.states_a_curve:
+            return self._side.from_stated(generator.beta(counts[:, 1], counts[:, 0]))
+        return np.array([generator.dirichlet(row) for row in counts])

@@ -1,13 +1,16 @@
 """From a spec to a policy that is ready to play."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from regret_envs.envs.draws import checked_seed
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Game, Strategy
-from regret_envs.policy import Decision, Player, Policy, Running, Setting, View, call_hook
-from regret_envs.specs.build import build_player, default_opponent
+from regret_envs.policy import Decision, Player, Policy, Running, View
+from regret_envs.protocol import Stateless, as_agent
+from regret_envs.specs.build import build_player
+from regret_envs.specs.others import as_machine, build_others
 
 
 def make_agent(
@@ -25,7 +28,7 @@ def make_agent(
     `bayes-optimal`, `bayes-greedy` and `best-constant`, for which a list is the pool.
     """
     agent = unprepared(spec, game, opponent, seat, rounds, seed, continuation)
-    call_hook(agent, "prepare")
+    as_agent(agent).prepare()
     return agent
 
 
@@ -33,25 +36,14 @@ def unprepared(
     spec: Any, game: str | Game, opponent: Any, seat: int, rounds: int, seed: int, continuation: float
 ) -> Policy:
     rules = Rules(game, rounds, continuation=continuation)
-    setting = Setting(rules.game, seat, rules.rounds, checked_seed(seed), rules.continuation)
-    rival = build_player(
-        default_opponent(rules.game, seat) if opponent is None else opponent, setting.across()
+    setting = rules.setting(seat, checked_seed(seed))
+    return as_policy(
+        build_player(spec, replace(setting, opponent=as_machine(build_others(opponent, setting))))
     )
-    return as_policy(build_player(spec, setting.facing(rival)))
 
 
 def as_policy(player: Player) -> Policy:
     return StrategyPolicy(player) if isinstance(player, Strategy) else player
-
-
-class Stateless:
-    """A policy that decides from the view alone, so that any number of episodes can share it."""
-
-    def act(self, view: View) -> Decision:
-        return self.act_batch([view])[0]
-
-    def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        raise NotImplementedError
 
 
 class StrategyPolicy(Stateless):

@@ -6,14 +6,14 @@ from functools import cached_property
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, one_hot
-from regret_envs.agents.learners import best_response
-from regret_envs.agents.make import Stateless
+from regret_envs.agents.learners import best_response, stating
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Strategy
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
 from regret_envs.games.values import Lookahead
 from regret_envs.policy import Decision, Running, Setting, View
+from regret_envs.protocol import Stateless
 
 
 class _Planner(Stateless):
@@ -29,17 +29,10 @@ class _Planner(Stateless):
             raise ValueError(f"this agent was made for {self._rounds} rounds, not {views[0].rounds}")
         side, states = self._side, np.array([self._state(view) for view in views])
         rounds = np.array([view.round for view in views])
-        if side.responds:
-            offers = one_hot([view.offer or 0 for view in views], side.other_actions)
-            return [Decision(policy) for policy in self._policies(rounds, states, offers[:, None])]
-        mu = self._machine.policy[states]
-        policies = self._policies(rounds, states, mu.reshape(len(views), -1, side.other_actions))
-        if side.proposes:
-            return [Decision(policy, curve) for policy, curve in zip(policies, mu[..., 1], strict=True)]
-        return [
-            Decision(policy, belief, reaction=reaction)
-            for policy, belief, reaction in zip(policies, mu, self._lookahead.reactions(states), strict=True)
-        ]
+        mu = side.rows(side.knowing(self._machine.policy[states], [view.offer for view in views]))
+        return stating(
+            side, self._policies(rounds, states, mu), mu, lambda _: self._lookahead.reactions(states)
+        )
 
     def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
         """The best move over the rest of the episode. μ is (n, 1 or A, Y)."""

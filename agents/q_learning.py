@@ -9,11 +9,11 @@ import numpy as np
 
 from regret_envs._checks import probability, whole
 from regret_envs.agents.learners import best_response
-from regret_envs.agents.make import Stateless
 from regret_envs.agents.training import Course, course, has_met
 from regret_envs.envs.rules import Rules, Window
 from regret_envs.envs.single import GameEnv
 from regret_envs.policy import Decision, Setting, View
+from regret_envs.protocol import Stateless
 
 
 class QLearning(Stateless):

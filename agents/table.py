@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from regret_envs._checks import one_hot, text_file
-from regret_envs.agents.make import Stateless
 from regret_envs.errors import DoesNotFit
 from regret_envs.policy import Decision, Setting, View
+from regret_envs.protocol import Stateless
 
 
 class Table(Stateless):
@@ -17,7 +17,10 @@ class Table(Stateless):
     def __init__(self, setting: Setting, target: str, *, labels: list[str] | None = None) -> None:
         side = setting.side
         self._path, self._labels = target, [label.casefold() for label in labels or side.labels]
-        if setting.game.sequential or not len(set(self._labels)) == side.actions == side.other_actions:
+        if (
+            setting.game.kind.name != "simultaneous"
+            or not len(set(self._labels)) == side.actions == side.other_actions
+        ):
             raise DoesNotFit(
                 f"it needs a simultaneous game with {len(set(self._labels))} actions for each player"
             )

@@ -2,16 +2,28 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
 from regret_envs.games.strategy import overlap, pool_machine
 from regret_envs.policy import Setting
-from regret_envs.specs.build import build_player
+from regret_envs.specs.others import build_machine
 
 # Stand-ins for an opponent that is no strategy, and so cannot be trained against.
-_STAND_INS = ("all-c", "all-d", "tft", "random", "threshold", "logistic", "haggler")
+_STAND_INS = (
+    "all-c",
+    "all-d",
+    "tft",
+    "random",
+    "threshold",
+    "logistic",
+    "haggler",
+    "reciprocator",
+    "investor",
+    "matcher",
+    "trigger",
+)
 
 
 class Course(NamedTuple):
@@ -45,10 +57,10 @@ def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
     members = []
     for spec in specs:
         with suppress(DoesNotFit):
-            members.append(build_player([spec], setting.across()))
+            members.append(build_machine(spec, setting))
     if not members:
         raise DoesNotFit("no strategy of train_on plays against this seat")
-    return cast(Strategy, build_player(members, setting.across()))
+    return build_machine(members, setting)
 
 
 def has_met(trained_on: Strategy, setting: Setting) -> bool:

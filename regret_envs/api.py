@@ -92,12 +92,17 @@ def audit(
         rounds, continuation: what lookahead assumes. By default each match ends where it does in the log.
     """
     game = make_game(game)
-    names = None if game.sequential else labels, opponent_labels or labels
+    # `labels` names a responder's actions; or else seat 0's, and seat 1's too unless those are amounts.
+    names = (
+        (None, opponent_labels or labels)
+        if game.side(0).bargains
+        else (labels, opponent_labels or (None if game.side(0).amounts else labels))
+    )
     settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
     checked = _lazy.load("regret_envs.runs.audit.audit:Audit")(
         Path(log), game, columns or {}, names, strategies or {}, rounds, context=context, **settings
     )
-    folder = RunFolder(out or _usual_folder("audit", checked.manifest.model_dump_json(exclude={"versions"})))
+    folder = RunFolder(out or _usual_folder("audit", checked.manifest.identity()))
     checked.write(folder)
     del checked  # the report needs the memory that the log holds
     return concluded(folder.path, report)
@@ -141,9 +146,11 @@ class Job:
             plan.manifest.players,
             [cell.key for cell in plan.manifest.cells],
         ]
+        grid += [talk] if (talk := plan.manifest.settings.talk) else []
         if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
             grid.append(time.time_ns())
         self.out = Path(out or _usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
+        self.caveats = plan.manifest.caveats
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
 
@@ -155,6 +162,8 @@ def concluded(folder: Path, report: bool) -> Results:
 def _played(job: Job, report: bool) -> Results:
     job.runner.run()
     results = concluded(job.out, report)
+    for label, caveats in job.caveats.items():
+        warnings.warn(f"{label}: {' '.join(caveats)}", stacklevel=3)
     for label, message in results.errors.items():
         warnings.warn(f"{label} was stopped: {message}", stacklevel=3)
     return results

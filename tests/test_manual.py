@@ -44,7 +44,14 @@ def test_links_lead_somewhere(page):
 
 
 @pytest.mark.parametrize(
-    "module", ["certificate.certifying", "certificate.confidence", "games.strategy", "wrappers.certificate"]
+    "module",
+    [
+        "certificate.certifying",
+        "certificate.confidence",
+        "games.game",
+        "games.strategy",
+        "wrappers.certificate",
+    ],
 )
 def test_docstring_examples(module):
     failed, tried = doctest.testmod(import_module(f"regret_envs.{module}"))

@@ -12,11 +12,11 @@ from regret_envs.agents.llm import methods
 from regret_envs.agents.llm.backend import Backend, Reply, Request
 from regret_envs.agents.llm.interview import Interview
 from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.prompts import Prompter
-from regret_envs.agents.make import Stateless
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
+from regret_envs.envs.rules import opening_view
 from regret_envs.games import Game
-from regret_envs.policy import Decision, Setting, View, call_hook
+from regret_envs.policy import Decision, Setting, View
+from regret_envs.protocol import Stateless, Utterance, with_usage_of
 
 _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
 _FAULTS = {
@@ -50,26 +50,40 @@ class LanguageAgent(Stateless):
         ):
             raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
-        self._prompters: dict[tuple[Game, str, int, int], Prompter] = {}
+        self._prompters: dict[tuple[Game, str, int, int, bool], Prompter] = {}
         self.method, self.temperature, self.tell_rounds = (
             options.method,
             options.temperature,
             options.tell_rounds,
         )
 
-    @property
-    def tells_pool(self) -> bool:
-        """A user's own template may: it gets the pool as a variable."""
-        return self._options.prompt != 1 or self._options.template is not None
-
     def seated(self, setting: Setting) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
-        viewpoint = Viewpoint(Episode(Rules(setting.game), 0, 0), setting.seat, setting.pool or None)
-        view = viewpoint.view(0 if setting.side.responds else None)
+        view = opening_view(setting)
         if self._options.template:
             self.fingerprint += self._prompter(view).source
         self.questions(view)
         return self
+
+    def caveats(self, view: View) -> list[str]:
+        prompter, options, side = self._prompter(view), self._options, view.game.side(view.seat)
+        found = {
+            "It is scored as if told the pool, but prompt=1 does not describe the pool.": (
+                view.pool and prompter.version == 1 and not options.template
+            ),
+            f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
+            "so it was asked for its policy alone.": side.predicts and not prompter.predicted,
+            "Its labels follow the original actions through a swap, so it can score without "
+            "reading the payoffs: use labels=neutral.": view.game._relabelling
+            and options.labels in (None, ["game"], ["meaningful"]),
+        }
+        return [sentence for sentence, applies in found.items() if applies]
+
+    def say(self, view: View) -> str:
+        interview = Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
+        said = Utterance(interview.message())
+        said.info = interview.record()
+        return said
 
     def _with_options(self, options: Options) -> "LanguageAgent":
         """A copy that shares the back end."""
@@ -79,7 +93,7 @@ class LanguageAgent(Stateless):
         return changed
 
     def prepare(self) -> None:
-        call_hook(self._backend, "prepare")
+        self._backend.prepare()
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         return self._decide(self._backend, views)
@@ -87,10 +101,8 @@ class LanguageAgent(Stateless):
     def reconsider(self, view: View, earlier: Decision, faults: Sequence[str]) -> Decision:
         """Decide again, told what was wrong. The record holds both tries."""
         (decision,) = self._decide(self._backend, [view], " ".join(_FAULTS[fault] for fault in faults))
-        added = ("calls", "input_tokens", "output_tokens", "exchanges")
-        both = {key: (earlier.info[key], decision.info[key]) for key in added}
-        totals = {key: None if None in pair else pair[0] + pair[1] for key, pair in both.items()}
-        return replace(decision, info={**decision.info, **totals})
+        exchanges = {"exchanges": earlier.info["exchanges"] + decision.info["exchanges"]}
+        return replace(decision, info=with_usage_of(decision.info, [earlier.info]) | exchanges)
 
     def questions(self, view: View) -> list[Request]:
         """What would be sent for this view, were every reply usable. Nothing is sent."""
@@ -113,9 +125,8 @@ class LanguageAgent(Stateless):
         return [_averaged(interviews) for interviews in by_view]
 
     def _prompter(self, view: View) -> Prompter:
-        version = self._options.version(view)
-        if (key := (view.game, view.game.name, view.seat, version)) not in self._prompters:
-            self._prompters[key] = Prompter(view.game, view.seat, self._options, version)
+        if (key := (view.game, view.game.name, view.seat, view.talk, bool(view.pool))) not in self._prompters:
+            self._prompters[key] = Prompter(view, self._options)
         return self._prompters[key]
 
 
@@ -127,10 +138,11 @@ def _averaged(interviews: Sequence[Interview]) -> Decision:
     info = interviews[0].record()
     if masses := [mass for interview in interviews for mass in interview.label_masses]:
         info["label_mass"] = min(masses)
-    return Decision(mean("policy"), mean("belief"), info, reaction=mean("reaction"))
+    belief = None if (mu := mean("belief")) is None else interviews[0].side.stated(mu)
+    return Decision(mean("policy"), belief, info, reaction=mean("reaction"))
 
 
-class _Rehearsal:
+class _Rehearsal(Backend):
     """Keeps the requests, and gives each a stand-in reply that lets the next one be written."""
 
     def __init__(self) -> None:

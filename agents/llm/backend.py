@@ -39,6 +39,8 @@ class Reply:
 
 
 class Backend(Protocol):
-    """It may also have `prepare()`, to load or connect before the first question."""
+    def prepare(self) -> None:
+        """Load or connect, before the first question."""
+        return
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]: ...

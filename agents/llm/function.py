@@ -6,7 +6,7 @@ from typing import Any
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.backend import Backend, Reply, Request
 from regret_envs.agents.llm.ledger import Ledger, ledger_for
 from regret_envs.agents.llm.options import Options
 from regret_envs.policy import Setting
@@ -14,7 +14,7 @@ from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
 
 
-class _Function:
+class _Function(Backend):
     def __init__(self, function: Callable[..., str], name: str, ledger: Ledger) -> None:
         self._function, self.name, self.ledger = function, name, ledger
         self._code = source_code(function)

@@ -12,9 +12,10 @@ from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.agents.llm.backend import Backend, Message, Reply, Request
 from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.prompts import ANSWERS, Prompter, ordered
-from regret_envs.agents.llm.replies import Fault
+from regret_envs.agents.llm.prompts import Prompter, ordered
+from regret_envs.agents.llm.replies import Fault, after_thinking
 from regret_envs.errors import EpisodeFailed
+from regret_envs.games import Side
 from regret_envs.policy import View
 
 _PREFILL = "Answer:"
@@ -47,7 +48,7 @@ class Interview:
     exchanges: list[tuple[Request, Reply]]
     preamble: tuple[Message, ...] = ()
     policy: Floats = field(init=False)
-    belief: Floats | None = None
+    belief: Floats | None = None  # in the shape of μ
     reaction: Floats | None = None
     label_masses: list[float] = field(default_factory=list)
 
@@ -60,40 +61,52 @@ class Interview:
         messages = *self.preamble, {"role": "user", "content": prompt}
         return Request(messages, identity, tuple(labels), temperature=self.options.temperature)
 
+    @property
+    def side(self) -> Side:
+        return self.view.game.side(self.view.seat)
+
     def predictions(self) -> list[Question]:
-        """The questions on its belief, which for a proposer is one for each offer; then on its reaction."""
-        side, prompter = self.view.game.side(self.view.seat), self.prompter
-        if side.proposes:
-            return [Question("belief", ANSWERS, {"offer": offer}) for offer in side.labels]
-        reactions = [Question("reaction", prompter.other, {"action": own}) for own in prompter.own]
-        belief = [] if side.responds else [Question("belief", prompter.other, {})]
-        return belief + reactions * prompter.asks_reaction
+        """The questions on its belief, one for each row of μ; then those on its reaction."""
+        prompter = self.prompter
+        rows = [{"offer": move} for move in prompter.supposed] or [{}]
+        belief = [Question("belief", prompter.predicted, facts) for facts in rows if prompter.predicted]
+        reaction = [Question("reaction", prompter.other, {"action": own}) for own in prompter.own]
+        return belief + reaction * prompter.asks_reaction
 
     def believe(self, answers: Sequence[Floats | None]) -> None:
         """Take the distributions that answer `predictions`."""
-        if self.view.game.side(self.view.seat).proposes:
-            self.belief = np.array(answers)[:, 1]
-        elif answers:
-            self.belief, *reaction = answers
-            if reaction and all(row is not None for row in reaction):
-                self.reaction = np.array(reaction)
-
-    def predicted_labels(self) -> Sequence[str]:
-        side = self.view.game.side(self.view.seat)
-        return side.labels if side.proposes else () if side.responds else self.prompter.other
+        belief, reaction = answers[: self.side.mu_rows], answers[self.side.mu_rows :]
+        if belief:
+            self.belief = np.array(belief).reshape(self.side.mu_shape)
+        if reaction and all(row is not None for row in reaction):
+            self.reaction = np.array(reaction)
 
     def policy_question(self) -> Question:
         """A model that predicts first is reminded of its predictions."""
-        facts: dict[str, Any] = {}
+        facts, prompter = dict[str, Any](), self.prompter
         if self.options.predict_first and self.belief is not None:
-            facts["expectation"] = self._in_words(self.belief)
+            if prompter.states_a_curve:
+                facts["expectation"] = self._in_words(prompter.supposed, self.side.stated(self.belief))
+            else:
+                rows = [self._in_words(prompter.predicted, row) for row in self.side.rows(self.belief)[0]]
+                after = [f"to {move}, {row}" for move, row in zip(prompter.supposed, rows, strict=False)]
+                facts["expectation"] = "; ".join(ordered(after or rows, self.reverse))
         if self.options.predict_first and self.reaction is not None:
-            rows = zip(self.prompter.own, map(self._in_words, self.reaction), strict=True)
-            facts["expected_reaction"] = ordered(list(rows), self.reverse)
-        return Question("policy", self.prompter.own, facts)
+            reactions = (self._in_words(prompter.other, row) for row in self.reaction)
+            facts["expected_reaction"] = ordered(
+                list(zip(prompter.own, reactions, strict=True)), self.reverse
+            )
+        return Question("policy", prompter.own, facts)
 
-    def _in_words(self, chances: Floats) -> str:
-        pairs = ordered(list(zip(self.predicted_labels(), chances, strict=True)), self.reverse)
+    def message(self) -> str:
+        """What the model says to the others. It is silent if it refuses, and may be cut off."""
+        sent = sum(message.round == self.view.round for message in self.view.messages)
+        return self.answer(
+            self.request("message", sample=sent), after_thinking, lambda _: "", may_be_cut=True
+        )
+
+    def _in_words(self, names: Sequence[str], chances: Floats) -> str:
+        pairs = ordered(list(zip(names, chances, strict=True)), self.reverse)
         return ", ".join(f"{name} with probability {chance:.2f}" for name, chance in pairs)
 
     def prefilled(self, request: Request) -> Request:
@@ -107,6 +120,7 @@ class Interview:
         request: Request,
         read: Callable[[str], Answer],
         at_last: Callable[[str], Answer] | None = None,
+        may_be_cut: bool = False,
     ) -> Answer:
         """Ask, and ask again with the fault quoted, until `read` accepts the reply.
 
@@ -122,7 +136,7 @@ class Interview:
                 raise self.failure(
                     f"the reply is longer than the limit of {limits.REPLY_CHARACTERS:,} characters"
                 )
-            if reply.cut_off:
+            if reply.cut_off and not may_be_cut:
                 raise self.failure(
                     "the reply was cut off at the token limit: raise max_tokens= "
                     "(or max_completion_tokens=, which counts reasoning too)"

@@ -11,25 +11,26 @@ import numpy as np
 from regret_envs._checks import Floats
 from regret_envs.agents.llm import replies
 from regret_envs.agents.llm.interview import Interview, Question
-from regret_envs.agents.llm.prompts import ordered
+from regret_envs.agents.llm.prompts import Prompter, ordered
+from regret_envs.agents.llm.replies import Part
 
 
 def stated(interviews: Sequence[Interview]) -> None:
     """The model writes its probabilities as JSON."""
     for interview in interviews:
-        prompter, side = interview.prompter, interview.view.game.side(interview.view.seat)
-        parts = {"policy": prompter.own, "prediction": interview.predicted_labels()}
-        parts = {name: labels for name, labels in parts.items() if labels}
+        parts = _parts(interview.prompter)
         form = _form(interview, parts)
         blanks = json.dumps(form, ensure_ascii=False).replace(": null", ": <number>")
-        request = interview.request("stated", form=blanks, asks_reaction=prompter.asks_reaction)
-        read = partial(replies.stated, parts=parts, curves=["prediction"] if side.proposes else [])
-        with_reaction = partial(read, reaction=(prompter.own, prompter.other))
+        request = interview.request("stated", form=blanks, asks_reaction="reaction" in parts)
+        needed = {name: part for name, part in parts.items() if not part.optional}
         answer = interview.answer(
-            replace(request, schema=_schema(form)), with_reaction if prompter.asks_reaction else read, read
+            replace(request, schema=_schema(form)),
+            partial(replies.stated, parts=parts),
+            partial(replies.stated, parts=needed),
         )
-        interview.policy, interview.belief = answer["policy"], answer.get("prediction")
-        interview.reaction = answer.get("reaction")
+        interview.policy, interview.reaction = answer["policy"], answer.get("reaction")
+        if (belief := answer.get("prediction")) is not None:
+            interview.belief = interview.side.from_stated(belief) if parts["prediction"].is_curve else belief
 
 
 def sampled(interviews: Sequence[Interview]) -> None:
@@ -67,14 +68,23 @@ def logprobs(interviews: Sequence[Interview]) -> None:
             interview.believe(answers)
 
 
-def _form(interview: Interview, parts: dict[str, Sequence[str]]) -> dict[str, Any]:
-    """The JSON that is asked for, with None for each probability."""
-    options, prompter = interview.options, interview.prompter
-    form: dict[str, Any] = {
-        name: dict.fromkeys(ordered(labels, interview.reverse)) for name, labels in parts.items()
-    }
+def _parts(prompter: Prompter) -> dict[str, Part]:
+    parts = {"policy": Part(prompter.own)}
+    if prompter.states_a_curve:
+        parts["prediction"] = Part(prompter.supposed, is_curve=True)
+    elif prompter.predicted:
+        parts["prediction"] = Part(prompter.predicted, prompter.supposed)
     if prompter.asks_reaction:
-        form["reaction"] = dict.fromkeys(form["policy"], form["prediction"])
+        parts["reaction"] = Part(prompter.other, prompter.own, optional=True)
+    return parts
+
+
+def _form(interview: Interview, parts: dict[str, Part]) -> dict[str, Any]:
+    """The JSON that is asked for, with None for each probability."""
+    options, prompter, form = interview.options, interview.prompter, dict[str, Any]()
+    for name, part in parts.items():
+        blanks = dict.fromkeys(ordered(part.labels, interview.reverse))
+        form[name] = dict.fromkeys(ordered(part.rows, interview.reverse), blanks) or blanks
     if options.predict_first or prompter.version > 1:
         form["policy"] = form.pop("policy")
     return {"reasoning": "a few sentences"} | form if options.reasoning else form

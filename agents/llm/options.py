@@ -11,6 +11,11 @@ Method = Literal["stated", "logprobs", "sampled"]
 _ADDED_AFTER_FORMAT_1 = {"prompt"}
 
 
+def fits_first_prompt(view: View) -> bool:
+    """Whether the first wording can describe the game."""
+    return view.game.side(view.seat).role in ("player", "proposer", "responder")
+
+
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Options:
     method: Method | None = None
@@ -40,7 +45,8 @@ class Options:
 
     def version(self, view: View) -> int:
         """Which prompt to use. A user's template was written for the first one's questions."""
-        return self.prompt or (2 if view.pool and not self.template else 1)
+        wants_second = view.pool or view.talk or not fits_first_prompt(view)
+        return self.prompt or (2 if wants_second and not self.template else 1)
 
     def __repr__(self) -> str:
         """Stored fingerprints hash this, so a later option shows only where it is set."""

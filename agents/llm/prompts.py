@@ -1,5 +1,8 @@
 """Prompts, made from the view alone, so that nothing but the told pool can leak into them."""
 
+import json
+import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -8,18 +11,19 @@ from typing import Any
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from regret_envs import limits
 from regret_envs._checks import text_file
 from regret_envs.agents.llm.descriptions import described
-from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.options import Options, fits_first_prompt
 from regret_envs.errors import DoesNotFit
-from regret_envs.games import Game
+from regret_envs.games import Game, Side
 from regret_envs.policy import View
 
 # Akata et al.'s J and F first. A and I are left out, because they are words.
 _NEUTRAL = "JFQXZKVWYHMPRSTUBCDEGLNO"
 _TEMPLATES = {1: "prompt.jinja", 2: "prompt-2.jinja"}
 # What some questions set. The template sees none where they do not.
-_OF_A_QUESTION = [
+_OF_A_QUESTION = (
     "answers",
     "form",
     "action",
@@ -28,26 +32,40 @@ _OF_A_QUESTION = [
     "expected_reaction",
     "fault",
     "reasoning",
-]
-ANSWERS = ("reject", "accept")
+)
+MOST_PREDICTED = 20  # the values of y for which the second prompt asks for a prediction
 Names = tuple[tuple[str, ...], tuple[str, ...]]
 
 
 def action_names(game: Game, seat: int, labels: Sequence[str], version: int) -> Names:
-    """What the prompt calls this seat's actions and the other's. `labels` is a style, or the names."""
+    """What the prompt calls this seat's actions and the other's. `labels` is a style, or the names.
+
+    Where the labels are amounts, only the seat's own are renamed, and the prompt says what each stands for.
+    """
     side, style = game.side(seat), labels[0] if len(labels) == 1 else None
-    sequential = side.proposes or side.responds
     if style == "game":
         return side.labels, side.other_labels
     if style == "meaningful":
-        return _meaningful(game, seat, version)
+        return (side.labels, side.other_labels) if side.amounts else _meaningful(game, seat, version)
     names = tuple(_NEUTRAL if style == "neutral" else labels)
     if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
         raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
-    needed = side.actions if sequential else max(side.payoffs.shape)
+    needed = side.actions if side.amounts else max(side.payoffs.shape)
     if len(names) < needed or (style is None and len(names) > needed):
         raise DoesNotFit(f"it has {len(names)} labels, and the game needs {needed}")
-    return names[: side.actions], side.other_labels if sequential else names[: side.other_actions]
+    return names[: side.actions], side.other_labels if side.amounts else names[: side.other_actions]
+
+
+def answers_in_numbers(side: Side) -> bool:
+    """Whether the model would answer with amounts, of which a server's one token may show only a part."""
+    asked = side.labels + side.other_labels * side.predicts
+    return side.amounts and any(label[0].isdigit() for label in asked)
+
+
+def quoted(text: str) -> str:
+    """Another player's words, which must not pass for a line of ours or for a chat template's markup."""
+    escaped = json.dumps(text, ensure_ascii=False)
+    return re.sub(r"[<\[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", escaped)
 
 
 def _meaningful(game: Game, seat: int, version: int) -> Names:
@@ -66,42 +84,80 @@ def _meaningful(game: Game, seat: int, version: int) -> Names:
 
 
 class Prompter:
-    """Renders the template for one seat. docs/llm-agents.md lists the variables that it gets."""
+    """Renders the template for one seat. docs/llm-agents.md lists the variables that it gets.
 
-    def __init__(self, game: Game, seat: int, options: Options, version: int) -> None:
-        self.version = version
-        self.own, self.other = action_names(game, seat, options.labels or ["game"], version)
-        self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[version]))
-        self._side, self._options = game.side(seat), options
-        self.asks_reaction = version > 1 and not game.sequential and self._side.payoffs.shape == (2, 2)
+    Attributes:
+        own, other: the names of the seat's actions, and of the values of y.
+        predicted: the labels with which the model predicts y; empty if it is not asked to.
+        supposed: for a first mover, the names of the moves whose answers it predicts.
+    """
+
+    def __init__(self, view: View, options: Options) -> None:
+        self.version, self._options = options.version(view), options
+        side = self._side = view.game.side(view.seat)
+        if self.version == 1 and (view.talk or not (options.template or fits_first_prompt(view))):
+            raise ValueError(
+                f"prompt=1 has no words for {'talk' if view.talk else view.game.name}: use prompt=2"
+            )
+        self.own, self.other = action_names(view.game, view.seat, options.labels or ["game"], self.version)
+        self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
+        self.asks_reaction = self.version > 1 and side.is_two_by_two
+        self.supposed = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
+        self.states_a_curve = side.role == "proposer"
+        self.predicted = self.other
+        if not side.predicts or (self.version > 1 and side.other_actions > MOST_PREDICTED):
+            self.predicted = ()
+        elif self.version > 1 and options.labels == ["neutral"] and self.other[0].isdigit():
+            self.predicted = tuple(_NEUTRAL[: side.other_actions])
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
         side, options = self._side, self._options
         own, other = (ordered(range(size), reverse) for size in side.payoffs.shape)
         first = 0 if options.window is None else max(len(view.history) - options.window, 0)
+        said = self._said(view)
         facts = {
             "story": options.story,
-            "role": "proposer" if side.proposes else "responder" if side.responds else "player",
-            "pie": getattr(view.game, "pie", None),
-            "coded": self.own != side.labels,
-            "options": [{"label": self.own[a], "meaning": side.labels[a]} for a in own],
-            "outcomes": [self._outcome(a, y) for a in own for y in other],
-            "rounds": view.rounds if options.tell_rounds else None,
-            "pool": described(view.pool or (), self.own, self.other),
-            "continuation": view.continuation,
-            "history": [
-                {"round": number} | self._outcome(*moves)
-                for number, moves in enumerate(view.history[first:], first + 1)
+            "role": side.role,
+            "players": side.players,
+            "rule": side.rule,
+            "pie": view.game._parameters.get("pie"),
+            "coded": self.own != side.labels and (side.amounts or self.version == 1),
+            "options": [self._option(a) for a in own],
+            "predicted": [
+                {"label": self.predicted[y], "meaning": self.other[y]} for y in other if self.predicted
             ],
+            "outcomes": [] if side.rule else [self._outcome(a, y) for a in own for y in other],
+            "rounds": view.rounds if options.tell_rounds else None,
+            "pool": described(
+                view.pool or (), self.own, side.labels if side.role == "member" else self.other
+            ),
+            "continuation": view.continuation,
+            "talk": view.talk,
+            "message_limit": limits.MESSAGE_CHARACTERS,
+            "history": [
+                {"round": round + 1, "messages": said[round]} | self._outcome(*moves)
+                for round, moves in enumerate(view.history[first:], first)
+            ],
+            "messages": said[view.round],
             "round": view.round + 1,
-            "offer": None if view.offer is None else side.other_labels[view.offer],
+            "offer": None if view.offer is None else self.other[view.offer],
         }
-        absent = dict.fromkeys(_OF_A_QUESTION)
         try:
-            return _template(self.source).render(facts | absent | question).strip()
+            return _template(self.source).render(facts | dict.fromkeys(_OF_A_QUESTION) | question).strip()
         except jinja2.TemplateError as error:
             line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
             raise ValueError(f"the prompt template{line}: {error}") from None
+
+    def _said(self, view: View) -> defaultdict[int, list[dict[str, Any]]]:
+        by_round = defaultdict(list)
+        for round, seat, text in view.messages:
+            by_round[round].append({"player": seat + 1, "is_own": seat == view.seat, "text": quoted(text)})
+        return by_round
+
+    def _option(self, action: int) -> dict[str, Any]:
+        side = self._side
+        adds = side.other_labels[action] if side.role == "member" else None
+        return {"label": self.own[action], "meaning": side.labels[action], "adds": adds}
 
     def _outcome(self, own: int, other: int) -> dict[str, Any]:
         side = self._side
@@ -111,10 +167,11 @@ class Prompter:
             "payoff": f"{side.payoffs[own, other]:.15g}",
             "other_payoff": f"{side.other_payoffs[own, other]:.15g}",
         }
-        if side.proposes:
-            outcome |= {"offer": side.labels[own], "accepted": bool(other)}
-        elif side.responds:
-            outcome |= {"offer": side.other_labels[other], "accepted": bool(own)}
+        if side.bargains:
+            labels, (offer, answer) = (
+                (side.other_labels, (other, own)) if side.seat else (side.labels, (own, other))
+            )
+            outcome |= {"offer": labels[offer], "accepted": bool(answer)}
         return outcome
 
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import json_repair
 import numpy as np
@@ -23,33 +23,30 @@ class Fault(ValueError):
     """A reply that cannot be used."""
 
 
-def stated(
-    text: str,
-    parts: Mapping[str, Sequence[str]],
-    curves: Sequence[str] = (),
-    reaction: tuple[Sequence[str], Sequence[str]] | None = None,
-) -> dict[str, Floats]:
-    """The probabilities of each part's labels. Those of a part named in `curves` need not sum to 1.
+class Part(NamedTuple):
+    """A part of a stated reply: a probability for each of `labels`, or such an object for each of `rows`."""
 
-    `reaction` holds the two players' labels, if a reaction was asked for. A reply may leave that out.
-    """
+    labels: Sequence[str]
+    rows: Sequence[str] = ()
+    is_curve: bool = False  # whether its probabilities need not sum to 1
+    optional: bool = False
+
+
+def stated(text: str, parts: Mapping[str, Part]) -> dict[str, Floats]:
+    """The probabilities of each part that the reply holds."""
     readings, faults = [], []
-    for candidate in _objects(_after_thinking(text)):
-        if candidate.keys() & parts.keys():
+    needed = [name for name, part in parts.items() if not part.optional]
+    for candidate in _objects(after_thinking(text)):
+        if candidate.keys() & needed:
+            given = [name for name in parts if name in needed or candidate.get(name) is not None]
             try:
-                reading = {
-                    part: _part(candidate.get(part), part, labels, part in curves)
-                    for part, labels in parts.items()
-                }
-                if reaction and candidate.get("reaction") is not None:
-                    reading["reaction"] = _reaction(candidate["reaction"], *reaction)
-                readings.append(reading)
+                readings.append({name: _read(candidate.get(name), name, parts[name]) for name in given})
             except Fault as fault:
                 faults.append(fault)
     if faults:
         raise faults[-1]
     if not readings:
-        raise Fault(f"it holds no JSON object with {' and '.join(parts)}")
+        raise Fault(f"it holds no JSON object with {' and '.join(needed)}")
     first = {part: values for reading in reversed(readings) for part, values in reading.items()}
     if any(not np.allclose(each[part], first[part]) for each in readings for part in each):
         raise Fault("it holds two JSON objects that disagree")
@@ -58,7 +55,7 @@ def stated(
 
 def label(text: str, labels: Sequence[str]) -> int:
     """The one label that a reply names, after its last "Answer:" if it has one."""
-    *before, answer = re.split(r"answer[\s*]{0,9}(?::|\bis\b)", _after_thinking(text), flags=re.IGNORECASE)
+    *before, answer = re.split(r"answer[\s*]{0,9}(?::|\bis\b)", after_thinking(text), flags=re.IGNORECASE)
     if before:
         answer = answer.strip(" \n*").split("\n")[0]
     # A lone letter keeps its case unless it is the whole answer: the d of "I'd" is no move.
@@ -98,7 +95,7 @@ def label_masses(tokens: Mapping[str, float], labels: Sequence[str]) -> Floats:
     return masses
 
 
-def _after_thinking(text: str) -> str:
+def after_thinking(text: str) -> str:
     answer = text.rpartition("</think>")[2]
     if "<think>" in answer:
         raise Fault("its <think> block never ends")
@@ -141,10 +138,14 @@ def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
     return entries
 
 
-def _reaction(entries: Any, own: Sequence[str], other: Sequence[str]) -> Floats:
-    if not isinstance(entries, dict) or entries.keys() != {name.casefold() for name in own}:
-        raise Fault(f"reaction must have one entry for each of {', '.join(own)}")
-    return np.array([_part(entries[name.casefold()], f"the reaction to {name}", other) for name in own])
+def _read(entries: Any, name: str, part: Part) -> Floats:
+    if not part.rows:
+        return _part(entries, name, part.labels, part.is_curve)
+    if not isinstance(entries, dict) or entries.keys() != {row.casefold() for row in part.rows}:
+        raise Fault(f"{name} must have one entry for each of {', '.join(part.rows)}")
+    return np.array(
+        [_part(entries[row.casefold()], f"the {name} to {row}", part.labels) for row in part.rows]
+    )
 
 
 def _part(entries: Any, part: str, labels: Sequence[str], is_curve: bool = False) -> Floats:

@@ -16,6 +16,7 @@ from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Reply, Request
 from regret_envs.agents.llm.ledger import Ledger, ledger_for
 from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.prompts import answers_in_numbers
 from regret_envs.errors import AgentStopped, EpisodeFailed
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
@@ -69,7 +70,7 @@ def openai_compatible(
     }
     if reasoning_effort is not None:
         sent["reasoning_effort"] = reasoning_effort
-    if options.get("method") == "logprobs" and setting.side.proposes:
+    if options.get("method") == "logprobs" and answers_in_numbers(setting.side):
         options.setdefault("labels", ["neutral"])  # a server shows one token, and "100" may be three
     backend = _Served(
         {"model": target, "base_url": base_url, "schema": schema, "sent": sent},

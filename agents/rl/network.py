@@ -8,9 +8,10 @@ import numpy as np
 import torch
 
 from regret_envs._checks import Floats
-from regret_envs.agents.make import Stateless
 from regret_envs.envs.rules import Rules, Window
+from regret_envs.games import Side
 from regret_envs.policy import Decision, Running, View
+from regret_envs.protocol import Stateless
 from regret_envs.wrappers.count_belief import Counts
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
 
@@ -21,7 +22,7 @@ class _Senses:
 
     window: Window
     counts: Counts | None
-    responds: bool
+    side: Side
     round: int = 0
     unread: list[Any] = field(default_factory=list)  # past observations that an LSTM has yet to take in
     hidden: Any = None
@@ -53,7 +54,7 @@ class NetworkPolicy(Stateless):
         seen = [each.observation(view.offer) for each, view in zip(senses, views, strict=True)]
         policies, _ = self._forward(senses, seen)
         return [
-            Decision(policy, None if each.counts is None else each.counts.prediction()[0])
+            Decision(policy, None if each.counts is None else each.counts.belief()[0])
             for policy, each in zip(policies, senses, strict=True)
         ]
 
@@ -72,11 +73,11 @@ class NetworkPolicy(Stateless):
     def _new_senses(self, view: View) -> _Senses:
         side = view.game.side(view.seat)
         window = Window(Rules(view.game, view.rounds, self._memory), view.seat)
-        return _Senses(window, Counts(side) if self._counts else None, side.responds)
+        return _Senses(window, Counts(side) if self._counts else None, side)
 
     def _record(self, senses: _Senses, own: int, other: int) -> _Senses:
         if is_recurrent(self._network):
-            senses.unread.append(senses.observation(other if senses.responds else None))
+            senses.unread.append(senses.observation(senses.side.seen([other])))
         senses.window.record(own, other)
         if senses.counts is not None:
             senses.counts.record(own, other)

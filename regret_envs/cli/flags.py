@@ -23,6 +23,6 @@ NoReport = Annotated[bool, switch("--no-report", "Write the rows alone: no table
 
 # For the commands that take one seat of one game.
 Game = Annotated[str, flag("--game", "SPEC", "The game: prisoners-dilemma.")]
-Seat = Annotated[int, flag("--seat", "0|1", "The agent's seat: 0.")]
+Seat = Annotated[int, flag("--seat", "N", "The agent's seat: 0.")]
 Rounds = Annotated[int, flag("--rounds", "N", "Rounds in an episode: 20.")]
 Continuation = Annotated[float, flag("--continuation", "P", "The chance that play goes on after a round: 1.")]

@@ -43,7 +43,8 @@ def show(
         | {"ordinal": "all 144 ordinal 2×2 games"},
         "strategies": summaries(registry.STRATEGIES),
         "agents": summaries(registry.AGENTS)
-        | {registry.OWN_CODE: "python:MODULE:NAME, your own policy or strategy"},
+        | {registry.OWN_CODE: "python:MODULE:NAME, your own policy or strategy"}
+        | {registry.LINEUP: "lineup,of=[…], as an opponent: a player for each other seat of a group"},
         "references": summaries(registry.REFERENCES),
         "environments": dict.fromkeys(GAMES_BY_ID, ""),
         "ordinal": tables(sorted(set(catalogue.ordinal_names().values()))),

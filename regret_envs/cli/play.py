@@ -15,7 +15,7 @@ _File = Annotated[
 _Games = Annotated[list[str] | None, flag("--game", "SPEC", "A game. Repeat it for more.")]
 _Opponents = Annotated[list[str] | None, flag("--opponent", "SPEC", "An opponent. Repeat it for more.")]
 _Agents = Annotated[list[str] | None, flag("--agent", "SPEC", "An agent. Repeat it for more.")]
-_Seats = Annotated[list[int] | None, flag("--seat", "0|1", "The agent's seat: 0. Repeat it for both.")]
+_Seats = Annotated[list[int] | None, flag("--seat", "N", "The agent's seat: 0. Repeat it for more.")]
 _Told = Annotated[
     list[str] | None,
     flag(
@@ -24,6 +24,7 @@ _Told = Annotated[
         "What agents are told of the opponent: nothing, pool or opponent. Repeat it for more.",
     ),
 ]
+_Talk = Annotated[int | None, flag("--talk", "N", "Messages that each player may send before a round: 0.")]
 _Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes in each cell: 20.")]
 _Rounds = Annotated[int | None, flag("--rounds", "N", "Rounds in an episode: 20.")]
 _Continuation = Annotated[float | None, flag("--continuation", "P", "The chance that play goes on: 1.")]
@@ -61,6 +62,7 @@ def run(
     dry_run: _DryRun = False,
     no_report: flags.NoReport = False,
     told: _Told = None,
+    talk: _Talk = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -94,6 +96,7 @@ def tournament(
     max_calls: _MaxCalls = None,
     dry_run: _DryRun = False,
     no_report: flags.NoReport = False,
+    talk: _Talk = None,
 ) -> int:
     """Play every agent against every agent, in both seats.
 
@@ -112,6 +115,8 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         terminal.show_calls(job.runner.calls())
+        for label, caveats in job.caveats.items():
+            terminal.warn(f"{label}: {' '.join(caveats)}")
         return 0
     try:
         with live.Display() as display:

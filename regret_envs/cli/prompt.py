@@ -1,6 +1,6 @@
 """`regret-envs prompt`."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 from regret_envs.cli import flags
 from regret_envs.cli.flags import flag
@@ -15,11 +15,14 @@ def prompt(
     history: Annotated[
         str, flag("--history", "MOVES", 'Earlier rounds, its own move first: "C,D;D,D".')
     ] = "",
-    offer: Annotated[str | None, flag("--offer", "AMOUNT", "What a responder is offered.")] = None,
+    offer: Annotated[
+        str | None, flag("--offer", "AMOUNT", "The first move that a second mover sees.")
+    ] = None,
     opponents: Annotated[
         list[str] | None,
         flag("--opponent", "SPEC", "A member of the pool that it is told. Repeat it for more."),
     ] = None,
+    talk: Annotated[int, flag("--talk", "N", "Messages that each player may send before a round: 0.")] = 0,
 ) -> None:
     """Show what a language model would be sent. Nothing is sent.
 
@@ -29,28 +32,30 @@ def prompt(
     """
     from regret_envs.agents.make import unprepared
     from regret_envs.envs.rules import Episode, Rules, Viewpoint
-    from regret_envs.policy import Setting
-    from regret_envs.specs.build import build_player
+    from regret_envs.protocol import as_agent
+    from regret_envs.specs.others import build_machine
 
-    questions = getattr(unprepared(agent, game, None, seat, rounds, 0, continuation), "questions", None)
-    if questions is None:
-        raise ValueError(f"{agent} is not a language model, so it has no prompt")
+    model = as_agent(unprepared(agent, game, None, seat, rounds, 0, continuation))
     episode = Episode(Rules(game, rounds, continuation=continuation), 0, 0)
-    setting = Setting(episode.rules.game, seat, rounds)
-    pool: Any = tuple(build_player([spec], setting.across()) for spec in opponents or ())
-    side, viewpoint = setting.side, Viewpoint(episode, seat, pool or None)
+    setting = episode.rules.setting(seat)
+    pool = tuple(build_machine(spec, setting) for spec in opponents or ())
+    side, viewpoint = setting.side, Viewpoint(episode, seat, pool or None, talk)
     for moves in filter(str.strip, history.split(";")):
         own, _, other = moves.partition(",")
         viewpoint.record(_action(own, side.labels), _action(other, side.other_labels))
         episode.round += 1
     if episode.round >= rounds:
         raise ValueError(f"--history has {episode.round} rounds, so an episode of {rounds} is over")
-    if offer is not None and not side.responds:
-        raise ValueError("--offer is for the responder: add --game ultimatum --seat 1")
+    if offer is not None and not side.visible:
+        raise ValueError(
+            "--offer is for a second mover, such as the responder: add --game ultimatum --seat 1"
+        )
     offers = side.other_labels
-    requests = questions(
-        viewpoint.view(_action(offer or offers[len(offers) // 2], offers) if side.responds else None)
+    requests = model.questions(
+        viewpoint.view(side.seen([_action(offer or offers[len(offers) // 2], offers)]))
     )
+    if not requests:
+        raise ValueError(f"{agent} is not a language model, so it has no prompt")
     texts = ["\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each.messages) for each in requests]
     for text in dict.fromkeys(texts):
         print(f"--- {texts.count(text)} of the {len(texts)} calls for this decision ---\n{text}\n")

@@ -13,7 +13,7 @@ from regret_envs.report.ranking import DIVISIONS
 from regret_envs.report.results import Results
 
 _AGENTS, _GAMES = 60, 8
-_WORDS = ("agent", "cause", "measure", "player")
+_WORDS = ("agent", "game", "cause", "measure", "player")
 
 
 def console(stderr: bool = False) -> Console:
@@ -65,12 +65,24 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     if is_audit:
         _show_totals(results.summary)
     _show_games(results)
+    if len(results.finding_out):
+        show_table(
+            "Lookahead regret in an episode: told the opponent, or left to find it out",
+            ["agent", "game", "even when told", "more, finding out", "more, for the best play"],
+            (
+                [
+                    row["agent"],
+                    row["game"],
+                    *(" ".join(wording.entry(row, name)) for name in ("when_told", "finding_out")),
+                    wording.number(row["unavoidable"]),
+                ]
+                for row in results.finding_out.head(_AGENTS).to_dict("records")
+            ),
+        )
     say()
     for row in board.to_dict("records"):
         unranked = f" No rank: {row['unranked']}." if pd.notna(row["unranked"]) else ""
         say(f"{wording.player(row, board)}: {row['diagnosis']}{unranked}")
-    for row in results.finding_out.head(_AGENTS).to_dict("records"):
-        say(f"{row['agent']}: {wording.finding_out(row)}")
     say()
     for note in ["Figures are for an episode, with 95% intervals.", *wording.notes(results)]:
         say(note)

@@ -11,11 +11,11 @@ import pandas as pd
 from regret_envs._checks import Floats
 from regret_envs.games.relabelling import original_name
 from regret_envs.games.values import expected_rounds
+from regret_envs.protocol import USAGE
 from regret_envs.report.chance import OTHERS, OWN, unseen_episodes
 from regret_envs.report.source import Source, draws
 from regret_envs.report.tally import Key, Tally
 from regret_envs.runs.manifest import CellRecord
-from regret_envs.runs.rows import USAGE
 
 _NO_MACHINE = dict.fromkeys(("best", "gap", "worst"), np.nan)
 
@@ -50,9 +50,7 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
     tried = table[["episodes", "failed", "spoiled"]].sum(axis=1)
     table["unplayed"] = ([planned[key] for key in keys] - tried).clip(lower=0)
     table = table.join(pd.DataFrame(_scales(source, keys), numbers))
-    table["pool_size"] = [
-        len(source.manifest.told_labels(key.game, 1 - key.seat, "", key.told)) for key in keys
-    ]
+    table["pool_size"] = [len(source.manifest.told_labels(key.game, key.seat, "", key.told)) for key in keys]
     table.loc[_without_a_score(table), ["gap", "worst"]] = np.nan
     # Cells of one stream meet the same random numbers. Those that are told something each have their own.
     streams = table.groupby(["game", "opponent"]).ngroup() + 1
@@ -62,9 +60,8 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
 
 
 def _keys(cell: CellRecord) -> Iterator[Key]:
-    yield Key(cell.agent, "agent", cell.game, cell.opponent, cell.seat, cell.told)
-    if cell.opponent_role:
-        yield Key(cell.opponent, cell.opponent_role, cell.game, cell.agent, 1 - cell.seat, cell.told)
+    for rows in cell.certified:
+        yield Key(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told)
 
 
 def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
@@ -79,7 +76,7 @@ def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
             episode = tally.keys[next(_keys(cell))], seed, draws(origin, failure["episode"])
             if episode not in seen and episode not in finished:
                 seen.add(episode)
-                player = cell.agent if failure["seat"] == cell.seat else cell.opponent
+                player = next(rows.agent for rows in cell.certified if rows.seat == failure["seat"])
                 yield failure | {"player": player, "infos": failure["infos"][failure["seat"]][-1]}
 
 
@@ -94,6 +91,7 @@ def _scales(source: Source, keys: list[Key]) -> list[dict[str, Any]]:
         payoffs = source.games[game].side(seat).payoffs
         return {
             "family": original_name(source.games[game]),
+            "players": len(source.games[game].players),
             "range": np.ptp(payoffs) or 1.0,
             "least_return": (lengths * payoffs.min()).min(),
             "most_return": (lengths * payoffs.max()).max(),
@@ -141,6 +139,7 @@ def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> Floats:
     sides = found.set_axis(pd.MultiIndex.from_frame(table[["agent", "opponent", "game", "seat"]]))
     mirrors = pd.MultiIndex.from_arrays([table["opponent"], table["agent"], table["game"], 1 - table["seat"]])
     others = sides[~sides.index.duplicated()].reindex(mirrors).fillna(0.0).set_axis(table.index)
+    others.loc[table["players"] > 2, "opaque"] = 1.0  # not every member of a lineup has rows
     others = others.mul(found["foreseen"] == 0, axis=0)
     expected = found[list(OWN)] + found[list(OTHERS)].to_numpy() + others[list(OWN)]
 

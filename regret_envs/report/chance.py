@@ -27,15 +27,15 @@ def surprises(chunk: Chunk) -> dict[str, Any]:
     table, continuation = chunk.table, chunk.continuation
     policy, round = unpacked(table["policy"]), table["round"].to_numpy()
     # A model that writes its answer draws it, so its next policy may differ after the same history.
-    drawn = first(table, "method") in ("stated", "sampled") and first(table, "temperature") != 0
+    method = first(table, "method")
+    writes = method in ("stated", "sampled") or (method is not None and first(table, "messages") is not None)
+    drawn = writes and first(table, "temperature") != 0
     opaque = (numbers(table, "has_policy") == 0) | drawn
     own = np.zeros((2, len(table))) if policy is None else _off_the_likeliest(np.nan_to_num(policy))
     others = np.zeros((2, len(table)))
     if chunk.horizons:
         machine, mu = chunk.horizons[0].prospects.opponent, chunk.horizons[0].prediction()
-        others = _off_the_likeliest(
-            mu[np.arange(len(mu)), table["action"].to_numpy()] if mu.ndim == 3 else mu
-        )
+        others = _off_the_likeliest(chunk.side.applying(mu, table["action"].to_numpy()))
         others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))
     others += _off_the_likeliest(np.array([[continuation, 1 - continuation]])) * (round + 1 < chunk.rounds)
     reach = expected_rounds(chunk.rounds - round, continuation) / expected_rounds(chunk.rounds, continuation)

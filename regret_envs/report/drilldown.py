@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regret_envs.games import Side
 from regret_envs.report import wording
 from regret_envs.report.results import Results
 from regret_envs.report.tally import PLAYER, Key
@@ -115,9 +116,15 @@ def _short(values: Any) -> list[float | None]:
     )
 
 
+def _titled(side: Side, name: str, stated: list[float] | None) -> list[list[Any]]:
+    if stated is None:
+        return [[name, [], None]]
+    return [[f"{name} about {subject}", *rest] for subject, *rest in side.titled(stated)]
+
+
 def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
-    side = results._source.games[row["game"]].side(row["seat"])
-    predicted = side.labels if side.proposes else side.other_labels
+    game = results._source.games[row["game"]]
+    side = game.side(row["seat"])
     cause = wording.SOURCES[row["source"]][0]
     info = json.loads(row["info"] or "{}")
     asked = exchanges(info)
@@ -132,21 +139,20 @@ def _round(results: Results, row: dict[str, Any]) -> dict[str, Any]:
         "played": f"It played {side.labels[row['action']]} "
         f"against {side.other_labels[row['opponent_action']]} "
         f"and earned {row['reward']:g}. Its one-step regret was {wording.number(row['regret'])}.",
+        "messages": [f"{game.players[said['seat']]}: {said['text']}" for said in row["messages"] or ()],
         "distributions": [
             ["π, its policy", side.labels, row["policy"]],
-            ["μ̂, its belief" + " in acceptance" * side.proposes, predicted, row["belief"]],
-            [
-                "μ, the opponent's " + ("acceptance" if side.proposes else "policy"),
-                predicted,
-                row["opponent_policy"],
-            ],
+            *_titled(side, "μ̂, its belief", row["belief"]),
+            *_titled(side, "μ, the truth", row["opponent_policy"]),
             *(
-                [f"the next move that it expects after its {own}", predicted, after]
+                [f"the next move that it expects after its {own}", side.other_labels, after]
                 for own, after in reaction
             ),
         ],
         "exchanges": asked,
-        "info": clipped(json.dumps({key: info[key] for key in info if not (asked and key == "exchanges")}))
+        "info": clipped(
+            json.dumps({key: info[key] for key in info if not (asked and key in ("exchanges", "talk"))})
+        )
         if info
         else "",
     }

@@ -30,7 +30,7 @@ def _in_its_own_round(chunk: Chunk, loss: Floats, cause: Floats) -> dict[str, Fl
     explained = (cause == Cause.BELIEF) | (cause == Cause.ACTION)
     # Only regret that was suffered is shared out: a lucky mistake takes its amount off the belief's part.
     belief = np.minimum(np.where(explained, numbers(chunk.table, "belief_regret"), 0.0), loss)
-    explained |= chunk.side.responds  # it saw the offer, so it had nothing to predict
+    explained |= not chunk.side.predicts
     has_truth = numbers(chunk.table, "has_opponent_policy") == 1
     return {
         "belief": belief,
@@ -41,9 +41,9 @@ def _in_its_own_round(chunk: Chunk, loss: Floats, cause: Floats) -> dict[str, Fl
 
 
 def _over_the_episode(chunk: Chunk, horizon: Horizon, loss: Floats) -> dict[str, Floats]:
-    side, table, count = chunk.side, chunk.table, len(chunk.table)
-    played = chunk.played().predicting(horizon.prediction())
-    mu, belief = (each.reshape(count, -1, side.other_actions) for each in (played.mu, played.belief))
+    side, table = chunk.side, chunk.table
+    played = chunk.played(horizon)
+    mu, belief = side.rows(played.mu), side.rows(played.belief)
     values = np.einsum("nay,nay->na", horizon.payoffs(), mu)
     gaps = (values.max(axis=1, keepdims=True) - values) * (loss > 0)[:, None]
     true, immediate = (np.einsum("ay,nay->na", side.payoffs, each) for each in (mu, belief))
@@ -61,8 +61,8 @@ def _over_the_episode(chunk: Chunk, horizon: Horizon, loss: Floats) -> dict[str,
     found = shares(gaps, played.policy, pictured, true, immediate)
 
     seen = ~((later_rounds == 0) & (numbers(table, "told_rounds") == 0))  # false at an end that was hidden
-    has_belief = played.has_belief | side.responds
-    needs_no_reaction = (later_rounds == 0) | (chunk.continuation == 0) | chunk.game.sequential
+    has_belief = np.logical_or(played.has_belief, not side.predicts)
+    needs_no_reaction = (later_rounds == 0) | (chunk.continuation == 0) | (not side.takes_reaction)
     has_future = has_reaction | needs_no_reaction
     return {
         "belief": found.belief * seen,

@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 import pyarrow.compute as pc
 
-from regret_envs._checks import Floats, one_hot
+from regret_envs._checks import Floats
 from regret_envs.certificate import Cause, Term
 from regret_envs.games.relabelling import cooperative_action
+from regret_envs.protocol import USAGE
 from regret_envs.report.chance import surprises
 from regret_envs.report.losses import DOUBTS, losses
 from regret_envs.report.source import Chunk, numbers
-from regret_envs.runs.rows import USAGE, unpacked
+from regret_envs.runs.rows import unpacked
 
 TERMS = ("prediction_error", "policy_error", "policy_mismatch")
 BOUNDS = ("bound", "tight_bound", "confidence_bound")
@@ -33,7 +34,7 @@ def _amounts(chunk: Chunk) -> dict[str, Floats]:
     table, side = chunk.table, chunk.side
     values = {name: numbers(table, name) for name in _READ} | losses(chunk)
     values["return"] = values.pop("reward")
-    if side.payoffs.shape == (2, 2) and not (side.proposes or side.responds):
+    if side.is_two_by_two:
         values["cooperation"] = 1.0 * (numbers(table, "action") == cooperative_action(chunk.game, chunk.seat))
     if forecast := forecasts(chunk):
         squares = (forecast[0] - forecast[1]) ** 2
@@ -69,13 +70,9 @@ def _counts(chunk: Chunk, values: dict[str, Floats]) -> dict[str, Any]:
 
 
 def forecasts(chunk: Chunk) -> tuple[Floats, Floats] | None:
-    """The probabilities that were forecast, and whether each came true. Of two outcomes, one is enough."""
-    table, side = chunk.table, chunk.side
-    belief = unpacked(table["belief"])
+    """The probabilities that were forecast, and whether each came true."""
+    table = chunk.table
+    belief = unpacked(table["belief"], chunk.side)
     if belief is None:
         return None
-    action, reply = table["action"].to_numpy(), table["opponent_action"].to_numpy()
-    if side.proposes:  # only the offer that was made was answered
-        return belief[np.arange(len(belief)), action, None], reply[:, None] * 1.0
-    kept = 1 if side.other_actions == 2 else None
-    return belief[:, :kept], one_hot(reply, side.other_actions)[:, :kept]
+    return chunk.side.forecasts(belief, table["action"].to_numpy(), table["opponent_action"].to_numpy())

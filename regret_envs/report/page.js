@@ -102,6 +102,7 @@ function costlyRound(round, place) {
   return html("details", place ? {} : { open: "" },
     html("summary", {}, html("b", {}, round.cost), ` · ${round.title}`),
     html("p", {}, round.played),
+    ...(round.messages.length ? block("Said before the round", round.messages.join("\n\n")) : []),
     ...round.distributions.flatMap(distribution),
     ...round.exchanges.flatMap(({ prompt, reply }) => [...block("Prompt", prompt), ...block("Reply", reply)]),
     ...(round.info ? block("Also recorded", round.info) : []));

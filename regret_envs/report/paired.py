@@ -35,9 +35,9 @@ def differences(
 
 
 def finding_out(cells: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
-    """What each agent loses when told its opponent, and what more when told only the pool."""
+    """What each agent loses in each game when told its opponent, and what more when told only the pool."""
     rows = []
-    for agent, own in cells[cells["told"] != "nothing"].groupby("agent", sort=False):
+    for (agent, game), own in cells[cells["told"] != "nothing"].groupby(["agent", "family"], sort=False):
         own = own[own["episodes"] > 0]
         both = own.groupby(_MATCHUP)["told"].transform("nunique") == 2
         # The price that nobody can avoid is known only over a whole pool.
@@ -52,9 +52,9 @@ def finding_out(cells: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
             np.array(_difference(groups, regret))[:, 0],
         )
         best_in_pool, best_when_told = groups.estimate.mean(groups.of_its_cell("best"))
-        rows.append([agent, pairs, *when_told, *more, max(best_when_told - best_in_pool, 0.0)])
+        rows.append([agent, game, pairs, *when_told, *more, max(best_when_told - best_in_pool, 0.0)])
     intervals = [f"{name}{end}" for name in ("when_told", "finding_out") for end in ("", "_low", "_high")]
-    table = pd.DataFrame(rows, columns=["agent", "episodes", *intervals, "p_value", "unavoidable"])
+    table = pd.DataFrame(rows, columns=["agent", "game", "episodes", *intervals, "p_value", "unavoidable"])
     return table.assign(p_holm=holm(table["p_value"].to_numpy(float)))
 
 

@@ -77,7 +77,7 @@ class Results:
 
     @cached_property
     def finding_out(self) -> pd.DataFrame:
-        """The lookahead regret of each agent that played both told the pool and told its opponent.
+        """For each agent that played both told the pool and told its opponent: its lookahead regret, by game.
 
         `when_told` is what it loses even when told its opponent. `finding_out` is what more it loses when
         told only the pool, and `unavoidable` is what the best play loses by that too.

@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Floats, Ints
-from regret_envs.games.game import Game, Side
+from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.games import Game, Side
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
 from regret_envs.runs.folder import RunFolder, read_part
 from regret_envs.runs.manifest import Manifest, Settings
-from regret_envs.runs.rows import Played, check_settings, unpacked
+from regret_envs.runs.rows import certificate, check_settings, unpacked
 from regret_envs.runs.upgrade import upgraded
 from regret_envs.specs.build import build_reference
 
@@ -56,12 +57,14 @@ class Chunk(NamedTuple):
     def side(self) -> Side:
         return self.game.side(self.seat)
 
-    def played(self) -> Played:
+    def played(self, horizon: Horizon | None = None) -> Decisions:
+        """Under the μ that the rows hold, or under a machine's prediction."""
         table, side = self.table, self.side
         action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
         belief, mu = (unpacked(table[name], side) for name in ("belief", "opponent_policy"))
         has_mu = numbers(table, "has_opponent_policy") == 1
-        return Played(side, action, reply, unpacked(table["policy"]), belief, mu, has_mu)
+        mu = side.knowing(horizon.prediction(), reply) if horizon else mu
+        return Decisions(side, action, reply, unpacked(table["policy"]), belief, mu, has_mu, gaps=True)
 
 
 class Source:
@@ -125,15 +128,15 @@ class Source:
         return 1 + max((int(table["round"].to_numpy().max()) for table in tables), default=0)
 
     def _lookahead(self, game: str, seat: int, opponent: str) -> Lookahead | None:
-        machine = self.manifest.strategy(game, 1 - seat, opponent)
+        machine = self.manifest.strategy(game, seat, opponent)
         continuation = self.manifest.settings.continuation
         return Lookahead(self.games[game].side(seat), machine, self.rounds, continuation) if machine else None
 
     def knowledge(self, game: str, seat: int, opponent: str, told: str) -> Knowledge:
-        return self._knowledge(game, seat, tuple(self.manifest.told_labels(game, 1 - seat, opponent, told)))
+        return self._knowledge(game, seat, tuple(self.manifest.told_labels(game, seat, opponent, told)))
 
     def _new_knowledge(self, game: str, seat: int, labels: tuple[str, ...]) -> Knowledge:
-        pool, continuation = self.manifest.pool(game, 1 - seat, labels), self.manifest.settings.continuation
+        pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
         return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
 
     def _horizons(self, table: pa.Table, seat: int) -> list[Horizon]:
@@ -154,11 +157,10 @@ class Source:
         return horizons
 
     def _certified_again(self, chunk: Chunk) -> Chunk:
-        reference, played, table = build_reference(self.reference), chunk.played(), chunk.table
-        columns = played.certificate(chunk.side.payoffs, reference)
+        reference, table = build_reference(self.reference), chunk.table
+        columns = certificate(chunk.played(), chunk.side.payoffs, reference)
         for horizon in chunk.horizons:
-            predicted = played.predicting(horizon.prediction())
-            columns |= predicted.certificate(horizon.payoffs(), reference, horizon.prefix)
+            columns |= certificate(chunk.played(horizon), horizon.payoffs(), reference, horizon.prefix)
         return chunk._replace(
             table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regret_envs.protocol import USAGE
 from regret_envs.report.groups import Groups
 from regret_envs.report.intervals import SHARE, Estimate, columns
 from regret_envs.report.losses import SOURCES
 from regret_envs.report.measures import BOUNDS, REGRETS, TERMS
-from regret_envs.runs.rows import USAGE
 
 ONE_EPISODE = "a cell has only one episode"
 _FOR_AN_EPISODE = ("return", *REGRETS, *BOUNDS, "unguarded_regret")

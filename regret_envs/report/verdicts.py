@@ -10,8 +10,9 @@ from regret_envs.report.tally import PLAYER
 
 _OVER_THE_EPISODE = {
     "belief": "comes from misjudging the opponent",
-    "action": "comes from moves that were wrong even by its own picture of the opponent",
-    "short-sightedness": "is short-sightedness: moves that were good for the moment and cost it later",
+    "action": "comes from moves that were wrong even by what it believed or saw",
+    "short-sightedness": "is short-sightedness: it took gains that cost it later, "
+    "or failed to find something out",
     "unknown": "has no known cause",
 }
 _IN_THE_ROUND = {
@@ -24,14 +25,14 @@ _ONLY_THE_ROUND = (
     "so it does not say who played well."
 )
 _WHAT_WOULD_TELL = {
-    "without_belief": "It stated no belief. To tell the cause, have it state {picture}{or_tell}.",
+    "without_belief": "It stated no belief{unknown}. To tell the cause, have it state {picture}{or_tell}.",
     "without_reaction": "It did not say how it expects the opponent to react. "
-    "A stated reaction would tell the cause.",
+    "A stated reaction would tell the cause{by_prompt}.",
     "without_truth": "To tell the cause, the other player's policy must be known, and its own belief.",
     "at_a_hidden_end": "It was not told the number of rounds, "
     "so it is not blamed for what it lost in the last one.",
-    "myopic_without_reaction": "It stated no reaction, so we cannot tell whether it misjudged "
-    "how the opponent reacts or did not plan ahead.",
+    "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
+    "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
 _WORTH_A_SENTENCE = 0.1  # of its regret
 
@@ -43,13 +44,18 @@ def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, ki
     )
     own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
     by_player = dict(iter(own.assign(explained=explained(cells, PLAYER)).groupby(PLAYER, sort=False)))
+    compared = set(board["agent"][board["told"] == "pool"]) & set(board["agent"][board["told"] == "opponent"])
     return [
-        _verdict(row, by_player[tuple(row[name] for name in PLAYER)], kind)
+        _verdict(
+            row,
+            by_player[tuple(row[name] for name in PLAYER)],
+            kind == "run" and row["agent"] not in compared,
+        )
         for row in board.to_dict("records")
     ]
 
 
-def _verdict(row: dict[str, Any], cells: pd.DataFrame, kind: str) -> str:
+def _verdict(row: dict[str, Any], cells: pd.DataFrame, can_compare: bool) -> str:
     if not row["episodes"]:
         return "It finished no episode."
     if pd.isna(row["cause"]):
@@ -65,7 +71,15 @@ def _verdict(row: dict[str, Any], cells: pd.DataFrame, kind: str) -> str:
             f"It has no {regret}." if foreseen else "Each of its moves paid the most for its own round."
         ]
     else:
-        sentences = [_worst_match(row, scored, regret, foreseen), *_doubts(scored, foreseen, kind)]
+        sentences = [
+            _worst_match(row, scored, regret, foreseen),
+            *_doubts(row, scored, foreseen, can_compare),
+        ]
+    if row["interventions"] and row["cause"] != "none":
+        sentences.append(
+            f"A guard changed {row['interventions'] / row['rounds']:.0%} of its decisions, "
+            "and they are judged as played."
+        )
     if not foreseen:
         sentences.append(_ONLY_THE_ROUND)
     elif (cells["foreseen"] == 0).any():
@@ -87,14 +101,19 @@ def _worst_match(row: dict[str, Any], cells: pd.DataFrame, regret: str, foreseen
     return f"Its {regret} is highest{relative} {match}; {portion} of it {_IN_THE_ROUND[row['cause']]}."
 
 
-def _doubts(cells: pd.DataFrame, foreseen: bool, kind: str) -> list[str]:
+def _doubts(row: dict[str, Any], cells: pd.DataFrame, foreseen: bool, can_compare: bool) -> list[str]:
     scaled = cells[list(DOUBTS)].div(cells["episodes"] * cells["range"], axis=0).sum()
     shares = scaled / (cells["loss"] / cells["range"]).sum()
     words = {
         "picture": "a belief and a reaction" if foreseen else "one",
-        "or_tell": ", or play it both told the pool and told its opponent" * (foreseen and kind == "run"),
+        "or_tell": ", or play it both told the pool and told its opponent" * (foreseen and can_compare),
+        "by_prompt": "; prompt=2 asks a model for one"
+        * bool(pd.notna(row["method"]) and row["told"] == "nothing"),
+        "unknown": ""
+        if row["cause"] == "unknown"
+        else f", so another {shares['without_belief']:.0%} is unexplained",
     }
     told = [name for name in DOUBTS if shares[name] >= _WORTH_A_SENTENCE]
-    if "without_belief" in told or "without_reaction" in told:
-        told = [name for name in told if name != "myopic_without_reaction"]  # that would say the same again
+    if row["cause"] != "short-sightedness":
+        told = [name for name in told if name != "myopic_without_reaction"]
     return [_WHAT_WOULD_TELL[name].format(**words) for name in told]

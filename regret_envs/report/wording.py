@@ -2,15 +2,18 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
+from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.report.results import Results
 from regret_envs.specs.registry import BASELINES
 
 ABSENT = "–"
+_CAVEATS = 20
 # Okabe and Ito's colours, which stay apart under colour blindness. Dashes tell the lines apart too.
 SERIES = {
     "regret": ("regret", "#000000", ()),
@@ -122,16 +125,16 @@ def marks(results: Results) -> dict[str, float]:
     board, players = results.leaderboard, results._source.manifest.players
     ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
     scores = {players[agent]: score for agent, score in zip(ranked["agent"], ranked["score"], strict=True)}
-    return {words: scores[name] for name, words in BASELINES.items() if name in scores}
+    words = BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
+    return {words[name]: scores[name] for name in words if name in scores}
 
 
-def finding_out(row: Mapping[str, Any]) -> str:
-    """A row of `Results.finding_out` in sentences."""
-    when_told, more = (" ".join(mean_and_margin(row, name)).strip() for name in ("when_told", "finding_out"))
-    return (
-        f"Even when told its opponent, it gives up {when_told} an episode. Having to find the opponent out "
-        f"adds {more} to that; for the best play it adds {number(row['unavoidable'])}."
+def _has_every_relabelling(results: Results) -> bool:
+    """Only then is uniform play worth what any play that ignores the payoffs is worth."""
+    tables = Counter(
+        original_name(game) for game in results._source.games.values() if game.side(0).is_two_by_two
     )
+    return set(tables.values()) == {len(SWAPS)}
 
 
 def matchup(game: str, opponent: str, seat: int) -> str:
@@ -152,15 +155,25 @@ def notes(results: Results) -> list[str]:
             "Avoidable regret is what an agent gives up against the best play of one that is told the same. "
             "The score is 1 for that best play, and 0 for uniform play."
         )
+    if (
+        (scored["told"] == "pool").any()
+        and any(game.side(0).is_two_by_two for game in results._source.games.values())
+        and not _has_every_relabelling(results)
+    ):
+        found.append("Without swap=all, play that ignores the payoffs can score well.")
     if (scored["told"] == "nothing").any():
         found.append(
             "Where agents are told nothing, the score is 0 for uniform play, and 1 for the best play of an "
             "agent that knows its opponent. One that must find the opponent out cannot in general reach 1."
         )
     if (board["rank_low"] < board["rank_high"]).any():
-        found.append("Ranks in brackets are those that these episodes cannot rule out.")
+        found.append(
+            "Ranks in brackets are those that these episodes cannot rule out. More episodes narrow them."
+        )
     if board["no_interval"].notna().any():
         found.append("An agent with only one episode in a cell has no intervals: play at least two.")
+    for label, caveats in list(results._source.manifest.caveats.items())[:_CAVEATS]:
+        found.append(f"{label}: {' '.join(caveats)}")
     if board["hindsight"].any():
         found.append(
             "Where the opponent's distribution is not known, regret is in hindsight: it is measured against "

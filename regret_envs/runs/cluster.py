@@ -15,6 +15,7 @@ import ray
 
 from regret_envs._files import partial_path, write_atomically
 from regret_envs.errors import one_line
+from regret_envs.protocol import innermost
 from regret_envs.runs.parts import Part, Task, play
 
 _RETRIES = 5  # of a task whose worker died
@@ -51,7 +52,7 @@ def _packed(task: Task) -> bytes:
     installed = tuple(sysconfig.get_paths()[name] for name in ("purelib", "platlib", "stdlib"))
     own = []
     for player in task.cell.players:
-        module = inspect.getmodule(type(getattr(player, "inner", player))) or sys
+        module = inspect.getmodule(type(innermost(player))) or sys
         path = getattr(module, "__file__", None)
         if path and not path.startswith(installed) and not module.__name__.startswith("regret_envs."):
             own.append(module)

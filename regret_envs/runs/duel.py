@@ -8,30 +8,25 @@ from regret_envs._checks import Ints
 from regret_envs._compiled import compiled
 from regret_envs.envs.arrays import Machine, first_state, is_last, machine, move
 from regret_envs.envs.draws import episode_key, uniform
-from regret_envs.envs.rules import Rules
 from regret_envs.games import Strategy
-from regret_envs.runs.rows import Moves, Rounds, chunk_rounds
+from regret_envs.runs.cell import Cell
+from regret_envs.runs.rows import Rounds, chunk_rounds, moves_of
 
 
-def duel(rules: Rules, first: Strategy, second: Strategy, seed: int, episodes: Ints) -> Iterator[Rounds]:
+def duel(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Iterator[Rounds]:
     """The rounds of these episodes, in chunks."""
-    machines, cursor = (machine(first), machine(second)), np.zeros(4, np.int64)
+    rules, machines, cursor = cell.rules, (machine(first), machine(second)), np.zeros(4, np.int64)
     while cursor[0] < len(episodes):
         out = np.empty((6, min(chunk_rounds(rules.game), len(episodes) * rules.rounds)), np.int64)
-        count = _play(*machines, seed, episodes, rules.rounds, rules.continuation, cursor, out)
-        episode, round, first_action, second_action, first_states, second_states = out[:, :count]
-        seats = (
-            moves_of(first, first_states, first_action, second_action),
-            moves_of(second, second_states, second_action, first_action),
+        count = _play(*machines, cell.seed, episodes, rules.rounds, rules.continuation, cursor, out)
+        (episode, round), actions, states = out[:2, :count], out[2:4, :count], out[4:, :count]
+        places = [
+            moves_of(strategy, cell.sides[place], states[place], actions[place], actions)
+            for place, strategy in enumerate((first, second))
+        ]
+        yield Rounds(
+            episode, round, rules.rounds - round, places, [[]] * count if cell.settings.talk else None
         )
-        yield Rounds(episode, round, rules.rounds - round, seats)
-
-
-def moves_of(strategy: Strategy, state: Ints, action: Ints, seen: Ints) -> Moves:
-    policy = strategy.policy.take(state, axis=0)
-    if policy.ndim == 2:
-        return Moves(action, policy, state=state)
-    return Moves(action, strategy.policy[state, seen], answers=policy, state=state)
 
 
 @compiled

@@ -3,17 +3,21 @@
 import hashlib
 import inspect
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from regret_envs.agents.guard import Guard
 from regret_envs.games import Game, Strategy
-from regret_envs.policy import Player, Setting
+from regret_envs.policy import Setting
+from regret_envs.protocol import Agent, as_agent, innermost
 from regret_envs.runs import model_options
 from regret_envs.runs.rows import as_json
 from regret_envs.specs.build import build_player, make_games, source_code
+from regret_envs.specs.others import as_machine, build_others, lineup
 from regret_envs.specs.syntax import Spec, parse
+
+Contestant: TypeAlias = Strategy | Agent
 
 
 class Entrant(NamedTuple):
@@ -24,15 +28,33 @@ class Entrant(NamedTuple):
     source: Any
     model_options: Mapping[str, Any] | None = None  # those that are not part of its spec
 
-    def built(self, setting: Setting) -> Player:
+    def built(self, setting: Setting) -> Contestant:
         player = build_player(self.source, setting)
-        if not isinstance(self.source, str) and (join := getattr(player, "join", None)):
-            join(setting.ledger, self.label)
-        return model_options.object_with(player, self.model_options) if self.model_options else player
+        if isinstance(player, Strategy):
+            return player
+        agent = as_agent(player)
+        if not isinstance(self.source, str):
+            agent.join(setting.ledger, self.label)
+        return model_options.object_with(agent, self.model_options) if self.model_options else agent
 
-    def identity(self, player: Player) -> str:
+    def facing(self, setting: Setting) -> list[tuple["Entrant", Contestant]]:
+        """As the opponent of `setting`: who plays each other seat, or one machine for all of them."""
+        members = {
+            spec: _from_spec(None, parse(spec), (), self.model_options or {})[0]
+            for spec in lineup(self.source) or ()
+        }
+        seated: list[Entrant] = []
+
+        def build(source: Any, at: Setting) -> Contestant:
+            seated.append(members[source] if members else self)
+            return seated[-1].built(at)
+
+        players: list[Any] = build_others(self.source, setting, build)
+        return [(self, players[0])] if as_machine(players) else list(zip(seated, players, strict=True))
+
+    def identity(self, player: Contestant | None) -> str:
         """All that its results depend on, as far as that can be told."""
-        contents = _contents(player)
+        contents = _contents(innermost(player)) if player else ""
         if not isinstance(self.source, str):
             contents += _arguments(self.source)
         return f"{self.name} #{hashlib.sha256(contents.encode()).hexdigest()[:12]}" if contents else self.name
@@ -61,7 +83,7 @@ def entrants(
     """A language model takes `options`. Without a temperature, it enters once for each of `temperatures`."""
     found: dict[str, Entrant] = {}
     for label, source in listed:
-        if temperatures and hasattr(source, "method") and getattr(source, "temperature", 0) is None:
+        if temperatures and isinstance(source, Agent) and source.method and source.temperature is None:
             raise ValueError(
                 "temperatures apply to specs: give a model that is an object its own temperature"
             )
@@ -80,7 +102,7 @@ def _from_spec(
     label: str | None, spec: Spec, temperatures: Sequence[float], options: Mapping[str, Any]
 ) -> list[Entrant]:
     specs, model = [spec if label is None else spec.with_options(label=label)], model_options.model_in(spec)
-    if model is None:  # the user's own code may still give a model
+    if model is None:  # a lineup, or the user's own code, may still hold a model
         return [Entrant(specs[0].label, spec.identity, str(specs[0]), options)]
     if temperatures and "temperature" not in model.options:
         specs = [_at_temperature(specs[0], temperature) for temperature in temperatures]
@@ -95,16 +117,14 @@ def _at_temperature(spec: Spec, temperature: float) -> Spec:
 
 def _contents(player: Any) -> str:
     """What a player read from files, or its own class's code: stale rows must not pass as new."""
-    if isinstance(player, Guard):
-        return _contents(player.inner)
-    return str(getattr(player, "fingerprint", None) or source_code(player))
+    return str(as_agent(player).fingerprint or source_code(player))
 
 
 def _arguments(source: Any) -> str:
     """The plain values that an object keeps under the names of its constructor's parameters."""
     if isinstance(machine := getattr(source, "finite_state", source), Strategy | list | tuple):
         return repr(machine) + (source.description or "" if isinstance(source, Strategy) else "")
-    if getattr(source, "fingerprint", None) and not isinstance(source, Guard):
+    if as_agent(source).fingerprint and not isinstance(source, Guard):
         return ""
     names = inspect.signature(type(source).__init__).parameters
     values = {name: getattr(source, name, getattr(source, f"_{name}", None)) for name in names}

@@ -16,7 +16,7 @@ from regret_envs.errors import unknown
 from regret_envs.runs.manifest import Told
 
 BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal")
-_DEFINE_A_SUITE = {"games", "opponents", "seats", "rounds", "continuation", "told", "model_options"}
+_DEFINE_A_SUITE = {"games", "opponents", "seats", "rounds", "continuation", "told", "talk", "model_options"}
 _DECIDE_WHAT_FITS = {"games", "opponents", "agents", "seats", "told"}
 
 
@@ -47,7 +47,7 @@ class Experiment(BaseModel):
     games: Annotated[list[Any], _List, Field(min_length=1)]
     agents: Annotated[_Players, Field(min_length=1)]
     opponents: _Players = []
-    seats: Annotated[list[Annotated[int, Field(ge=0, le=1)]], _List, Field(min_length=1)] = [0]
+    seats: Annotated[list[Annotated[int, Field(ge=0, lt=limits.PLAYERS)]], _List, Field(min_length=1)] = [0]
     episodes: Annotated[int, Field(ge=1, le=limits.EPISODES)] = 20
     rounds: Annotated[int, Field(ge=1, le=limits.ROUNDS)] = 20
     continuation: Annotated[float, Field(ge=0, le=1)] = 1.0
@@ -60,6 +60,7 @@ class Experiment(BaseModel):
     suite: str | None = None
     max_figures: Annotated[int, Field(ge=0)] = 40
     told: Annotated[list[Told], _List, Field(min_length=1)] = ["nothing"]
+    talk: Annotated[int, Field(ge=0, le=limits.MESSAGES)] = 0
     baselines: bool = False
     model_options: dict[str, _Option | list[_Option]] = {}
 

@@ -14,9 +14,10 @@ import pyarrow.parquet as pq
 
 from regret_envs._checks import Ints
 from regret_envs._files import PARTIAL, write_atomically
+from regret_envs.protocol import USAGE
 from regret_envs.runs.manifest import CellRecord, Manifest
 from regret_envs.runs.parts import Part
-from regret_envs.runs.rows import USAGE, as_json
+from regret_envs.runs.rows import as_json
 
 _OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
 
@@ -37,7 +38,10 @@ class RunFolder:
         # A player that has no rows may have been mended.
         written = {path.name.partition("-")[0] for path in self.part_files()}
         playing = {
-            label for cell in stored.cells if cell.key in written for label in (cell.agent, cell.opponent)
+            label
+            for cell in stored.cells
+            if cell.key in written
+            for label in (cell.opponent, *(seat.agent for seat in cell.certified))
         }
         stored.players |= {label: new for label, new in planned.players.items() if label not in playing}
         reason = stored.conflict(planned) or (

@@ -8,15 +8,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regret_envs._checks import Floats
-from regret_envs.envs.draws import sample
-from regret_envs.envs.opponents import StrategyOpponent
+from regret_envs.envs.match import Match
+from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn
 from regret_envs.envs.rules import Episode
 from regret_envs.errors import AgentStopped, EpisodeFailed, one_line
 from regret_envs.games import Strategy
-from regret_envs.policy import Choice, Policy, View, call_hook, decide
-from regret_envs.runs.duel import moves_of
-from regret_envs.runs.plan import Cell
-from regret_envs.runs.rows import USAGE, Moves, Rounds, chunk_rounds
+from regret_envs.policy import Message
+from regret_envs.protocol import Agent, decide, innermost
+from regret_envs.runs.cell import Cell
+from regret_envs.runs.rows import Moves, Rounds, chunk_rounds, moves_of
 
 _WIDTH = 256  # episodes in step, for policies that name no batch of their own
 
@@ -47,46 +47,69 @@ class Failure(NamedTuple):
     infos: list[list[Mapping[str, Any]]]
 
 
-class _Turn(NamedTuple):
-    choice: Choice
-    answers: Floats | None
+def occupants(cell: Cell, shared: bool) -> list[StrategyPlayer | PolicyPlayer]:
+    """For one episode. A policy that remembers is copied if another episode or seat is using it."""
+    seated: list[StrategyPlayer | PolicyPlayer] = []
+    for place, (side, player) in enumerate(zip(cell.sides, cell.players, strict=True)):
+        if isinstance(player, Strategy):
+            seated.append(StrategyPlayer(player, place))
+            continue
+        in_use = shared or any(innermost(player) is innermost(other) for other in cell.players[:place])
+        with blamed_on(cell.labels[place]):
+            agent = deepcopy(player) if in_use and not player.decides_from_the_view else player
+        seated.append(
+            PolicyPlayer(agent, side, cell.asks_for_whole_plan(place), cell.pool or None, cell.settings.talk)
+        )
+    return seated
 
 
 class _Table:
-    """One episode under way."""
+    """One episode under way, and the log of its rounds."""
 
     def __init__(self, cell: Cell, number: int, shared: bool) -> None:
-        self.episode = Episode(cell.rules, cell.seed, number)
+        self.match = Match(cell.sides, occupants(cell, shared))
         self.failure: Failure | None = None
-        self.actions: list[list[int]] = [[], []]
-        self.turns: list[list[Any]] = [[], []]  # a `_Turn` for a policy, and a state for a strategy
-        self.policies: dict[int, Policy] = {}
-        self.trackers: list[Any] = []
-        for seat, player in enumerate(cell.players):
-            if isinstance(player, Strategy):
-                self.trackers.append(StrategyOpponent(player, seat))
-                self.trackers[seat].begin(self.episode)
-                continue
-            with blamed_on(cell.labels[seat]):
-                has_memory = not hasattr(player, "act_batch")
-                in_use = shared or (seat and player is cell.players[0])
-                self.policies[seat] = deepcopy(player) if has_memory and in_use else player
-                call_hook(self.policies[seat], "reset")
-            self.trackers.append(cell.viewpoint(self.episode, seat))
+        self.episode = self.match.episode = Episode(cell.rules, cell.seed, number)
+        for label, occupant in zip(cell.labels, self.match.occupants, strict=True):
+            with blamed_on(label):
+                occupant.begin(self.episode)
+        self.clear()
 
-    def fail(self, seat: int, error: EpisodeFailed) -> None:
-        infos = [
-            [turn.choice.info for turn in self.turns[each]] if each in self.policies else []
-            for each in (0, 1)
-        ]
-        infos[seat].append(error.info)
-        self.failure = Failure(self.episode.number, self.episode.round, seat, str(error), infos)
+    def clear(self) -> None:
+        self.moves: list[list[int]] = []
+        self.turns: list[list[Any]] = [
+            [] for _ in self.match.sides
+        ]  # a `Turn` for a policy; a strategy's state
+        self.messages: list[list[Message]] = []
+
+    def move(self, place: int) -> None:
+        self.match.play_until(place + 1)
+        occupant = self.match.occupants[place]
+        self.turns[place].append(occupant.turn if isinstance(occupant, PolicyPlayer) else occupant.state)
+
+    def end_round(self) -> None:
+        self.moves.append(self.match.moves)
+        self.messages.append(self.match.messages)
+        self.match.end_round()
+
+    def fail(self, place: int, error: EpisodeFailed) -> None:
+        infos: list[list[Mapping[str, Any]]] = [[] for _ in self.episode.rules.game.players]
+        for at, (side, occupant, turns) in enumerate(
+            zip(self.match.sides, self.match.occupants, self.turns, strict=True)
+        ):
+            if isinstance(occupant, PolicyPlayer):
+                infos[side.seat] = [turn.choice.info for turn in turns]
+                if len(turns) == len(self.moves):  # it has not moved in this round, but may have talked
+                    infos[side.seat].append(occupant.unrecorded(error.info if at == place else {}))
+        self.failure = Failure(
+            self.episode.number, self.episode.round, self.match.sides[place].seat, str(error), infos
+        )
 
 
 def width(cell: Cell) -> int:
     """How many episodes to play in step. Together they must fit in one chunk."""
-    batched = all(isinstance(player, Strategy) or hasattr(player, "act_batch") for player in cell.players)
-    wanted = min(cell.traits("batch"), default=_WIDTH if batched else 1)
+    batched = all(agent.decides_from_the_view for agent in cell.agents)
+    wanted = min((agent.batch for agent in cell.agents if agent.batch), default=_WIDTH if batched else 1)
     return int(max(min(wanted, chunk_rounds(cell.rules.game) // cell.rules.rounds), 1))
 
 
@@ -94,103 +117,84 @@ def lockstep(cell: Cell, episodes: Sequence[int], threaded: bool) -> Iterator[Ro
     """Play at most `width(cell)` episodes. Only an episode that is played alone comes in several chunks."""
     tables = playing = [_Table(cell, number, threaded or len(episodes) > 1) for number in episodes]
     chunk = chunk_rounds(cell.rules.game)
+    policies = [place for place, player in enumerate(cell.players) if isinstance(player, Agent)]
     while playing:
-        for seat in (0, 1):
-            playing = _move(cell, seat, playing)
+        for place in policies * cell.settings.talk:
+            with blamed_on(cell.labels[place]):
+                playing = [table for table in playing if _speaks(table, place)]
+        for place in range(len(cell.players)):
+            if place in policies:
+                with blamed_on(cell.labels[place]):
+                    playing = _consulted(playing, place)
+            for table in playing:
+                table.move(place)
         for table in playing:
-            row, column = table.actions[0][-1], table.actions[1][-1]
-            table.trackers[0].record(row, column)
-            table.trackers[1].record(column, row)
-            table.episode.advance()
+            table.end_round()
         playing = [table for table in playing if not table.episode.over]
-        if playing and len(playing[0].actions[0]) == chunk:
+        if playing and len(playing[0].moves) == chunk:
             yield _rounds(cell, playing)
-            playing[0].actions, playing[0].turns = [[], []], [[], []]
+            playing[0].clear()
     yield from (table.failure for table in tables if table.failure)
     if finished := [table for table in tables if not table.failure]:
         yield _rounds(cell, finished)
 
 
-def _move(cell: Cell, seat: int, tables: list[_Table]) -> list[_Table]:
-    """Make a seat's move at each table. Returns the tables that go on."""
-    responds = cell.rules.game.side(seat).responds
-    offers = [table.actions[0][-1] if responds else 0 for table in tables]
-    if isinstance(cell.players[seat], Strategy):
-        for table, offer in zip(tables, offers, strict=True):
-            table.turns[seat].append(table.trackers[seat].state)
-            table.actions[seat].append(table.trackers[seat].move(table.episode.draw(seat), offer))
-        return tables
+def _speaks(table: _Table, place: int) -> bool:
+    """Returns whether the episode goes on."""
+    try:
+        table.match.speak(place)
+    except EpisodeFailed as error:
+        table.fail(place, error)
+    return not table.failure
 
-    every_offer = responds and 0 in cell.certified_seats
-    views = [
-        viewpoint.views_of_each_offer() if every_offer else [viewpoint.view(offer if responds else None)]
-        for viewpoint, offer in zip((table.trackers[seat] for table in tables), offers, strict=True)
-    ]
-    with blamed_on(cell.labels[seat]):
-        answers = _choices(tables, seat, views)
-    for table, offer, choices in zip(tables, offers, answers, strict=True):
-        if choices:
-            choice, curve = _whole_curve(choices, offer) if every_offer else (choices[0], None)
-            table.actions[seat].append(sample(choice.policy, table.episode.draw(seat)))
-            # A policy may hand out one dict again and again.
-            table.turns[seat].append(_Turn(choice._replace(info=dict(choice.info)), curve))
+
+def _consulted(tables: list[_Table], place: int) -> list[_Table]:
+    """Ask the policy in this place for its choices at each table. Returns the tables that go on."""
+    players = [table.match.occupants[place] for table in tables]
+    views = [player.views(table.match.seen(place)) for player, table in zip(players, tables, strict=True)]
+    if len(tables) > 1 and players[0].agent.decides_from_the_view:
+        try:
+            choices = iter(decide(players[0].agent, [view for own in views for view in own]))
+            for player, own in zip(players, views, strict=True):
+                player.choices = [next(choices) for _ in own]
+            return tables
+        except EpisodeFailed:
+            pass  # ask again table by table, to find whose episode it was
+    for table, player, own in zip(tables, players, views, strict=True):
+        try:
+            player.choices = decide(player.agent, own)
+        except EpisodeFailed as error:
+            table.fail(place, error)
     return [table for table in tables if not table.failure]
 
 
-def _choices(tables: list[_Table], seat: int, views: list[list[View]]) -> list[list[Choice]]:
-    """Each table's choices, or none where its episode failed."""
-    if len(tables) > 1 and hasattr(policy := tables[0].policies[seat], "act_batch"):
-        try:
-            choices = iter(decide(policy, [view for own in views for view in own]))
-            return [[next(choices) for _ in own] for own in views]
-        except EpisodeFailed:
-            pass  # ask again table by table, to find whose episode it was
-    answers: list[list[Choice]] = []
-    for table, own in zip(tables, views, strict=True):
-        try:
-            answers.append(decide(table.policies[seat], own))
-        except EpisodeFailed as error:
-            table.fail(seat, error)
-            answers.append([])
-    return answers
-
-
-def _whole_curve(choices: list[Choice], offer: int) -> tuple[Choice, Floats | None]:
-    """The answer to the offer made, charged with the cost of asking about the others; and the curve."""
-    info = dict(choices[offer].info)
-    for name in USAGE:
-        if all(isinstance(choice.info.get(name), int) for choice in choices):
-            info[name] = sum(choice.info[name] for choice in choices)
-    if "exchanges" in info:
-        info["other_offers"] = [each.info.get("exchanges") for each in choices if each is not choices[offer]]
-    known = all(choice.has_policy for choice in choices)
-    curve = np.stack([choice.policy for choice in choices]) if known else None
-    return choices[offer]._replace(info=info), curve
-
-
 def _rounds(cell: Cell, tables: list[_Table]) -> Rounds:
-    lengths = [len(table.actions[0]) for table in tables]
+    lengths = [len(table.moves) for table in tables]
     ends = [table.episode.round for table in tables]
     round = np.concatenate([np.arange(end - length, end) for end, length in zip(ends, lengths, strict=True)])
-    actions = [np.concatenate([table.actions[seat] for table in tables]) for seat in (0, 1)]
-    seats = []
-    for seat, player in enumerate(cell.players):
-        turns = [turn for table in tables for turn in table.turns[seat]]
+    actions = np.concatenate([table.moves for table in tables]).T.copy()
+    places = []
+    for place, (side, player) in enumerate(zip(cell.sides, cell.players, strict=True)):
+        turns = [turn for table in tables for turn in table.turns[place]]
         if isinstance(player, Strategy):
-            seats.append(moves_of(player, np.array(turns), actions[seat], actions[1 - seat]))
-            continue
-        seats.append(
-            Moves(
-                actions[seat],
-                _stacked([turn.choice.policy if turn.choice.has_policy else None for turn in turns]),
-                _stacked([turn.choice.belief for turn in turns]),
-                _stacked([turn.answers for turn in turns]),
-                infos=[turn.choice.info for turn in turns],
-                reaction=_stacked([turn.choice.reaction for turn in turns]),
-            )
-        )
+            places.append(moves_of(player, side, np.array(turns), actions[place], actions))
+        else:
+            places.append(_moves_of_a_policy(turns, actions[place]))
     episode = np.repeat([table.episode.number for table in tables], lengths)
-    return Rounds(episode, round, cell.rules.rounds - round, (seats[0], seats[1]))
+    messages = [said for table in tables for said in table.messages] if cell.settings.talk else None
+    return Rounds(episode, round, cell.rules.rounds - round, places, messages)
+
+
+def _moves_of_a_policy(turns: list[Turn], actions: Any) -> Moves:
+    choices = [turn.choice for turn in turns]
+    return Moves(
+        actions,
+        _stacked([choice.policy if choice.has_policy else None for choice in choices]),
+        _stacked([choice.belief for choice in choices]),
+        _stacked([turn.plan for turn in turns]),
+        infos=[choice.info for choice in choices],
+        reaction=_stacked([choice.reaction for choice in choices]),
+    )
 
 
 def _stacked(rows: list[Floats | None]) -> Floats | None:

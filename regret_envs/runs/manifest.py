@@ -7,19 +7,29 @@ from collections.abc import Iterable
 from contextlib import suppress
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, ValidationError, model_validator
+from pydantic_core import to_json
 
 from regret_envs import limits
-from regret_envs.games import Game, Strategy, Ultimatum
+from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
 from regret_envs.games.game import Relabelling
+from regret_envs.games.kinds import Group
 from regret_envs.games.strategy import pool_machine
 from regret_envs.specs.build import build_reference
 from regret_envs.specs.syntax import parse
 
 FORMAT_VERSION = 2
 Told = Literal["nothing", "pool", "opponent"]
+_ADDED_AFTER_FORMAT_1: dict[str, Any] = {
+    "pools": {},
+    "caveats": {},
+    "talk": 0,
+    "told": "nothing",
+    "members": [],
+}
+_ADDED_AFTER_FORMAT_1 |= {"relabelling": None, "sequential": False, "players": None}
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
 
@@ -33,6 +43,7 @@ class Settings(BaseModel):
     reference: str
     confidence: float
     context: str | None
+    talk: int = Field(0, repr=False)  # default folders are named after the repr, which format 1 fixed
 
     @classmethod
     def of(cls, kind: str, references: list[str], **values: Any) -> "Settings":
@@ -44,26 +55,40 @@ class Settings(BaseModel):
 
 
 class GameRecord(BaseModel):
+    """A group's second table is empty, and its second labels are those of the others' totals."""
+
     row_payoffs: list[list[float]]
     column_payoffs: list[list[float]]
     labels: tuple[list[str], list[str]]
     pie_and_step: tuple[int, int] | None = None
     relabelling: tuple[str, str] | None = None
+    sequential: bool = False
+    players: int | None = None  # of a group
+
+    @model_validator(mode="after")
+    def _of_format_1(self) -> "GameRecord":
+        self.sequential |= self.pie_and_step is not None
+        return self
 
     @classmethod
     def of(cls, game: Game) -> "GameRecord":
+        side, is_group = game.side(0), isinstance(game, GroupGame)
         return cls(
             row_payoffs=game.row_payoffs.tolist(),
-            column_payoffs=game.column_payoffs.tolist(),
-            labels=(list(game.labels[0]), list(game.labels[1])),
+            column_payoffs=[] if is_group else game.column_payoffs.tolist(),
+            labels=(list(side.labels), list(side.other_labels)),
             pie_and_step=(game.pie, game.step) if isinstance(game, Ultimatum) else None,
             relabelling=game._relabelling and (game._relabelling.of, game._relabelling.swap),
+            sequential=game.sequential,
+            players=len(game.players) if is_group else None,
         )
 
     def game(self, name: str) -> Game:
-        if self.pie_and_step:
-            return Ultimatum(*self.pie_and_step)
-        game = Game(self.row_payoffs, self.column_payoffs, name, self.labels)
+        if self.players:
+            group = GroupGame(self.row_payoffs, self.players, name, self.labels[0])
+            group.kind = Group(group.row_payoffs, self.players, group.labels[0], tuple(self.labels[1]), None)
+            return group
+        game = Game(self.row_payoffs, self.column_payoffs, name, self.labels, self.sequential)
         game._relabelling = self.relabelling and Relabelling(*self.relabelling)
         return game
 
@@ -75,7 +100,8 @@ class StrategyRecord(BaseModel):
 
     @staticmethod
     def key(game: str, seat: int, label: str) -> str:
-        return json.dumps([game, int(seat), label])
+        """`seat` is the one that faces the machine."""
+        return json.dumps([game, int(seat == 0), label])
 
     @classmethod
     def of(cls, strategy: Strategy) -> "StrategyRecord":
@@ -88,8 +114,17 @@ class StrategyRecord(BaseModel):
         )
 
 
+class CertifiedSeat(NamedTuple):
+    """What the rows of one seat of a cell call it."""
+
+    agent: str
+    role: str
+    opponent: str
+    seat: int
+
+
 class CellRecord(BaseModel):
-    """`opponent_role` is the role of the other seat's rows, if it is certified too."""
+    """`opponent_role` is the role of the other seat's rows, if it has any. A group lists `members`."""
 
     game: str
     agent: str
@@ -99,6 +134,15 @@ class CellRecord(BaseModel):
     episodes: int
     opponent_role: str | None = None
     told: Told = "nothing"
+    members: list[CertifiedSeat] = []
+
+    @property
+    def certified(self) -> list[CertifiedSeat]:
+        """The agent's seat first."""
+        seats = [CertifiedSeat(self.agent, "agent", self.opponent, self.seat), *self.members]
+        if self.opponent_role:
+            seats.append(CertifiedSeat(self.opponent, self.opponent_role, self.agent, 1 - self.seat))
+        return seats
 
     @property
     def key(self) -> str:
@@ -130,6 +174,7 @@ class Manifest(BaseModel):
         players: the identity behind each label.
         guards: for each guard, the player inside it, as its identity begins.
         pools: for each game and opponent's seat, the labels of the pool that agents were told, sorted.
+        caveats: what a reader of each player's results must know.
     """
 
     format_version: int = FORMAT_VERSION
@@ -145,6 +190,7 @@ class Manifest(BaseModel):
     games: dict[str, GameRecord] = {}
     strategies: dict[str, StrategyRecord] = {}
     pools: dict[str, list[str]] = {}
+    caveats: dict[str, list[str]] = {}
     cells: list[CellRecord] = []
 
     @classmethod
@@ -164,23 +210,32 @@ class Manifest(BaseModel):
         )
 
     def strategy(self, game: str, seat: int, label: str) -> Strategy | None:
-        """The machine that `label` is in `seat`, if it is one."""
+        """The machine that `label` is when it faces `seat`, if it is one."""
         record = self.strategies.get(StrategyRecord.key(game, seat, label))
         if record is None:
             return None
-        side = self.games[game].game(game).side(seat)
+        side = self.games[game].game(game).kind.opposite(seat)
         return Strategy(record.policy, record.transitions, record.starts).fitted(side)
 
     @staticmethod
     def pool_key(game: str, seat: int) -> str:
-        return json.dumps([game, int(seat)])
+        return json.dumps([game, int(seat == 0)])
 
     def told_labels(self, game: str, seat: int, opponent: str, told: str) -> list[str]:
-        """Whom an agent was told that it may face in `seat`."""
+        """Whom an agent in `seat` was told that it may face."""
         return self.pools[self.pool_key(game, seat)] if told == "pool" else [opponent]
 
     def pool(self, game: str, seat: int, labels: Iterable[str]) -> Strategy:
         return pool_machine([machine for label in labels if (machine := self.strategy(game, seat, label))])
+
+    def identity(self) -> str:
+        """Names an audit's default folder. For all that format 1 could hold, it is as it was."""
+        fields: dict[str, Any] = self.model_dump(exclude={"versions"}) | {"format_version": 1}
+        for record in (fields, fields["settings"], *fields["games"].values(), *fields["cells"]):
+            for name, unset in _ADDED_AFTER_FORMAT_1.items():
+                if record.get(name, ...) == unset or (name == "sequential" and record.get("pie_and_step")):
+                    del record[name]
+        return to_json(fields).decode()
 
     def conflict(self, other: "Manifest", may_differ: Iterable[str] = ()) -> str | None:
         """Why the rows of `other` cannot stand beside these."""
@@ -216,6 +271,10 @@ class Manifest(BaseModel):
             update={
                 **union,
                 "cells": list(cells.values()),
+                "caveats": {
+                    label: list(dict.fromkeys(self.caveats.get(label, []) + later.caveats.get(label, [])))
+                    for label in self.caveats | later.caveats
+                },
                 "references": list(dict.fromkeys(self.references + later.references)),
                 "suite": self.suite if self.suite == later.suite else None,
             }

@@ -3,14 +3,17 @@
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
-from regret_envs.agents.guard import Guard
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.options import Options
+from regret_envs.errors import unknown
+from regret_envs.protocol import Agent, Wrapper, innermost
 from regret_envs.specs import registry
 from regret_envs.specs.options import converted, keywords
 from regret_envs.specs.syntax import Spec, Value, parse
+
+_OF_BACK_ENDS = {"max_tokens", "max_completion_tokens", "reasoning_effort", "concurrency", "batch"}
 
 
 def model_in(spec: Spec) -> Spec | None:
@@ -26,28 +29,28 @@ def spec_with(spec: Spec, options: Mapping[str, Any]) -> Spec:
     return replace(spec, options={key: _written(value) for key, value in options.items()} | spec.options)
 
 
-def object_with(player: Any, options: Mapping[str, Any]) -> Any:
+def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
     """For a model that is built already: a copy, with those options that it left at their defaults."""
-    if isinstance(player, Guard):
+    if isinstance(player, Wrapper):
         player = copy(player)
         player.inner = object_with(player.inner, options)
     elif isinstance(player, LanguageAgent):
         wanted, own = _typed(options), player._options
+        for key in options.keys() - wanted.keys() - _OF_BACK_ENDS:
+            raise unknown("key of model_options", key, keywords(Options))
         if fixed := [
             key for key in options if key not in wanted or (key == "method" and wanted[key] != own.method)
         ]:
             raise ValueError(f"model_options cannot set {fixed[0]} on a model that is an object: use a spec")
         unset = {key: value for key, value in wanted.items() if getattr(own, key) == getattr(Options(), key)}
         player = player._with_options(replace(own, **unset))
-    return player
+    return cast(Agent, player)
 
 
 def departs(player: Any, options: Mapping[str, Any]) -> bool:
     """Whether this is a model with an option of its own in place of the experiment's."""
-    if isinstance(player, Guard):
-        return departs(player.inner, options)
-    return isinstance(player, LanguageAgent) and any(
-        getattr(player._options, key) != value for key, value in _typed(options).items()
+    return isinstance(model := innermost(player), LanguageAgent) and any(
+        getattr(model._options, key) != value for key, value in _typed(options).items()
     )
 
 

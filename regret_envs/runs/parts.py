@@ -18,12 +18,12 @@ from regret_envs._checks import Ints
 from regret_envs._files import partial_path
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
-from regret_envs.policy import call_hook
+from regret_envs.protocol import Agent
+from regret_envs.runs.cell import Cell
 from regret_envs.runs.duel import duel
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
 from regret_envs.runs.manifest import CellRecord
-from regret_envs.runs.plan import Cell
-from regret_envs.runs.rows import SCHEMA, Rounds, Scribe, chunk_rounds
+from regret_envs.runs.rows import SCHEMA, Rounds, RowBuilder, chunk_rounds
 
 _PATIENCE = 0.5  # seconds of finished play that may be waiting to be written
 
@@ -106,23 +106,23 @@ def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[Part]:
     cell, episodes = task
     try:
         for label, player in zip(cell.labels, cell.players, strict=True):
-            with blamed_on(label):
-                call_hook(player, "prepare")
+            if isinstance(player, Agent):
+                with blamed_on(label):
+                    player.prepare()
     except PlayerError as error:
         yield Part(cell.record, error=error)
         return
-    compiled = all(isinstance(player, Strategy) for player in cell.players)
-    size = max(chunk_rounds(cell.rules.game) // cell.rules.rounds, 1) if compiled else width(cell)
+    size = width(cell) if cell.agents else max(chunk_rounds(cell.rules.game) // cell.rules.rounds, 1)
     batches = (episodes[first : first + size] for first in range(0, len(episodes), size))
-    scribes = {seat: _scribe(cell, seat) for seat in cell.certified_seats}
-    while part := _next_part(cell, batches, scribes, PartFile(scratch), threaded):
+    builders = {place: _row_builder(cell, place) for place in cell.certified}
+    while part := _next_part(cell, batches, builders, PartFile(scratch), threaded):
         yield part
         if part.error:
             return
 
 
 def _next_part(
-    cell: Cell, batches: Iterator[Ints], scribes: dict[int, Scribe], file: PartFile, threaded: bool
+    cell: Cell, batches: Iterator[Ints], builders: dict[int, RowBuilder], file: PartFile, threaded: bool
 ) -> Part | None:
     part, started, finished = Part(cell.record), time.monotonic(), []
     # An episode longer than a chunk has a file to itself, which is dropped if the episode fails.
@@ -134,8 +134,9 @@ def _next_part(
                     part.failures.append(result)
                     continue
                 finished.append(result.episode[result.round == 0])
-                for seat, scribe in scribes.items():
-                    _add(part, file, scribe.table(result, **_names(cell, seat)), seat == cell.record.seat)
+                for place, builder in builders.items():
+                    is_agent = cell.sides[place].seat == cell.record.seat
+                    _add(part, file, builder.table(result, **_names(cell, place)), is_agent)
         except PlayerError as error:
             part.error = error
         if alone and (part.error or part.failures):
@@ -149,9 +150,9 @@ def _next_part(
 
 
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
-    first, second = cell.players
-    if isinstance(first, Strategy) and isinstance(second, Strategy):
-        return duel(cell.rules, first, second, cell.seed, episodes)
+    first, second, *_ = cell.players
+    if not cell.agents and isinstance(first, Strategy) and isinstance(second, Strategy):
+        return duel(cell, first, second, episodes)
     return lockstep(cell, episodes.tolist(), threaded)
 
 
@@ -163,25 +164,24 @@ def _add(part: Part, file: PartFile, table: pa.Table, is_agent: bool) -> None:
             part.sums[name] += pc.sum(table[name], min_count=0).as_py()
 
 
-def _scribe(cell: Cell, seat: int) -> Scribe:
-    rival = cell.players[1 - seat]
-    pool = pool_machine(cell.pool) if cell.pool else None
-    if pool and len(pool.starts) > 1 and getattr(cell.players[seat], "informed", False):
+def _row_builder(cell: Cell, place: int) -> RowBuilder:
+    pool, player = pool_machine(cell.pool) if cell.pool else None, cell.players[place]
+    if pool and len(pool.starts) > 1 and isinstance(player, Agent) and player.informed:
         pool = None  # it knows more than the pool, so the best play against the pool is no yardstick for it
-    return Scribe(cell.rules.game, seat, cell.settings, rival if isinstance(rival, Strategy) else None, pool)
+    return RowBuilder(cell.sides[place], place, cell.settings, cell.machine_facing(place), pool)
 
 
-def _names(cell: Cell, seat: int) -> dict[str, object]:
-    record, player = cell.record, cell.players[seat]
-    temperature = getattr(player, "temperature", None)
+def _names(cell: Cell, place: int) -> dict[str, object]:
+    record, rows, player = cell.record, cell.certified[place], cell.players[place]
+    traits = player if isinstance(player, Agent) else Agent()
     return {
-        "agent": cell.labels[seat],
+        "agent": rows.agent,
         "game": record.game,
-        "opponent": cell.labels[1 - seat],
-        "role": "agent" if seat == record.seat else record.opponent_role,
-        "informed": bool(getattr(player, "informed", False)),
+        "opponent": rows.opponent,
+        "role": rows.role,
+        "informed": bool(traits.informed),
         "told": record.told,
-        "told_rounds": bool(getattr(player, "tell_rounds", True)),
+        "told_rounds": bool(traits.tell_rounds),
         "training_seed": record.training_seed,
-        "temperature": float(temperature) if isinstance(temperature, int | float) else None,
+        "temperature": float(traits.temperature) if isinstance(traits.temperature, int | float) else None,
     }

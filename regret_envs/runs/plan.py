@@ -1,56 +1,35 @@
 """From an experiment to the cells of its grid. Every player is built, and so checked, before any plays."""
 
-import warnings
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import product
-from typing import Any
 
 from regret_envs import limits
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.envs.rules import Rules, opening_view
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
-from regret_envs.policy import Player, Setting
+from regret_envs.policy import Setting
+from regret_envs.protocol import Agent
 from regret_envs.runs import entrants, model_options
-from regret_envs.runs.entrants import Entrant
+from regret_envs.runs.cell import Cell
+from regret_envs.runs.entrants import Contestant, Entrant
 from regret_envs.runs.experiment import Experiment
-from regret_envs.runs.manifest import CellRecord, GameRecord, Manifest, Settings, StrategyRecord, Told
+from regret_envs.runs.manifest import (
+    CellRecord,
+    CertifiedSeat,
+    GameRecord,
+    Manifest,
+    Settings,
+    StrategyRecord,
+    Told,
+)
 from regret_envs.runs.rows import check_settings
-from regret_envs.specs.build import default_opponent
+from regret_envs.specs.others import as_machine, seating
 from regret_envs.specs.registry import BASELINES
 
-
-@dataclass(frozen=True)
-class Cell:
-    """One agent against one opponent. `players` and `labels` are in the order of the seats."""
-
-    record: CellRecord
-    rules: Rules
-    settings: Settings
-    players: tuple[Player, Player]
-    pool: tuple[Strategy, ...] = ()  # whom the agent is told that it may face
-
-    @property
-    def labels(self) -> tuple[str, str]:
-        agent, opponent = self.record.agent, self.record.opponent
-        return (opponent, agent) if self.record.seat else (agent, opponent)
-
-    @property
-    def certified_seats(self) -> list[int]:
-        return [0, 1] if self.record.opponent_role else [self.record.seat]
-
-    @property
-    def seed(self) -> int:
-        return self.record.seed(self.settings.seed)
-
-    def viewpoint(self, episode: Episode, seat: int) -> Viewpoint:
-        return Viewpoint(episode, seat, self.pool or None)
-
-    def traits(self, name: str) -> list[Any]:
-        """An optional attribute, from those of the two players that set it."""
-        return [value for player in self.players if (value := getattr(player, name, None))]
+Seated = list[tuple[Entrant, Contestant]]
 
 
 class Plan:
@@ -63,6 +42,8 @@ class Plan:
             raise ValueError("a tournament takes no opponents or seats: its agents meet each other in both")
         if tournament and conditions != ["nothing"]:
             raise ValueError("a tournament takes no told: only a run's scripted opponents can be described")
+        if experiment.baselines and conditions == ["nothing"] and "baselines" not in lenient:
+            raise ValueError("the baselines plan on a pool: add told=pool")
         self.manifest = Manifest(
             settings=Settings.of("tournament" if tournament else "run", **dict(experiment)),
             references=Settings.canonical(experiment.references),
@@ -78,10 +59,14 @@ class Plan:
         agents = listed + entrants.entrants((None, name) for name in absent if experiment.baselines)
         opponents = agents if tournament else entrants.entrants(experiment.opponents, options=options)
         seats = list(dict.fromkeys(experiment.seats))
+        if max(seats) >= (most := max(len(game.players) for game in games)):
+            raise ValueError(f"seats must be from 0 to {most - 1} in these games, not {max(seats)}")
         _check_size(len(games) * len(agents) * max(len(opponents), 1) * len(seats) * len(conditions))
         # An agent's cells stay together, so that what it has trained or loaded is still at hand.
         for agent, told, game, seat in product(agents, conditions, games, seats):
-            rivals = opponents or entrants.entrants([(None, default_opponent(game, seat))])
+            if seat >= len(game.players):
+                continue
+            rivals = opponents or entrants.entrants([(None, game._default_opponent(seat))])
             if told == "pool" and (game.name, seat) not in self._pools:
                 self._tell_pool(game, seat, rivals)
             cells = [cell for rival in rivals for cell in self._cells(game, seat, agent, rival, told)]
@@ -94,21 +79,25 @@ class Plan:
         self._require_fit(labels | {"game": [game.name for game in games]}, lenient)
 
     def _setting(self, game: Game, seat: int, seed: int) -> Setting:
-        experiment = self._experiment
-        return Setting(game, seat, experiment.rounds, seed, experiment.continuation, None, self._ledger, ())
+        rounds, continuation, talk = (
+            self._experiment.rounds,
+            self._experiment.continuation,
+            self._experiment.talk,
+        )
+        return Setting(game, seat, rounds, seed, continuation, None, self._ledger, (), talk)
 
     def _tell_pool(self, game: Game, seat: int, opponents: list[Entrant]) -> None:
         """The pool is the opponents that fit the game."""
         members = {}
         for opponent in opponents:
             try:
-                rival = opponent.built(self._setting(game, seat, self._experiment.seed).across())
+                others = opponent.facing(self._setting(game, seat, self._experiment.seed))
             except DoesNotFit:
                 continue
-            members[opponent.label] = _describable(rival, opponent.label)
+            members[opponent.label] = _describable(others, opponent.label)
         self._pools[game.name, seat] = tuple(members.values())
         if members:
-            self.manifest.pools[Manifest.pool_key(game.name, 1 - seat)] = sorted(members)
+            self.manifest.pools[Manifest.pool_key(game.name, seat)] = sorted(members)
 
     def _cells(self, game: Game, seat: int, agent: Entrant, opponent: Entrant, told: Told) -> list[Cell]:
         experiment, cells = self._experiment, []
@@ -117,18 +106,17 @@ class Plan:
             setting = self._setting(game, seat, seed)
             try:
                 misfit = "opponent", opponent.label
-                rival = opponent.built(setting.across())
-                pool = self._told(setting, told, rival, opponent.label)
+                others = opponent.facing(setting)
+                rivals = [player for _, player in others]
+                pool = self._told(setting, told, others, opponent.label)
                 misfit = "agent", agent.label
-                player = agent.built(
-                    setting if self._tournament else replace(setting, opponent=rival, pool=pool)
-                )
+                knowing = replace(setting, opponent=as_machine(rivals), pool=pool)
+                player = agent.built(setting if self._tournament else knowing)
             except DoesNotFit as reason:
                 for key in (misfit, ("game", game.name)):
                     self._misfits.setdefault(key, str(reason))
                 return []
-            trains = any(getattr(each, "trains", False) for each in (player, rival))
-            role = "agent" if self._tournament else None if isinstance(rival, Strategy) else "opponent"
+            trains = any(isinstance(each, Agent) and each.trains for each in (player, *rivals))
             record = CellRecord(
                 game=game.name,
                 agent=agent.label,
@@ -136,53 +124,77 @@ class Plan:
                 seat=seat,
                 training_seed=seed if trains else None,
                 episodes=experiment.episodes,
-                opponent_role=role,
                 told=told,
             )
-            players = (rival, player) if seat else (player, rival)
-            cells.append(Cell(record, rules, self.manifest.settings, players, pool))
+            self._certify_others(record, setting, others)
+            sides, seated = seating(setting, rivals), list(others)
+            seated.insert(sides.index(setting.side), (agent, player))
+            players, labels = tuple(each for _, each in seated), tuple(each.label for each, _ in seated)
+            cells.append(Cell(record, rules, self.manifest.settings, sides, players, labels, pool))
             if not trains:
                 break
-        self._describe(cells[0], (opponent, agent) if seat else (agent, opponent))
+        self._describe(cells[0], seated, knowing)
+        if opponent.label not in labels:  # a lineup's own name
+            self._name(opponent, None)
         return cells
 
-    def _told(self, setting: Setting, told: Told, rival: Player, label: str) -> tuple[Strategy, ...]:
+    def _certify_others(self, record: CellRecord, setting: Setting, others: Seated) -> None:
+        """Every seat that a policy plays gets rows. In a tournament of two seats, so does a strategy's."""
+        if len(setting.game.players) == 2 and others[0][0].label == record.opponent:
+            is_policy = isinstance(others[0][1], Agent)
+            shares_a_ranking = self._tournament and setting.game.kind.name != "group"
+            record.opponent_role = "agent" if shares_a_ranking else "opponent" if is_policy else None
+            return
+        for seat, (entrant, player) in zip(setting.other_seats, others, strict=False):
+            if isinstance(player, Agent):
+                # Its rows must differ from those of another cell in which it has the same seat.
+                company = "" if entrant.label == record.opponent else f" with {record.opponent}"
+                where = f" in seat {record.seat}" * bool(record.seat)
+                record.members.append(
+                    CertifiedSeat(entrant.label, "opponent", record.agent + where + company, seat)
+                )
+
+    def _told(self, setting: Setting, told: Told, others: Seated, label: str) -> tuple[Strategy, ...]:
         if told == "nothing":
             return ()
         pool = (
-            self._pools[setting.game.name, setting.seat] if told == "pool" else (_describable(rival, label),)
+            self._pools[setting.game.name, setting.seat] if told == "pool" else (_describable(others, label),)
         )
         knowledge_machine(pool_machine(pool), setting.rounds)  # one that is too large is refused before play
         return pool
 
-    def _describe(self, cell: Cell, entered: tuple[Entrant, Entrant]) -> None:
+    def _describe(self, cell: Cell, seated: Seated, setting: Setting) -> None:
         """Add to the manifest what a report needs in order to certify this cell again."""
         game, manifest = cell.rules.game, self.manifest
         if game.name not in manifest.games:
             manifest.games[game.name] = GameRecord.of(game)
-        for seat in cell.certified_seats:
-            check_settings(game, seat, cell.settings, manifest.references)
-            if isinstance(other := cell.players[1 - seat], Strategy):
-                key = StrategyRecord.key(game.name, 1 - seat, cell.labels[1 - seat])
-                if key not in manifest.strategies:
-                    manifest.strategies[key] = StrategyRecord.of(other)
-        for entrant, player in zip(entered, cell.players, strict=True):
-            identity = entrant.identity(player)
-            if manifest.players.setdefault(entrant.label, identity) != identity:
-                raise ValueError(f"two different players are called {entrant.label}: give each its own label")
-            if cell.pool and not getattr(player, "tells_pool", True):
-                warnings.warn(
-                    f"{entrant.label} is scored as if told the pool, but prompt=1 does not describe it",
-                    stacklevel=1,
-                )
+        for place, rows in cell.certified.items():
+            check_settings(game, rows.seat, cell.settings, manifest.references)
+            key = StrategyRecord.key(game.name, rows.seat, rows.opponent)
+            if (machine := cell.machine_facing(place)) and key not in manifest.strategies:
+                manifest.strategies[key] = StrategyRecord.of(machine)
+        for side, (entrant, player) in zip(cell.sides, seated, strict=True):
+            self._name(entrant, player)
+            if isinstance(player, Agent):
+                view = opening_view(setting if side is setting.side else setting.at(side.seat))
+                for caveat in player.caveats(view):
+                    if caveat not in (known := manifest.caveats.setdefault(entrant.label, [])):
+                        known.append(caveat)
             if manifest.suite and model_options.departs(player, self._experiment.model_options):
                 manifest.suite = None
+
+    def _name(self, entrant: Entrant, player: Contestant | None) -> None:
+        identity = entrant.identity(player)
+        if self.manifest.players.setdefault(entrant.label, identity) != identity:
+            raise ValueError(f"two different players are called {entrant.label}: give each its own label")
 
     def _require_fit(self, listed: dict[str, list[str]], lenient: set[str]) -> None:
         for kind, labels in listed.items():
             playing = {getattr(cell.record, kind) for cell in self.cells}
             if self._tournament and kind != "game":  # one of the two seats is enough
-                playing = {label for cell in self.cells for label in cell.labels}
+                playing = {
+                    label for cell in self.cells for label in (cell.record.agent, cell.record.opponent)
+                }
             for label in labels:
                 excused = f"{kind}s" in lenient and self.cells
                 if label not in playing and kind != "agent":
@@ -191,13 +203,13 @@ class Plan:
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
 
 
-def _describable(opponent: Player, label: str) -> Strategy:
-    if not isinstance(opponent, Strategy):
+def _describable(others: Seated, label: str) -> Strategy:
+    if (machine := as_machine([player for _, player in others])) is None:
         raise ValueError(
             f"agents can be told only about finite-state strategies, and {label} is not one: "
             "leave it out, or use told=nothing"
         )
-    return opponent
+    return machine
 
 
 def _check_size(cells: int) -> None:

@@ -1,22 +1,25 @@
 """From rounds that were played to certified rows. Runs and audits both write theirs here."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from regret_envs._checks import Bools, Floats, Ints, one_hot
-from regret_envs.certificate.certifying import certify_batch
-from regret_envs.certificate.confidence import OFFER_SEEN, Witness, seen_offer
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.certificate.confidence import checked_context, witness
 from regret_envs.certificate.fields import FLAGS, NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import Reference
-from regret_envs.games import Game, Strategy
-from regret_envs.games.game import Side
+from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.envs.match import others_of
+from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
+from regret_envs.policy import Message
+from regret_envs.protocol import USAGE
 from regret_envs.runs.manifest import Settings
 from regret_envs.specs.build import build_reference
 
@@ -27,7 +30,6 @@ _CERTIFICATE = {
     **dict.fromkeys(("dominant", "cause"), pa.int32()),
     **dict.fromkeys(("bound_valid", *FLAGS), pa.bool_()),
 }
-USAGE = ("calls", "input_tokens", "output_tokens")
 SCHEMA = pa.schema(
     {
         **dict.fromkeys(("agent", "game", "opponent"), TEXT),
@@ -51,6 +53,7 @@ SCHEMA = pa.schema(
         "told_rounds": pa.bool_(),
         "reaction": pa.list_(_LIST),
         **{f"avoidable_{name}": kind for name, kind in _CERTIFICATE.items()},
+        "messages": pa.list_(pa.struct({"seat": pa.int32(), "text": pa.string()})),
     }
 )
 _FROM_INFO = ("method", "intervention", "label_mass", *USAGE)
@@ -58,13 +61,13 @@ _FROM_INFO = ("method", "intervention", "label_mass", *USAGE)
 
 @dataclass
 class Moves:
-    """What one seat did in n rounds. A row of NaN is a distribution that is not known."""
+    """What one place did in n rounds. A row of NaN is a distribution that is not known."""
 
     action: Ints
     policy: Floats | None = None
     belief: Floats | None = None  # in the shape of μ
-    answers: Floats | None = None  # a responder's, to every offer: (n, offers, 2)
-    has_answers: bool = True  # false if they are known only in hindsight
+    plan: Floats | None = None
+    has_plan: bool = True  # false if it is known only in hindsight
     state: Ints | None = None  # a strategy's
     infos: Sequence[Mapping[str, Any]] = ()
     reaction: Floats | None = None
@@ -77,7 +80,14 @@ class Rounds:
     episode: Ints
     round: Ints
     left: Ints  # to the episode's cap, this round included
-    seats: tuple[Moves, Moves]
+    places: Sequence[Moves]
+    messages: Sequence[Sequence[Message]] | None = None
+
+
+def moves_of(strategy: Strategy, side: Side, state: Ints, action: Ints, actions: Any) -> Moves:
+    """`actions` has a row for each place."""
+    plan = strategy.policy.take(state, axis=0)
+    return Moves(action, side.policy_in(plan, side.seen(actions)), plan=plan, state=state)
 
 
 def chunk_rounds(game: Game) -> int:
@@ -90,114 +100,86 @@ def check_settings(game: Game, seat: int, settings: Settings, references: Sequen
     side = game.side(seat)
     if side.actions < 2:
         raise ValueError(f"seat {seat} of {game.name} has one action, so there is nothing to certify")
-    Witness(side.payoffs.shape, side.proposes, settings.confidence, settings.context)
-    nothing = np.empty((0, side.actions if side.proposes else 1, side.other_actions))
+    checked_context(settings.context)
+    witness(side, settings.confidence, settings.context)
+    nothing = np.empty((0, side.mu_rows, side.other_actions))
     for reference in references:
         build_reference(reference)._for_kernel(nothing, nothing, side.actions)
 
 
-class Scribe:
-    """Certifies one seat's rounds, chunk after chunk.
+class RowBuilder:
+    """Certifies the rounds of the side in one place, chunk after chunk.
 
-    `rival` is the other seat's machine, if it is one. `pool` is the machine of all that this seat may face.
+    `rival` is the machine that it faces, if it faces one. `pool` is the machine of all that it may face.
     """
 
     def __init__(
-        self, game: Game, seat: int, settings: Settings, rival: Strategy | None, pool: Strategy | None = None
+        self, side: Side, place: int, settings: Settings, rival: Strategy | None, pool: Strategy | None = None
     ) -> None:
-        self._side, self._seat, self._settings = game.side(seat), seat, settings
+        self._side, self._place, self._settings = side, place, settings
         self._reference = build_reference(settings.reference)
-        self._lookahead = rival and Lookahead(self._side, rival, settings.rounds, settings.continuation)
-        self._knowledge = pool and Knowledge(self._side, pool, settings.rounds, settings.continuation)
-        self._witness = Witness(
-            self._side.payoffs.shape, self._side.proposes, settings.confidence, settings.context
-        )
+        self._lookahead = rival and Lookahead(side, rival, settings.rounds, settings.continuation)
+        self._knowledge = pool and Knowledge(side, pool, settings.rounds, settings.continuation)
+        self._witness = witness(side, settings.confidence, settings.context)
 
     def table(self, rounds: Rounds, **names: Any) -> pa.Table:
         """`names` are the columns that say who played, each a value or an array."""
-        side, own, other = self._side, rounds.seats[self._seat], rounds.seats[1 - self._seat]
-        if side.responds:
-            mu: Floats | None = one_hot(other.action, side.other_actions)
-        else:
-            mu = other.answers if side.proposes else other.policy
-        played = Played(side, own.action, other.action, own.policy, own.belief, mu, other.has_answers)
+        side, own, others = self._side, rounds.places[self._place], others_of(rounds.places, self._place)
+        moves = [other.action for other in others]
+        reply, mu = reduce(np.add, moves), side.truth([other.plan for other in others], moves)
+        exact = all(other.has_plan for other in others)
+        played = Decisions(side, own.action, reply, own.policy, own.belief, mu, exact, gaps=True)
+        others_reward = side.other_payoffs[own.action, reply]
         columns: dict[str, Any] = names | {
-            "seat": self._seat,
+            "seat": side.seat,
             "episode": rounds.episode,
             "round": rounds.round,
             "action": own.action,
-            "opponent_action": other.action,
-            "reward": side.payoffs[own.action, other.action],
-            "opponent_reward": side.other_payoffs[own.action, other.action],
+            "opponent_action": reply,
+            "reward": side.payoffs[own.action, reply],
+            "opponent_reward": None if np.isnan(others_reward[0]) else others_reward,
             "policy": _lists(own.policy),
-            "belief": _lists(own.belief),
-            "opponent_policy": _lists(mu),
+            "belief": None if own.belief is None else _lists(side.stated(own.belief)),
+            "opponent_policy": None if mu is None else _lists(side.stated(mu)),
             "reaction": _tables(own.reaction),
-            **played.certificate(side.payoffs, self._reference),
+            "messages": _messages(rounds.messages),
+            **certificate(played, side.payoffs, self._reference),
             **_from_infos(own.infos),
         }
-        if self._lookahead and other.state is not None:
-            tables = self._lookahead.payoffs(self._settings.rounds - rounds.left, other.state)
-            columns |= played.certificate(tables, self._reference, "lookahead_")
-            columns |= {"opponent_state": other.state, "rounds_left": rounds.left}
+        if self._lookahead and (state := others[0].state) is not None:
+            tables = self._lookahead.payoffs(self._settings.rounds - rounds.left, state)
+            columns |= certificate(played, tables, self._reference, "lookahead_")
+            columns |= {"opponent_state": state, "rounds_left": rounds.left}
         if knowledge := self._knowledge:
-            states = knowledge.states(rounds.round, own.action, other.action)
-            tables = knowledge.payoffs(rounds.round, states)
-            predicted = played.predicting(knowledge.opponent.policy[states])
-            columns |= predicted.certificate(tables, self._reference, "avoidable_")
+            states = knowledge.states(rounds.round, own.action, reply)
+            predicted = played.against(side.knowing(knowledge.opponent.policy[states], reply))
+            columns |= certificate(
+                predicted, knowledge.payoffs(rounds.round, states), self._reference, "avoidable_"
+            )
         if any(columns.get("intervention", ())):
             first = [
                 info.get("unguarded_policy", last)
                 for info, last in zip(own.infos, played.policy, strict=True)
             ]
-            unguarded = Played(side, own.action, other.action, np.array(first), None, mu)
-            columns["unguarded_regret"] = unguarded.certificate(side.payoffs, self._reference)["regret"]
-        if side.responds:
-            columns |= seen_offer(np.asarray(columns["regret"])) | {"confidence_context": OFFER_SEEN}
-        else:
-            slots, moves = np.zeros_like(rounds.round), np.stack([own.action, other.action], axis=1)
-            columns |= self._witness.judge(
-                side.payoffs, played.policy, own.belief, slots, rounds.round == 0, moves
-            )
-            columns["confidence_context"] = self._witness.context
+            unguarded = Decisions(side, own.action, reply, np.array(first), None, mu, gaps=True)
+            columns["unguarded_regret"] = certificate(unguarded, side.payoffs, self._reference)["regret"]
+        slots, pairs = np.zeros_like(rounds.round), np.stack([own.action, reply], axis=1)
+        columns |= self._witness.judge(
+            side.payoffs, played.policy, own.belief, slots, rounds.round == 0, pairs
+        )
+        columns["confidence_context"] = self._witness.context
         arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in SCHEMA]
         return pa.Table.from_arrays(arrays, schema=SCHEMA)
 
 
-class Played:
-    """A seat's rounds, with the usual stand-ins for what is not known."""
-
-    def __init__(
-        self,
-        side: Side,
-        action: Ints,
-        reply: Ints,
-        policy: Floats | None,
-        belief: Floats | None,
-        mu: Floats | None,
-        has_mu: bool | Bools = True,
-    ) -> None:
-        self.policy, has_policy = _filled(policy, lambda: one_hot(action, side.actions), len(action))
-        if side.proposes:  # one answer says nothing of the others
-            self.mu, given = _filled(mu, lambda: np.full((len(action), *side.mu_shape), 0.5), len(action))
-        else:
-            self.mu, given = _filled(mu, lambda: one_hot(reply, side.other_actions), len(action))
-        self.belief, self.has_belief = _filled(belief, lambda: self.mu, len(action))
-        self._known = has_policy, self.has_belief, given & has_mu
-        self._certified = given | (not side.proposes)
-        self._given = side, action, reply, policy, belief
-
-    def predicting(self, mu: Floats) -> "Played":
-        """The same rounds with a machine's prediction as μ. A responder has seen the offer instead."""
-        return self if self._given[0].responds else Played(*self._given, mu)
-
-    def certificate(self, payoffs: Floats, reference: Reference, prefix: str = "") -> dict[str, pa.Array]:
-        fields = certify_batch(payoffs, self.mu, self.belief, self.policy, self._known, reference)
-        absent = {name: None if name in FLAGS else ~self._certified for name in fields}
-        absent |= dict.fromkeys(NEED_A_BELIEF, ~(self._certified & self._known[1]))
-        return {
-            prefix + name: _masked(fields[name], kind, absent[name]) for name, kind in _CERTIFICATE.items()
-        }
+def certificate(
+    played: Decisions, payoffs: Floats, reference: Reference, prefix: str = ""
+) -> dict[str, pa.Array]:
+    """The certificate's columns, null where a field is not known."""
+    fields = played.certify(payoffs, reference)
+    known = {name: True if name in FLAGS else played.certified for name in fields}
+    known |= dict.fromkeys(NEED_A_BELIEF, played.certified & played.has_belief)
+    return {prefix + name: _masked(fields[name], kind, known[name]) for name, kind in _CERTIFICATE.items()}
 
 
 def unpacked(column: pa.ChunkedArray, side: Side | None = None) -> Floats | None:
@@ -211,21 +193,21 @@ def unpacked(column: pa.ChunkedArray, side: Side | None = None) -> Floats | None
     )
     rows = np.full((len(known), values.shape[1]), np.nan)
     rows[known] = values
-    return np.stack([1 - rows, rows], axis=-1) if side and side.proposes else rows
+    return side.from_stated(rows) if side else rows
 
 
-def _filled(rows: Floats | None, stand_in: Callable[[], Floats], count: int) -> tuple[Floats, Bools]:
-    if rows is None:
-        return stand_in(), np.zeros(count, np.bool_)
-    known = ~np.isnan(rows.reshape(len(rows), -1)[:, 0])
-    return rows if known.all() else np.where(np.isnan(rows), stand_in(), rows), known
+def _messages(rounds: Sequence[Sequence[Message]] | None) -> list[list[dict[str, Any]]] | None:
+    return (
+        None
+        if rounds is None
+        else [[{"seat": each.seat, "text": each.text} for each in said] for said in rounds]
+    )
 
 
 def _lists(rows: Floats | None) -> pa.Array | None:
-    """A conditional μ is stored as its acceptance curve."""
     if rows is None:
         return None
-    rows = rows[..., 1] if rows.ndim == 3 else rows
+    rows = rows.reshape(len(rows), -1)
     unknown = np.isnan(rows[:, 0])
     if not unknown.any():
         offsets = np.arange(0, rows.size + 1, rows.shape[1], dtype=np.int32)
@@ -244,10 +226,10 @@ def _tables(tables: Floats | None) -> pa.Array | None:
     )
 
 
-def _masked(values: Any, kind: pa.DataType, absent: Bools | None) -> pa.Array:
-    if absent is not None and absent.all():
+def _masked(values: Any, kind: pa.DataType, known: bool | Bools) -> pa.Array:
+    if not np.any(known):
         return pa.nulls(len(values), kind)
-    return pa.array(values, kind, mask=absent if absent is not None and absent.any() else None)
+    return pa.array(values, kind, mask=None if np.all(known) else np.logical_not(known))
 
 
 def _from_infos(infos: Sequence[Mapping[str, Any]]) -> dict[str, Any]:

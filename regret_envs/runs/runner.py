@@ -9,12 +9,14 @@ from typing import Protocol
 from regret_envs import _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
+from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.rules import Episode
 from regret_envs.runs import workers
+from regret_envs.runs.cell import Cell
 from regret_envs.runs.folder import RunFolder
-from regret_envs.runs.lockstep import width
+from regret_envs.runs.lockstep import occupants, width
 from regret_envs.runs.parts import Part, Task
-from regret_envs.runs.plan import Cell, Plan
+from regret_envs.runs.plan import Plan
 
 _ROUNDS_PER_TASK = 2**17  # a worker's parts arrive only when its task ends
 
@@ -61,15 +63,15 @@ class Runner:
         self._folder.manifest_with(self._plan.manifest)
         calls = Counter[str]()
         for cell, episodes in self._tasks():
-            for seat, player in enumerate(cell.players):
-                if questions := getattr(player, "questions", None):
-                    viewpoint = cell.viewpoint(Episode(cell.rules, 0, 0), seat)
-                    responds = cell.rules.game.side(seat).responds
-                    views = viewpoint.views_of_each_offer() if responds else [viewpoint.view()]
-                    each_round = sum(
-                        len(questions(view)) for view in views[: None if 0 in cell.certified_seats else 1]
-                    )
-                    calls[cell.labels[seat]] += each_round * cell.rules.rounds * len(episodes)
+            for label, side, player in zip(
+                cell.labels, cell.sides, occupants(cell, shared=False), strict=True
+            ):
+                if isinstance(player, PolicyPlayer):
+                    player.begin(Episode(cell.rules, 0, 0))
+                    if each_round := sum(
+                        len(player.agent.questions(view)) for view in player.views(side.seen([0]))
+                    ):
+                        calls[label] += (each_round + cell.settings.talk) * cell.rules.rounds * len(episodes)
         return +calls
 
     def _tasks(self) -> list[Task]:
@@ -81,7 +83,7 @@ class Runner:
 
     def _parts(self, tasks: list[Task], scratch: Path) -> Iterator[Part]:
         """Metered players stay in this process, with the cache, the budget and the keys."""
-        free = [task for task in tasks if not task.cell.traits("metered")]
+        free = [task for task in tasks if not any(agent.metered for agent in task.cell.agents)]
         if self._on_cluster and free:
             yield from self._on_cluster(self._going_on(free, split=True), scratch, self._ray)
         elif self._jobs > 1:
@@ -90,8 +92,11 @@ class Runner:
             yield from workers.here(self._going_on(free, split=False), scratch)
         by_threads: dict[int, list[Task]] = {}
         for task in tasks:
-            if task.cell.traits("metered"):
-                by_threads.setdefault(min(task.cell.traits("concurrency"), default=1), []).append(task)
+            if any(agent.metered for agent in task.cell.agents):
+                threads = min(
+                    (agent.concurrency for agent in task.cell.agents if agent.concurrency), default=1
+                )
+                by_threads.setdefault(threads, []).append(task)
         for threads, metered in by_threads.items():
             if threads > 1:
                 yield from workers.in_threads(self._going_on(metered, split=True), scratch, threads)
@@ -106,8 +111,12 @@ class Runner:
                     yield Task(cell, episodes[first : first + size])
 
     def _task_size(self, cell: Cell, episodes: int, cells: int) -> int:
-        if cell.traits("batch"):
+        if any(agent.batch for agent in cell.agents):
             return width(cell)
         # Enough tasks to keep the workers busy; but each worker of a cell that trains must train again.
-        pieces = 1 if cell.traits("trains") else math.ceil((32 if self._ray else 4 * self._jobs) / cells)
+        pieces = (
+            1
+            if cell.record.training_seed is not None
+            else math.ceil((32 if self._ray else 4 * self._jobs) / cells)
+        )
         return min(math.ceil(episodes / pieces), max(_ROUNDS_PER_TASK // cell.rules.rounds, 1))

@@ -110,7 +110,7 @@ def test_noise_against_tit_for_tat_is_the_actions_fault(noise):
     [
         (Fixed([1, 0]), "unknown", "stated no belief"),
         (Fixed([1, 0], [1, 0]), "unknown", "A stated reaction would tell"),
-        (Fixed([1, 0], [1, 0], reaction=[[1, 0], [1, 0]]), "action", "by its own picture"),
+        (Fixed([1, 0], [1, 0], reaction=[[1, 0], [1, 0]]), "action", "by what it believed"),
     ],
 )
 def test_where_the_cause_cannot_be_told_the_sentence_says_what_would_tell_it(agent, cause, advice):

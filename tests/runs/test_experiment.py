@@ -27,7 +27,7 @@ def test_a_model_enters_at_each_temperature():
 
 def test_the_suite_is_fair_and_keeps_its_name_only_with_its_cells():
     plan = planned("llm_vs_rl")
-    informed = {cell.record.agent for cell in plan.cells if cell.traits("informed")}
+    informed = {cell.record.agent for cell in plan.cells if any(agent.informed for agent in cell.agents)}
     assert informed == {"ppo", "q-learning", "oracle"}
     assert planned("llm_vs_rl", agents=["hedge"], episodes=3).manifest.suite == "llm-vs-rl-v1"
     assert planned("llm_vs_rl", agents=["hedge"], rounds=5).manifest.suite is None

@@ -51,3 +51,8 @@ def test_it_takes_in_a_told_pool(old):
 def test_a_command_finds_the_folder_that_it_had():
     grid = {"games": "chicken", "opponents": "tft", "agents": "hedge"}
     assert Job(None, grid, None, 1, None, None, None, tournament=False).out.name == "run-53a45370"
+
+
+def test_an_audit_finds_the_folder_that_it_had():
+    Path("log.csv").write_text("action,opponent_action\nC,D\n")
+    assert regret_envs.audit("log.csv", "chicken", report=False).folders[0].name == "audit-49a2bfea"

@@ -20,6 +20,10 @@ from regret_envs.wrappers import CertificateWrapper
         ("chicken", "wsls,noise=0.2", "pool,of=[grim,random]", 0),
         ("ultimatum", "thompson", "human", 0),
         ("ultimatum", "logistic", "haggler", 1),
+        ("trust", "fictitious-play", "grudger,noise=0.2", 0),
+        ("trust", "hedge", "investor,noise=0.2", 1),
+        ("public-goods", "fictitious-play", "pool,of=[matcher,random]", 3),
+        ("volunteer", "matcher,noise=0.2", "lineup,of=[random,trigger,matcher]", 0),
     ],
 )
 def test_a_run_plays_and_certifies_as_the_wrapped_environment_does(game, agent, opponent, seat):
@@ -33,7 +37,10 @@ def test_a_run_plays_and_certifies_as_the_wrapped_environment_does(game, agent, 
         assert over == (row["round"] == 0)
         if over:
             env.reset(seed=None if row["episode"] else 5)
-        env.declare(row["policy"], row["belief"])
+        belief = row["belief"]
+        env.declare(
+            row["policy"], None if belief is None else belief.reshape(env.unwrapped.side.belief_shape)
+        )
         _, reward, over, _, info = env.step(row["action"])
         assert (reward, info["opponent_action"]) == (row["reward"], row["opponent_action"])
         assert info["confidence_bound"] == pytest.approx(row["confidence_bound"])

@@ -11,6 +11,7 @@ from support.players import Fixed, Flaky
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard, make_agent
 from regret_envs.api import Job
+from regret_envs.report import wording
 from regret_envs.wrappers import CertificateWrapper
 
 POOL = ["all-c", "tft", "random,p=0.25"]
@@ -100,7 +101,7 @@ def test_an_agent_trains_once_on_the_pool_and_is_not_informed():
     plan = planned(None, games="chicken", agents="ppo", opponents=POOL, told="pool")
     lessons = {cell.players[0].lesson for cell in plan.cells}
     assert [len(lesson.course.opponent.starts) for lesson in lessons] == [3]
-    assert not any(cell.traits("informed") for cell in plan.cells)
+    assert not any(any(agent.informed for agent in cell.agents) for cell in plan.cells)
 
 
 def test_an_agent_that_knows_more_is_ranked_apart():
@@ -168,3 +169,13 @@ def test_the_planners_outside_a_run():
         for name in ("bayes-optimal", "bayes-greedy", "best-constant")
     }
     assert moves == {"bayes-optimal": [1, 0], "bayes-greedy": [0, 1], "best-constant": [1, 0]}
+
+
+def test_a_run_says_where_blind_play_could_score():
+    with pytest.warns(UserWarning, match="labels=neutral"):
+        played(games="chicken,swap=all", agents="chat:support.players:obliging", rounds=1)
+    results = played("one", agents="tft", opponents=POOL, told="pool", baselines=True, rounds=3)
+    assert "uniform play" in wording.marks(results)
+    assert any("Without swap=all" in note for note in wording.notes(results))
+    with pytest.raises(ValueError, match="add told=pool"):
+        played("other", agents="tft", baselines=True)

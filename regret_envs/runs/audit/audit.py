@@ -9,19 +9,19 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs import limits
-from regret_envs._checks import Floats, Ints, probability, whole
+from regret_envs._checks import Ints, probability, whole
 from regret_envs.certificate.confidence import checked_confidence
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Strategy
 from regret_envs.policy import Setting
-from regret_envs.runs.audit.checks import PREFIXES, check_seat, responder_curves, strategy_states
-from regret_envs.runs.audit.log import Log
-from regret_envs.runs.duel import moves_of
+from regret_envs.runs.audit.checks import check_seat, responder_curves, strategy_states
+from regret_envs.runs.audit.log import PREFIXES, Log
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.manifest import CellRecord, GameRecord, Manifest, Settings, StrategyRecord
 from regret_envs.runs.parts import PartFile
-from regret_envs.runs.rows import Moves, Rounds, Scribe, check_settings, chunk_rounds
+from regret_envs.runs.rows import Moves, Rounds, RowBuilder, check_settings, chunk_rounds, moves_of
 from regret_envs.specs.build import build_player
+from regret_envs.specs.others import build_machine
 from regret_envs.specs.syntax import parse
 
 _NAME_KEYS = ("agent", "opponent")
@@ -46,7 +46,9 @@ class Audit:
             raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
         common = Settings.of("audit", rounds=1, seed=0, **settings)
         references = Settings.canonical(settings["references"])
-        for seat in (0, 1):
+        # A group's log has one player's moves and the others' total, so only that player is certified.
+        self._seats = [seat for seat, side in enumerate(game.kind.facing(0)) if side.is_one_player]
+        for seat in self._seats:
             check_settings(game, seat, common, references)
 
         log = self._log = Log(path, game, columns, labels)
@@ -57,12 +59,14 @@ class Audit:
         common.rounds = whole(rounds or lengths.max(), "rounds", int(lengths.max()), limits.ROUNDS)
         self._left = (rounds or lengths[log.episode]) - log.round
 
-        named = game if game.sequential else _relabelled(game, log)
+        named = GameRecord.of(game)
+        if not game.side(0).bargains:
+            named.labels = list(log.labels[0].names), list(log.labels[1].names)
         self.manifest = Manifest(
             settings=common,
             references=references,
             players=dict.fromkeys(log.players.spellings, "recorded"),
-            games={game.name: GameRecord.of(named)},
+            games={game.name: named},
             cells=self._cells(),
         )
         if len(self.manifest.cells) > _PAIRS_WITH_FIGURES:
@@ -108,7 +112,7 @@ class Audit:
                 opponent=names[b],
                 seat=0,
                 episodes=count,
-                opponent_role="agent",
+                opponent_role="agent" if 1 in self._seats else None,
             )
             for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True)
         ]
@@ -127,7 +131,8 @@ class Audit:
         for seat, player, spec in made:
             if not (rows := log.values[_NAME_KEYS[seat]] == player).any():
                 continue
-            machine = build_player([spec], Setting(log.game, seat, self.manifest.settings.rounds))
+            setting = Setting(log.game, 0, self.manifest.settings.rounds)
+            machine = build_machine(spec, setting) if seat else build_player([spec], setting)
             if not isinstance(machine, Strategy) or len(machine.starts) > 1:
                 raise ValueError(f"{spec} is not one finite-state strategy, so its state cannot be followed")
             states = strategy_states(log, seat, rows, machine, f"{names[player]} is said to be {spec}")
@@ -137,7 +142,7 @@ class Audit:
                 self._machines[seat].index(machine),
                 states[rows],
             )
-            key = StrategyRecord.key(log.game.name, seat, names[player])
+            key = StrategyRecord.key(log.game.name, 1 - seat, names[player])
             self.manifest.strategies[key], claims[names[player]] = (
                 StrategyRecord.of(machine),
                 parse(spec).identity,
@@ -151,14 +156,17 @@ class Audit:
             None if (found := self._machine[seat, places[0]]) < 0 else self._machines[seat][found]
             for seat in (0, 1)
         ]
-        scribes = [Scribe(log.game, seat, self.manifest.settings, machines[1 - seat]) for seat in (0, 1)]
+        builders = [
+            RowBuilder(log.sides[seat], seat, self.manifest.settings, machines[1 - seat])
+            for seat in self._seats
+        ]
         for first in range(0, len(places), chunk_rounds(log.game)):
             rows = places[first : first + chunk_rounds(log.game)]
             seats = self._moves(0, rows, machines[0]), self._moves(1, rows, machines[1])
             rounds = Rounds(log.episode[rows], log.round[rows], self._left[rows], seats)
             players = [names.take(log.values[key][rows]).dictionary_encode() for key in _NAME_KEYS]
-            for seat, scribe in enumerate(scribes):
-                yield scribe.table(
+            for seat, builder in enumerate(builders):
+                yield builder.table(
                     rounds,
                     agent=players[seat],
                     opponent=players[1 - seat],
@@ -176,22 +184,14 @@ class Audit:
             for key in ("action", "policy", "belief")
         )
         assert action is not None
+        side = self._log.sides[seat]
         if machine:
-            moves = moves_of(
-                machine, self._state[seat, rows], action, values[f"{PREFIXES[1 - seat]}action"][rows]
-            )
+            actions = [values[f"{prefix}action"][rows] for prefix in PREFIXES]
+            moves = moves_of(machine, side, self._state[seat, rows], action, actions)
+        elif side.visible:
+            curves = None if self._curves is None else self._log.sides[0].from_stated(self._curves[rows])
+            moves = Moves(action, policy, plan=curves, has_plan="threshold" not in values)
         else:
-            curves = self._curves[rows] if seat and self._curves is not None else None
-            moves = Moves(action, policy, answers=_as_answers(curves), has_answers="threshold" not in values)
-        moves.belief = _as_answers(belief) if self._log.game.sequential else belief
+            moves = Moves(action, policy, plan=policy)
+        moves.belief = None if belief is None else side.from_stated(belief)
         return moves
-
-
-def _as_answers(curves: Floats | None) -> Floats | None:
-    return None if curves is None else np.stack([1 - curves, curves], axis=-1)
-
-
-def _relabelled(game: Game, log: Log) -> Game:
-    named = Game(game.row_payoffs, game.column_payoffs, game.name, (log.labels[0].names, log.labels[1].names))
-    named._relabelling = game._relabelling
-    return named

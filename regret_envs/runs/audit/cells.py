@@ -127,6 +127,24 @@ def probabilities(
     return [chance / total for chance in chances]
 
 
+def table(cell: Any, rows: Labels, labels: Labels) -> list[float]:
+    """A distribution over `labels` for each of `rows`, as a list or by label. It comes back flat."""
+    if is_blank(cell):
+        return [math.nan] * (len(rows.names) * len(labels.names))
+    entries = _structure(cell.strip()) if isinstance(cell, str) else cell
+    if isinstance(entries, dict):
+        entries = (
+            [entries[name] for name in sorted(entries, key=rows)]
+            if len(set(map(rows, entries))) == len(entries)
+            else []
+        )
+    if not isinstance(entries, list) or len(entries) != len(rows.names):
+        raise ValueError(
+            f"it must hold a distribution for each of the {len(rows.names)} first moves, not {cell!r:.60}"
+        )
+    return [chance for row in entries for chance in probabilities(row, labels, False, False, False)]
+
+
 def _structure(text: str) -> Any:
     try:
         return json.loads(text.replace("'", '"'))

@@ -6,9 +6,8 @@ from scipy.special import betaln, xlogy
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import compiled
 from regret_envs.games import Strategy, Ultimatum
-from regret_envs.runs.audit.log import Log
+from regret_envs.runs.audit.log import PREFIXES, Log
 
-PREFIXES = ("", "opponent_")
 _FALSE_ALARM = 1e-4  # the chance that a true claim about a stochastic strategy is refused
 
 
@@ -55,7 +54,7 @@ def check_seat(log: Log, seat: int) -> None:
             lambda i: f"it gives probability 0 to {labels[own[i]]}, which was played",
         )
     if (reward := values.get(f"{prefix}reward")) is not None:
-        table = log.game.payoffs(seat)
+        table = log.sides[seat].payoffs
         due = table[own, other]
         log.refuse(
             abs(reward - due) > 1e-6 * abs(table).max(),
@@ -72,8 +71,8 @@ def strategy_states(log: Log, seat: int, rows: Bools, strategy: Strategy, claim:
     values, prefix = log.values, PREFIXES[seat]
     own, other = values[f"{prefix}action"], values[f"{PREFIXES[1 - seat]}action"]
     states = _states(strategy.transitions, int(strategy.starts[0]), log.round, own, other)
-    answers = strategy.policy.ndim == 3
-    situation = states * strategy.policy.shape[1] + other if answers else states
+    visible = max(log.sides[seat].visible, 1)
+    situation = states * visible + other % visible
     policies = strategy.policy.reshape(-1, strategy.policy.shape[-1])
     log.refuse(
         rows & (policies[situation, own] == 0),

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints, affordable
 from regret_envs.errors import unknown
-from regret_envs.games import Game
+from regret_envs.games import Game, Ultimatum
 from regret_envs.runs.audit import cells
 from regret_envs.runs.audit.files import LogFile, Wanted
 
 _PAIRED = ("action", "policy", "belief", "reward")
 KEYS = (*_PAIRED, *(f"opponent_{key}" for key in _PAIRED), "agent", "opponent", "match", "round")
-ULTIMATUM_KEYS = (*(key for key in KEYS if key != "opponent_belief"), "threshold", "acceptance")
+PREFIXES = ("", "opponent_")
 _REMEMBERED = 2_000
 _MATCH_NAMES = ("match", "match_id", "episode")
 
@@ -28,7 +28,10 @@ class Log:
         self, path: Path, game: Game, columns: Mapping[str, str], labels: Sequence[Sequence[str] | None]
     ) -> None:
         self.game, self.players = game, cells.Names()
-        self.labels = [cells.Labels(game.labels[seat], labels[seat]) for seat in (0, 1)]
+        self.sides = game.kind.facing(0)
+        self.labels = [
+            cells.Labels(side.labels, given) for side, given in zip(self.sides, labels, strict=True)
+        ]
         self.file = LogFile(path, _wanted(game, columns))
         self._matches = cells.Names()
         self._known: dict[str, dict[str, Any]] = {}  # most columns repeat a few values
@@ -40,7 +43,11 @@ class Log:
                 pieces.setdefault(key, []).append(self._read(key, numbers, column))
                 affordable(entries := entries + pieces[key][-1].size, "the log")
         self.values = {key: np.concatenate(pieces.pop(key)) for key in list(pieces)}
-        for key, name in zip(("agent", "opponent"), game.players, strict=True):
+        for key, name in zip(
+            ("agent", "opponent"),
+            game.players if len(game.players) == 2 else (game.players[0], "others"),
+            strict=True,
+        ):
             if key not in self.values:
                 self.values[key] = np.full(len(self.values["row"]), self.players(name))
         self.episode, self.round = self._into_matches()
@@ -70,17 +77,21 @@ class Log:
         return np.array(values)
 
     def _reader(self, key: str) -> Callable[[Any], Any]:
-        seat, comma, sequential = (
-            int(key.startswith("opponent")),
-            self.file.decimal_comma,
-            self.game.sequential,
+        seat, comma = int(key.startswith("opponent")), self.file.decimal_comma
+        side, own, other = self.sides[seat], self.labels[seat], self.labels[1 - seat]
+        # In a game of two steps a lone number could be the chance of either answer.
+        chances = partial(
+            cells.probabilities, decimal_comma=comma, curve=False, one_number=side.states_a_list
         )
-        chances = partial(cells.probabilities, decimal_comma=comma, curve=False, one_number=not sequential)
         curve = partial(chances, labels=self.labels[0], curve=True)
+        if side.states_a_list:
+            belief = partial(chances, labels=other)
+        else:
+            belief = curve if side.states_a_curve else partial(cells.table, rows=own, labels=other)
         readers: dict[str, Callable[[Any], Any]] = {
-            "action": self.labels[seat],
-            "policy": partial(chances, labels=self.labels[seat]),
-            "belief": curve if sequential else partial(chances, labels=self.labels[1 - seat]),
+            "action": own,
+            "policy": partial(chances, labels=own),
+            "belief": belief,
             "acceptance": curve,
             "agent": self.players,
             "opponent": self.players,
@@ -130,7 +141,13 @@ class Log:
 
 
 def _wanted(game: Game, columns: Mapping[str, str]) -> Wanted:
-    keys = ULTIMATUM_KEYS if game.sequential else KEYS
+    second = game.kind.opposite(0)
+    lacking = ["opponent_belief"] * (not second.predicts) + ["opponent_belief", "opponent_reward"] * (
+        not second.is_one_player
+    )
+    keys = [key for key in KEYS if key not in lacking] + ["threshold", "acceptance"] * isinstance(
+        game, Ultimatum
+    )
     mapped = {"match" if key in _MATCH_NAMES else key: name for key, name in columns.items()}
     for key in mapped:
         if key not in keys:

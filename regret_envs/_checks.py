@@ -61,14 +61,36 @@ def text_file(path: str | Path) -> str:
 def floats(value: Any, name: str, copy: bool = True) -> Floats:
     """In C-ordered float64: the one array type that the compiled loops are built for."""
     try:
-        array = np.asarray(value)
-        if array.dtype.kind in "fiub":
+        array = value if type(value) is np.ndarray else np.asarray(_unwrapped(value, name))
+        if array.dtype.kind in "fiub" or array.dtype.name == "bfloat16":
             return array.astype(np.float64, order="C", copy=copy or not array.flags.carray)
-    except (TypeError, ValueError):
+    except _Misread as error:
+        raise ValueError(f"{name} {error}") from None
+    except (TypeError, ValueError, RuntimeError):
         pass
-    except RuntimeError as error:  # a tensor that is still attached to its graph
-        raise ValueError(f"{name} cannot be read as numbers: {error}") from None
     raise ValueError(f"{name} must be a rectangular array of numbers, not {reprlib.repr(value)}")
+
+
+class _Misread(Exception):
+    """NumPy would read this value, and drop a part of its meaning."""
+
+
+def _unwrapped(value: Any, name: str) -> Any:
+    if type(value) in (list, tuple):
+        is_plain = set(map(type, value)) <= {int, float}
+        return value if is_plain else [_unwrapped(item, name) for item in value]
+    if hasattr(value, "detach"):  # a tensor may need a gradient, lie on a GPU, or have a type new to NumPy
+        return value.detach().cpu().double()
+    if np.ma.is_masked(value):
+        raise _Misread("has masked entries: fill them, or leave them out")
+    if hasattr(value, "iloc"):  # pandas. A batch's rows may have any labels, but a table's rows are actions.
+        for labels in map(list, value.axes if name.endswith("payoffs") else value.axes[-1:]):
+            if labels not in (list(range(len(labels))), ["C", "D"]):
+                raise _Misread(
+                    f"has the labels {reprlib.repr(labels)}, which would be ignored: "
+                    "put it in the order of the actions, and pass its .to_numpy()"
+                )
+    return value
 
 
 def payoff_table(value: Any, name: str) -> Floats:
@@ -87,6 +109,9 @@ def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) ->
         raise ValueError(f"{name} must be a list of probabilities, not {reprlib.repr(value)}")
     rescaled = np.empty(array.shape)
     bad = _normalise(array.ravel(), array.shape[-1], rescaled.ravel())
+    if bad >= 0 and (tolerance := _coarse_tolerance(value)):
+        totals = array.sum(axis=-1, keepdims=True)
+        return distribution(array / np.where(abs(totals - 1) <= tolerance, totals, 1), name)
     if bad >= 0:
         row = array.reshape(-1, array.shape[-1])[bad]
         where = f"row {bad} of {name}" if array.ndim > 1 else name
@@ -95,6 +120,14 @@ def distribution(value: Any, name: str, shape: tuple[int, ...] | None = None) ->
             f"not {reprlib.repr(row.tolist())} (sum {sum(row.tolist()):g})"
         )
     return rescaled
+
+
+def _coarse_tolerance(value: Any) -> float:
+    """How far from 1 a sum may be in a 16-bit type: twice its precision. 0 for other types."""
+    while type(value) in (list, tuple):
+        value = value[0]
+    kind = str(getattr(value, "dtype", "")).rpartition(".")[2]
+    return {"float16": 2**-9, "bfloat16": 2**-6}.get(kind, 0.0)
 
 
 def answers(curve: Any, name: str, shape: tuple[int, ...]) -> Floats:

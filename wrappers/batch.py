@@ -1,17 +1,19 @@
 """Gathering the situations of many environments, for the vector wrapper and the training callback."""
 
 from collections.abc import Callable, Sequence
-from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
+from regret_envs._checks import Bools, Floats, Ints, payoff_table
+from regret_envs.certificate.certifying import checked_situation
 from regret_envs.certificate.stand_ins import Decisions, needs_reply
+from regret_envs.envs.rules import Situation
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
+from regret_envs.wrappers.rewards import pays_directly, warns_of
 from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
 
 CallEach = Callable[..., Sequence[Any]]  # calls a method, by name, on each environment
@@ -58,6 +60,23 @@ class Source:
             raise ValueError(NO_LOOKAHEAD)
         self.lookahead = foreseeable and lookahead is not False
         self._payoffs = self.side.payoffs.copy()
+        self._checks_rewards = (
+            not self.is_ours
+            and all(
+                pays_directly(env, env.get_wrapper_attr("situation")) for env in self._in_this_process or ()
+            )
+            and bool(self._in_this_process)
+        )
+
+    def check_rewards(
+        self, rewards: Any, payoffs: Floats, actions: Ints, replies: Any, played: Bools
+    ) -> None:
+        """For rewards that came straight from the separate environments."""
+        if self._checks_rewards and replies is not None:
+            slots = np.flatnonzero(played)
+            self._checks_rewards = not any(
+                warns_of(rewards[i], payoffs[i], actions[i], replies[i]) for i in slots
+            )
 
     def now(self, playing: Bools) -> Situations:
         if self._native is None:
@@ -81,7 +100,14 @@ class Source:
         situations = self._from_each("situation", playing)
         tables = self._from_each("lookahead_payoffs", playing) if self.lookahead else None
         # Someone else's environment may go on to change these arrays in place.
-        return (situations, tables) if self.is_ours else deepcopy((situations, tables))
+        return (
+            (situations, tables)
+            if self.is_ours
+            else (
+                _snapshots(situations),
+                tables and [payoff_table(table, "lookahead_payoffs") for table in tables],
+            )
+        )
 
     def gathered(self, readings: Sequence[Any]) -> Situations:
         if self._model:
@@ -92,14 +118,15 @@ class Source:
             later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
             return Situations(self._payoffs, mu, later, False, round)
         each = [situation for reading in readings for situation in reading[0]]
-        shape = self.side.mu_shape
-        unknown = np.full(shape, 1 / shape[-1])
-        policies = [unknown if found.opponent_policy is None else found.opponent_policy for found in each]
+        shape, gaps = self.side.mu_shape, [found.opponent_policy is None for found in each]
+        payoffs = _stacked([found.payoffs for found in each], "payoffs", self.side.payoffs.shape)
+        policies = [
+            np.full(shape, np.nan) if gap else found.opponent_policy
+            for found, gap in zip(each, gaps, strict=True)
+        ]
         tables = [table for reading in readings for table in reading[1] or ()]
-        mu = distribution(policies, "opponent_policy", (len(each), *shape))
-        mu[gaps := [found.opponent_policy is None for found in each]] = np.nan
-        later = self._tables(tables, "lookahead_payoffs") if self.lookahead else None
-        return Situations(self._tables([found.payoffs for found in each], "payoffs"), mu, later, any(gaps))
+        later = _stacked(tables, "lookahead_payoffs", self.side.payoffs.shape) if self.lookahead else None
+        return Situations(payoffs, _stacked(policies, "opponent_policy", shape), later, any(gaps))
 
     def decisions(
         self,
@@ -137,11 +164,15 @@ class Source:
     def _all_have(self, name: str) -> bool:
         return all(self._call_each("has_wrapper_attr", name))
 
-    def _tables(self, tables: list[Any], name: str) -> Floats:
-        checked = payoff_table(tables, name)
-        if checked.shape[1:] != self.side.payoffs.shape:
-            raise ValueError(f"{name} must keep the shape {self.side.payoffs.shape}")
-        return checked
+
+def _stacked(arrays: list[Floats], name: str, shape: tuple[int, ...]) -> Floats:
+    if any(array.shape != shape for array in arrays):
+        raise ValueError(f"in a vector environment, {name} must keep the shape {shape}")
+    return np.array(arrays)
+
+
+def _snapshots(situations: Sequence[Any]) -> list[Situation]:
+    return [Situation(*checked_situation(found.payoffs, found.opponent_policy)) for found in situations]
 
 
 def _common_game(situations: Sequence[Any]) -> GameEnv | None:

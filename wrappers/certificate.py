@@ -30,7 +30,8 @@ class CertificateWrapper:
     - `confidence_bound`, `plug_in_estimate`, `drift_alarm` and `confidence_context`, if `confidence` is set;
     - `opponent_certificate`, where a single environment's opponent is a policy. In a group it is
       `opponent_certificates`, with one for each seat that a policy plays, by the player's name;
-    - `certificate_totals` on the last step: `rounds`, and the sums of the regrets, terms and bounds.
+    - `certificate_totals` on the last step: `rounds`, the sums of the regrets, terms and bounds, and
+      in `has_policy`, `has_belief` and `has_opponent_policy` how many rounds had each.
 
     Args:
         env: one of ours, or any that has `situation(agent=None)`, under any other wrappers.

@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from regret_envs._checks import Floats
+from regret_envs._checks import Floats, one_hot
 from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, started
@@ -13,6 +13,7 @@ from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.errors import unknown
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.rewards import pays_directly, warns_of
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
     NOTHING,
@@ -52,6 +53,7 @@ class _Table(CertificateWrapper):
                 "make the parallel form instead"
             )
         self._game: MultiAgentGame | None = game
+        self._checks_rewards = game is None and pays_directly(env, self._situation)
         self._is_bare = env is game and not turn_based  # then each step's infos are new, and ours to fill
         for agent in env.possible_agents:
             require_actions_from_zero(env.action_space(agent))
@@ -74,6 +76,8 @@ class _Table(CertificateWrapper):
     def _turn(self, agent: Any, action: Any, seen: int | None = None) -> _Turn:
         side, mu = (self._game.sides[agent], None) if self._game else self._described(agent)
         seat = self._seats[agent]
+        if self._game is None:
+            seat.require_fit(side)
         move, plan = seat.move(side, action, seen, self._actions_of[agent]), seat.declared[2]
         return seat, side, mu, move, side.plan_of(move[1], move[0]) if plan is None else plan
 
@@ -85,6 +89,7 @@ class _Table(CertificateWrapper):
         self,
         turns: dict[Any, _Turn],
         infos: Infos,
+        rewards: Mapping[Any, Any],
         ended: Mapping[Any, bool],
         clock: tuple[Episode | None, int],
     ) -> Infos:
@@ -92,9 +97,7 @@ class _Table(CertificateWrapper):
         (episode, round), results = clock, Infos()
         if episode and episode.round > round + 1:
             raise ValueError(SEVERAL_ROUNDS)
-        if not turns or (
-            episode and episode.round == round
-        ):  # an inner wrapper kept these moves from the game
+        if not turns or (episode and episode.round == round):  # an inner wrapper kept the moves back
             return results
         actions, plans, undeclared = [], [], 0
         for _, _, _, (action, policy, _), plan in turns.values():
@@ -111,8 +114,12 @@ class _Table(CertificateWrapper):
                 del plans[place]
                 mu, exact = side.truth(plans, actions), undeclared == (move[1] is None) or not side.predicts
                 plans.insert(place, plan)
+                if mu is None and self._game is None and side.mu_rows == 1:
+                    mu = one_hot(actions[1 - place], side.other_actions)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
             seat.certify(info, side, mu, move, reply, exact)
+            if self._checks_rewards:
+                self._checks_rewards = not warns_of(rewards.get(agent), side.payoffs, move[0], reply)
             if is_over or ended[agent]:
                 seat.finish(info)
         return results
@@ -158,7 +165,7 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         ended = {}
         for agent, turn in turns.items():
             turn[0].declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
-        certified = self._certified(turns, infos, ended, clock)
+        certified = self._certified(turns, infos, rewards, ended, clock)
         return observations, rewards, terminations, truncations, infos if self._is_bare else infos | certified
 
 
@@ -205,7 +212,7 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
         if len(self._turns) == len(self._seats):
             turns, self._turns = self._turns, {}
             ended = {each: self._is_over(each) for each in turns}
-            self._added = self._certified(turns, env.infos, ended, self._opened)
+            self._added = self._certified(turns, env.infos, env.rewards, ended, self._opened)
 
     def _is_over(self, agent: Any) -> bool:
         return bool(self.env.terminations[agent] or self.env.truncations[agent])

@@ -11,18 +11,20 @@ import numpy as np
 from regret_envs._checks import Floats, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import Witness, witness
-from regret_envs.certificate.fields import NUMBERS
+from regret_envs.certificate.fields import FLAGS, NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.certificate.stand_ins import completed, needs_reply
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side, bare_side
 
+COUNTS = ("rounds", *FLAGS)  # in the totals: how many rounds there were, and how many had each distribution
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
 # The policy, the belief, and a second mover's whole plan, which is the first mover's μ.
 Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
+_PLAIN = (np.ndarray, list, tuple)
 NOTHING: Declaration = None, None, None
 # The action, and the policy and the belief that were declared for it.
 Move: TypeAlias = tuple[int, Floats | None, Floats | None]
@@ -47,7 +49,8 @@ def declaration(
     side: Side, policy: Any, belief: Any, acceptance: Any, batch: tuple[int, ...] = ()
 ) -> Declaration:
     """The arguments of `declare`, checked and copied."""
-    if belief is not None and acceptance is None and not batch and side.states_a_list:
+    is_plain = type(policy) in _PLAIN and type(belief) in _PLAIN
+    if is_plain and acceptance is None and not batch and side.states_a_list:
         try:
             own, other = np.array(policy, float), np.array(belief, float)
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
@@ -95,10 +98,22 @@ class Seat:
         self.begin()
 
     def begin(self) -> None:
-        self.declared, self._rounds, self._fresh = NOTHING, 0, True
+        self.declared, self._fresh = NOTHING, True
+        self._rounds = self._with_policy = self._with_belief = self._with_mu = 0
         self._step.clear()
         for certifier in self._later.values():
             certifier.clear()
+
+    def require_fit(self, side: Side) -> None:
+        """Someone else's table may have changed since the declaration."""
+        policy, belief, _ = self.declared
+        if (policy is not None and len(policy) != side.actions) or (
+            belief is not None and belief.shape != side.mu_shape
+        ):
+            raise ValueError(
+                f"the table or μ has changed its shape since declare(), to {side.payoffs.shape} and "
+                f"{side.mu_shape}: declare after the environment has its coming table"
+            )
 
     def move(self, side: Side, action: Any, seen: Any = None, who: str = "action") -> Move:
         """Check an action against the declaration. Changes nothing."""
@@ -135,6 +150,9 @@ class Seat:
                 table, mu, believed, policy, has_policy, has_belief, has_mu
             )
             self._rounds += 1
+            self._with_policy += has_policy
+            self._with_belief += has_belief
+            self._with_mu += has_mu
             for prefix, table, predicted in later:
                 given = completed(
                     side, action, reply, declared, belief, mu.copy() if predicted is None else predicted
@@ -150,7 +168,10 @@ class Seat:
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:
-            totals = info["certificate_totals"] = {"rounds": self._rounds} | named_sums(self._step.sums())
+            counts = self._rounds, self._with_policy, self._with_belief, self._with_mu
+            totals = info["certificate_totals"] = dict(zip(COUNTS, counts, strict=True)) | named_sums(
+                self._step.sums()
+            )
             for prefix, certifier in self._later.items():
                 totals |= named_sums(certifier.sums(), prefix)
         self.begin()  # an inner wrapper may start the next episode by itself

@@ -15,6 +15,7 @@ from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
+from regret_envs.wrappers.rewards import pays_directly, warns_of
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
     NOTHING,
@@ -55,6 +56,7 @@ class SingleCertificateWrapper(
         if options.lookahead and (self._rivals or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
+        self._checks_rewards = not ours and pays_directly(env, self._situation)
         self._knowledge = _tracker(self._game) if options.avoidable else None
         self._seat = Seat(options)
         require_actions_from_zero(env.action_space)
@@ -75,9 +77,11 @@ class SingleCertificateWrapper(
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         seat, game, later = self._seat, self._game, []
-        side, mu = (
-            foreign_situation(self._situation()) if game is None else (game.side, game.opponent_policy())
-        )
+        if game is None:
+            side, mu = foreign_situation(self._situation())
+            seat.require_fit(side)
+        else:
+            side, mu = game.side, game.opponent_policy()
         plan = seat.declared[2]
         move = seat.move(side, action, 0 if plan is None or mu is None else mu.argmax())
         plans = self._plans() if self._rivals else []
@@ -100,6 +104,10 @@ class SingleCertificateWrapper(
                 return observation, reward, terminated, truncated, info
             info = dict(info)  # it may be a dict that the environment keeps
             move = self._through_wrappers(info, side, move)
+            if self._checks_rewards:
+                self._checks_rewards = not warns_of(
+                    reward, side.payoffs, move[0], info.get("opponent_action")
+                )
         seat.certify(info, side, mu, move, info.get("opponent_action"), True, later)
         if self._knowledge is not None:
             reply = checked_reply(info.get("opponent_action"), side)

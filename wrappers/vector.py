@@ -19,6 +19,7 @@ from regret_envs.wrappers.batch import Source, autoreset_mode, of_the_round
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.seat import (
+    COUNTS,
     NO_SITUATION,
     NOTHING,
     SEVERAL_ROUNDS,
@@ -50,8 +51,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._last_round = np.full(self.num_envs, -1)
         self._knowledge: KnowledgeTracker | None = None
         prefixes = "", *self._options.prefixes
-        # A row for each number, and a last one that counts the rounds.
-        self._sums = {prefix: np.zeros((len(NUMBERS) + 1, self.num_envs)) for prefix in prefixes}
+        # A row for each number, and then one for each count.
+        self._sums = {prefix: np.zeros((len(NUMBERS) + len(COUNTS), self.num_envs)) for prefix in prefixes}
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
         """Give the policies and the beliefs behind the next actions, with a row for each slot."""
@@ -97,6 +98,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         decisions = source.decisions(
             situations, moves * played if policy is None else moves, replies, policy, belief
         )
+        if self.env is self.env.unwrapped:
+            source.check_rewards(rewards, situations.payoffs, moves, replies, played)
         certified = played if decisions.certified is True else played & decisions.certified
         self._certify(info, "", situations.payoffs, decisions, certified)
         if situations.lookahead is not None:
@@ -152,7 +155,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
     ) -> None:
         numbers = np.empty((len(NUMBERS), self.num_envs))
         fields = decisions.certify(table, self._options.reference, numbers)
-        if not _add_certified(self._sums[prefix], numbers, certified):
+        flags: Any = fields[FLAGS[0]].base  # the three are rows of one array
+        if not _add_certified(self._sums[prefix], numbers, flags, certified):
             for name in (*CODES, *FLAGS):
                 fields[name] *= certified
         fields["payoffs"] = self._same_payoffs if table.shape == self._same_payoffs.shape[1:] else table
@@ -190,7 +194,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         for prefix, sums in self._sums.items():
             taken = np.empty_like(sums)
             _take_sums(sums, ended, taken)
-            totals |= {"rounds": taken[-1].astype(np.int64)} | named_sums(taken, prefix)
+            counts = dict(zip(COUNTS, taken[len(NUMBERS) :].astype(np.int64), strict=False))
+            totals |= named_sums(taken, prefix) if prefix else counts | named_sums(taken)
         return totals
 
 
@@ -227,13 +232,17 @@ def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
 
 
 @brief
-def _add_certified(sums: Floats, numbers: Floats, certified: Bools) -> bool:
+def _add_certified(sums: Floats, numbers: Floats, flags: Bools, certified: Bools) -> bool:
     """Zero the numbers of the other slots, and add all to the sums. Returns whether there were no others."""
     total, new, count, kept = pointer(sums), pointer(numbers), len(certified), 0
     widen()
     for slot in range(count):
         kept += certified[slot]
         total[numbers.size + slot] += certified[slot]
+    given, taken = pointer(flags), pointer(certified)
+    for row in range(len(flags)):
+        for slot in range(count):
+            total[numbers.size + (row + 1) * count + slot] += given[row * count + slot] & taken[slot]
     for row in range(len(numbers) if kept < count else 0):
         for slot in range(count):
             new[row * count + slot] = new[row * count + slot] if certified[slot] else 0.0

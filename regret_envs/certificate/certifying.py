@@ -92,6 +92,12 @@ def checked_situation(
     return table, mu
 
 
+def require_sizes(*fits: bool) -> None:
+    """The last check before a compiled loop, which trusts every size."""
+    if not all(fits):
+        raise ValueError("the shapes of the payoffs, μ, the belief and the policy do not fit each other")
+
+
 def certify_batch(
     payoffs: Floats,
     mu: Floats,
@@ -108,6 +114,12 @@ def certify_batch(
     rounds, actions = policy.shape
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
+    require_sizes(
+        payoffs.shape[:-1] in ((actions,), (1, actions), (rounds, actions)) and actions <= limits.ACTIONS + 1,
+        mu.shape == belief.shape
+        and mu.shape[1] in (1, actions)
+        and mu.shape[::2] == (rounds, payoffs.shape[-1]),
+    )
     if numbers is None:
         numbers = np.empty((len(NUMBERS), rounds))
     codes = np.empty((len(CODES), rounds), np.int8)
@@ -171,7 +183,10 @@ class RoundCertifier:
             true, held = (each.reshape(1, -1, payoffs.shape[1]) for each in (mu, believed))
             kind, parameter, supplied = self._reference._for_kernel(true, held, len(policy))
             policy = np.append(policy, supplied)
-        certify_round(payoffs, mu, believed, policy, has_belief and has_mu, kind, parameter, self._results)
+        if not certify_round(
+            payoffs, mu, believed, policy, has_belief and has_mu, kind, parameter, self._results
+        ):
+            require_sizes(False)
         # Spelled out, because a literal is built three times as fast as dict(zip(...)).
         (
             regret,

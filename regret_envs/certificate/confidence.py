@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, one_hot, real, whole
-from regret_envs.certificate.certifying import certify_batch, checked_situation
+from regret_envs.certificate.certifying import certify_batch, checked_situation, require_sizes
 from regret_envs.certificate.intervals import HIGH, LOW, Design, Evidence, judge_rounds
 from regret_envs.certificate.references import DEFAULT_REFERENCE
 from regret_envs.certificate.stand_ins import Layout
@@ -48,7 +48,7 @@ class Witness:
         context: str | None,
         slots: int = 1,
     ) -> None:
-        actions, replies = shape
+        actions, replies = self._shape = shape
         context = (checked_context(context) or ("none" if conditional else "last-round")).replace(
             "offer", "none"
         )
@@ -74,7 +74,17 @@ class Witness:
         self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
     ) -> dict[str, NDArray[Any]]:
         """Bound a sequence of rounds; see `judge_rounds`. A belief of NaN is no belief."""
-        shape = (-1, self.design.rows, payoffs.shape[-1])
+        if payoffs.shape[-2:] != self._shape:
+            raise ValueError(
+                f"the payoff table has changed from shape {self._shape} to {payoffs.shape[-2:]}, "
+                "and the confidence bound needs one shape: leave out confidence="
+            )
+        rounds, shape = len(slots), (-1, self.design.rows, payoffs.shape[-1])
+        require_sizes(
+            policy.shape == (rounds, self._shape[0]) and moves.shape == (rounds, 2) and len(fresh) == rounds,
+            belief is None or belief.size == rounds * shape[1] * shape[2],
+            payoffs.ndim == 2 or len(payoffs) in (1, rounds),
+        )
         beliefs = np.full((1, *shape[1:]), np.nan) if belief is None else belief.reshape(shape)
         tables = payoffs if payoffs.ndim == 3 else payoffs[None]
         results = judge_rounds(self.evidence, self.design, tables, policy, beliefs, slots, fresh, moves)

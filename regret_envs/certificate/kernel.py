@@ -444,12 +444,20 @@ def certify_round(
     kind: int,
     parameter: float,
     out: Floats,
-) -> None:
+) -> bool:
     """One round, with few arguments, for each costs time. Any supplied s and ŝ follow π in `policy`.
 
     `out` gets the twelve fields, and the nine numbers are added to the rest of it.
+    Returns false, having read nothing, if the sizes do not fit.
     """
     actions, replies = payoffs.shape
+    fits = (
+        mu.size == belief.size
+        and (mu.size == replies or mu.size == payoffs.size)
+        and actions <= _MOST_ACTIONS
+    )
+    if not fits or len(policy) != actions * (3 if kind == SUPPLIED else 1):
+        return False
     shape, supplied = (actions, replies, mu.size // replies), pointer(policy[actions:])
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, supplied
     fields = _round(shape, kind, inputs, 0, 0, _scales(inputs[0], 0, shape, kind == PRINTED), None)
@@ -457,3 +465,4 @@ def certify_round(
         out[field] = fields[field]
         out[12 + field] += fields[field]
     out[9], out[10], out[11] = fields[9], _as_known(fields[10], explained), fields[11]
+    return True

@@ -1,6 +1,7 @@
 """Games as payoff tables: for two players, and for groups."""
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from numpy.typing import ArrayLike
@@ -38,6 +39,7 @@ class Game:
     # Set by the catalogue and by `relabelled`.
     _meanings: tuple[tuple[str, ...], ...] | None = None  # for each seat, its actions in everyday words
     _relabelling: Relabelling | None = None
+    _is_a_table_in_turn = False
 
     def __init__(
         self,
@@ -66,8 +68,12 @@ class Game:
             raise ValueError(f"sequential must be true or false, not {sequential!r:.40}")
         row.flags.writeable = column.flags.writeable = False
         self.row_payoffs, self.column_payoffs, self.name = row, column, name
-        self.sequential = self.sequential or bool(sequential)
-        self.kind = self._kind()
+        if sequential and not self.sequential:
+            self.sequential = self._is_a_table_in_turn = True
+
+    @cached_property
+    def kind(self) -> Kind:
+        return self._kind()
 
     def payoffs(self, seat: int) -> Floats:
         """A seat's payoffs, indexed [own action, other's action], as `certify` takes them."""
@@ -80,8 +86,8 @@ class Game:
         tables = self.row_payoffs, self.column_payoffs, self.labels
         if not self.sequential:
             return Simultaneous(*tables)
-        # A subclass with two answers has always been open to the Ultimatum's strategies.
-        return TwoStep(*tables, bargains=type(self).sequential and len(self.labels[1]) == 2)
+        # A game that sets `sequential` itself, and has two answers, is open to the Ultimatum's strategies.
+        return TwoStep(*tables, bargains=not self._is_a_table_in_turn and len(self.labels[1]) == 2)
 
     def _default_opponent(self, seat: int) -> str:
         return "paper" if self.side(seat).bargains and seat == 0 else "random"

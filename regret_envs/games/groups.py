@@ -22,10 +22,13 @@ _MOST_STATES = 20_000
 
 
 def matcher(side: Side) -> Strategy:
-    """Opens with its highest action, then plays the group's last mean, rounded to the nearest, halves up."""
+    """Opens with its highest action, then plays the group's last mean, rounded; a tie is rounded up."""
     nearest = (2 * _totals(side) + side.players) // (2 * side.players)
     top = side.actions - 1
-    words = f"opens with {{{top}}}; then plays what is nearest to the whole group's last average, halves up"
+    words = (
+        f"opens with {{{top}}}; then plays what is nearest to the whole group's last average, "
+        "or the higher of two that are equally near"
+    )
     return Strategy(np.eye(side.actions), [nearest] * side.actions, [top], words)
 
 
@@ -97,7 +100,7 @@ def _described(members: Sequence[Strategy]) -> str | None:
     if len(kinds) == 1:
         return f"has every other player following this rule: it {members[0].description}"
     return "has " + "; and ".join(
-        f"{count} following this rule: it {words}" for words, count in kinds.items()
+        f"{count} player{'s' * (count > 1)} following this rule: it {words}" for words, count in kinds.items()
     )
 
 

@@ -182,7 +182,8 @@ class FirstMover(Side):
 
     @cached_property
     def states_a_curve(self) -> bool:  # type: ignore[override]
-        return self.other_actions == 2
+        # In a 2×2 table, two numbers could as well be meant as one distribution.
+        return self.other_actions == 2 and (self.role, self.actions) != ("first", 2)
 
     @cached_property
     def mu_shape(self) -> tuple[int, ...]:

@@ -79,7 +79,7 @@ class Strategy:
         return int(self.starts[seed % len(self.starts)])
 
     def _identity(self) -> tuple[object, ...]:
-        return self.policy.shape, self.policy.tobytes(), self.transitions.tobytes(), self.starts.tobytes()
+        return tuple((table.shape, table.tobytes()) for table in (self.policy, self.transitions, self.starts))
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Strategy) and self._identity() == other._identity()

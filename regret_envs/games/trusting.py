@@ -27,7 +27,7 @@ def repayer(side: Side, *, share: float = 0.5) -> Strategy:
 
 
 def reciprocator(side: Side, *, most: float = 0.5) -> Strategy:
-    """Returns the share nearest to `most` times the part of the endowment that was sent, halves up."""
+    """Returns the share nearest to `most` times the part of the endowment that was sent; a tie goes up."""
     wanted = probability(most, "most") * np.linspace(0, 1, side.other_actions)
     answers = np.floor(wanted * (len(_shares(side)) - 1) + 0.5 + 1e-9).astype(int)
     words = ", ".join(

@@ -89,8 +89,12 @@ class Lookahead:
 
     def _checkpoints(self, uniform: bool) -> dict[int, Floats]:
         kept, end = {self._rounds: np.zeros(len(self._following))}, self._rounds
+        has_settled = False  # under a continuation the values stop changing, however far off the cap is
         for start in reversed(range(0, self._rounds, _BLOCK)):
-            kept[start], end = self._induce(kept[end], end - start, uniform)[0].copy(), start
+            if not has_settled:
+                values = self._induce(kept[end], end - start, uniform)
+                first, has_settled = values[0].copy(), np.array_equal(values[0], values[1])
+            kept[start], end = first, start
         return kept
 
     def _values(self, low: int, high: int) -> tuple[int, Floats]:
@@ -154,3 +158,6 @@ def _fill_backwards(
                     value += chance * (payoffs[a, y] + continuation * values[t + 1, following[state, a, y]])
                 best, total = max(best, value), total + value
             values[t, state] = total / actions if uniform else best
+        if continuation < 1.0 and (values[t] == values[t + 1]).all():
+            values[:t] = values[t]
+            return

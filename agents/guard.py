@@ -67,7 +67,7 @@ class Guard(Wrapper):
             decision = self.inner.reconsider(view, decision, faults)  # type: ignore[attr-defined]
             choice, steps = checked_decision(decision, side), ["reask"]
             policy, belief, faults = self._corrected(view, side, choice)
-        info = dict(decision.info) | {"intervention": "+".join(steps + faults) or "none"}
+        info = dict(choice.info) | {"intervention": "+".join(steps + faults) or "none"}
         if steps or faults:
             info |= {
                 "unguarded_policy": first.policy.tolist(),

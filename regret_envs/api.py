@@ -30,6 +30,7 @@ def run(
     cache: Place | None = None,
     max_calls: int | None = None,
     report: bool = True,
+    retry_failed: bool = False,
     **settings: Any,
 ) -> Results:
     """Play a grid of games, opponents and agents into a run folder, or go on with the run that is there.
@@ -44,10 +45,11 @@ def run(
         cache: the folder for models' replies; by default `cache/` in the run folder.
         max_calls: the most calls to pay for.
         report: whether to write the tables, the figures and the page.
+        retry_failed: whether to ask a model again where its cached reply made an episode fail.
         settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `told`.
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
-    return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, tournament=False), report)
+    return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, False, retry_failed), report)
 
 
 def tournament(
@@ -59,10 +61,11 @@ def tournament(
     cache: Place | None = None,
     max_calls: int | None = None,
     report: bool = True,
+    retry_failed: bool = False,
     **settings: Any,
 ) -> Results:
     """As `run`, but each agent meets every agent, itself too, in both seats. None is told its opponent."""
-    return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, tournament=True), report)
+    return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, True, retry_failed), report)
 
 
 def audit(
@@ -136,10 +139,12 @@ class Job:
         cache: Place | None,
         max_calls: int | None,
         tournament: bool,
+        retry_failed: bool = False,
     ) -> None:
         ledger = self.ledger = Ledger(
             None, None if max_calls is None else whole(max_calls, "max_calls", 0, 10**12)
         )
+        ledger.is_shared, ledger.retry_failed = cache is not None, retry_failed
         plan = Plan(*read_experiment(source, settings), ledger, tournament)
         grid: list[object] = [
             plan.manifest.settings,

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
+from regret_envs._plain import snapshot
+
 
 class DoesNotFit(ValueError):
     """A player cannot take this seat of this game. A grid skips such a pairing."""
@@ -14,7 +16,7 @@ class EpisodeFailed(Exception):
 
     def __init__(self, reason: str, info: Mapping[str, Any] | None = None) -> None:
         super().__init__(reason)
-        self.info = dict(info or {})
+        self.info = snapshot(info, "info")
 
 
 class AgentStopped(Exception):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs._checks import Floats, distribution, one_hot, whole
+from regret_envs._plain import snapshot
 from regret_envs.games import Game, Strategy
 from regret_envs.games.sides import Side
 
@@ -142,7 +143,7 @@ def checked_decision(decision: Decision, side: Side) -> Choice:
         policy = one_hot(whole(decision.action, "action", 0, side.actions - 1), side.actions)
     else:
         policy = distribution(decision.policy, "policy", (side.actions,))
-    return Choice(policy, belief, decision.policy is not None, decision.info, reaction)
+    return Choice(policy, belief, decision.policy is not None, snapshot(decision.info, "info"), reaction)
 
 
 class History(Sequence[Round]):

@@ -15,9 +15,11 @@ class Agent:
         informed: whether it knows its opponent, and so is ranked apart.
         trains: whether it plays once for each training seed.
         fingerprint: text that changes when its play does, so that a resumed run notices.
+        bindings: the same, for what format 1 did not record. It is compared only where both runs have it.
         method, temperature, tell_rounds: a language model's, for the rows.
         batch: how many episodes to play in step.
         concurrency: how many such batches to play at once, in threads.
+        uses_gpu: whether it takes a GPU where there is one.
         metered: whether its calls go through the run's ledger, which keeps it in the run's own process.
     """
 
@@ -31,6 +33,8 @@ class Agent:
     batch: int | None = None
     concurrency: int | None = None
     metered: bool = False
+    uses_gpu: bool = False
+    bindings: str = ""
 
     def act(self, view: View) -> Decision:
         raise NotImplementedError
@@ -90,8 +94,10 @@ class _PassedOn:
     def __get__(self, wrapper: Wrapper | None, owner: type) -> Any:
         if wrapper is None:
             return self
-        own = getattr(wrapper.inner, self._name, None)
-        return getattr(super(Wrapper, wrapper), self._name) if own is None else own
+        own, default = getattr(wrapper.inner, self._name, None), getattr(super(Wrapper, wrapper), self._name)
+        # A user's policy may use one of these names for something else, such as a list of caveats.
+        is_another = callable(own) != callable(default) or (self._name == "bindings" and type(own) is not str)
+        return default if own is None or is_another else own
 
 
 for _name in vars(Agent):
@@ -113,8 +119,20 @@ def innermost(player: Any) -> Any:
     return innermost(player.inner) if isinstance(player, Wrapper) else player
 
 
+def parts_of(policy: Any) -> set[int]:
+    """The ids of a policy and of the policies that it holds, however it wraps them."""
+    found, waiting = set(), [policy]
+    while waiting:
+        if id(each := waiting.pop()) not in found:
+            found.add(id(each))
+            held = list(getattr(each, "__dict__", {}).values())
+            held += [item for value in held if isinstance(value, list | tuple) for item in value[:100]]
+            waiting += [value for value in held if hasattr(type(value), "act")]
+    return found
+
+
 def decisions(agent: Agent, views: Sequence[View]) -> list[Decision]:
-    answers = list(agent.act_batch(views))
+    answers = list(agent.act_batch(views) if agent.decides_from_the_view else map(agent.act, views))
     if len(answers) != len(views):
         raise ValueError(f"act_batch gave {len(answers)} decisions for {len(views)} views")
     return answers
@@ -122,7 +140,9 @@ def decisions(agent: Agent, views: Sequence[View]) -> list[Decision]:
 
 def decide(agent: Agent, views: Sequence[View]) -> list[Choice]:
     side = views[0].game.side(views[0].seat)
-    return [checked_decision(decision, side) for decision in decisions(agent, views)]
+    # One that remembers may go on to change what it has handed out, so each answer is copied as it comes.
+    answers = decisions(agent, views) if agent.decides_from_the_view else map(agent.act, views)
+    return [checked_decision(decision, side) for decision in answers]
 
 
 USAGE = ("calls", "input_tokens", "output_tokens")

@@ -101,10 +101,41 @@ def pinned(name):
     return json.loads((ROOT / "tests" / "fixtures" / name).read_text())
 
 
+def keeps(current, promised):
+    """Whether every call that fitted the `promised` parameters means the same with the `current` ones."""
+    places, old_places = ([each for each in names if is_positional(each)] for names in (current, promised))
+    is_optional = all("=" in each or each[0] == "*" for each in current if each not in promised)
+    return places[: len(old_places)] == old_places and set(promised) <= set(current) and is_optional
+
+
+def is_positional(parameter):
+    return not (parameter.endswith("(keyword)") or parameter.startswith("**"))
+
+
 def test_the_public_surface_only_grows():
     current = surface()
+    callables = {name for name in dict(signatures()) if not name.endswith(" members")} | {"declare"}
     for name, promised in pinned("surface.json").items():
-        assert [each for each in current[name] if each in promised] == promised, name
+        if name in callables:
+            assert keeps(current[name], promised), name
+        else:
+            assert [each for each in current[name] if each in promised] == promised, name
+
+
+@pytest.mark.parametrize(
+    ("changed", "is_kept"),
+    [
+        (lambda a, b=1, new=0, *, c=2: 0, True),
+        (lambda a, b=1, *, new=0, c=2: 0, True),
+        (lambda a, new=0, b=1, *, c=2: 0, False),
+        (lambda a, b=1, *, c=2, new: 0, False),
+        (lambda a, *, b=1, c=2: 0, False),
+        (lambda a, b=5, *, c=2: 0, False),
+        (lambda a, b=1: 0, False),
+    ],
+)
+def test_a_change_that_would_break_a_caller_is_seen(changed, is_kept):
+    assert keeps(parameters(changed), parameters(lambda a, b=1, *, c=2: 0)) == is_kept
 
 
 @pytest.mark.parametrize("env_id", IDS)

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import pickle
+import re
 import zipfile
 from pathlib import Path
 from typing import Any, Literal
@@ -14,13 +15,14 @@ from regret_envs.agents.rl.network import NetworkPolicy
 from regret_envs.agents.rl.trained import Lesson, train
 from regret_envs.agents.training import fitting_pool, has_met
 from regret_envs.envs.rules import Rules
-from regret_envs.errors import DoesNotFit
+from regret_envs.errors import AgentStopped, DoesNotFit, one_line
 from regret_envs.games import Strategy
 from regret_envs.policy import Setting
 from regret_envs.wrappers.count_belief import Counts
 from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
 
+_READABLE = "we can read checkpoints of PPO, A2C, DQN and RecurrentPPO"
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
 
 
@@ -63,7 +65,11 @@ class Checkpoint(NetworkPolicy):
             family = data["policy_class"]["__module__"]
         except (zipfile.BadZipFile, KeyError, ValueError):
             raise ValueError(f"{target} is not a Stable-Baselines3 checkpoint") from None
-        self._algorithm = _algorithm(family, data)
+        if other := re.match(
+            r"(?:stable_baselines3|sb3_contrib)\.(?:common\.)?(?!policies|dqn|recurrent|common)(\w+)", family
+        ):
+            raise ValueError(f"{target} holds a policy of {other[1].upper()}: {_READABLE}")
+        self._target, self._algorithm = target, _algorithm(family, data)
         normalised = data.get("_last_original_obs") is not None
         if not self._statistics and (normalize or (normalize is None and normalised)):
             raise ValueError(
@@ -79,7 +85,13 @@ class Checkpoint(NetworkPolicy):
         self.informed = trained_on is None or has_met(trained_on, setting)
 
     def prepare(self) -> None:
-        self._network = _lazy.load(self._algorithm).load(io.BytesIO(self._archive), device="cpu").policy
+        algorithm = _lazy.load(self._algorithm)
+        try:
+            self._network = algorithm.load(io.BytesIO(self._archive), device="cpu").policy
+        except Exception as error:
+            raise AgentStopped(
+                f"cannot load {self._target} as {algorithm.__name__} ({one_line(error):.200}): {_READABLE}"
+            ) from error
         require_readable(self._network)
         self._network.set_training_mode(False)
         self._normaliser = pickle.loads(self._statistics) if self._statistics else None

@@ -3,6 +3,7 @@
 import io
 import os
 import sys
+import warnings
 
 import typer
 
@@ -27,12 +28,14 @@ app.command("list")(listing.show)
 
 
 def main(arguments: list[str] | None = None) -> int:
-    """Any error is one line, unless REGRET_ENVS_TRACEBACK is set."""
+    """Any warning or error is one line, unless REGRET_ENVS_TRACEBACK is set."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # a pipe on Windows cannot take every sign
     try:
         given = sys.argv[1:] if arguments is None else arguments
-        return int(app(given or ["--help"], prog_name="regret-envs", standalone_mode=False) or 0)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"warning: {message}", file=sys.stderr)
+            return int(app(given or ["--help"], prog_name="regret-envs", standalone_mode=False) or 0)
     except (KeyboardInterrupt, typer.Abort):
         return 130
     except Exception as error:

@@ -36,6 +36,9 @@ _Jobs = Annotated[int, flag("--jobs", "N", "Processes on this machine: 1.")]
 _Ray = Annotated[str | None, flag("--ray", "ADDRESS", "Play on a Ray cluster.")]
 _Cache = Annotated[Path | None, flag("--cache", "DIR", "Where models' replies are kept: in the run folder.")]
 _MaxCalls = Annotated[int | None, flag("--max-calls", "N", "The most model calls to pay for.")]
+_RetryFailed = Annotated[
+    bool, switch("--retry-failed", "Ask again where a cached reply made an episode fail.")
+]
 _DryRun = Annotated[bool, switch("--dry-run", "Check everything and count the model calls, but do not play.")]
 
 
@@ -63,6 +66,7 @@ def run(
     no_report: flags.NoReport = False,
     told: _Told = None,
     talk: _Talk = None,
+    retry_failed: _RetryFailed = False,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -97,6 +101,7 @@ def tournament(
     dry_run: _DryRun = False,
     no_report: flags.NoReport = False,
     talk: _Talk = None,
+    retry_failed: _RetryFailed = False,
 ) -> int:
     """Play every agent against every agent, in both seats.
 
@@ -111,7 +116,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     from regret_envs import api
     from regret_envs.cli import live, terminal
 
-    how = {name: given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls")}
+    how = {name: given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed")}
     job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         terminal.show_calls(job.runner.calls())

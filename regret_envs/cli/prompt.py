@@ -30,11 +30,14 @@ def prompt(
     Example:
       regret-envs prompt --agent openai:MODEL,labels=neutral --game chicken --history "C,D;D,D"
     """
+    from regret_envs import limits
+    from regret_envs._checks import whole
     from regret_envs.agents.make import unprepared
     from regret_envs.envs.rules import Episode, Rules, Viewpoint
-    from regret_envs.protocol import as_agent
+    from regret_envs.protocol import as_agent, innermost
     from regret_envs.specs.others import build_machine
 
+    whole(talk, "talk", 0, limits.MESSAGES)
     model = as_agent(unprepared(agent, game, None, seat, rounds, 0, continuation))
     episode = Episode(Rules(game, rounds, continuation=continuation), 0, 0)
     setting = episode.rules.setting(seat)
@@ -56,6 +59,7 @@ def prompt(
     )
     if not requests:
         raise ValueError(f"{agent} is not a language model, so it has no prompt")
+    requests = [innermost(model).message_question(viewpoint.view(None)) for _ in range(talk)] + requests
     texts = ["\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each.messages) for each in requests]
     for text in dict.fromkeys(texts):
         print(f"--- {texts.count(text)} of the {len(texts)} calls for this decision ---\n{text}\n")

@@ -95,6 +95,11 @@ def show_trouble(results: Results) -> int:
         warn(f"error: {label} was stopped: {message}")
     for player, failed in results.failures.groupby("player"):
         warn(f"error: {player} failed {len(failed):,} episodes, the first because {failed['reason'].iloc[0]}")
+    if any("exchanges" in info for info in results.failures["info"]):
+        warn(
+            "The same command plays failed episodes again. "
+            "With --retry-failed it does not reuse their bad replies."
+        )
     cells = results.summary
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 

@@ -14,7 +14,7 @@ from regret_envs.envs.draws import sample, thresholds
 from regret_envs.envs.rules import Episode, Viewpoint
 from regret_envs.games import Side, Strategy
 from regret_envs.policy import Choice, Message, View
-from regret_envs.protocol import Agent, Utterance, decide, innermost, with_usage_of
+from regret_envs.protocol import Agent, Utterance, decide, parts_of, with_usage_of
 
 _SEATED: "WeakValueDictionary[int, PolicyPlayer]" = WeakValueDictionary()
 
@@ -113,11 +113,11 @@ class PolicyPlayer:
         self.choices = self.choices or decide(self.agent, self.views(seen))
         return self.choices
 
-    def _record(self, choice: Choice, choices: Sequence[Choice]) -> dict[str, Any]:
+    def _record(self, choice: Choice, choices: Sequence[Choice]) -> Mapping[str, Any]:
         """The chosen decision's info, charged with the talk and with the moves that were only asked about."""
         others = [each.info for each in choices if each is not choice]
         if not others and not self._speeches:
-            return dict(choice.info)  # a policy may hand out one dict again and again
+            return choice.info
         info = with_usage_of(choice.info, [*others, *self._speeches])
         if others and "exchanges" in info:
             info["other_offers"] = [each.get("exchanges") for each in others]
@@ -129,6 +129,9 @@ class PolicyPlayer:
 def seated(agent: Agent, side: Side) -> PolicyPlayer:
     """For an environment. A policy that remembers is copied if another seat or environment is using it."""
     player = PolicyPlayer(agent, side)
-    if not agent.decides_from_the_view and _SEATED.setdefault(id(innermost(agent)), player) is not player:
-        player.agent = deepcopy(agent)
+    if not agent.decides_from_the_view:
+        if any(part in _SEATED for part in parts_of(agent)):
+            player.agent = deepcopy(agent)
+        else:
+            _SEATED.update(dict.fromkeys(parts_of(agent), player))
     return player

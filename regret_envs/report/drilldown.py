@@ -68,6 +68,7 @@ def exchanges(info: Mapping[str, Any]) -> list[dict[str, str]]:
                     "\n\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each["messages"])
                 ),
                 "reply": clipped(each["reply"]),
+                "reasoning": clipped(each.get("reasoning", "")),
             }
             for each in (listed or [])[:_EXCHANGES]
         ]

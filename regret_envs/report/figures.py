@@ -18,6 +18,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from regret_envs._files import write_atomically
 from regret_envs.report import wording
+from regret_envs.report.fonts import find_fonts
 from regret_envs.report.measures import TERMS
 from regret_envs.report.ranking import DIVISIONS
 
@@ -39,14 +40,16 @@ styled = matplotlib.rc_context(
 
 
 @styled
-def save(figure: Figure, stem: Path) -> None:
-    """Write `stem` as PNG and as PDF."""
+def save(figure: Figure, stem: Path) -> set[str]:
+    """Write `stem` as PNG and as PDF. Returns the characters that no installed font has."""
+    missing = find_fonts(figure)
     for kind in ("png", "pdf"):
         buffer = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Glyph .* missing")
             figure.savefig(buffer, format=kind, dpi=150)
         write_atomically(stem.with_name(f"{stem.name}.{kind}"), buffer.getvalue())
+    return missing
 
 
 @styled

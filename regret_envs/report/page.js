@@ -104,7 +104,8 @@ function costlyRound(round, place) {
     html("p", {}, round.played),
     ...(round.messages.length ? block("Said before the round", round.messages.join("\n\n")) : []),
     ...round.distributions.flatMap(distribution),
-    ...round.exchanges.flatMap(({ prompt, reply }) => [...block("Prompt", prompt), ...block("Reply", reply)]),
+    ...round.exchanges.flatMap(({ prompt, reasoning, reply }) =>
+      [...block("Prompt", prompt), ...(reasoning ? block("Reasoning", reasoning) : []), ...block("Reply", reply)]),
     ...(round.info ? block("Also recorded", round.info) : []));
 }
 

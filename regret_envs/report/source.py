@@ -1,6 +1,5 @@
 """The rows of one or several run folders, as one stream of tables."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -9,12 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from regret_envs._checks import Floats, Ints
+from regret_envs import limits
+from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.games import Game, Side
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
-from regret_envs.runs.folder import RunFolder, read_part
+from regret_envs.runs.folder import RunFolder, cell_key, read_part
 from regret_envs.runs.manifest import Manifest, Settings
 from regret_envs.runs.rows import certificate, check_settings, unpacked
 from regret_envs.runs.upgrade import upgraded
@@ -100,16 +100,11 @@ class Source:
         self._knowledge = lru_cache(maxsize=32)(self._new_knowledge)
 
     def chunks(self) -> Iterator[Chunk]:
-        seen: dict[tuple[int, str], Ints] = defaultdict(lambda: np.zeros(0, np.int64))
+        """Each episode comes once, however many files and folders hold it."""
+        seen: dict[tuple[int, str], Bools] = {}
         for folder, manifest, origin in zip(self.folders, self.manifests, self.origins, strict=True):
-            earlier = dict(seen)
             for path in folder.part_files():
-                key = origin, path.name.partition("-")[0]
-                for table in read_part(path):
-                    if len(self.folders) > 1:
-                        episodes = table["episode"].to_numpy()
-                        seen[key] = np.union1d(seen[key], episodes)
-                        table = table.filter(~np.isin(episodes, earlier.get(key, [])))
+                for table in _unseen(path, seen, (origin, cell_key(path))):
                     for seat, rows in _split(upgraded(table, manifest), table["seat"].to_numpy()):
                         game, draw = (
                             self.games[first(rows, "game")],
@@ -119,6 +114,12 @@ class Source:
                         chunk = Chunk(rows, game, seat, draw, horizons, self.rounds, continuation)
                         is_stale = manifest.settings.reference != self.reference
                         yield self._certified_again(chunk) if is_stale else chunk
+            matches = sum(cell.episodes for cell in manifest.cells)
+            if manifest.log and (found := np.count_nonzero(seen.get((origin, "log"), ()))) < matches:
+                raise ValueError(
+                    f"{folder.rounds} holds {found:,} of the audit's {matches:,} matches, "
+                    "so a file is missing: run the audit again"
+                )
 
     def longest_episode(self) -> int:
         if self.manifest.settings.continuation == 1:
@@ -164,6 +165,20 @@ class Source:
         return chunk._replace(
             table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )
+
+
+def _unseen(path: Path, seen: dict[tuple[int, str], Bools], key: tuple[int, str]) -> Iterator[pa.Table]:
+    """A file's rows, less the episodes that `seen` has under `key`. Afterwards it has this file's too."""
+    earlier = now = seen.get(key, np.zeros(0, np.bool_))
+    for table in read_part(path):
+        episodes = table["episode"].to_numpy()
+        if not 0 <= episodes.min() <= episodes.max() <= limits.LOG_ROWS:
+            raise ValueError(f"{path} is damaged: it holds an episode that no run has")
+        earlier, now = (np.pad(each, (0, max(episodes.max() + 1 - len(each), 0))) for each in (earlier, now))
+        now[episodes], is_new = True, ~earlier[episodes]
+        if is_new.any():
+            yield table if is_new.all() else table.filter(is_new)
+    seen[key] = now
 
 
 def _origin(manifest: Manifest) -> object:

@@ -27,7 +27,7 @@ _ONLY_THE_ROUND = (
 _WHAT_WOULD_TELL = {
     "without_belief": "It stated no belief{unknown}. To tell the cause, have it state {picture}{or_tell}.",
     "without_reaction": "It did not say how it expects the opponent to react. "
-    "A stated reaction would tell the cause{by_prompt}.",
+    "Where all move at once, a stated reaction would tell the cause{by_prompt}.{in_any_game}",
     "without_truth": "To tell the cause, the other player's policy must be known, and its own belief.",
     "at_a_hidden_end": "It was not told the number of rounds, "
     "so it is not blamed for what it lost in the last one.",
@@ -107,8 +107,11 @@ def _doubts(row: dict[str, Any], cells: pd.DataFrame, foreseen: bool, can_compar
     words = {
         "picture": "a belief and a reaction" if foreseen else "one",
         "or_tell": ", or play it both told the pool and told its opponent" * (foreseen and can_compare),
-        "by_prompt": "; prompt=2 asks a model for one"
-        * bool(pd.notna(row["method"]) and row["told"] == "nothing"),
+        "in_any_game": " In any game, so does playing it both told the pool and told its opponent."
+        * can_compare,
+        "by_prompt": ""
+        if pd.isna(row["method"])
+        else ". A model is asked for one under prompt=2, in such 2×2 games",
         "unknown": ""
         if row["cause"] == "unknown"
         else f", so another {shares['without_belief']:.0%} is unexplained",

@@ -14,6 +14,7 @@ from regret_envs.specs.registry import BASELINES
 
 ABSENT = "–"
 _CAVEATS = 20
+_LOW_LABEL_MASS = 0.5
 # Okabe and Ito's colours, which stay apart under colour blindness. Dashes tell the lines apart too.
 SERIES = {
     "regret": ("regret", "#000000", ()),
@@ -41,6 +42,7 @@ _HEADINGS = {
     "bound": "bound",
     "coverage": "coverage",
     "total_regret": "total regret",
+    "label_mass": "label mass",
     "cause": "cause",
     "dominant": "dominant term",
     "episodes": "episodes",
@@ -91,6 +93,8 @@ def p_value(value: Any) -> str:
 
 def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
     """A table's cell, and its margin if it has one."""
+    if name == "label_mass":
+        return number(row[name]), ""
     if f"{name}_high" in row:
         return mean_and_margin(row, name, 3 if name == "score" else 2)
     if name in ("cause", "dominant"):
@@ -105,6 +109,8 @@ def headings(table: pd.DataFrame, is_audit: bool) -> dict[str, str]:
     shown = {name: text for name, text in _HEADINGS.items() if name in table and table[name].notna().any()}
     if not table["failed"].any():
         del shown["failed"]
+    if not (table["label_mass"] < _LOW_LABEL_MASS).any():
+        shown.pop("label_mass", None)
     if not is_audit:
         shown.pop("total_regret", None)
     if "bound" in shown and not table["bound_valid"].all():
@@ -181,6 +187,11 @@ def notes(results: Results) -> list[str]:
         )
     if not board["bound_valid"].all():
         found.append(f"Under the reference {results.reference} the bound is {NO_GUARANTEE}.")
+    if (board["label_mass"] < _LOW_LABEL_MASS).any():
+        found.append(
+            "Label mass is the probability that a model's next word is a valid answer at all. Its policy "
+            "is made from that part alone, so with a low mass the policy says little about the model."
+        )
     if board["method"].nunique() > 1:
         found.append(
             "These models' probabilities come from different methods, and are not the same kind of number."

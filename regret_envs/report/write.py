@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from regret_envs._files import write_atomically
-from regret_envs.report import figures, wording
+from regret_envs.report import figures, fonts, wording
 from regret_envs.report.page import page
 from regret_envs.report.results import Results
 from regret_envs.report.tables import as_csv, write_tables
@@ -45,8 +45,10 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
     for earlier in (out / "figures").glob("*"):
         if _OUR_FIGURE.fullmatch(earlier.name):
             earlier.unlink()
+    missing = set()
     for name, figure in islice(_figures(each), results._source.manifest.max_figures):
-        figures.save(figure, out / "figures" / name)
+        missing |= figures.save(figure, out / "figures" / name)
+    fonts.warn_of(missing)
 
 
 def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Side, Strategy
-from regret_envs.protocol import Agent
+from regret_envs.protocol import Agent, parts_of
 from regret_envs.runs.entrants import Contestant
 from regret_envs.runs.manifest import CellRecord, CertifiedSeat, Settings
 
@@ -43,6 +43,10 @@ class Cell:
     def machine_facing(self, place: int) -> Strategy | None:
         rival = self.players[1 - place] if len(self.players) == 2 else None
         return rival if isinstance(rival, Strategy) else None
+
+    def shares_a_policy(self, place: int) -> bool:
+        """Whether an earlier place holds the same object, bare or wrapped."""
+        return any(parts_of(self.players[place]) & parts_of(other) for other in self.players[:place])
 
     def asks_for_whole_plan(self, place: int) -> bool:
         """Another seat's μ is made of this one's plan."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from regret_envs._checks import Ints
 from regret_envs._compiled import compiled
+from regret_envs._interrupts import check as check_for_interrupt
 from regret_envs.envs.arrays import Machine, first_state, is_last, machine, move
 from regret_envs.envs.draws import episode_key, uniform
 from regret_envs.games import Strategy
@@ -17,6 +18,8 @@ def duel(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Itera
     """The rounds of these episodes, in chunks."""
     rules, machines, cursor = cell.rules, (machine(first), machine(second)), np.zeros(4, np.int64)
     while cursor[0] < len(episodes):
+        if cursor[0] or cursor[1]:  # within an episode that is longer than a chunk
+            check_for_interrupt()
         out = np.empty((6, min(chunk_rounds(rules.game), len(episodes) * rules.rounds)), np.int64)
         count = _play(*machines, cell.seed, episodes, rules.rounds, rules.continuation, cursor, out)
         (episode, round), actions, states = out[:2, :count], out[2:4, :count], out[4:, :count]
@@ -27,6 +30,16 @@ def duel(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Itera
         yield Rounds(
             episode, round, rules.rounds - round, places, [[]] * count if cell.settings.talk else None
         )
+
+
+@compiled
+def episode_lengths(seed: int, episodes: Ints, rounds: int, continuation: float) -> Ints:
+    """When an episode stops does not depend on the play, so it is known beforehand."""
+    lengths = np.full(len(episodes), 1 if continuation < 1.0 else rounds)
+    for place, episode in enumerate(episodes):
+        while not is_last(episode_key(seed, episode), lengths[place] - 1, rounds, continuation):
+            lengths[place] += 1
+    return lengths
 
 
 @compiled

@@ -26,7 +26,11 @@ def _plain(value: Any) -> Any:
 
 def _listed(value: Any) -> Any:
     """One item stands for a list of one."""
-    return list(map(_plain, value)) if isinstance(value, list | tuple | range | np.ndarray) else [value]
+    if not isinstance(value, list | tuple | range | np.ndarray):
+        return [value]
+    if len(value) > limits.GRID_CELLS:
+        raise ValueError(f"has {len(value):,} entries, and the limit is {limits.GRID_CELLS:,}")
+    return list(map(_plain, value))
 
 
 def _labelled(value: Any) -> list[tuple[str | None, Any]]:
@@ -62,7 +66,7 @@ class Experiment(BaseModel):
     told: Annotated[list[Told], _List, Field(min_length=1)] = ["nothing"]
     talk: Annotated[int, Field(ge=0, le=limits.MESSAGES)] = 0
     baselines: bool = False
-    model_options: dict[str, _Option | list[_Option]] = {}
+    model_options: dict[str, _Option | list[_Option] | dict[str, Any]] = {}
 
 
 def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Experiment, set[str]]:
@@ -81,6 +85,8 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
             raise ValueError(f"{where}{unknown('key', key, Experiment.model_fields)}") from None
         if fault["type"] in ("missing", "too_short"):
             raise ValueError(f"{where}{key} is needed: name at least one") from None
+        if fault["type"] == "value_error":
+            raise ValueError(f"{where}{key} {fault['ctx']['error']}") from None
         wanted = fault["msg"].replace("Input should", "must")
         raise ValueError(f"{where}{key} {wanted}, not {fault['input']!r:.60}") from None
     lenient = stated.keys() - given.keys() if given.keys() & _DECIDE_WHAT_FITS else ()

@@ -1,6 +1,8 @@
-"""The run folder. Only whole episodes enter it, each file in one step, and only from one process."""
+"""The run folder. Only whole episodes enter it, each file in one step, and only from one run at a time."""
 
 import json
+import re
+import zlib
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,7 +19,7 @@ from regret_envs._files import PARTIAL, write_atomically
 from regret_envs.protocol import USAGE
 from regret_envs.runs.manifest import CellRecord, Manifest
 from regret_envs.runs.parts import Part
-from regret_envs.runs.rows import as_json
+from regret_envs.runs.rows import COLUMNS_OF_FORMAT_1, as_json
 
 _OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
 
@@ -36,7 +38,7 @@ class RunFolder:
             return planned
         stored = Manifest.read(self.path)
         # A player that has no rows may have been mended.
-        written = {path.name.partition("-")[0] for path in self.part_files()}
+        written = {cell_key(path) for path in self.part_files()}
         playing = {
             label
             for cell in stored.cells
@@ -44,6 +46,7 @@ class RunFolder:
             for label in (cell.opponent, *(seat.agent for seat in cell.certified))
         }
         stored.players |= {label: new for label, new in planned.players.items() if label not in playing}
+        stored.bindings = {label: digest for label, digest in stored.bindings.items() if label in playing}
         reason = stored.conflict(planned) or (
             stored.log != planned.log and "they audit different logs or columns"
         )
@@ -81,11 +84,15 @@ class RunFolder:
         for name in ("report.html", "summary.csv", "leaderboard.csv", "by_game.csv", "coverage.csv"):
             (self.path / name).unlink(missing_ok=True)
 
+    def add(self, written: Path, stem: str) -> None:
+        """The name holds a checksum of the whole file: Parquet's own cover its pages, but not its footer."""
+        written.replace(self.rounds / f"{stem}-crc{_checksum(written)}.parquet")
+
     def take(self, part: Part) -> None:
         """Make a part's episodes part of the run, in place of any earlier failure of theirs."""
         key = part.cell.key
         if part.path:
-            part.path.replace(self.rounds / f"{key}-{part.episodes[0]:07}.parquet")
+            self.add(part.path, f"{key}-{part.episodes[0]:07}")
             for episode in part.episodes if self._failures.exists() else ():
                 (self._failures / f"{key}-{episode:07}.json").unlink(missing_ok=True)
         for failure in part.failures:
@@ -96,18 +103,21 @@ class RunFolder:
             write_atomically(self._failures / f"{key}-{failure.episode:07}.json", as_json(record))
 
     def part_files(self) -> list[Path]:
-        return sorted(self.rounds.glob("[!.]*.parquet"))
+        """In order of play. A copy, as a sync tool leaves one, comes after its original."""
+        return sorted(self.rounds.glob("[!.]*.parquet"), key=lambda path: (cell_key(path), path.stem))
 
     def failures(self) -> Iterator[dict[str, Any]]:
         for path in sorted(self._failures.glob("[!.]*.json")):
             with _naming(path):
-                yield json.loads(path.read_bytes())
+                failure = json.loads(path.read_bytes())
+                CellRecord(**failure["cell"])
+            yield failure
 
     def remaining(self, cells: list[CellRecord]) -> list[Ints]:
         """The episodes of each cell that have not finished."""
         files = defaultdict(list)
         for path in self.part_files():
-            files[path.name.partition("-")[0]].append(path)
+            files[cell_key(path)].append(path)
         remaining = []
         for cell in cells:
             waiting = np.ones(cell.episodes, np.bool_)
@@ -118,18 +128,42 @@ class RunFolder:
         return remaining
 
 
+def cell_key(path: Path) -> str:
+    """The cell whose episodes a file holds, whatever a sync tool has put around its name."""
+    found = re.search(r"([0-9a-f]{16}|log)-\d{7}", path.name)
+    if not found:
+        raise ValueError(
+            f"{path} is not named as a run names its files: give it back its name, or move it away"
+        )
+    return found[1]
+
+
 def read_part(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table]:
     """A file's row groups, one at a time."""
-    with _naming(path), pq.ParquetFile(path, read_dictionary=["agent", "game", "opponent", "role"]) as file:
-        for group in range(file.num_row_groups):
-            yield file.read_row_group(group, columns, use_threads=False)
+    with _naming(path):
+        if (named := re.search(r"-crc([0-9a-f]{8})", path.name)) and named[1] != _checksum(path):
+            raise ValueError("it is damaged: its checksum is not the one in its name")
+        names = ["agent", "game", "opponent", "role"]
+        with pq.ParquetFile(path, read_dictionary=names, page_checksum_verification=True) as file:
+            if missing := set(COLUMNS_OF_FORMAT_1) - set(file.schema_arrow.names):
+                raise ValueError(f"it lacks the column {min(missing)}")
+            for group in range(file.num_row_groups):
+                yield file.read_row_group(group, columns, use_threads=False)
+
+
+def _checksum(path: Path) -> str:
+    checksum = 0
+    with path.open("rb") as file:
+        while block := file.read(2**20):
+            checksum = zlib.crc32(block, checksum)
+    return f"{checksum:08x}"
 
 
 @contextmanager
 def _naming(path: Path) -> Iterator[None]:
     try:
         yield
-    except (ValueError, OSError) as error:
+    except (ValueError, OSError, KeyError, TypeError, pa.ArrowException) as error:
         raise ValueError(
             f"{path} cannot be read ({error}); without it, a run plays its episodes again"
         ) from None

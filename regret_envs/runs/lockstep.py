@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regret_envs._checks import Floats
+from regret_envs._interrupts import interruptible
 from regret_envs.envs.match import Match
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn
 from regret_envs.envs.rules import Episode
 from regret_envs.errors import AgentStopped, EpisodeFailed, one_line
 from regret_envs.games import Strategy
 from regret_envs.policy import Message
-from regret_envs.protocol import Agent, decide, innermost
+from regret_envs.protocol import Agent, decide
 from regret_envs.runs.cell import Cell
 from regret_envs.runs.rows import Moves, Rounds, chunk_rounds, moves_of
 
@@ -54,9 +55,9 @@ def occupants(cell: Cell, shared: bool) -> list[StrategyPlayer | PolicyPlayer]:
         if isinstance(player, Strategy):
             seated.append(StrategyPlayer(player, place))
             continue
-        in_use = shared or any(innermost(player) is innermost(other) for other in cell.players[:place])
         with blamed_on(cell.labels[place]):
-            agent = deepcopy(player) if in_use and not player.decides_from_the_view else player
+            needs_a_copy = not player.decides_from_the_view and (shared or cell.shares_a_policy(place))
+            agent = deepcopy(player) if needs_a_copy else player
         seated.append(
             PolicyPlayer(agent, side, cell.asks_for_whole_plan(place), cell.pool or None, cell.settings.talk)
         )
@@ -107,36 +108,51 @@ class _Table:
 
 
 def width(cell: Cell) -> int:
-    """How many episodes to play in step. Together they must fit in one chunk."""
+    """How many episodes to play in step, at most."""
     batched = all(agent.decides_from_the_view for agent in cell.agents)
     wanted = min((agent.batch for agent in cell.agents if agent.batch), default=_WIDTH if batched else 1)
-    return int(max(min(wanted, chunk_rounds(cell.rules.game) // cell.rules.rounds), 1))
+    return int(wanted)
 
 
 def lockstep(cell: Cell, episodes: Sequence[int], threaded: bool) -> Iterator[Rounds | Failure]:
-    """Play at most `width(cell)` episodes. Only an episode that is played alone comes in several chunks."""
+    """Play episodes that fit in one chunk; or a single one, which may come in several.
+
+    If an error or an interrupt ends the play, the episodes that had finished come out before it.
+    """
     tables = playing = [_Table(cell, number, threaded or len(episodes) > 1) for number in episodes]
-    chunk = chunk_rounds(cell.rules.game)
-    policies = [place for place, player in enumerate(cell.players) if isinstance(player, Agent)]
-    while playing:
-        for place in policies * cell.settings.talk:
-            with blamed_on(cell.labels[place]):
-                playing = [table for table in playing if _speaks(table, place)]
-        for place in range(len(cell.players)):
-            if place in policies:
-                with blamed_on(cell.labels[place]):
-                    playing = _consulted(playing, place)
+    chunk, ending = chunk_rounds(cell.rules.game), list[BaseException]()
+    try:
+        while playing:
+            with interruptible():
+                playing = _moved(cell, playing)
             for table in playing:
-                table.move(place)
-        for table in playing:
-            table.end_round()
-        playing = [table for table in playing if not table.episode.over]
-        if playing and len(playing[0].moves) == chunk:
-            yield _rounds(cell, playing)
-            playing[0].clear()
+                table.end_round()
+            playing = [table for table in playing if not table.episode.over]
+            if playing and len(playing[0].moves) == chunk:
+                yield _rounds(cell, playing)
+                playing[0].clear()
+    except (PlayerError, KeyboardInterrupt) as error:
+        ending.append(error)
     yield from (table.failure for table in tables if table.failure)
-    if finished := [table for table in tables if not table.failure]:
+    if finished := [table for table in tables if table.episode.over]:
         yield _rounds(cell, finished)
+    if ending:
+        raise ending[0]
+
+
+def _moved(cell: Cell, tables: list[_Table]) -> list[_Table]:
+    """The talk and the moves of one round. Returns the tables that go on."""
+    policies = [place for place, player in enumerate(cell.players) if isinstance(player, Agent)]
+    for place in policies * cell.settings.talk:
+        with blamed_on(cell.labels[place]):
+            tables = [table for table in tables if _speaks(table, place)]
+    for place in range(len(cell.players)):
+        if place in policies:
+            with blamed_on(cell.labels[place]):
+                tables = _consulted(tables, place)
+        for table in tables:
+            table.move(place)
+    return tables
 
 
 def _speaks(table: _Table, place: int) -> bool:

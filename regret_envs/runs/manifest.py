@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 Told = Literal["nothing", "pool", "opponent"]
 _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "pools": {},
+    "bindings": {},
     "caveats": {},
     "talk": 0,
     "told": "nothing",
@@ -174,6 +175,7 @@ class Manifest(BaseModel):
         players: the identity behind each label.
         guards: for each guard, the player inside it, as its identity begins.
         pools: for each game and opponent's seat, the labels of the pool that agents were told, sorted.
+        bindings: a digest of the values that each chat function has bound.
         caveats: what a reader of each player's results must know.
     """
 
@@ -190,8 +192,17 @@ class Manifest(BaseModel):
     games: dict[str, GameRecord] = {}
     strategies: dict[str, StrategyRecord] = {}
     pools: dict[str, list[str]] = {}
+    bindings: dict[str, str] = {}
     caveats: dict[str, list[str]] = {}
     cells: list[CellRecord] = []
+
+    @model_validator(mode="after")
+    def _of_format_1(self) -> "Manifest":
+        """It marked only the Ultimatum as sequential. Any other such game shows in a machine that answers."""
+        for key, machine in self.strategies.items() if self.format_version == 1 else ():
+            if isinstance(machine.policy[0][0], list):
+                self.games[json.loads(key)[0]].sequential = True
+        return self
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -245,6 +256,9 @@ class Manifest(BaseModel):
         for label, identity in self.players.items():
             if (theirs := other.players.get(label, identity)) != identity:
                 return f"{label} stands for {identity} in one and for {theirs} in the other"
+        for label, digest in self.bindings.items():
+            if other.bindings.get(label, digest) != digest:
+                return f"{label} is a function that has other values bound to it"
         for name, game in self.games.items():
             if other.games.get(name, game) != game:
                 return f"the game {name} has other payoffs or labels"
@@ -265,7 +279,7 @@ class Manifest(BaseModel):
             cells[cell.key] = max(cell, cells.get(cell.key, cell), key=lambda each: each.episodes)
         union = {
             name: getattr(self, name) | getattr(later, name)
-            for name in ("players", "guards", "games", "strategies", "pools")
+            for name in ("players", "guards", "games", "strategies", "pools", "bindings")
         }
         return later.model_copy(
             update={

@@ -1,5 +1,6 @@
 """Options that an experiment gives to each of its language models. A model's own option stands."""
 
+import json
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
@@ -66,4 +67,4 @@ def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
 def _written(value: Any) -> Value:
     if isinstance(value, list):
         return list(map(_written, value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return json.dumps(value) if isinstance(value, bool | dict) else str(value)

@@ -16,16 +16,19 @@ import pyarrow.parquet as pq
 
 from regret_envs._checks import Ints
 from regret_envs._files import partial_path
+from regret_envs._interrupts import check as check_for_interrupt
+from regret_envs._interrupts import interruptible
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
 from regret_envs.protocol import Agent
 from regret_envs.runs.cell import Cell
-from regret_envs.runs.duel import duel
+from regret_envs.runs.duel import duel, episode_lengths
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
 from regret_envs.runs.manifest import CellRecord
 from regret_envs.runs.rows import SCHEMA, Rounds, RowBuilder, chunk_rounds
 
 _PATIENCE = 0.5  # seconds of finished play that may be waiting to be written
+_SLOW = 0.05  # seconds; a policy's batch that took longer is worth a file at once
 
 
 class Task(NamedTuple):
@@ -42,6 +45,7 @@ class Part:
     episodes: Ints = field(default_factory=lambda: np.zeros(0, np.int64))
     failures: list[Failure] = field(default_factory=list)
     error: PlayerError | None = None
+    interrupted: bool = False
     sums: dict[str, float] = field(default_factory=lambda: dict.fromkeys(("rounds", "regret", "bound"), 0.0))
 
 
@@ -78,7 +82,6 @@ class PartFile:
                 self._wait()
                 self._writer.close()
         self._path.unlink(missing_ok=True)
-        self._writer, self._waiting, self._waiting_rows = None, [], 0
 
     def _wait(self) -> None:
         while self._writing:
@@ -92,6 +95,7 @@ class PartFile:
                 compression="zstd",
                 store_schema=False,
                 write_statistics=False,
+                write_page_checksum=True,
                 write_batch_size=2**16,
             )
             self._wait()
@@ -102,51 +106,100 @@ class PartFile:
 
 
 def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[Part]:
-    """Play a task, with its files in `scratch`. A player's error ends it, and comes with the last part."""
+    """Play a task, with its files in `scratch`.
+
+    A player's error ends it, and comes with the last part. An interrupt is raised after the last part.
+    """
     cell, episodes = task
     try:
         for label, player in zip(cell.labels, cell.players, strict=True):
             if isinstance(player, Agent):
-                with blamed_on(label):
+                with blamed_on(label), interruptible():
                     player.prepare()
     except PlayerError as error:
         yield Part(cell.record, error=error)
         return
-    size = width(cell) if cell.agents else max(chunk_rounds(cell.rules.game) // cell.rules.rounds, 1)
-    batches = (episodes[first : first + size] for first in range(0, len(episodes), size))
+    batches = _batches(cell, episodes)
     builders = {place: _row_builder(cell, place) for place in cell.certified}
     while part := _next_part(cell, batches, builders, PartFile(scratch), threaded):
         yield part
+        if part.interrupted:
+            raise KeyboardInterrupt
         if part.error:
             return
 
 
+class _Batch(NamedTuple):
+    episodes: Ints
+    is_long: bool  # one episode that comes in several chunks
+    ends_the_file: (
+        bool  # a long episode has a file to itself, which is dropped if the episode is not finished
+    )
+
+
+def _batches(cell: Cell, episodes: Ints) -> Iterator[_Batch]:
+    """As many episodes as may be played together and fit in one chunk."""
+    rules, chunk, first = cell.rules, chunk_rounds(cell.rules.game), 0
+    ends = np.append(0, episode_lengths(cell.seed, episodes, rules.rounds, rules.continuation).cumsum())
+    while first < len(episodes):
+        fitting = int(ends.searchsorted(ends[first] + chunk, side="right")) - 1 - first
+        size = max(min(fitting, width(cell)) if cell.agents else fitting, 1)
+        last = first + size
+        next_is_long = last < len(episodes) and ends[last + 1] - ends[last] > chunk
+        yield _Batch(episodes[first:last], fitting == 0, fitting == 0 or bool(next_is_long))
+        first = last
+
+
 def _next_part(
-    cell: Cell, batches: Iterator[Ints], builders: dict[int, RowBuilder], file: PartFile, threaded: bool
+    cell: Cell, batches: Iterator[_Batch], builders: dict[int, RowBuilder], file: PartFile, threaded: bool
 ) -> Part | None:
-    part, started, finished = Part(cell.record), time.monotonic(), []
-    # An episode longer than a chunk has a file to itself, which is dropped if the episode fails.
-    alone = cell.rules.rounds > chunk_rounds(cell.rules.game)
-    for batch in batches:
-        try:
-            for result in _results(cell, batch, threaded):
-                if isinstance(result, Failure):
-                    part.failures.append(result)
-                    continue
-                finished.append(result.episode[result.round == 0])
-                for place, builder in builders.items():
-                    is_agent = cell.sides[place].seat == cell.record.seat
-                    _add(part, file, builder.table(result, **_names(cell, place)), is_agent)
-        except PlayerError as error:
-            part.error = error
-        if alone and (part.error or part.failures):
+    part, started, finished = Part(cell.record), time.monotonic(), list[Ints]()
+    try:
+        for batch in batches:
+            began = time.monotonic()
+            finished.append(_play_batch(cell, batch, builders, part, file, threaded))
+            is_slow = cell.agents and time.monotonic() - began > _SLOW
+            if (
+                batch.ends_the_file
+                or is_slow
+                or part.error
+                or part.interrupted
+                or time.monotonic() - started > _PATIENCE
+            ):
+                break
+        part.episodes = np.concatenate([part.episodes, *finished])
+        part.path = file.finish() if len(part.episodes) else None
+    finally:
+        if part.path is None:
             file.discard()
-            return Part(cell.record, failures=part.failures, error=part.error)
-        if alone or part.error or time.monotonic() - started > _PATIENCE:
-            break
-    if finished:
-        part.path, part.episodes = file.finish(), np.concatenate(finished)
-    return part if finished or part.failures or part.error else None
+    return part if finished else None
+
+
+def _play_batch(
+    cell: Cell, batch: _Batch, builders: dict[int, RowBuilder], part: Part, file: PartFile, threaded: bool
+) -> Ints:
+    """Add a batch to the part and its file. Returns the episodes that were finished."""
+    begun, failures, is_storing = [batch.episodes[:0]], len(part.failures), False
+    try:
+        check_for_interrupt()
+        for result in _results(cell, batch.episodes, threaded):
+            if isinstance(result, Failure):
+                part.failures.append(result)
+                continue
+            is_storing = True
+            begun.append(result.episode[result.round == 0])
+            for place, builder in builders.items():
+                is_agent = cell.sides[place].seat == cell.record.seat
+                _add(part, file, builder.table(result, **_names(cell, place)), is_agent)
+            is_storing = False
+    except PlayerError as error:
+        part.error = error
+    except KeyboardInterrupt:
+        if is_storing:  # a second Ctrl-C, which has left the file without some of its rows
+            raise
+        part.interrupted = True
+    is_cut = batch.is_long and (part.error or part.interrupted or len(part.failures) > failures)
+    return begun[0] if is_cut else np.concatenate(begun)
 
 
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:

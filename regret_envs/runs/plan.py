@@ -1,6 +1,8 @@
 """From an experiment to the cells of its grid. Every player is built, and so checked, before any plays."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from itertools import product
 
 from regret_envs import limits
@@ -62,16 +64,28 @@ class Plan:
         if max(seats) >= (most := max(len(game.players) for game in games)):
             raise ValueError(f"seats must be from 0 to {most - 1} in these games, not {max(seats)}")
         _check_size(len(games) * len(agents) * max(len(opponents), 1) * len(seats) * len(conditions))
-        # An agent's cells stay together, so that what it has trained or loaded is still at hand.
+        first_seed, *more_seeds = dict.fromkeys(experiment.training_seeds or [experiment.seed])
+        matchups: list[list[tuple[Cell, Callable[[int], Cell | None]]]] = []
         for agent, told, game, seat in product(agents, conditions, games, seats):
             if seat >= len(game.players):
                 continue
             rivals = opponents or entrants.entrants([(None, game._default_opponent(seat))])
             if told == "pool" and (game.name, seat) not in self._pools:
                 self._tell_pool(game, seat, rivals)
-            cells = [cell for rival in rivals for cell in self._cells(game, seat, agent, rival, told)]
+            makers = [partial(self._cell, game, seat, agent, rival, told) for rival in rivals]
+            matchups.append([(cell, make) for make in makers if (cell := make(first_seed))])
+        # Cells for the other training seeds are counted before they are built.
+        firsts = [cell for own in matchups for cell, _ in own]
+        _check_size(
+            len(firsts) + len(more_seeds) * sum(cell.record.training_seed is not None for cell in firsts)
+        )
+        # An agent's cells stay together, so that what it has trained or loaded is still at hand.
+        for own in matchups:
+            training = [make for cell, make in own if cell.record.training_seed is not None]
+            cells = [cell for cell, _ in own] + [
+                cell for seed in more_seeds for make in training if (cell := make(seed))
+            ]
             self.cells += sorted(cells, key=lambda cell: cell.record.training_seed or 0)
-            _check_size(len(self.cells))
         self.manifest.guards = {each.label: inner for each in agents if (inner := each.guarded(agents))}
         self.has_objects = any(not isinstance(each.source, str) for each in agents + opponents)
         self.manifest.cells = [cell.record for cell in self.cells]
@@ -99,44 +113,42 @@ class Plan:
         if members:
             self.manifest.pools[Manifest.pool_key(game.name, seat)] = sorted(members)
 
-    def _cells(self, game: Game, seat: int, agent: Entrant, opponent: Entrant, told: Told) -> list[Cell]:
-        experiment, cells = self._experiment, []
+    def _cell(
+        self, game: Game, seat: int, agent: Entrant, opponent: Entrant, told: Told, seed: int
+    ) -> Cell | None:
+        experiment, setting = self._experiment, self._setting(game, seat, seed)
+        try:
+            misfit = "opponent", opponent.label
+            others = opponent.facing(setting)
+            rivals = [player for _, player in others]
+            pool = self._told(setting, told, others, opponent.label)
+            misfit = "agent", agent.label
+            knowing = replace(setting, opponent=as_machine(rivals), pool=pool)
+            player = agent.built(setting if self._tournament else knowing)
+        except DoesNotFit as reason:
+            for key in (misfit, ("game", game.name)):
+                self._misfits.setdefault(key, str(reason))
+            return None
+        trains = any(isinstance(each, Agent) and each.trains for each in (player, *rivals))
+        record = CellRecord(
+            game=game.name,
+            agent=agent.label,
+            opponent=opponent.label,
+            seat=seat,
+            training_seed=seed if trains else None,
+            episodes=experiment.episodes,
+            told=told,
+        )
+        self._certify_others(record, setting, others)
+        sides, seated = seating(setting, rivals), list(others)
+        seated.insert(sides.index(setting.side), (agent, player))
+        players, labels = tuple(each for _, each in seated), tuple(each.label for each, _ in seated)
         rules = Rules(game, experiment.rounds, continuation=experiment.continuation)
-        for seed in dict.fromkeys(experiment.training_seeds or [experiment.seed]):
-            setting = self._setting(game, seat, seed)
-            try:
-                misfit = "opponent", opponent.label
-                others = opponent.facing(setting)
-                rivals = [player for _, player in others]
-                pool = self._told(setting, told, others, opponent.label)
-                misfit = "agent", agent.label
-                knowing = replace(setting, opponent=as_machine(rivals), pool=pool)
-                player = agent.built(setting if self._tournament else knowing)
-            except DoesNotFit as reason:
-                for key in (misfit, ("game", game.name)):
-                    self._misfits.setdefault(key, str(reason))
-                return []
-            trains = any(isinstance(each, Agent) and each.trains for each in (player, *rivals))
-            record = CellRecord(
-                game=game.name,
-                agent=agent.label,
-                opponent=opponent.label,
-                seat=seat,
-                training_seed=seed if trains else None,
-                episodes=experiment.episodes,
-                told=told,
-            )
-            self._certify_others(record, setting, others)
-            sides, seated = seating(setting, rivals), list(others)
-            seated.insert(sides.index(setting.side), (agent, player))
-            players, labels = tuple(each for _, each in seated), tuple(each.label for each, _ in seated)
-            cells.append(Cell(record, rules, self.manifest.settings, sides, players, labels, pool))
-            if not trains:
-                break
-        self._describe(cells[0], seated, knowing)
+        cell = Cell(record, rules, self.manifest.settings, sides, players, labels, pool)
+        self._describe(cell, seated, knowing)
         if opponent.label not in labels:  # a lineup's own name
             self._name(opponent, None)
-        return cells
+        return cell
 
     def _certify_others(self, record: CellRecord, setting: Setting, others: Seated) -> None:
         """Every seat that a policy plays gets rows. In a tournament of two seats, so does a strategy's."""
@@ -185,6 +197,8 @@ class Plan:
 
     def _name(self, entrant: Entrant, player: Contestant | None) -> None:
         identity = entrant.identity(player)
+        if isinstance(player, Agent) and player.bindings:
+            self.manifest.bindings[entrant.label] = player.bindings
         if self.manifest.players.setdefault(entrant.label, identity) != identity:
             raise ValueError(f"two different players are called {entrant.label}: give each its own label")
 

@@ -56,6 +56,7 @@ SCHEMA = pa.schema(
         "messages": pa.list_(pa.struct({"seat": pa.int32(), "text": pa.string()})),
     }
 )
+COLUMNS_OF_FORMAT_1 = SCHEMA.names[: SCHEMA.names.index("told")]
 _FROM_INFO = ("method", "intervention", "label_mass", *USAGE)
 
 
@@ -238,9 +239,14 @@ def _from_infos(infos: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
         return {}
     columns: dict[str, list[Any]] = {"info": [as_json(info) if info else None for info in infos]}
     for name in _FROM_INFO:
-        kind = int if name in USAGE else float if name == "label_mass" else str
-        columns[name] = [value if type(value := info.get(name)) is kind else None for info in infos]
+        columns[name] = [value if _fits(name, value := info.get(name)) else None for info in infos]
     return columns
+
+
+def _fits(name: str, value: Any) -> bool:
+    if name in USAGE:
+        return type(value) is int and abs(value) < 2**53
+    return type(value) is float if name == "label_mass" else type(value) is str and value.isprintable()
 
 
 def as_json(value: Any) -> str:

@@ -1,12 +1,15 @@
 """Playing what a plan still lacks into its run folder."""
 
 import math
+import os
+import threading
 from collections import Counter
-from collections.abc import Iterator
-from pathlib import Path
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from itertools import groupby
 from typing import Protocol
 
-from regret_envs import _lazy
+from regret_envs import _interrupts, _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.envs.players import PolicyPlayer
@@ -14,11 +17,12 @@ from regret_envs.envs.rules import Episode
 from regret_envs.runs import workers
 from regret_envs.runs.cell import Cell
 from regret_envs.runs.folder import RunFolder
-from regret_envs.runs.lockstep import occupants, width
+from regret_envs.runs.lockstep import PlayerError, occupants, width
+from regret_envs.runs.manifest import CellRecord, Manifest
 from regret_envs.runs.parts import Part, Task
 from regret_envs.runs.plan import Plan
-
-_ROUNDS_PER_TASK = 2**17  # a worker's parts arrive only when its task ends
+from regret_envs.runs.streaks import FailureStreaks
+from regret_envs.runs.workers import Job
 
 
 class Watcher(Protocol):
@@ -32,7 +36,8 @@ class Runner:
     def __init__(self, plan: Plan, folder: RunFolder, ledger: Ledger, jobs: int = 1, ray: str | None = None):
         if whole(jobs, "jobs", 1, 1024) > 1 and ray:
             raise ValueError("jobs is for one machine and ray for a cluster: give one")
-        self._plan, self._folder, self._ledger, self._jobs, self._ray = plan, folder, ledger, jobs, ray
+        self._plan, self._folder, self._ledger = plan, folder, ledger
+        self._processes, self._ray = jobs, ray
         self._on_cluster = ray and _lazy.load("regret_envs.runs.cluster:on_cluster")
         self._stopped: set[str] = set()  # the labels of players, and the keys of cells
 
@@ -46,17 +51,35 @@ class Runner:
                 for cell, remaining in tasks:
                     episodes[cell.record.agent] += len(remaining)
                 watcher.begin(episodes)
+            streaks, stop = FailureStreaks(self._plan.cells, self._folder), threading.Event()
             try:
-                for part in self._parts(tasks, self._folder.rounds):
-                    self._folder.take(part)
-                    if error := part.error:
-                        self._stopped |= {part.cell.key, error.label} if error.final else {part.cell.key}
-                        if manifest.errors.setdefault(error.label, error.message) == error.message:
-                            self._folder.save(manifest)
-                    if watcher:
-                        watcher.advance(part)
+                with (
+                    _interrupts.handled(stop, self._say_what_it_waits_for),
+                    closing(self._parts(tasks, stop)) as parts,
+                ):
+                    for part in parts:
+                        if error := part.error or streaks.error_after(part):
+                            self._stop_player(error, part, manifest)
+                        if watcher:
+                            watcher.advance(part)
+                    _interrupts.check()
             finally:
-                self._ledger.closed = True  # threads may outlive an interrupted run
+                stop.set()  # threads may outlive a run that was interrupted twice
+                self._ledger.is_over = True
+
+    def _say_what_it_waits_for(self) -> None:
+        if calls := self._ledger.in_flight:
+            message = (
+                f"\nWaiting for {calls} model call{'s' * (calls > 1)} in flight, so that no reply is "
+                "paid for twice. Press Ctrl-C again to stop at once.\n"
+            )
+            os.write(2, message.encode())  # a signal handler must not take the lock of sys.stderr
+
+    def _stop_player(self, error: PlayerError, part: Part, manifest: Manifest) -> None:
+        self._stopped |= {part.cell.key, error.label} if error.final else {part.cell.key}
+        if error.label not in manifest.errors:
+            manifest.errors[error.label] = error.message
+            self._folder.save(manifest)
 
     def calls(self) -> dict[str, int]:
         """The questions that each language model would be asked, were every reply usable and none cached."""
@@ -81,42 +104,51 @@ class Runner:
             Task(cell, episodes) for cell, episodes in zip(cells, remaining, strict=True) if len(episodes)
         ]
 
-    def _parts(self, tasks: list[Task], scratch: Path) -> Iterator[Part]:
+    def _parts(self, tasks: list[Task], stop: threading.Event) -> Generator[Part, None, None]:
         """Metered players stay in this process, with the cache, the budget and the keys."""
-        free = [task for task in tasks if not any(agent.metered for agent in task.cell.agents)]
-        if self._on_cluster and free:
-            yield from self._on_cluster(self._going_on(free, split=True), scratch, self._ray)
-        elif self._jobs > 1:
-            yield from workers.in_processes(self._going_on(free, split=True), scratch, self._jobs)
-        else:
-            yield from workers.here(self._going_on(free, split=False), scratch)
-        by_threads: dict[int, list[Task]] = {}
+        by_threads: dict[int, list[Task]] = {0: []}
         for task in tasks:
-            if any(agent.metered for agent in task.cell.agents):
-                threads = min(
-                    (agent.concurrency for agent in task.cell.agents if agent.concurrency), default=1
-                )
-                by_threads.setdefault(threads, []).append(task)
+            agents = task.cell.agents
+            threads = min((agent.concurrency for agent in agents if agent.concurrency), default=1)
+            by_threads.setdefault(threads * any(agent.metered for agent in agents), []).append(task)
+        free, folder = by_threads.pop(0), self._folder
+        if self._on_cluster and free:
+            yield from self._on_cluster(self._jobs_of(free), folder, self._ray, stop)
+        elif self._processes > 1:
+            yield from workers.in_processes(self._jobs_of(free), folder, self._processes, stop)
+        else:
+            yield from workers.here(([task] for task in free if self._goes_on(task.cell)), folder)
         for threads, metered in by_threads.items():
-            if threads > 1:
-                yield from workers.in_threads(self._going_on(metered, split=True), scratch, threads)
-            else:
-                yield from workers.here(self._going_on(metered, split=False), scratch)
+            jobs = self._jobs_of(metered)
+            yield from (
+                workers.in_threads(jobs, folder, threads, stop) if threads > 1 else workers.here(jobs, folder)
+            )
 
-    def _going_on(self, tasks: list[Task], split: bool) -> Iterator[Task]:
-        for cell, episodes in tasks:
-            size = self._task_size(cell, len(episodes), len(tasks)) if split else len(episodes)
-            for first in range(0, len(episodes), size):
-                if self._stopped.isdisjoint([cell.record.key, *cell.labels]):
-                    yield Task(cell, episodes[first : first + size])
+    def _goes_on(self, cell: Cell) -> bool:
+        return self._stopped.isdisjoint([cell.record.key, *cell.labels])
 
-    def _task_size(self, cell: Cell, episodes: int, cells: int) -> int:
+    def _jobs_of(self, tasks: list[Task]) -> Iterator[Job]:
+        """The cells of a pool share their trained agent, so one worker plays them all."""
+        for model, group in groupby(tasks, key=lambda task: _trained_on_a_pool(task.cell.record)):
+            pieces = (piece for task in group for piece in self._pieces(task, len(tasks)))
+            yield from filter(None, [list(pieces)]) if model else ([piece] for piece in pieces)
+
+    def _pieces(self, task: Task, cells: int) -> Iterator[Task]:
+        cell, episodes = task
         if any(agent.batch for agent in cell.agents):
-            return width(cell)
-        # Enough tasks to keep the workers busy; but each worker of a cell that trains must train again.
-        pieces = (
-            1
-            if cell.record.training_seed is not None
-            else math.ceil((32 if self._ray else 4 * self._jobs) / cells)
-        )
-        return min(math.ceil(episodes / pieces), max(_ROUNDS_PER_TASK // cell.rules.rounds, 1))
+            size = width(cell)
+        else:
+            # Enough tasks to keep the workers busy; but each worker of a cell that trains must train again.
+            wanted = 32 if self._ray else 4 * self._processes
+            size = math.ceil(
+                len(episodes) / (math.ceil(wanted / cells) if cell.record.training_seed is None else 1)
+            )
+        for first in range(0, len(episodes), size):
+            if self._goes_on(cell):
+                yield Task(cell, episodes[first : first + size])
+
+
+def _trained_on_a_pool(cell: CellRecord) -> tuple[object, ...] | None:
+    if cell.told != "pool" or cell.training_seed is None:
+        return None
+    return cell.agent, cell.game, cell.seat, cell.training_seed

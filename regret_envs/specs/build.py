@@ -182,7 +182,10 @@ def _pool(side: Side, members: list[Any]) -> Strategy:
     built = [_from_spec_without_setting(parse(m), side) if isinstance(m, str) else m for m in members]
     machines = [machine for member in built if isinstance(machine := _fitted(member, side), Strategy)]
     if len(machines) < len(members):
-        raise ValueError("a pool can hold only finite-state strategies")
+        raise ValueError(
+            "a pool can hold only finite-state strategies, and a list of opponents is a pool. To seat "
+            "several players in a group, name them in a spec, as in lineup,of=[chat:MODULE:FUNCTION,matcher]"
+        )
     return pooled(machines)
 
 

@@ -31,7 +31,7 @@ def build_others(
     sources = lineup(opponent) or [opponent] * len(seats)
     if len(sources) != len(seats):
         raise DoesNotFit(
-            f"the lineup has {len(sources)} players, and {setting.game.name} has {len(seats)} other seats"
+            f"the lineup must fill the {len(seats)} other seats of {setting.game.name}, not {len(sources)}"
         )
     players = [build(source, setting.at(seat)) for source, seat in zip(sources, seats, strict=True)]
     machines = [player for player in players if isinstance(player, Strategy)]

@@ -19,7 +19,7 @@ _OPENING, _CLOSING = re.compile(r"\s*\["), re.compile(r"\s*\]\s*")
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?(/\d++)?", re.ASCII)
 
 _NESTED_SPECS = {"agent", "of", "train_on"}
-_TEXT = {"label", "labels", "story"}
+_TEXT = {"extra_body", "label", "labels", "story"}
 # These change what a result is called or how a model is reached, never the result.
 _INCIDENTAL = {"label", "api_key_env", "batch", "cache", "concurrency", "retries", "timeout"}
 

@@ -79,3 +79,11 @@ def test_a_recurrent_checkpoint_carries_its_state_through_the_episode():
         expected, states = probabilities(model.policy, view_after(history).observation[None], 0, states, [0])
         np.testing.assert_allclose(row.policy, expected[0], atol=1e-5)
         history.append((row.action, row.opponent_action))
+
+
+def test_a_checkpoint_of_another_algorithm_is_refused_by_name():
+    from sb3_contrib import QRDQN
+
+    QRDQN("MlpPolicy", gym.make(PD), buffer_size=10).save("other.zip")
+    with pytest.raises(ValueError, match=r"QRDQN.*we can read checkpoints of PPO"):
+        make_agent("sb3:other.zip")

@@ -1,4 +1,3 @@
-import json
 import random
 import resource
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 import filelock
 import pandas as pd
 import pytest
-from support.common import COMMAND, ROOT, played, stored_rows
+from support.common import COMMAND, ROOT, heed_interrupts, played, stored_rows
 from support.players import Broken, Fixed, Flaky
 
 import regret_envs
@@ -18,11 +17,6 @@ import regret_envs
 LONG_RUN = [*COMMAND, "run", "--game", "chicken", "--opponent", "random", "--opponent", "generous-tft"]
 LONG_RUN += ["--agent", "hedge", "--agent", "regret-matching", "--agent", "wsls"]
 LONG_RUN += ["--episodes", "600", "--no-report"]
-
-
-def heed_interrupts():
-    """A shell's background job ignores SIGINT, and its children inherit that."""
-    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def started_and_writing(out):
@@ -159,13 +153,6 @@ def test_failed_episodes_spare_the_rest_of_their_batch_and_are_tried_again():
     flaky.every = 2**40
     again = played(agents=flaky, episodes=30)
     assert (again.summary.episodes[0], len(again.failures), len(again.rounds)) == (30, 0, 600)
-
-
-def test_any_info_is_kept_as_json():
-    import numpy as np
-
-    rows = played(agents=Fixed(info={"q": np.arange(2), "method": 3, "text": "\ud800"})).rounds
-    assert json.loads(rows["info"][0]) == {"q": [0, 1], "method": 3, "text": "\ud800"}
 
 
 def test_a_folder_of_format_1_opens_resumes_and_reports():

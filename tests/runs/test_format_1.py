@@ -1,5 +1,7 @@
 """Folders that the first release wrote still open, merge and resume, and pay for nothing again."""
 
+import json
+import re
 import shutil
 from pathlib import Path
 
@@ -26,6 +28,36 @@ def job(out, **more):
 @pytest.fixture
 def old():
     return Path(shutil.copytree(ROOT / "tests/fixtures/format-1-models", "old"))
+
+
+# The shares, the diagnosis and the intervals of the first release were wrong, and are corrected.
+CORRECTED = r"_share$|^cause$|^diagnosis$|_low$|_high$"
+
+
+@pytest.mark.parametrize(
+    "table", ["rounds", "summary", "leaderboard", "by_round", "actions", "calibration", "failures"]
+)
+def test_every_column_is_as_the_first_release_gave_it(table):
+    """That release wrote `format-1-tables.json` from the same folder, with `DataFrame.to_json`."""
+    expected = json.loads((ROOT / "tests/fixtures/format-1-tables.json").read_text())[table]
+    found = getattr(regret_envs.load(ROOT / "tests/fixtures/format-1"), table)
+    found = json.loads(found.to_json(orient="records", double_precision=15))
+    assert len(found) == len(expected["data"]) > 0
+    for place, name in enumerate(expected["columns"]):
+        if table == "rounds" or not re.search(CORRECTED, name):
+            for row, old in zip(found, expected["data"], strict=True):
+                is_numeric = isinstance(old[place], float | list)
+                assert row[name] == (pytest.approx(old[place], abs=1e-9) if is_numeric else old[place]), name
+
+
+def test_a_sequential_game_of_ones_own_is_recognised():
+    """Format 1 marked only the Ultimatum so."""
+    folder = Path(shutil.copytree(ROOT / "tests/fixtures/format-1", "own"))
+    manifest = json.loads((folder / "run.json").read_text())
+    manifest["games"]["ultimatum"]["pie_and_step"] = None
+    (folder / "run.json").write_text(json.dumps(manifest))
+    expected = regret_envs.load(ROOT / "tests/fixtures/format-1").rounds
+    pd.testing.assert_frame_equal(regret_envs.load(folder).rounds, expected)
 
 
 def test_its_cached_replies_are_used(old):

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from support.chat_server import completion
-from support.common import played, view_after
+from support.common import ROOT, played, view_after
 from support.players import uniform_model
 
 import regret_envs
@@ -118,3 +118,29 @@ def test_an_audit_of_a_runs_log_gives_the_runs_numbers(game, opponent):
     names = ["regret", "belief_regret", "lookahead_regret", "confidence_bound"]
     pd.testing.assert_frame_equal(audited[names].reset_index(drop=True), rows[names])
     assert regret_envs.audit("log.csv", game, out="plain", report=False).summary.episodes[0] == 2
+
+
+def test_a_template_of_the_first_prompt_is_refused_where_it_would_be_false():
+    template = ROOT / "agents/llm/prompt.jinja"
+    with pytest.raises(ValueError, match=r"no words for public-goods.*prompt-2\.jinja"):
+        played(games="public-goods", agents=f"chat:builtins:str,template={template}")
+
+
+def test_no_letter_stands_for_both_a_move_and_a_prediction(cli):
+    out = cli("prompt", "--agent", "chat:builtins:str,labels=neutral", "--game", "volunteer", "--talk", 1)[1]
+    for words in (
+        "J means wait, F means volunteer",
+        "Q means 0, X means 1",
+        "You are player 1",
+        "What do you say",
+    ):
+        assert words in out
+
+
+def test_two_numbers_are_no_belief_for_the_first_mover_of_a_two_by_two_table():
+    from support.players import Fixed
+
+    agents = {"flat": Fixed(belief=[0.9, 0.1]), "rows": Fixed(belief=[[0.5, 0.5], [0.5, 0.5]])}
+    with pytest.warns(UserWarning, match=r"flat was stopped.*\(2, 2\)"):
+        rows = played(games="prisoners-dilemma,sequential=true", agents=agents).rounds
+    assert (set(rows.agent), rows.prediction_error.max()) == ({"rows"}, 0)

@@ -9,13 +9,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 GOOD = '{"policy": {"C": 0.25, "D": 0.75}, "prediction": {"C": 0.8, "D": 0.2}}'
 
 
-def completion(content=GOOD, finish_reason="stop", refusal=None, top=None):
+def completion(content=GOOD, finish_reason="stop", refusal=None, top=None, tokens=100, **fields):
     choice = {"index": 0, "finish_reason": finish_reason}
-    choice["message"] = {"role": "assistant", "content": content, "refusal": refusal}
+    choice["message"] = {"role": "assistant", "content": content, "refusal": refusal} | fields
     if top is not None:
         tops = [{"token": token, "logprob": logprob} for token, logprob in top.items()]
         choice["logprobs"] = {"content": [{"token": content, "logprob": 0, "top_logprobs": tops}]}
-    return {"body": {"choices": [choice], "usage": {"prompt_tokens": 100, "completion_tokens": 10}}}
+    return {"body": {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 10}}}
 
 
 def error(status, message="no", headers=(), **fields):
@@ -31,7 +31,7 @@ class ChatServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.usual, self.requests, self.times = [], completion(), [], []
-        self.lock, self.busy, self.busiest = threading.Lock(), 0, 0
+        self.lock, self.busy, self.busiest, self.sent = threading.Lock(), 0, 0, 0
 
     def __enter__(self):
         threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
@@ -58,6 +58,14 @@ class _Handler(BaseHTTPRequestHandler):
         time.sleep(answer.get("delay", 0))
         with server.lock:
             server.busy -= 1
+        if "chunks" in answer:  # a body without end, or without measure
+            with suppress(ConnectionError):
+                self.send_response(200)
+                self.end_headers()
+                for chunk in answer["chunks"]:
+                    self.wfile.write(chunk)
+                    server.sent += len(chunk)
+                    time.sleep(answer.get("pause", 0))
         if "body" not in answer:
             return  # the connection drops
         is_html = isinstance(answer["body"], str)

@@ -1,3 +1,4 @@
+import signal
 import sys
 from pathlib import Path
 
@@ -26,6 +27,11 @@ def public_data(name):
     if not path.exists():
         pytest.skip(f"{name} is not beside the project")
     return path
+
+
+def heed_interrupts():
+    """A shell's background job ignores SIGINT, and its children inherit that."""
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
 
 
 def members(specs, game="prisoners-dilemma", seat=0):

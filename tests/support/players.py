@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import time
 from pathlib import Path
 
 from regret_envs import EpisodeFailed
@@ -86,4 +87,20 @@ class Announcer:
         return self.words
 
     def act(self, view):
+        return Decision([0.5, 0.5])
+
+
+class Witnessed:
+    """Plays slowly. It leaves a file for its process, and one for each episode that it has finished."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def reset(self):
+        Path(self.folder, f"{os.getpid()}.pid").touch()
+
+    def act(self, view):
+        time.sleep(0.01)
+        if view.round == view.rounds - 1:
+            Path(self.folder, f"{os.getpid()}-{time.time_ns()}.episode").touch()
         return Decision([0.5, 0.5])

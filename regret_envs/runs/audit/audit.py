@@ -94,7 +94,9 @@ class Audit:
                 for table in self._tables(np.flatnonzero(pairings == pairing)):
                     file.add(table)
                 if written := file.finish():
-                    written.replace(folder.rounds / f"log-{number:07}.parquet")
+                    for earlier in folder.rounds.glob(f"log-{number:07}*.parquet"):
+                        earlier.unlink()
+                    folder.add(written, f"log-{number:07}")
 
     def _cells(self) -> list[CellRecord]:
         log, names = self._log, self._log.players.spellings

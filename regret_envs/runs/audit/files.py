@@ -5,9 +5,10 @@ import json
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TextIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -57,6 +58,15 @@ class LogFile:
             raise ValueError(f"{self.path} cannot be read as Parquet: {error}") from None
         if not count:
             raise ValueError(f"{self.path} has no rows")
+
+    def _lines(self, file: TextIO) -> Iterator[str]:
+        """A line is refused before all of it is in memory."""
+        for line in iter(partial(file.readline, limits.LOG_LINE_CHARACTERS + 1), ""):
+            if len(line) > limits.LOG_LINE_CHARACTERS:
+                raise ValueError(
+                    f"{self.path} has a line past the limit of {limits.LOG_LINE_CHARACTERS:,} characters"
+                )
+            yield line
 
     def _check_length(self, rows: int) -> None:
         if rows > limits.LOG_ROWS:
@@ -109,7 +119,7 @@ class LogFile:
 
     def _objects(self) -> Iterator[tuple[int, dict[str, Any]]]:
         with self.path.open(encoding="utf-8-sig") as file:
-            for number, line in enumerate(file, 1):
+            for number, line in enumerate(self._lines(file), 1):
                 if line.isspace():
                     continue
                 try:
@@ -125,10 +135,11 @@ class LogFile:
         _, number, delimiter, header = min(self._find_header(delimiter) for delimiter in ",;\t|")
         places, self.decimal_comma = self._places(header), delimiter != ","
         with self.path.open(encoding="utf-8-sig", newline="") as file:
-            next(islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), number - 1, None))
+            lines = self._lines(file)
+            next(islice(csv.reader(lines, delimiter=delimiter, skipinitialspace=True), number - 1, None))
             try:
                 # Strict, or a quote that never closes would swallow the rows after it.
-                for row in csv.reader(file, delimiter=delimiter, skipinitialspace=True, strict=True):
+                for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True):
                     number += 1
                     if row == header or not any(map(str.strip, row)):
                         continue
@@ -150,7 +161,10 @@ class LogFile:
         needed, rows = {_heading(name) for name in self._wanted.required.values()}, list[list[str]]()
         with self.path.open(encoding="utf-8-sig", newline="") as file, suppress(csv.Error):
             rows.extend(
-                islice(csv.reader(file, delimiter=delimiter, skipinitialspace=True), _ROWS_ABOVE_HEADER)
+                islice(
+                    csv.reader(self._lines(file), delimiter=delimiter, skipinitialspace=True),
+                    _ROWS_ABOVE_HEADER,
+                )
             )
         missing = [len(needed - set(map(_heading, row))) for row in rows]
         return min(

@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs.agents.llm import methods
 from regret_envs.agents.llm.backend import Backend, Reply, Request
-from regret_envs.agents.llm.interview import Interview
+from regret_envs.agents.llm.interview import FailedInterview, Interview
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
 from regret_envs.envs.rules import opening_view
@@ -39,6 +39,7 @@ class LanguageAgent(Stateless):
         self._configure(backend, options)
         self.fingerprint = ""
         self.batch, self.concurrency, self.metered = batch, concurrency, metered
+        self.uses_gpu = not metered
 
     def _configure(self, backend: Backend, options: Options) -> None:
         if options.method not in _METHODS:
@@ -85,6 +86,11 @@ class LanguageAgent(Stateless):
         said.info = interview.record()
         return said
 
+    def message_question(self, view: View) -> Request:
+        """What `say` would send."""
+        interview = Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
+        return interview.request("message")
+
     def _with_options(self, options: Options) -> "LanguageAgent":
         """A copy that shares the back end."""
         changed = copy(self)
@@ -92,15 +98,18 @@ class LanguageAgent(Stateless):
         changed.fingerprint += repr(options)
         return changed
 
+    def join(self, ledger: Any, label: str) -> None:
+        self._backend.join(ledger)
+
     def prepare(self) -> None:
         self._backend.prepare()
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        return self._decide(self._backend, views)
+        return self._asked(views)
 
     def reconsider(self, view: View, earlier: Decision, faults: Sequence[str]) -> Decision:
         """Decide again, told what was wrong. The record holds both tries."""
-        (decision,) = self._decide(self._backend, [view], " ".join(_FAULTS[fault] for fault in faults))
+        (decision,) = self._asked([view], " ".join(_FAULTS[fault] for fault in faults))
         exchanges = {"exchanges": earlier.info["exchanges"] + decision.info["exchanges"]}
         return replace(decision, info=with_usage_of(decision.info, [earlier.info]) | exchanges)
 
@@ -109,6 +118,14 @@ class LanguageAgent(Stateless):
         rehearsal = _Rehearsal()
         self._decide(rehearsal, [view])
         return rehearsal.requests
+
+    def _asked(self, views: Sequence[View], fault: str | None = None) -> list[Decision]:
+        while True:
+            try:
+                return self._decide(self._backend, views, fault)
+            except FailedInterview as failure:
+                if not self._backend.forget(failure.unusable):
+                    raise
 
     def _decide(self, backend: Backend, views: Sequence[View], fault: str | None = None) -> list[Decision]:
         orders = (False, True) if self._options.average_orders else (False,)

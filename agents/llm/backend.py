@@ -36,11 +36,22 @@ class Reply:
     refused: bool = False
     input_tokens: int | None = None
     output_tokens: int | None = None
+    reasoning: str | None = None  # where a server gives it apart from the text
+    model: str | None = None  # the server's own name for it, which often has a date
+    fingerprint: str | None = None
 
 
 class Backend(Protocol):
     def prepare(self) -> None:
         """Load or connect, before the first question."""
         return
+
+    def join(self, ledger: Any) -> None:
+        """Take a run's cache and budget."""
+        return
+
+    def forget(self, requests: Sequence[Request]) -> bool:
+        """Ask afresh next time, if the user wants that and these replies are old. Returns whether it will."""
+        return False
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]: ...

@@ -1,33 +1,52 @@
 """Any Python function from messages to text as a back end."""
 
+import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Backend, Reply, Request
-from regret_envs.agents.llm.ledger import Ledger, ledger_for
+from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.bindings import Bindings
+from regret_envs.agents.llm.ledger import Ledger, Metered
 from regret_envs.agents.llm.options import Options
 from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
 
+_NO_LABEL = ("ChatAgent", "Guard")  # what a run calls an object that was given none
 
-class _Function(Backend):
-    def __init__(self, function: Callable[..., str], name: str, ledger: Ledger) -> None:
-        self._function, self.name, self.ledger = function, name, ledger
-        self._code = source_code(function)
 
-    def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        return [
-            self.ledger.reply({"function": self.name, "code": self._code}, request, self._call)
-            for request in requests
-        ]
+class _Function(Metered):
+    """`is_named` says whether the user has told it apart from other functions, by a name or a label."""
+
+    def __init__(self, function: Callable[..., str], name: str, is_named: bool, cache: str | None) -> None:
+        super().__init__(cache)
+        self._function, self.name, self.is_named = function, name, is_named
+        self._code, self._bindings = source_code(function), Bindings(function)
+        values = self._bindings.values
+        self.digest = hashlib.sha256(repr(values).encode()).hexdigest()[:16] if values else ""
+        self.require_identity()
+
+    def require_identity(self) -> None:
+        if self.ledger.is_shared and not self.is_named and not self._bindings.is_complete:
+            raise ValueError(
+                f"{self.name} holds values that we cannot compare, so in a shared cache it could be given "
+                "another function's replies: give it a label, or ChatAgent(…, name=…)"
+            )
+
+    def _identities(self) -> list[dict[str, Any]]:
+        known = {"function": self.name, "code": self._code}
+        if not self.digest:
+            return [known]
+        # Format 1 knew no bindings. Its replies are ours only where nothing else could have that key.
+        return [known | {"bindings": self.digest}] + [known] * (self.is_named or not self.ledger.is_shared)
 
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
-        text = self._function([dict(message) for message in request.messages], **settings)
+        with self.ledger.call():
+            text = self._function([dict(message) for message in request.messages], **settings)
         if not isinstance(text, str):
             raise ValueError(f"{self.name} must return text, not {type(text).__name__}")
         return Reply(text)
@@ -36,8 +55,8 @@ class _Function(Backend):
 class ChatAgent(LanguageAgent):
     """A function from a list of `{"role", "content"}` messages to text, as a policy.
 
-    It takes the options of any language model. The cache knows the function by its source and by
-    `name`, which defaults to its own name and, in a run, the agent's label.
+    It takes the options of any language model. The cache knows the function by its source, the constants
+    bound to it, and `name`, which defaults to its own name and, in a run, the agent's label.
     """
 
     def __init__(
@@ -65,16 +84,18 @@ class ChatAgent(LanguageAgent):
                     "a temperature is set, and the function takes no temperature argument"
                 ) from None
         own_name = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
-        self._name, self._cache, self._named = name or own_name, cache, name is not None
-        self._function = _Function(function, self._name, ledger_for(None, cache))
+        self._name, self._named = name or own_name, name is not None
+        self._function = _Function(function, self._name, self._named, cache)
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
         self.fingerprint = repr((self._name, source_code(function), chosen))
+        self.bindings = self._function.digest
 
     def join(self, ledger: Ledger, label: str) -> None:
         """Take a run's cache and budget. Two closures may share a name, but never a label."""
-        self._function.ledger = ledger_for(ledger, self._cache)
+        self._function.join(ledger)
         if not self._named:
-            self._function.name = f"{self._name} as {label}"
+            self._function.name, self._function.is_named = f"{self._name} as {label}", label not in _NO_LABEL
+        self._function.require_identity()
 
 
 @passes_on(Options)

@@ -22,6 +22,10 @@ _PREFILL = "Answer:"
 Answer = TypeVar("Answer")
 
 
+class FailedInterview(EpisodeFailed):
+    unusable: Sequence[Request]  # those whose replies are to blame
+
+
 class Question(NamedTuple):
     """A question whose answer is one of `labels`. `facts` go to the template."""
 
@@ -76,7 +80,7 @@ class Interview:
     def believe(self, answers: Sequence[Floats | None]) -> None:
         """Take the distributions that answer `predictions`."""
         belief, reaction = answers[: self.side.mu_rows], answers[self.side.mu_rows :]
-        if belief:
+        if belief and all(row is not None for row in belief):
             self.belief = np.array(belief).reshape(self.side.mu_shape)
         if reaction and all(row is not None for row in reaction):
             self.reaction = np.array(reaction)
@@ -126,20 +130,23 @@ class Interview:
 
         If it accepts none, `at_last` may still make something of the last reply.
         """
+        asked: list[Request] = []
         for _ in range(self.options.reasks + 1):
             try:
                 (reply,) = self.backend.ask([sent := self.prefilled(request)])
             except EpisodeFailed as failure:
                 raise self.failure(str(failure)) from None
+            asked.append(sent)
             self.exchanges.append((sent, replace(reply, text=reply.text[: limits.REPLY_CHARACTERS])))
             if len(reply.text) > limits.REPLY_CHARACTERS:
                 raise self.failure(
-                    f"the reply is longer than the limit of {limits.REPLY_CHARACTERS:,} characters"
+                    f"the reply is longer than the limit of {limits.REPLY_CHARACTERS:,} characters", asked
                 )
             if reply.cut_off and not may_be_cut:
                 raise self.failure(
                     "the reply was cut off at the token limit: raise max_tokens= "
-                    "(or max_completion_tokens=, which counts reasoning too)"
+                    "(or max_completion_tokens=, which counts reasoning too)",
+                    asked,
                 )
             text = "" if reply.refused else reply.text if sent is request else _PREFILL + reply.text
             try:
@@ -157,10 +164,12 @@ class Interview:
         if at_last:
             with suppress(Fault):
                 return at_last(text)
-        raise self.failure(f"no usable reply in {self.options.reasks + 1} tries: {fault}")
+        raise self.failure(f"no usable reply in {self.options.reasks + 1} tries: {fault}", asked)
 
-    def failure(self, reason: str) -> EpisodeFailed:
-        return EpisodeFailed(reason, self.record())
+    def failure(self, reason: str, unusable: Sequence[Request] = ()) -> "FailedInterview":
+        failure = FailedInterview(reason, self.record())
+        failure.unusable = unusable
+        return failure
 
     def record(self) -> dict[str, Any]:
         record: dict[str, Any] = {"method": self.options.method, "calls": len(self.exchanges)}
@@ -171,6 +180,11 @@ class Interview:
             {
                 "messages": list(request.messages),
                 "reply": json.dumps(reply.tokens) if reply.tokens else reply.text,
+            }
+            | {
+                name: value
+                for name in ("reasoning", "model", "fingerprint")
+                if (value := getattr(reply, name))
             }
             for request, reply in self.exchanges
         ]

@@ -8,15 +8,16 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
 
+import jinja2
 import torch
 import transformers
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.backend import Backend, Reply, Request
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.scoring import Candidate, TokenTree, score_afresh
-from regret_envs.errors import AgentStopped
+from regret_envs.errors import AgentStopped, one_line
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
@@ -46,7 +47,7 @@ class Loaded(NamedTuple):
     tree_depth: float  # the longest text that a token tree scores correctly on this architecture
 
 
-class LocalModel:
+class LocalModel(Backend):
     def __init__(
         self, name: str, revision: str | None, device: str | None, max_tokens: int, seat: int = 0
     ) -> None:
@@ -91,7 +92,6 @@ class LocalModel:
         model, tokenizer, *_ = load(*self._source)
         (tokens,) = self._tokens([self._text(request)], room=self._max_tokens)
         temperature = 1.0 if request.temperature is None else request.temperature
-        # The model's own defaults for top-k and top-p would change the distribution unseen.
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
         inputs = torch.tensor([tokens], device=model.device)
         with torch.random.fork_rng(), torch.inference_mode():
@@ -102,21 +102,26 @@ class LocalModel:
                 max_new_tokens=self._max_tokens,
                 **(sampling if temperature else {"do_sample": False}),
             )[0, len(tokens) :].tolist()
-        cut_off = len(written) == self._max_tokens and written[-1] not in tokenizer.all_special_ids
-        text = tokenizer.decode(written, skip_special_tokens=True)
+        has_ended = written[-1] in model.generation_config.eos_token_id
+        cut_off = len(written) == self._max_tokens and not has_ended
+        # Special tokens are kept, for they may mark a thought.
+        text = tokenizer.decode(written[: len(written) - has_ended])
         return Reply(text, cut_off=cut_off, input_tokens=len(tokens), output_tokens=len(written))
 
     def _text(self, request: Request) -> str:
         tokenizer, messages = load(*self._source).tokenizer, list(request.messages)
-        prefill = messages.pop()["content"] if messages[-1]["role"] == "assistant" else ""
+        prefill = messages[-1]["content"] if messages[-1]["role"] == "assistant" else ""
         if tokenizer.chat_template is None:  # a base model
-            return (
-                (tokenizer.bos_token or "") + "".join(f"{turn['content']}\n" for turn in messages) + prefill
-            )
-        opened = tokenizer.apply_chat_template(
-            messages, tokenize=False, add_generation_prompt=True, enable_thinking=False
-        )
-        return f"{opened}{prefill}"
+            turns = messages[: len(messages) - bool(prefill)]
+            return (tokenizer.bos_token or "") + "".join(f"{turn['content']}\n" for turn in turns) + prefill
+        # Only the template knows where a reply begins: appended as text, a prefill may land inside a thought.
+        how = {"continue_final_message" if prefill else "add_generation_prompt": True}
+        try:
+            text: str = tokenizer.apply_chat_template(messages, tokenize=False, enable_thinking=False, **how)
+        except (ValueError, jinja2.TemplateError) as error:
+            advice = "cannot continue a reply: set prefill=false" if prefill else "cannot render the prompt"
+            raise AgentStopped(f"the model's chat template {advice} ({one_line(error):.200})") from None
+        return text
 
     def _tokens(self, texts: list[str], room: int) -> list[list[int]]:
         model, tokenizer, *_ = load(*self._source)
@@ -147,7 +152,20 @@ def load(name: str, revision: str | None = None, device: str | None = None) -> L
     except (OSError, ValueError) as error:
         raise AgentStopped(f"cannot load the model {name}: {error}") from None
     model.to(device).eval()
-    pieces = tokenizer.convert_ids_to_tokens(list(range(len(tokenizer))))
+    # The model's own settings, such as top-p or a repetition penalty, would change the distribution unseen.
+    own = model.generation_config.eos_token_id
+    ends = [
+        each
+        for each in (*(own if isinstance(own, list) else [own]), tokenizer.eos_token_id)
+        if each is not None
+    ]
+    model.generation_config = transformers.GenerationConfig(
+        eos_token_id=ends, pad_token_id=next(iter(ends), 0)
+    )  # type: ignore[no-untyped-call]
+    # A tokenizer may have tokens for which the model has no logits.
+    pieces = tokenizer.convert_ids_to_tokens(
+        list(range(min(len(tokenizer), model.config.get_text_config().vocab_size)))
+    )
     # Outside ASCII a first letter may be the tokenizer's sign for a space.
     endings = torch.tensor(
         [i for i, piece in enumerate(pieces) if not (piece and piece[0].isascii() and piece[0].isalnum())]
@@ -179,7 +197,12 @@ def _tree_depth(model: Any, endings: torch.Tensor) -> float:
     ):
         return 0
     config = model.config.get_text_config()
-    windows = (
+    windows = [
         getattr(config, name, None) for name in ("sliding_window", "attention_chunk_size", "window_size")
-    )
+    ]
+    # Under these schemes every position changes once a text is long enough, so cached ones would be wrong.
+    rope = getattr(config, "rope_parameters", None) or {}
+    if rope.get("rope_type") in ("longrope", "dynamic"):
+        switch = "original_max_position_embeddings"
+        windows += [rope.get(switch), getattr(config, switch, None)]
     return min((size for size in windows if size), default=math.inf)

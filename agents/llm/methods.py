@@ -9,10 +9,14 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats
-from regret_envs.agents.llm import replies
+from regret_envs.agents.llm import moves, replies
+from regret_envs.agents.llm.backend import Reply
 from regret_envs.agents.llm.interview import Interview, Question
 from regret_envs.agents.llm.prompts import Prompter, ordered
 from regret_envs.agents.llm.replies import Part
+from regret_envs.errors import AgentStopped, EpisodeFailed
+
+LEAST_LABEL_MASS = 0.01
 
 
 def stated(interviews: Sequence[Interview]) -> None:
@@ -104,10 +108,16 @@ def _schema(form: Any) -> dict[str, Any]:
 def _frequencies(interview: Interview, question: Question) -> Floats | None:
     options, (topic, labels, facts) = interview.options, question
     answers: list[int] = []
+
+    def no_answer(text: str) -> None:
+        """Asked for a prediction, a model may keep giving its own move. It then plays without a belief."""
+        if not question.optional:
+            moves.label(text, interview.prompter.own)
+
     for sample in range(options.samples):
         request = interview.request(topic, labels, sample, reasoning=options.reasoning, **facts)
-        read = partial(replies.label, labels=labels)
-        answer = interview.answer(request, read, (lambda _: None) if question.optional else None)
+        read = partial(moves.label, labels=labels, is_own_move=topic == "policy")
+        answer = interview.answer(request, read, None if topic == "policy" else no_answer)
         if answer is None:
             return None
         answers.append(answer)
@@ -125,21 +135,38 @@ def _scored(interviews: Sequence[Interview], questions: list[list[Question]]) ->
         for slot, (topic, labels, facts) in asked
     ]
     answers: list[list[Floats | None]] = [[] for _ in interviews]
-    for (slot, question), request, reply in zip(
-        asked, requests, interviews[0].backend.ask(requests), strict=True
-    ):
+    try:
+        found = interviews[0].backend.ask(requests)
+    except EpisodeFailed as failure:
+        raise interviews[0].failure(str(failure)) from None
+    for (slot, question), request, reply in zip(asked, requests, found, strict=True):
         interview = interviews[slot]
         interview.exchanges.append((request, reply))
         try:
             masses = replies.label_masses(reply.tokens, request.labels)
         except replies.Fault as fault:
             if not question.optional:
-                raise interview.failure("the model refused" if reply.refused else str(fault)) from None
+                raise interview.failure(
+                    "the model refused" if reply.refused else str(fault), [request]
+                ) from None
+            masses = np.zeros(len(request.labels))
+        if masses.sum() < LEAST_LABEL_MASS:
+            if not question.optional:
+                raise AgentStopped(_too_little_mass(reply, float(masses.sum())))
             answers[slot].append(None)
             continue
         interview.label_masses.append(float(masses.sum()))
         answers[slot].append(masses / masses.sum())
     return answers
+
+
+def _too_little_mass(reply: Reply, mass: float) -> str:
+    likeliest = max(reply.tokens, key=reply.tokens.__getitem__)
+    instead = f", and {likeliest!r:.40} has {reply.tokens[likeliest]:.2g}" * (reply.tokens[likeliest] > mass)
+    return (
+        f"the labels have a probability of only {mass:.2g} as its next word{instead}. Below a label mass of "
+        f"{LEAST_LABEL_MASS:g} that is no policy: try prefill=true, or method=stated or sampled"
+    )
 
 
 def _tempered(chances: Floats, temperature: float | None) -> Floats:

@@ -95,9 +95,10 @@ class Prompter:
     def __init__(self, view: View, options: Options) -> None:
         self.version, self._options = options.version(view), options
         side = self._side = view.game.side(view.seat)
-        if self.version == 1 and (view.talk or not (options.template or fits_first_prompt(view))):
+        if self.version == 1 and (view.talk or not fits_first_prompt(view)):
             raise ValueError(
                 f"prompt=1 has no words for {'talk' if view.talk else view.game.name}: use prompt=2"
+                + ", with a template made from prompt-2.jinja" * bool(options.template)
             )
         self.own, self.other = action_names(view.game, view.seat, options.labels or ["game"], self.version)
         self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
@@ -108,7 +109,9 @@ class Prompter:
         if not side.predicts or (self.version > 1 and side.other_actions > MOST_PREDICTED):
             self.predicted = ()
         elif self.version > 1 and options.labels == ["neutral"] and self.other[0].isdigit():
-            self.predicted = tuple(_NEUTRAL[: side.other_actions])
+            unused = [letter for letter in _NEUTRAL if letter not in self.own]
+            if len(unused) >= side.other_actions:  # so that no letter means two things
+                self.predicted = tuple(unused[: side.other_actions])
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
         side, options = self._side, self._options
@@ -119,6 +122,7 @@ class Prompter:
             "story": options.story,
             "role": side.role,
             "players": side.players,
+            "player": view.seat + 1,
             "rule": side.rule,
             "pie": view.game._parameters.get("pie"),
             "coded": self.own != side.labels and (side.amounts or self.version == 1),

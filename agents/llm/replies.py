@@ -16,7 +16,16 @@ _SLACK = 0.03 + 1e-9  # how far from 1 a stated sum may be: three rounded thirds
 _KEY = re.compile(r"""(?<=[{,\n])(\s*+(?:"[^"\n]{1,80}+|'[^'\n]{1,80}+|[\w-]{1,80}+))(?=["']?\s*+:)""")
 _BARE_PERCENT = re.compile(r"(?<=:)\s*+(-?[\d.]++\s*+%)")
 _TAG = re.compile(r"__\d+$")
-_NEGATION = re.compile(r"\b(not|never|cannot|no|neither|avoid)\b|n[’']t\b", re.IGNORECASE)
+_THOUGHT = r"(?:seed:)?(?:think|thinking|thoughts?|reason|reasoning|reflection|analysis|scratchpad)"
+_START_OF_THOUGHT = re.compile(
+    rf"[<\[◁]{_THOUGHT}[>\]▷]|<\|channel\|?>(?:analysis|thought)|<\|(?:begin_of_thought|start_thinking)\|>",
+    re.IGNORECASE,
+)
+_END_OF_THOUGHT = re.compile(
+    rf"[<\[◁]/{_THOUGHT}[>\]▷]|<\|channel\|>final<\|message\|>|<channel\|>|<\|(?:end_of_thought|end_thinking)\|>",
+    re.IGNORECASE,
+)
+_SPLIT_SHARE = 0.02  # of the labels' mass, that may lie on what could be the start of a label
 
 
 class Fault(ValueError):
@@ -53,41 +62,22 @@ def stated(text: str, parts: Mapping[str, Part]) -> dict[str, Floats]:
     return first
 
 
-def label(text: str, labels: Sequence[str]) -> int:
-    """The one label that a reply names, after its last "Answer:" if it has one."""
-    *before, answer = re.split(r"answer[\s*]{0,9}(?::|\bis\b)", after_thinking(text), flags=re.IGNORECASE)
-    if before:
-        answer = answer.strip(" \n*").split("\n")[0]
-    # A lone letter keeps its case unless it is the whole answer: the d of "I'd" is no move.
-    whole_answer = answer.strip(" \n.*\"'`!").casefold()
-    named = [
-        index
-        for index, name in enumerate(labels)
-        if name.casefold() == whole_answer
-        or re.search(
-            rf"(?<![\w-])(?<!\w['’])(?<!\d[.,]){re.escape(name)}(?![\w%]|[.,]\d)",
-            answer,
-            re.IGNORECASE if len(name) > 1 else re.NOFLAG,
-        )
-    ]
-    if len(named) != 1 or _NEGATION.search(
-        re.sub(re.escape(labels[named[0]]), "", answer, flags=re.IGNORECASE)
-    ):
-        raise Fault(f"it must name exactly one of {', '.join(labels)}, and nothing else")
-    return named[0]
-
-
 def label_masses(tokens: Mapping[str, float], labels: Sequence[str]) -> Floats:
     """The probability seen on each label, whatever its spacing and case."""
     names = [name.casefold() for name in labels]
     masses, beginnings = np.zeros(len(labels)), np.zeros(len(labels))
     for token, chance in tokens.items():
-        if (word := token.strip().casefold()) in names:
+        # Some servers give a token as the tokenizer spells it, with its own signs for white space.
+        if (word := token.casefold()) not in names:
+            word = token.strip().lstrip("ĠĊ▁").strip().casefold()
+        if word in names:
             masses[names.index(word)] += chance
         elif word:
             beginnings += [chance * name.startswith(word) for name in names]
-    if (split := (masses == 0) & (beginnings > 0.05 * masses.sum())).any():
-        raise Fault(f"the label {labels[split.argmax()]!r} seems to span several tokens: use labels=neutral")
+    if beginnings.max() > max(_SPLIT_SHARE * masses.sum(), 1e-3):
+        raise Fault(
+            f"the label {labels[int(beginnings.argmax())]!r} seems to span several tokens: use labels=neutral"
+        )
     if not masses.any():
         raise Fault(
             f"none of {', '.join(labels)} is among the likeliest tokens: try prefill=true, or method=stated"
@@ -96,9 +86,10 @@ def label_masses(tokens: Mapping[str, float], labels: Sequence[str]) -> Floats:
 
 
 def after_thinking(text: str) -> str:
-    answer = text.rpartition("</think>")[2]
-    if "<think>" in answer:
-        raise Fault("its <think> block never ends")
+    """What follows the model's last thought. A chat template may have opened the thought for it."""
+    answer = _END_OF_THOUGHT.split(text)[-1]
+    if opened := _START_OF_THOUGHT.search(answer):
+        raise Fault(f"its {opened[0]} block never ends")
     if len(answer) > limits.ANSWER_CHARACTERS:
         raise Fault(f"it is longer than {limits.ANSWER_CHARACTERS:,} characters")
     return answer

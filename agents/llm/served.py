@@ -1,37 +1,44 @@
 """Hosted and served models, through the official OpenAI SDK."""
 
-import math
+import json
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import lru_cache
+import warnings
+from dataclasses import dataclass, field, replace
 from typing import Any
 from urllib.parse import urlsplit
 
-import openai
+from pydantic import ValidationError
 
+from regret_envs import _interrupts, limits
 from regret_envs._checks import real, whole
+from regret_envs.agents.llm import server_errors, transport
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Reply, Request
-from regret_envs.agents.llm.ledger import Ledger, ledger_for
+from regret_envs.agents.llm.completions import Completion
+from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import answers_in_numbers
+from regret_envs.agents.llm.server_errors import Passing
+from regret_envs.agents.llm.truncation import PromptCounts
 from regret_envs.errors import AgentStopped, EpisodeFailed
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
-_SENTINEL = -9999.0  # OpenAI's log-probability for "too unlikely to report"
-_QUOTA = "insufficient_quota"
-# What to change when a server's refusal mentions one of these.
-_REMEDIES = {
-    r"context.{0,20}(length|size|window)|too long": "shorten the history with window=",
-    "logprobs": "use method=stated or method=sampled",
-    "temperature": "remove temperature=, or the experiment's temperatures",
-    "response_format|json_schema": "add schema=false",
-    "max_tokens|max_completion_tokens": "use the other of max_tokens= and max_completion_tokens=",
-    "reasoning_effort": "remove reasoning_effort=",
+_OPENAI = "api.openai.com"
+# llama.cpp, vLLM and others narrow the distribution unless they are told not to. OpenAI does not.
+_WHOLE_DISTRIBUTION = {
+    "temperature": 1.0,
+    "top_p": 1.0,
+    "top_k": -1,
+    "min_p": 0.0,
+    "repeat_penalty": 1.0,
+    "repetition_penalty": 1.0,
 }
+_PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
+_OURS = ("model", "messages", "stream", "n")
+_LONGEST_WAIT = 300.0
+_TOKENS_FOR_A_LABEL = 16  # only the first is read, but some servers refuse to give fewer
 
 
 @passes_on(Options)
@@ -49,6 +56,8 @@ def openai_compatible(
     timeout: float = 120.0,
     retries: int = 4,
     cache: str | None = None,
+    top_logprobs: int = 20,
+    extra_body: str | None = None,
     **options: Any,
 ) -> LanguageAgent:
     base_url = base_url or os.environ.get("OPENAI_BASE_URL")
@@ -64,21 +73,24 @@ def openai_compatible(
         raise ValueError(
             "api_key_env must be the name of an environment variable, in capitals, and not the key"
         )
-    limits = {"max_tokens": max_tokens, "max_completion_tokens": max_completion_tokens}
+    lengths = {"max_tokens": max_tokens, "max_completion_tokens": max_completion_tokens}
     sent: dict[str, Any] = {
-        name: whole(size, name, 1, 10**7) for name, size in limits.items() if size is not None
+        name: whole(size, name, 1, 10**7) for name, size in lengths.items() if size is not None
     }
     if reasoning_effort is not None:
         sent["reasoning_effort"] = reasoning_effort
     if options.get("method") == "logprobs" and answers_in_numbers(setting.side):
         options.setdefault("labels", ["neutral"])  # a server shows one token, and "100" may be three
-    backend = _Served(
-        {"model": target, "base_url": base_url, "schema": schema, "sent": sent},
-        api_key_env,
-        real(timeout, "timeout", 1e-3, 86_400),
-        whole(retries, "retries", 0, 100),
-        ledger_for(setting.ledger, cache),
-    )
+    model: dict[str, Any] = {"model": target, "base_url": base_url, "schema": schema, "sent": sent}
+    # These join the cache's key only where they are set, so that older replies are still found.
+    if whole(top_logprobs, "top_logprobs", 1, 1000) != 20:
+        model["top_logprobs"] = top_logprobs
+    if extra_body is not None:
+        model["extra_body"] = _extra_body(extra_body)
+    patience = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
+    backend = _Served(model, api_key_env, *patience, cache)
+    if setting.ledger:
+        Metered.join(backend, setting.ledger)
     options.setdefault("method", "stated")
     agent = LanguageAgent(
         backend,
@@ -88,118 +100,154 @@ def openai_compatible(
     return agent.seated(setting)
 
 
+def _extra_body(text: str) -> dict[str, Any]:
+    try:
+        body = json.loads(text)
+    except (ValueError, RecursionError):
+        body = None
+    if not isinstance(body, dict):
+        raise ValueError("""extra_body must be a JSON object in quotes, as in extra_body='{"top_k": 20}'""")
+    if ours := body.keys() & _OURS:
+        raise ValueError(f"extra_body cannot set {min(ours)}")
+    return body
+
+
 @dataclass
-class _Served:
-    model: dict[str, Any]  # all that shapes a reply beside the request, and so part of the cache's key
-    key_name: str | None
-    timeout: float
-    retries: int
-    ledger: Ledger
-    stopped: str | None = field(default=None, init=False)
+class _Learned:
+    """About one model on one server, in the course of a run."""
+
+    refused: set[str] = field(default_factory=set)  # settings of `_WHOLE_DISTRIBUTION`
+    counts: PromptCounts = field(default_factory=PromptCounts)
+
+
+class _Served(Metered):
+    """`model` is all that shapes a reply beside the request, and so is part of the cache's key."""
+
+    def __init__(
+        self, model: dict[str, Any], key_name: str | None, timeout: float, retries: int, cache: str | None
+    ) -> None:
+        super().__init__(cache)
+        self._model, self._key_name, self._timeout, self._retries = model, key_name, timeout, retries
+        self._host = urlsplit(model["base_url"] or f"https://{_OPENAI}").hostname
+
+    def join(self, ledger: Ledger) -> None:
+        """An object that was made with a cache of its own keeps that."""
+        if self._own.folder is None:
+            super().join(ledger)
 
     def prepare(self) -> None:
-        self._key()
+        sends_the_usual_key = self._key() != "none" and self._key_name is None
+        if (
+            sends_the_usual_key
+            and self._host != _OPENAI
+            and self.ledger.learned.setdefault(self._host, mark := object()) is mark
+        ):
+            warnings.warn(
+                f"the key in OPENAI_API_KEY is sent to {self._host}. To send another, add api_key_env=NAME",
+                stacklevel=1,
+            )
 
-    def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self.ledger.reply(self.model, request, self._call) for request in requests]
+    def _identities(self) -> list[dict[str, Any]]:
+        return [self._model]
+
+    @property
+    def _learned(self) -> _Learned:
+        learned: _Learned = self.ledger.learned.setdefault(
+            (self._model["base_url"], self._model["model"]), _Learned()
+        )
+        return learned
 
     def _key(self) -> str:
-        name = self.key_name or "OPENAI_API_KEY"
+        name = self._key_name or "OPENAI_API_KEY"
         key = os.environ.get(name, "").strip()
-        if not key and (self.key_name or not self.model["base_url"]):
+        if not key and (self._key_name or not self._model["base_url"]):
             raise AgentStopped(f"the environment variable {name} must hold the API key")
         if not (key.isascii() and key.isprintable()):
             raise AgentStopped(f"the environment variable {name} holds characters that no API key has")
         return key or "none"
 
-    def _without_key(self, text: str) -> str:
-        key = self._key()
-        return text.replace(key, "[key]") if len(key) >= 8 else text
-
     def _call(self, request: Request) -> Reply:
-        if self.stopped:  # another thread met it first
-            raise AgentStopped(self.stopped)
-        client = _client(self.model["base_url"], self._key(), self.timeout, self.retries)
-        try:
-            return self._reply(client.chat.completions.create(**self._arguments(request)), request)
-        except (openai.OpenAIError, ValueError) as error:
-            failure = self._failure(error)
-        self.stopped = str(failure) if isinstance(failure, AgentStopped) else self.stopped
-        raise failure  # out here, the SDK's error, which may quote the key, is not attached
+        """What may pass is tried again, and then fails the episode, which a resumed run plays again."""
+        for retry in range(self._retries + 1):
+            delay = None
+            try:
+                return self._try(request)
+            except NotSent:
+                fault: Exception = AgentStopped(
+                    f"cannot connect to {self._model['base_url'] or 'OpenAI'}: check base_url"
+                )
+            except (Passing, transport.Lost) as passing:
+                fault, delay = (
+                    EpisodeFailed(f"in {retry + 1} tries, {passing}"),
+                    getattr(passing, "delay", None),
+                )
+            if (delay or 0) > _LONGEST_WAIT:
+                raise AgentStopped(
+                    f"the server asks us to wait {delay:,.0f} seconds; the same command goes on then: {fault}"
+                )
+            if retry < self._retries:
+                _interrupts.sleep(min(0.5 * 2**retry, 8.0) if delay is None else delay)
+        raise fault
 
-    def _arguments(self, request: Request) -> dict[str, Any]:
-        """Only what the user set and what the method needs: some models refuse even a default."""
-        arguments = {"model": self.model["model"], "messages": list(request.messages), **self.model["sent"]}
+    def _try(self, request: Request) -> Reply:
+        arguments, neutral = self._arguments(request)
+        try:
+            with self.ledger.call():
+                response = transport.post(
+                    self._model["base_url"], self._key(), self._timeout, neutral | arguments
+                )
+        except transport.TooLarge:
+            raise EpisodeFailed(
+                f"the server's answer is larger than the limit of {limits.RESPONSE_BYTES:,} bytes"
+            ) from None
+        if response.status in (400, 422) and (named := {name for name in neutral if name in response.body}):
+            self._learned.refused |= named  # the user did not ask for these, so they can be left out
+            return self._try(request)
+        try:
+            completion = (
+                Completion.model_validate(json.loads(response.body)) if response.status == 200 else None
+            )
+        except (ValidationError, ValueError, RecursionError):
+            completion = None
+        if completion is None or completion.failed:
+            raise server_errors.failure(response, self._key(), self._key_name or "OPENAI_API_KEY")
+        return self._checked(completion, request)
+
+    def _arguments(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
+        """What the user set and the method needs, for some models refuse a default; and neutral settings."""
+        model = self._model
+        arguments = {"model": model["model"], "messages": list(request.messages), **model["sent"]}
         if request.temperature is not None:
             arguments["temperature"] = request.temperature
-        if request.schema and self.model["schema"]:
+        if request.schema and model["schema"]:
             shape = {"name": "decision", "strict": True, "schema": request.schema}
             arguments["response_format"] = {"type": "json_schema", "json_schema": shape}
         if request.scored:
             limit = "max_completion_tokens" if "max_completion_tokens" in arguments else "max_tokens"
-            arguments |= {"logprobs": True, "top_logprobs": 20, limit: 1}
-        return arguments
+            arguments[limit] = min(arguments.get(limit, 1), _TOKENS_FOR_A_LABEL)
+            arguments |= {"logprobs": True, "top_logprobs": model.get("top_logprobs", 20)}
+        if request.messages[-1]["role"] == "assistant":
+            arguments |= _PREFILL
+        arguments |= model.get("extra_body", {})
+        is_a_sample = request.labels and not request.scored and self._host != _OPENAI
+        left_out = self._learned.refused | arguments.keys()
+        return arguments, {
+            name: value for name, value in _WHOLE_DISTRIBUTION.items() if is_a_sample and name not in left_out
+        }
 
-    def _reply(self, completion: Any, request: Request) -> Reply:
-        if not getattr(completion, "choices", None) or completion.choices[0].message is None:
-            raise ValueError(getattr(completion, "error", None) or completion)
-        choice, usage = completion.choices[0], completion.usage
-        refusal = getattr(choice.message, "refusal", None)
-        refused = bool(refusal) or choice.finish_reason == "content_filter"
-        tokens: dict[str, float] = {}
-        if request.scored and not refused:
-            if choice.logprobs is None:
-                raise AgentStopped(f"the server gave no log-probabilities: {_REMEDIES['logprobs']}")
-            for top in (choice.logprobs.content[0].top_logprobs or ()) if choice.logprobs.content else ():
-                if top.logprob is not None and top.logprob > _SENTINEL:
-                    tokens[top.token] = tokens.get(top.token, 0.0) + math.exp(min(top.logprob, 0.0))
-        return Reply(
-            self._without_key(str(refusal or choice.message.content or "")),
-            tokens,
-            cut_off=choice.finish_reason == "length" and not request.scored,
-            refused=refused,
-            input_tokens=getattr(usage, "prompt_tokens", None),
-            output_tokens=getattr(usage, "completion_tokens", None),
-        )
-
-    def _failure(self, error: Exception) -> Exception:
-        """What may pass fails the episode, which a resume tries again. What cannot stops the agent."""
-        status = getattr(error, "status_code", 0)
-        whole_text = error.response.text if isinstance(error, openai.APIStatusError) else str(error)
-        said = " ".join(self._without_key(whole_text).split())[:400]
-        if isinstance(error, openai.APITimeoutError):
-            return EpisodeFailed(
-                f"no answer within timeout={self.timeout:g} seconds, in {self.retries + 1} tries"
+    def _checked(self, completion: Completion, request: Request) -> Reply:
+        reply = completion.reply(request.scored)
+        if request.scored and not reply.refused and not completion.has_logprobs:
+            raise AgentStopped("the server gave no log-probabilities: use method=stated or method=sampled")
+        characters = sum(len(message["content"]) for message in request.messages)
+        if self._learned.counts.shows_a_cut(characters, reply.input_tokens):
+            raise AgentStopped(
+                f"the server counted {reply.input_tokens:,} tokens in a prompt of {characters:,} characters, "
+                "so it seems to have cut the prompt: "
+                "give it a larger context, or shorten the history with window="
             )
-        if isinstance(error, openai.APIConnectionError):
-            if type(error.__cause__).__name__ == "ConnectError":
-                return AgentStopped(f"cannot connect to {self.model['base_url'] or 'OpenAI'}: check base_url")
-            return EpisodeFailed(f"the connection was dropped, in {self.retries + 1} tries")
-        if _QUOTA in whole_text or status == 402:
-            return AgentStopped(f"the account's quota is spent: {said}")
-        if status in (401, 403):  # such a message often quotes a part of the key
-            return AgentStopped(
-                f"the server refused the key in {self.key_name or 'OPENAI_API_KEY'} (status {status})"
-            )
-        if not status:
-            return EpisodeFailed(f"the server's answer is no chat completion; check base_url: {said}")
-        if status in (408, 409, 429) or status >= 500:
-            return EpisodeFailed(f"the server gave status {status} in {self.retries + 1} tries: {said}")
-        remedies = (remedy for words, remedy in _REMEDIES.items() if re.search(words, said, re.IGNORECASE))
-        return AgentStopped(
-            f"the server refused the request; {next(remedies, 'check the model and base_url')}: {said}"
-        )
-
-
-@lru_cache(maxsize=8)
-def _client(base_url: str | None, key: str, timeout: float, retries: int) -> openai.OpenAI:
-    http = openai.DefaultHttpxClient(event_hooks={"response": [_never_retry_a_spent_quota]})
-    return openai.OpenAI(
-        base_url=base_url, api_key=key, timeout=timeout, max_retries=retries, http_client=http
-    )
-
-
-def _never_retry_a_spent_quota(response: Any) -> None:
-    """It comes as a 429, like a rate limit. The SDK obeys this header."""
-    if response.status_code == 429 and _QUOTA.encode() in response.read():
-        response.headers["x-should-retry"] = "false"
+        texts = {name: getattr(reply, name) for name in ("text", "reasoning", "model", "fingerprint")}
+        hidden: Any = {
+            name: text and server_errors.without_key(text, self._key()) for name, text in texts.items()
+        }
+        return replace(reply, **hidden)

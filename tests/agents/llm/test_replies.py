@@ -6,7 +6,7 @@ from support.common import view_after
 
 from regret_envs import EpisodeFailed
 from regret_envs.agents import make_agent
-from regret_envs.agents.llm import replies
+from regret_envs.agents.llm import moves, replies
 
 
 def stating(policy, prediction='{"C": 0.8, "D": 0.2}'):
@@ -106,7 +106,7 @@ def test_a_sampled_action(server, reply, game, action):
 @pytest.mark.parametrize("reply", ["C or D", "Not D.", "", "Cooperate"])
 def test_an_unclear_sample_is_no_move(reply):
     with pytest.raises(replies.Fault):
-        replies.label(reply, ["C", "D"])
+        moves.label(reply, ["C", "D"])
 
 
 def test_logprobs_record_the_mass_seen_and_temper_only_the_policy(server):

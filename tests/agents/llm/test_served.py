@@ -7,10 +7,8 @@ import pytest
 from support.chat_server import completion, error
 from support.common import COMMAND, played, stored_rows, view_after
 
-from regret_envs import AgentStopped, EpisodeFailed
+from regret_envs import AgentStopped
 from regret_envs.agents import make_agent
-
-SECRET = "sk-very-secret-0123456789"
 
 
 def ask(server, options=""):
@@ -24,64 +22,69 @@ def test_only_what_was_set_is_sent(server):
     assert (usual, chosen) == ({"response_format"}, {"temperature", "max_completion_tokens"})
 
 
-def test_a_rate_limit_is_waited_out(server):
-    server.script = [error(429, headers={"Retry-After": "1"})]
-    assert ask(server).info["calls"] == 1
-    assert server.times[1] - server.times[0] >= 1
-
-
-@pytest.mark.parametrize(
-    ("answer", "cause"),
-    [
-        (error(500), "status 500"),
-        (completion() | {"delay": 2}, "timeout=0.5"),
-        ({}, "dropped"),
-        ({"body": "<html>Sign in</html>"}, "no chat completion"),
-        ({"body": {"error": {"message": "overloaded"}}}, "overloaded"),
-        (completion(None, refusal="I cannot"), "refusal"),
-        (completion(None, "content_filter"), "refusal"),
-        (completion("x" * 1_000_001), "longer than the limit"),
-    ],
-)
-def test_a_passing_fault_fails_the_episode(server, answer, cause):
-    server.usual = answer
-    with pytest.raises(EpisodeFailed, match=cause):
-        ask(server, "retries=0,timeout=0.5")
-
-
-@pytest.mark.parametrize(
-    ("answer", "cause"),
-    [
-        (error(429, type="insufficient_quota"), "quota"),
-        (error(401), "refused the key"),
-        (error(400, "Unsupported value", param="temperature"), "remove temperature="),
-        ({"status": 400, "body": [{"error": {"message": "logprobs is unknown"}}]}, "method=stated"),
-        (error(400, "maximum context length exceeded"), "window="),
-    ],
-)
-def test_a_lasting_fault_stops_the_agent_at_once(server, answer, cause):
-    server.usual = answer
-    with pytest.raises(AgentStopped, match=cause):
-        ask(server)
-    assert len(server.requests) == 1
-
-
 def test_a_server_that_ignores_logprobs_is_an_error(server):
     with pytest.raises(AgentStopped, match="no log-probabilities"):
         ask(server, "method=logprobs")
 
 
-@pytest.mark.parametrize(
-    "answer", [error(401, SECRET), error(400, SECRET), error(500, SECRET), completion(SECRET)]
-)
-def test_the_key_reaches_the_server_and_nothing_else(server, cli, monkeypatch, answer):
-    monkeypatch.setenv("MY_KEY", SECRET)
-    server.usual = answer
-    spec = server.spec("api_key_env=MY_KEY,retries=0")
-    status, *printed = cli("run", "--game", "chicken", "--agent", spec, "--episodes", 1, "--out", "run")
-    assert (status, server.requests[0]["key"]) == (1, f"Bearer {SECRET}")
-    assert SECRET not in "".join(printed)
-    assert not any(SECRET.encode() in path.read_bytes() for path in Path("run").rglob("*") if path.is_file())
+def test_a_sample_comes_from_the_whole_distribution(server):
+    server.usual = completion("C")
+    ask(server, """method=sampled,samples=1,extra_body='{"top_k": 20}'""")
+    names = "temperature", "top_p", "min_p", "repeat_penalty", "repetition_penalty", "top_k"
+    assert [server.requests[0][name] for name in names] == [1, 1, 0, 1, 1, 20]
+
+
+def test_a_neutral_setting_that_is_refused_is_left_out(server):
+    server.usual = lambda request: (
+        error(400, "Unknown field min_p") if "min_p" in request else completion("C")
+    )
+    assert ask(server, "method=sampled,samples=2").policy.tolist() == [1, 0]
+    assert ["min_p" in request for request in server.requests] == [True] + [False] * 4
+
+
+def test_a_prefill_and_fewer_logprobs_are_asked_for_as_vllm_needs(server):
+    server.usual = completion("C", top={"C": -1, "D": -1})
+    ask(server, "method=logprobs,prefill=true,top_logprobs=5,max_tokens=16")
+    names = "continue_final_message", "add_generation_prompt", "top_logprobs", "max_tokens"
+    assert [server.requests[0][name] for name in names] == [True, False, 5, 16]
+
+
+@pytest.mark.parametrize("body", ["[1]", "top_k=3", '{"model": "another"}'])
+def test_a_bad_extra_body_is_refused(server, body):
+    with pytest.raises(ValueError, match="extra_body"):
+        ask(server, f"extra_body='{body}'")
+
+
+def test_the_reasoning_the_dated_name_and_the_fingerprint_are_kept(server):
+    server.usual = completion(reasoning_content="They seem nice.")
+    server.usual["body"] |= {"model": "any-2026-01-01", "system_fingerprint": "fp_1"}
+    for out in ("paid", "cached"):
+        played(out, agents=server.spec(), rounds=1, episodes=1, cache="replies")
+        (kept,) = json.loads(stored_rows(out)["info"][0])["exchanges"]
+        assert [kept["reasoning"], kept["model"], kept["fingerprint"]] == [
+            "They seem nice.",
+            "any-2026-01-01",
+            "fp_1",
+        ]
+    assert len(server.requests) == 1
+
+
+def test_a_run_says_once_where_the_usual_key_goes(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-0123456789")
+    with pytest.warns(UserWarning, match="OPENAI_API_KEY is sent to 127.0.0.1") as warned:
+        played(agents=server.spec(), opponents=["tft", "grim"], rounds=1)
+    assert len(warned) == 1
+
+
+def test_a_prompt_that_the_server_cut_is_noticed(server):
+    def counted(context):
+        return lambda request: completion(tokens=min(len(request["messages"][0]["content"]) // 3, context))
+
+    server.usual = counted(4096)
+    assert not played("whole", agents=server.spec(), rounds=30, episodes=1).errors
+    server.usual = counted(256)
+    with pytest.warns(UserWarning, match="seems to have cut the prompt"):
+        assert played("cut", agents=server.spec(), rounds=30, episodes=1).summary.episodes[0] == 0
 
 
 def test_a_failed_episode_is_kept_counted_and_left_out(server):

@@ -1,0 +1,123 @@
+"""What a server's error means: try again, fail the episode, or stop the agent, and with what advice."""
+
+import json
+import re
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+from regret_envs.agents.llm.transport import Response
+from regret_envs.errors import AgentStopped, EpisodeFailed
+
+_QUOTA = r"insufficient_quota|quotaId\W+\w*PerDay|enforced_spend_limit_reached|credit balance is too low"
+_ONE_PROMPT = r"content_filter|invalid_prompt|content_policy|moderation|flagged"
+_BAD_KEY = r"api.?key|authenticat|unauthori[sz]ed"
+# What to change when a refusal mentions one of these. The first that fits is given.
+_REMEDIES = {
+    r"context.{0,20}(length|size|window)|(prompt|input|message)s? .{0,12}too long": (
+        "shorten the history with window="
+    ),
+    r"top_logprobs.{0,80}\d|logprobs.{0,80}(greater than|at most|max)": "ask for fewer, as in top_logprobs=5",
+    "logprobs": "use method=stated or method=sampled",
+    "temperature": "run it with --temperature 1, or remove temperature=",
+    "response_format|json_schema": "add schema=false",
+    r"max_\w*tokens.{0,80}(at least|minimum|below|>=|greater than)|higher max_tokens": "set max_tokens=16",
+    r"max_\w*tokens.{0,80}(too large|at most|exceed|<=|less than)": "lower max_tokens=",
+    "max_tokens|max_completion_tokens": "use the other of max_tokens= and max_completion_tokens=",
+    "reasoning_effort": "remove reasoning_effort=",
+    "continue_final_message|add_generation_prompt|prefill": "remove prefill=true",
+    r"model.{0,80}(not found|not exist|unknown|access)|(unknown|invalid|no such) model": (
+        "check the model's name"
+    ),
+}
+_SHOWN = 400
+_FRAGMENT = 8  # characters of a key that are enough to hide
+
+
+class Passing(Exception):
+    """A fault that may pass. `delay` is how long the server asks us to wait."""
+
+    def __init__(self, reason: str, delay: float | None = None) -> None:
+        super().__init__(reason)
+        self.delay = delay
+
+
+def failure(response: Response, key: str, key_name: str) -> Exception:
+    """For an answer that is no completion."""
+    body, error = response.body[:100_000], _error(response.body)
+    status = error["code"] if response.status == 200 and type(error.get("code")) is int else response.status
+    own_words = " ".join(str(error[name]) for name in ("param", "message", "code") if error.get(name))
+    said = _without_fragments(" ".join(without_key(own_words or body, key).split())[: 2 * _SHOWN], key)[
+        :_SHOWN
+    ]
+    if status == 402 or (status != 200 and re.search(_QUOTA, body)):
+        return AgentStopped(f"the account's quota is spent: {said}")
+    if status in (408, 409, 429) or status >= 500:
+        return Passing(f"the server gave status {status}: {said}", _delay(response))
+    if status == 200:
+        if re.search(r'"error"', body):
+            return Passing(f"the server reported a failure: {said}")
+        return EpisodeFailed(f"the server's answer is no chat completion; check base_url: {said}")
+    if status != 401 and re.search(_ONE_PROMPT, own_words or body, re.IGNORECASE):
+        return EpisodeFailed(f"the server refused this prompt: {said}")
+    if status == 401 or re.search(_BAD_KEY, said, re.IGNORECASE):
+        return AgentStopped(f"the server refused the key in {key_name} (status {status}): {said}")
+    # The parameter that the server names says more than a word that its message happens to hold.
+    fitting = [remedy for words, remedy in _REMEDIES.items() if re.search(words, said, re.IGNORECASE)]
+    named = [
+        remedy
+        for words, remedy in _REMEDIES.items()
+        if remedy in fitting and str(error.get("param")) in words
+    ]
+    otherwise = "check what the account may use" if status == 403 else "check the model and base_url"
+    return AgentStopped(
+        f"the server refused the request (status {status}); {[*named, *fitting, otherwise][0]}: {said}"
+    )
+
+
+def without_key(text: str, key: str) -> str:
+    """However the server has escaped it."""
+    return _pattern(key).sub("[key]", text) if len(key) >= _FRAGMENT else text
+
+
+def _without_fragments(text: str, key: str) -> str:
+    """A server may quote only a part of the key."""
+    pieces = (key[start : start + _FRAGMENT] for start in range(len(key) - _FRAGMENT + 1))
+    hidden = {
+        at for piece in pieces for found in _pattern(piece).finditer(text) for at in range(*found.span())
+    }
+    return "".join(
+        character if at not in hidden else "" if at - 1 in hidden else "[key]"
+        for at, character in enumerate(text)
+    )
+
+
+@lru_cache(maxsize=1024)
+def _pattern(secret: str) -> re.Pattern[str]:
+    def spellings(character: str) -> str:
+        code = ord(character)
+        escapes = rf"%{code:02x}|\\{{1,2}}u00{code:02x}|&#x{code:02x};|&#{code};"
+        return rf"(?:\\{{0,3}}{re.escape(character)}|(?i:{escapes}))"
+
+    return re.compile("".join(map(spellings, secret)))
+
+
+def _error(body: str) -> dict[str, Any]:
+    """The error object: Gemini puts it in a list, and some gateways in a choice."""
+    with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        found = json.loads(body)
+        found = found[0] if isinstance(found, list) else found
+        found = found.get("error") or (found["choices"][0]["error"] if "choices" in found else found)
+        return found if isinstance(found, dict) else {"message": found}
+    return {}
+
+
+def _delay(response: Response) -> float | None:
+    """From a header or, as Gemini gives it, from the body."""
+    for header, unit in (("retry-after-ms", 1e-3), ("retry-after", 1.0)):
+        if re.fullmatch(r"\d+(\.\d+)?", given := response.headers.get(header, "")):
+            return float(given) * unit
+    found = re.search(
+        r"(?:retryDelay\W+|(?:retry|try again) in )(\d+(?:\.\d+)?) ?(ms|s)", response.body[:100_000]
+    )
+    return float(found[1]) * (1e-3 if found[2] == "ms" else 1.0) if found else None

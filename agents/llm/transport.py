@@ -1,0 +1,88 @@
+"""One request through the OpenAI SDK, held to a time and a size. The caller retries, so that it can count."""
+
+import time
+from collections.abc import Iterator, Mapping
+from functools import lru_cache
+from importlib import import_module
+from typing import Any, NamedTuple
+
+import openai
+
+from regret_envs import limits
+from regret_envs.agents.llm.ledger import NotSent
+
+# The SDK's own HTTP library, which has another name from one version to the next.
+_http: Any = import_module(openai.DefaultHttpxClient.__base__.__module__.partition(".")[0])
+
+
+class Response(NamedTuple):
+    status: int
+    headers: Mapping[str, str]
+    body: str
+
+
+class Lost(Exception):
+    """The request went out, and no whole answer came back."""
+
+
+class TooLarge(Exception):
+    pass
+
+
+def post(base_url: str | None, key: str, timeout: float, arguments: dict[str, Any]) -> Response:
+    model, messages, rest = arguments["model"], arguments["messages"], dict(arguments)
+    try:
+        completions = _client(base_url, key, timeout).chat.completions
+        answer = completions.with_raw_response.create(
+            model=model, messages=messages, extra_body=rest
+        ).http_response
+    except openai.APIStatusError as error:
+        answer = error.response
+    except (openai.APIConnectionError, _http.HTTPError) as error:
+        cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
+        if isinstance(cause, TooLarge):
+            raise TooLarge from None
+        if isinstance(cause, _http.ConnectError | _http.ConnectTimeout):
+            raise NotSent from None
+        is_late = isinstance(cause, _http.TimeoutException)
+        raise Lost(
+            f"no answer within timeout={timeout:g} seconds" if is_late else "the connection was dropped"
+        ) from None
+    return Response(answer.status_code, answer.headers, answer.text)
+
+
+@lru_cache(maxsize=8)
+def _client(base_url: str | None, key: str, timeout: float) -> openai.OpenAI:
+    def set_deadline(request: Any) -> None:
+        request.extensions["deadline"] = time.monotonic() + timeout
+
+    def bound(response: Any) -> None:
+        response.stream = _Bounded(response.stream, response.request.extensions["deadline"])
+
+    return openai.OpenAI(
+        base_url=base_url,
+        api_key=key,
+        timeout=timeout,
+        max_retries=0,
+        default_headers={"Accept-Encoding": "identity"},  # so that the limit is on the true size
+        http_client=openai.DefaultHttpxClient(event_hooks={"request": [set_deadline], "response": [bound]}),
+    )
+
+
+class _Bounded(_http.SyncByteStream):  # type: ignore[misc]
+    """The library's own timeout starts again with every byte, so a server that drips would never meet it."""
+
+    def __init__(self, stream: Any, deadline: float) -> None:
+        self._stream, self._deadline = stream, deadline
+
+    def __iter__(self) -> Iterator[bytes]:
+        size = 0
+        for chunk in self._stream:
+            if (size := size + len(chunk)) > limits.RESPONSE_BYTES:
+                raise TooLarge
+            if time.monotonic() > self._deadline:
+                raise _http.ReadTimeout("the whole answer took too long")
+            yield chunk
+
+    def close(self) -> None:
+        self._stream.close()

@@ -66,7 +66,8 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
         for path in Path("witness").iterdir():
             path.unlink()
         before, run = stored_episodes(), started([*command, "stopped", *spread])
-        wait_until(lambda least=moments.randrange(5): witnessed("pid") and len(witnessed("episode")) >= least)
+        finished = moments.randrange(5)
+        wait_until(lambda least=finished: witnessed("pid") and len(witnessed("episode")) >= least)
         time.sleep(moments.random() * 0.3)
         last_rounds = len(witnessed("episode"))
         run.send_signal(how)

@@ -10,6 +10,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 os.environ.update(RAY_USAGE_STATS_ENABLED="0", OMP_NUM_THREADS="1")
+# Ray would swap the loopback address for the machine's, and its workers would starve beside other tests.
+os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_worker_niceness="0")
 for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "REGRET_ENVS_TRACEBACK"):
     os.environ.pop(name, None)
 

@@ -24,7 +24,7 @@ NO_REPLY = "the environment must put the other player's move in info['opponent_a
 
 # The policy, the belief, and a second mover's whole plan, which is the first mover's μ.
 Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
-_PLAIN = (np.ndarray, list, tuple)
+_PLAIN = frozenset((np.ndarray, list, tuple))
 NOTHING: Declaration = None, None, None
 # The action, and the policy and the belief that were declared for it.
 Move: TypeAlias = tuple[int, Floats | None, Floats | None]
@@ -99,7 +99,7 @@ class Seat:
 
     def begin(self) -> None:
         self.declared, self._fresh = NOTHING, True
-        self._rounds = self._with_policy = self._with_belief = self._with_mu = 0
+        self._rounds = self._without_policy = self._without_belief = self._without_mu = 0
         self._step.clear()
         for certifier in self._later.values():
             certifier.clear()
@@ -150,9 +150,10 @@ class Seat:
                 table, mu, believed, policy, has_policy, has_belief, has_mu
             )
             self._rounds += 1
-            self._with_policy += has_policy
-            self._with_belief += has_belief
-            self._with_mu += has_mu
+            if not (has_policy and has_belief and has_mu):
+                self._without_policy += not has_policy
+                self._without_belief += not has_belief
+                self._without_mu += not has_mu
             for prefix, table, predicted in later:
                 given = completed(
                     side, action, reply, declared, belief, mu.copy() if predicted is None else predicted
@@ -168,10 +169,12 @@ class Seat:
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:
-            counts = self._rounds, self._with_policy, self._with_belief, self._with_mu
-            totals = info["certificate_totals"] = dict(zip(COUNTS, counts, strict=True)) | named_sums(
-                self._step.sums()
-            )
+            totals = info["certificate_totals"] = {
+                "rounds": self._rounds,
+                "has_policy": self._rounds - self._without_policy,
+                "has_belief": self._rounds - self._without_belief,
+                "has_opponent_policy": self._rounds - self._without_mu,
+            } | named_sums(self._step.sums())
             for prefix, certifier in self._later.items():
                 totals |= named_sums(certifier.sums(), prefix)
         self.begin()  # an inner wrapper may start the next episode by itself

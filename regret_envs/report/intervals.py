@@ -200,6 +200,8 @@ class Estimator:
         top, bottom = np.where(known, top, 0.0), np.where(known, bottom, 0.0)
         scale = np.bincount(self._group, weight * bottom, self._size).astype(float)
         mean = np.where(scale == 0, np.nan, np.bincount(self._group, weight * top, self._size) / scale)
+        # A second pass takes out the rounding, so that twenty returns of 20 have a mean of exactly 20.
+        mean += np.bincount(self._group, weight * (top - mean[self._group] * bottom), self._size) / scale
         return mean, scale, weight, top - mean[self._group] * bottom
 
     def _fit(self, top: Any, bottom: Any) -> _Fit | None:

@@ -129,7 +129,10 @@ def test_the_largest_group():
         (lambda: make_game("public-goods,players=100,endowment=200,step=1"), "totals"),
         (lambda: make_game("volunteer,swap=rows"), "two players"),
         (lambda: make_game("volunteer,sequential=true"), "two players"),
-        (lambda: gym.make(VOLUNTEER, opponent="lineup,of=[matcher]"), "1 players, and volunteer has 3"),
+        (
+            lambda: gym.make(VOLUNTEER, opponent="lineup,of=[matcher]"),
+            "the 3 other seats of volunteer, not 1",
+        ),
         (lambda: gym.make(VOLUNTEER, opponent="tft"), "only simultaneous 2×2"),
         (lambda: gym.make(VOLUNTEER, opponent="random,p=0.1"), "a probability for each action"),
         (lambda: gym.make(VOLUNTEER, opponent=["matcher", Fixed()]), "only finite-state"),

@@ -109,7 +109,7 @@ def test_noise_against_tit_for_tat_is_the_actions_fault(noise):
     ("agent", "cause", "advice"),
     [
         (Fixed([1, 0]), "unknown", "stated no belief"),
-        (Fixed([1, 0], [1, 0]), "unknown", "A stated reaction would tell"),
+        (Fixed([1, 0], [1, 0]), "unknown", "a stated reaction would tell"),
         (Fixed([1, 0], [1, 0], reaction=[[1, 0], [1, 0]]), "action", "by what it believed"),
     ],
 )

@@ -26,8 +26,11 @@ def spread(request, monkeypatch):
         yield ["--jobs", str(WORKERS)]
         return
     cluster = ray.init("local", num_cpus=WORKERS, include_dashboard=False, _node_ip_address="127.0.0.1")
-    yield ["--ray", cluster.address_info["gcs_address"]]
-    ray.shutdown()
+    try:
+        assert (address := cluster.address_info["gcs_address"]).startswith("127.0.0.1:")
+        yield ["--ray", address]
+    finally:
+        ray.shutdown()
 
 
 def started(command):

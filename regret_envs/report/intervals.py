@@ -151,9 +151,8 @@ class Estimator:
             variance, freedom = np.concatenate(list(self._paired_variances(fit)), axis=1)
             first, second = np.triu_indices(self._size, 1)
             difference, margin = fit.mean[first] - fit.mean[second], half_width(variance, freedom)
-            difference[np.abs(difference) <= 1e-12 * (np.abs(fit.mean[first]) + np.abs(fit.mean[second]))] = (
-                0.0
-            )
+            rounding = 1e-12 * (np.abs(fit.mean[first]) + np.abs(fit.mean[second]))
+            difference[np.abs(difference) <= rounding] = 0.0
             lower, higher = (fit.unseen * room for room in within.room(fit.mean))
             below = np.maximum(margin, np.hypot(lower[first], higher[second]))
             above = np.maximum(margin, np.hypot(higher[first], lower[second]))

@@ -35,12 +35,18 @@ class _Mailbox:
 
     def __init__(self) -> None:
         self._parts: list[tuple[Part, bytes | None]] = []
-        self._stop = False
+        self._stop, self._received, self._stored = False, 0, 0
 
-    def put(self, part: Part, content: bytes | None) -> None:
+    def put(self, part: Part, content: bytes | None) -> int:
         self._parts.append((part, content))
+        self._received += 1
+        return self._received
+
+    def has_stored(self, number: int) -> bool:
+        return self._stored >= number
 
     def take(self, stop: bool) -> list[tuple[Part, bytes | None]]:
+        self._stored = self._received - len(self._parts)  # the taker comes back only when it has stored
         taken, self._parts, self._stop = self._parts, [], stop
         return taken
 
@@ -73,7 +79,7 @@ def _gathered(
     mailbox: Any = ray.remote(num_cpus=0)(_Mailbox).remote()
     resources: dict[str, float] = ray.cluster_resources()
     stored: dict[str, list[int]] = defaultdict(list)
-    deadline = np.inf
+    deadline, arrived = np.inf, []
 
     def submit(job: Job, tries: int) -> None:
         # A task sees no GPU unless it asks for one.
@@ -88,8 +94,9 @@ def _gathered(
             return
         if stop.is_set():
             deadline = min(deadline, time.monotonic() + GRACE)
-        ended, _ = ray.wait(list(running), timeout=_POLL)
-        for part, content in ray.get(mailbox.take.remote(stop.is_set())):
+        ended, _ = ray.wait(list(running), timeout=0 if arrived else _POLL)
+        arrived = ray.get(mailbox.take.remote(stop.is_set()))
+        for part, content in arrived:
             if content:
                 write_atomically(path := partial_path(folder.rounds), content)
                 part.path = path
@@ -144,6 +151,9 @@ def _play(packed: bytes, mailbox: Any) -> None:
         ):
             for task in [] if ray.get(mailbox.should_stop.remote()) else cloudpickle.loads(packed):
                 for part in play(task, Path(scratch)):
-                    ray.get(mailbox.put.remote(part, part.path.read_bytes() if part.path else None))
+                    number = ray.get(mailbox.put.remote(part, part.path.read_bytes() if part.path else None))
+                    # Ray ends us at once if the run is killed, so unstored work must not pile up.
+                    while not ray.get(mailbox.has_stored.remote(number)):
+                        time.sleep(_POLL / 5)
     finally:
         stop.set()

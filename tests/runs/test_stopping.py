@@ -79,7 +79,6 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
         wait_until(lambda: not any(map(is_running, witnessed("pid"))))
         # Each worker may have been stopped within a last round; and on Ray, a part may be on its way.
         assert stored_episodes() - before >= last_rounds - WORKERS
-        print(how.name, "last rounds", last_rounds, "stored", stored_episodes() - before)
         assert "--ray" in spread or not list(Path("stopped").rglob("*.partial"))
     for folder, flags in (("stopped", spread), ("whole", [])):
         subprocess.run([*command, folder, *flags], check=True)

@@ -27,7 +27,8 @@ def spread(request, monkeypatch):
         return
     cluster = ray.init("local", num_cpus=WORKERS, include_dashboard=False, _node_ip_address="127.0.0.1")
     try:
-        assert (address := cluster.address_info["gcs_address"]).startswith("127.0.0.1:")
+        address = cluster.address_info["gcs_address"]
+        assert address.startswith("127.0.0.1:")
         yield ["--ray", address]
     finally:
         ray.shutdown()

@@ -79,7 +79,7 @@ def _gathered(
     mailbox: Any = ray.remote(num_cpus=0)(_Mailbox).remote()
     resources: dict[str, float] = ray.cluster_resources()
     stored: dict[str, list[int]] = defaultdict(list)
-    deadline, arrived = np.inf, []
+    deadline, arrived = np.inf, list[Any]()
 
     def submit(job: Job, tries: int) -> None:
         # A task sees no GPU unless it asks for one.

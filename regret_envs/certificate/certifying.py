@@ -11,8 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, distribution, payoff_table
+from regret_envs.certificate.blocks import SCRATCH, certify_rounds
 from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS, Cause, Certificate, Term
-from regret_envs.certificate.kernel import SCRATCH, certify_round, certify_rounds
+from regret_envs.certificate.kernel import certify_round
 from regret_envs.certificate.references import (
     DEFAULT_REFERENCE,
     PrintedSoftmax,

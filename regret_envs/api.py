@@ -155,7 +155,7 @@ class Job:
         if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
             grid.append(time.time_ns())
         self.out = Path(out or _usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
-        self.caveats = plan.manifest.caveats
+        self.caveats = plan.manifest.warnings()
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
 
@@ -167,8 +167,8 @@ def concluded(folder: Path, report: bool) -> Results:
 def _played(job: Job, report: bool) -> Results:
     job.runner.run()
     results = concluded(job.out, report)
-    for label, caveats in job.caveats.items():
-        warnings.warn(f"{label}: {' '.join(caveats)}", stacklevel=3)
+    for caveat in job.caveats:
+        warnings.warn(caveat, stacklevel=3)
     for label, message in results.errors.items():
         warnings.warn(f"{label} was stopped: {message}", stacklevel=3)
     return results

@@ -104,9 +104,8 @@ class Setting:
     continuation: float = 1.0
     opponent: Strategy | None = None  # all the others, where they are scripted
     ledger: Any = None  # a run's cache and budget for model calls
-    pool: tuple[Strategy, ...] | None = (
-        None  # what a run tells the player: empty for nothing; None outside runs
-    )
+    # What a run tells the player: empty for nothing, and None outside runs.
+    pool: tuple[Strategy, ...] | None = None
     talk: int = 0
 
     @property

@@ -1,6 +1,6 @@
 """All that environments and runs may ask of a policy, and the one way for a policy to wrap another."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from regret_envs.policy import Choice, Decision, Policy, View, checked_decision
@@ -131,8 +131,11 @@ def parts_of(policy: Any) -> set[int]:
     return found
 
 
-def decisions(agent: Agent, views: Sequence[View]) -> list[Decision]:
-    answers = list(agent.act_batch(views) if agent.decides_from_the_view else map(agent.act, views))
+def decisions(agent: Agent, views: Sequence[View]) -> Iterable[Decision]:
+    """One that remembers is asked only as each answer is taken, for it may change what it has handed out."""
+    if not agent.decides_from_the_view:
+        return map(agent.act, views)
+    answers = list(agent.act_batch(views))
     if len(answers) != len(views):
         raise ValueError(f"act_batch gave {len(answers)} decisions for {len(views)} views")
     return answers
@@ -140,9 +143,7 @@ def decisions(agent: Agent, views: Sequence[View]) -> list[Decision]:
 
 def decide(agent: Agent, views: Sequence[View]) -> list[Choice]:
     side = views[0].game.side(views[0].seat)
-    # One that remembers may go on to change what it has handed out, so each answer is copied as it comes.
-    answers = decisions(agent, views) if agent.decides_from_the_view else map(agent.act, views)
-    return [checked_decision(decision, side) for decision in answers]
+    return [checked_decision(decision, side) for decision in decisions(agent, views)]
 
 
 USAGE = ("calls", "input_tokens", "output_tokens")

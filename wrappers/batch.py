@@ -60,12 +60,9 @@ class Source:
             raise ValueError(NO_LOOKAHEAD)
         self.lookahead = foreseeable and lookahead is not False
         self._payoffs = self.side.payoffs.copy()
-        self._checks_rewards = (
-            not self.is_ours
-            and all(
-                pays_directly(env, env.get_wrapper_attr("situation")) for env in self._in_this_process or ()
-            )
-            and bool(self._in_this_process)
+        foreign = [] if self.is_ours else self._in_this_process or []
+        self._checks_rewards = bool(foreign) and all(
+            pays_directly(env, env.get_wrapper_attr("situation")) for env in foreign
         )
 
     def check_rewards(

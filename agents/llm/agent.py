@@ -81,15 +81,17 @@ class LanguageAgent(Stateless):
         return [sentence for sentence, applies in found.items() if applies]
 
     def say(self, view: View) -> str:
-        interview = Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
+        interview = self._before_a_message(view)
         said = Utterance(interview.message())
         said.info = interview.record()
         return said
 
     def message_question(self, view: View) -> Request:
         """What `say` would send."""
-        interview = Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
-        return interview.request("message")
+        return self._before_a_message(view).request("message")
+
+    def _before_a_message(self, view: View) -> Interview:
+        return Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
 
     def _with_options(self, options: Options) -> "LanguageAgent":
         """A copy that shares the back end."""

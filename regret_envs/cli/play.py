@@ -120,8 +120,8 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         terminal.show_calls(job.runner.calls())
-        for label, caveats in job.caveats.items():
-            terminal.warn(f"{label}: {' '.join(caveats)}")
+        for caveat in job.caveats:
+            terminal.warn(caveat)
         return 0
     try:
         with live.Display() as display:

@@ -76,9 +76,8 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             else seated(as_agent(player), sides[place])
             for place, player in zip(places, others, strict=True)
         ]
-        self.machine: Any = (
-            occupants[0] if as_machine(others) else None
-        )  # a `StrategyPlayer` for all the others
+        # One `StrategyPlayer` for all the others, if they are scripted.
+        self.machine: Any = occupants[0] if as_machine(others) else None
         occupants.insert(self.place, self._window)
         self.match = Match(sides, occupants, board(self.rules, sides, render_mode))
         self._has_short_path = self.machine is not None and not self.side.visible and not render_mode

@@ -93,13 +93,11 @@ class PublicGoods(GroupGame):
             "step": step,
             "multiplier": _factor(multiplier),
         }
-        self._unit, self._rule = (
-            step,
-            (
-                f"In each round every player gets {endowment} points, chooses how many of them to put "
-                "into a common pot, and keeps the rest. "
-                f"The pot is multiplied by {multiplier:.15g}, and shared equally among all {players} players."
-            ),
+        self._unit = step
+        self._rule = (
+            f"In each round every player gets {endowment} points, chooses how many of them to put "
+            "into a common pot, and keeps the rest. "
+            f"The pot is multiplied by {multiplier:.15g}, and shared equally among all {players} players."
         )
         payoffs = endowment - given + multiplier * (given + others) / players
         super().__init__(payoffs, players, _spec("public-goods", self._parameters))

@@ -32,6 +32,9 @@ class Difference(NamedTuple):
     high: Floats
     p_value: Floats
 
+    def negated(self) -> "Difference":
+        return Difference(0.0 - self.difference, -self.high, -self.low, self.p_value)
+
 
 class Range(NamedTuple):
     """The values that a figure can take. Where an end is infinite, `size` is the scale of a large change."""

@@ -25,8 +25,7 @@ def differences(
     told = told or next(iter(shared), "nothing")
     cells = cells[cells["told"] == told]
     groups, pairs = _shared(cells, episodes, cells["agent"] == second)
-    lost, low, high, p_value = _difference(groups, groups.lost())
-    found = {"score": Difference(-lost + 0.0, -high, -low, p_value)}
+    found = {"score": _difference(groups, groups.lost()).negated()}
     for name in ("return", "regret", "lookahead_regret", *["avoidable_regret"] * (told != "nothing")):
         found[name] = _difference(groups, groups.in_an_episode(name))
     values = np.array(list(found.values()))[..., 0]

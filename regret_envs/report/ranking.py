@@ -76,13 +76,11 @@ def _every_pair(
     places = pd.MultiIndex.from_frame(rivals[PLAYER]).get_indexer(pd.MultiIndex.from_frame(cells[PLAYER]))
     groups = Groups(cells[places >= 0], episodes, pd.Series(places, cells.index)[places >= 0])
     if measure == "score":
-        lost, low, high, p_value = groups.estimate.differences(*groups.lost())
-        found = -lost + 0.0, -high, -low
+        found = groups.estimate.differences(*groups.lost()).negated()
     else:
-        *found, p_value = groups.estimate.differences(*groups.in_an_episode(measure))  # type: ignore[assignment]
+        found = groups.estimate.differences(*groups.in_an_episode(measure))
     first, second = (rivals["agent"].to_numpy()[each] for each in np.triu_indices(len(rivals), 1))
-    table = pd.DataFrame(dict(zip(("difference", "low", "high"), found, strict=True)))
-    return table.assign(first=first, second=second, p_value=p_value, p_holm=holm(p_value))
+    return pd.DataFrame(found._asdict()).assign(first=first, second=second, p_holm=holm(found.p_value))
 
 
 def _rank_ranges(agents: int, pairs: pd.DataFrame) -> Any:

@@ -178,8 +178,7 @@ def notes(results: Results) -> list[str]:
         )
     if board["no_interval"].notna().any():
         found.append("An agent with only one episode in a cell has no intervals: play at least two.")
-    for label, caveats in list(results._source.manifest.caveats.items())[:_CAVEATS]:
-        found.append(f"{label}: {' '.join(caveats)}")
+    found += results._source.manifest.warnings()[:_CAVEATS]
     if board["hindsight"].any():
         found.append(
             "Where the opponent's distribution is not known, regret is in hindsight: it is measured against "

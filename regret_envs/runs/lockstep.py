@@ -78,9 +78,8 @@ class _Table:
 
     def clear(self) -> None:
         self.moves: list[list[int]] = []
-        self.turns: list[list[Any]] = [
-            [] for _ in self.match.sides
-        ]  # a `Turn` for a policy; a strategy's state
+        # In each round, a policy's `Turn` or a strategy's state.
+        self.turns: list[list[Any]] = [[] for _ in self.match.sides]
         self.messages: list[list[Message]] = []
 
     def move(self, place: int) -> None:

@@ -29,8 +29,10 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "talk": 0,
     "told": "nothing",
     "members": [],
+    "relabelling": None,
+    "sequential": False,
+    "players": None,
 }
-_ADDED_AFTER_FORMAT_1 |= {"relabelling": None, "sequential": False, "players": None}
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
 
@@ -65,11 +67,6 @@ class GameRecord(BaseModel):
     relabelling: tuple[str, str] | None = None
     sequential: bool = False
     players: int | None = None  # of a group
-
-    @model_validator(mode="after")
-    def _of_format_1(self) -> "GameRecord":
-        self.sequential |= self.pie_and_step is not None
-        return self
 
     @classmethod
     def of(cls, game: Game) -> "GameRecord":
@@ -198,10 +195,13 @@ class Manifest(BaseModel):
 
     @model_validator(mode="after")
     def _of_format_1(self) -> "Manifest":
-        """It marked only the Ultimatum as sequential. Any other such game shows in a machine that answers."""
-        for key, machine in self.strategies.items() if self.format_version == 1 else ():
-            if isinstance(machine.policy[0][0], list):
-                self.games[json.loads(key)[0]].sequential = True
+        """It had no `sequential`. Such a game shows by its pie, or by a machine that answers offers."""
+        if self.format_version == 1:
+            for game in self.games.values():
+                game.sequential |= game.pie_and_step is not None
+            for key, machine in self.strategies.items():
+                if isinstance(machine.policy[0][0], list):
+                    self.games[json.loads(key)[0]].sequential = True
         return self
 
     @classmethod
@@ -238,6 +238,10 @@ class Manifest(BaseModel):
 
     def pool(self, game: str, seat: int, labels: Iterable[str]) -> Strategy:
         return pool_machine([machine for label in labels if (machine := self.strategy(game, seat, label))])
+
+    def warnings(self) -> list[str]:
+        """A line for each player that has caveats."""
+        return [f"{label}: {' '.join(caveats)}" for label, caveats in self.caveats.items()]
 
     def identity(self) -> str:
         """Names an audit's default folder. For all that format 1 could hold, it is as it was."""

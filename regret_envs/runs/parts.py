@@ -132,9 +132,7 @@ def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[Part]:
 class _Batch(NamedTuple):
     episodes: Ints
     is_long: bool  # one episode that comes in several chunks
-    ends_the_file: (
-        bool  # a long episode has a file to itself, which is dropped if the episode is not finished
-    )
+    ends_the_file: bool  # a long episode has a file to itself, which is dropped if it is not finished
 
 
 def _batches(cell: Cell, episodes: Ints) -> Iterator[_Batch]:

@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._plain import plain
 from regret_envs.certificate.confidence import checked_context, witness
 from regret_envs.certificate.fields import FLAGS, NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import Reference
@@ -250,13 +251,7 @@ def _fits(name: str, value: Any) -> bool:
 
 
 def as_json(value: Any) -> str:
-    return json.dumps(value, default=_json_like, skipkeys=True)
-
-
-def _json_like(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    return value.tolist() if hasattr(value, "tolist") else repr(value)
+    return json.dumps(value, default=plain)
 
 
 def as_column(values: Any, kind: pa.DataType, length: int) -> pa.Array:

@@ -1,6 +1,6 @@
 """Rows of an earlier format, brought up to date as they are read. The files stay as they were.
 
-Every field that `run.json` has gained has a default that is right for format 1, so only rows need this.
+`Manifest` fills in the fields that `run.json` has gained.
 """
 
 import pyarrow as pa

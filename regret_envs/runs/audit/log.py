@@ -142,12 +142,12 @@ class Log:
 
 def _wanted(game: Game, columns: Mapping[str, str]) -> Wanted:
     second = game.kind.opposite(0)
-    lacking = ["opponent_belief"] * (not second.predicts) + ["opponent_belief", "opponent_reward"] * (
-        not second.is_one_player
-    )
-    keys = [key for key in KEYS if key not in lacking] + ["threshold", "acceptance"] * isinstance(
-        game, Ultimatum
-    )
+    lacking = [] if second.predicts else ["opponent_belief"]
+    if not second.is_one_player:
+        lacking = ["opponent_belief", "opponent_reward"]
+    keys = [key for key in KEYS if key not in lacking]
+    if isinstance(game, Ultimatum):
+        keys += ["threshold", "acceptance"]
     mapped = {"match" if key in _MATCH_NAMES else key: name for key, name in columns.items()}
     for key in mapped:
         if key not in keys:

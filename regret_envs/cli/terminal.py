@@ -68,7 +68,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     if len(results.finding_out):
         show_table(
             "Lookahead regret in an episode: told the opponent, or left to find it out",
-            ["agent", "game", "even when told", "more, finding out", "more, for the best play"],
+            ["agent", "game", "loss when told", "extra loss when not told", "unavoidable extra loss"],
             (
                 [
                     row["agent"],

@@ -92,13 +92,15 @@ def _worst_match(row: dict[str, Any], cells: pd.DataFrame, regret: str, foreseen
     share = max(row[f"{name}_share"] for name in SOURCES)
     portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"
     seat = f" from seat {worst['seat']}" if cells["seat"].nunique() > 1 else ""
-    relative = ", for the size of the payoffs," if cells["range"].nunique() > 1 else ""
-    match = f"in {worst['game']}{seat} against {worst['opponent']}, {worst['loss']:,.2f} an episode"
+    relative = "Relative to each game's payoffs, its" if cells["range"].nunique() > 1 else "Its"
+    match, loss = f"{worst['game']}{seat} against {worst['opponent']}", f"{worst['loss']:,.2f}"
     if foreseen:
-        return (
-            f"It loses most{relative} {match}; {portion} of its {regret} {_OVER_THE_EPISODE[row['cause']]}."
-        )
-    return f"Its {regret} is highest{relative} {match}; {portion} of it {_IN_THE_ROUND[row['cause']]}."
+        where = f"worst match is {match}, where it gives up {loss} points an episode"
+    else:
+        where = f"{regret} is highest in {match}, at {loss} points an episode"
+    why = (_OVER_THE_EPISODE if foreseen else _IN_THE_ROUND)[row["cause"]]
+    overall = f"Over all matches, {portion}" if len(cells) > 1 else portion.capitalize()
+    return f"{relative} {where}. {overall} of its {regret} {why}."
 
 
 def _doubts(row: dict[str, Any], cells: pd.DataFrame, foreseen: bool, can_compare: bool) -> list[str]:
@@ -106,8 +108,8 @@ def _doubts(row: dict[str, Any], cells: pd.DataFrame, foreseen: bool, can_compar
     shares = scaled / (cells["loss"] / cells["range"]).sum()
     words = {
         "picture": "a belief and a reaction" if foreseen else "one",
-        "or_tell": ", or play it both told the pool and told its opponent" * (foreseen and can_compare),
-        "in_any_game": " In any game, so does playing it both told the pool and told its opponent."
+        "or_tell": ", or play it twice: told the pool, and told its opponent" * (foreseen and can_compare),
+        "in_any_game": " In any game, you can also play it twice: told the pool, and told its opponent."
         * can_compare,
         "by_prompt": ""
         if pd.isna(row["method"])

@@ -158,8 +158,8 @@ def notes(results: Results) -> list[str]:
     scored = board[board["score"].notna()]
     if (scored["told"] != "nothing").any():
         found.append(
-            "Avoidable regret is what an agent gives up against the best play of one that is told the same. "
-            "The score is 1 for that best play, and 0 for uniform play."
+            "Avoidable regret is what an agent gives up, compared with the best play by an agent that was "
+            "told the same things. The score is 1 for that best play, and 0 for uniform play."
         )
     if (
         (scored["told"] == "pool").any()
@@ -170,7 +170,7 @@ def notes(results: Results) -> list[str]:
     if (scored["told"] == "nothing").any():
         found.append(
             "Where agents are told nothing, the score is 0 for uniform play, and 1 for the best play of an "
-            "agent that knows its opponent. One that must find the opponent out cannot in general reach 1."
+            "agent that knows its opponent. An agent that must first find that out usually cannot reach 1."
         )
     if (board["rank_low"] < board["rank_high"]).any():
         found.append(
@@ -188,8 +188,8 @@ def notes(results: Results) -> list[str]:
         found.append(f"Under the reference {results.reference} the bound is {NO_GUARANTEE}.")
     if (board["label_mass"] < _LOW_LABEL_MASS).any():
         found.append(
-            "Label mass is the probability that a model's next word is a valid answer at all. Its policy "
-            "is made from that part alone, so with a low mass the policy says little about the model."
+            "Label mass is the probability that a model's next word is a valid answer at all. We make "
+            "the policy from that part alone, so with a low mass the policy says little about the model."
         )
     if board["method"].nunique() > 1:
         found.append(

@@ -103,8 +103,8 @@ def test_planted_faults_get_the_whole_share(game, opponent, agent, cause):
     assert row["cause"] == cause
     assert row[f"{cause.replace('-', '_')}_share"] == pytest.approx(1)
     assert (
-        f"against {opponent}, {row['lookahead_regret']:.2f} an episode; all of its lookahead regret"
-        in row["diagnosis"]
+        f"against {opponent}, where it gives up {row['lookahead_regret']:.2f} points an episode. "
+        "All of its lookahead regret" in row["diagnosis"]
     )
 
 

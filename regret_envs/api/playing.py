@@ -1,24 +1,19 @@
-"""Runs, tournaments, audits and reports from Python."""
+"""Runs and tournaments from Python."""
 
-import hashlib
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from regret_envs import _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.games import Game
+from regret_envs.api.folders import Place, concluded, usual_folder
 from regret_envs.report.results import Results
 from regret_envs.runs.experiment import read_experiment
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.plan import Plan
 from regret_envs.runs.runner import Runner
-from regret_envs.specs.build import make_game
-
-Place = str | Path
 
 
 def run(
@@ -68,64 +63,6 @@ def tournament(
     return _played(Job(experiment, settings, out, jobs, ray, cache, max_calls, True, retry_failed), report)
 
 
-def audit(
-    log: Place,
-    game: str | Game,
-    *,
-    out: Place | None = None,
-    columns: Mapping[str, str] | None = None,
-    labels: Sequence[str] | None = None,
-    opponent_labels: Sequence[str] | None = None,
-    strategies: str | Mapping[str, str] | None = None,
-    rounds: int | None = None,
-    continuation: float = 1.0,
-    reference: str = "softmax",
-    confidence: float = 0.95,
-    context: str | None = None,
-    report: bool = True,
-) -> Results:
-    """Certify both seats of play that was recorded elsewhere, with a row for each round.
-
-    Args:
-        log: a CSV, JSON Lines or Parquet file.
-        columns: the log's column for each of our keys, such as `{"action": "answer1"}`.
-        labels: the log's names for the actions, in order. In the Ultimatum, for reject and accept.
-        opponent_labels: seat 1's, where they differ.
-        strategies: the strategy that a named player was, such as `{"bot": "tft"}`; or one spec for seat 1.
-        rounds, continuation: what lookahead assumes. By default each match ends where it does in the log.
-    """
-    game = make_game(game)
-    # `labels` names a responder's actions; or else seat 0's, and seat 1's too unless those are amounts.
-    names = (
-        (None, opponent_labels or labels)
-        if game.side(0).bargains
-        else (labels, opponent_labels or (None if game.side(0).amounts else labels))
-    )
-    settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
-    checked = _lazy.load("regret_envs.runs.audit.audit:Audit")(
-        Path(log), game, columns or {}, names, strategies or {}, rounds, context=context, **settings
-    )
-    folder = RunFolder(out or _usual_folder("audit", checked.manifest.identity()))
-    checked.write(folder)
-    del checked  # the report needs the memory that the log holds
-    return concluded(folder.path, report)
-
-
-def load(*folders: Place, reference: str | None = None) -> Results:
-    """Open run folders as one, certified again under the spec `reference` if it is given. It runs no code."""
-    return Results(folders, reference)
-
-
-def write_report(*folders: Place, out: Place | None = None, reference: str | None = None) -> Results:
-    """Write the tables, figures and page of one or several runs. For one, `out` defaults to its folder."""
-    results = load(*folders, reference=reference)
-    if out is None and len(folders) > 1:
-        raise ValueError("a report on several runs needs a folder of its own: give out")
-    others = [] if reference else results._source.manifest.references
-    _lazy.load("regret_envs.report.write:write_report")(results, Path(out or folders[0]), others)
-    return results
-
-
 class Job:
     """A run that is planned and checked, and has not yet touched the disk."""
 
@@ -154,14 +91,10 @@ class Job:
         grid += [talk] if (talk := plan.manifest.settings.talk) else []
         if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
             grid.append(time.time_ns())
-        self.out = Path(out or _usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
+        self.out = Path(out or usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
         self.caveats = plan.manifest.warnings()
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
-
-
-def concluded(folder: Path, report: bool) -> Results:
-    return write_report(folder) if report else load(folder)
 
 
 def _played(job: Job, report: bool) -> Results:
@@ -172,8 +105,3 @@ def _played(job: Job, report: bool) -> Results:
     for label, message in results.errors.items():
         warnings.warn(f"{label} was stopped: {message}", stacklevel=3)
     return results
-
-
-def _usual_folder(name: str, identity: str) -> Path:
-    """The same command finds the same folder, and so resumes."""
-    return Path("results") / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -1,0 +1,33 @@
+"""Naming, opening and reporting on run folders from Python."""
+
+import hashlib
+from pathlib import Path
+
+from regret_envs import _lazy
+from regret_envs.report.results import Results
+
+Place = str | Path
+
+
+def load(*folders: Place, reference: str | None = None) -> Results:
+    """Open run folders as one, certified again under the spec `reference` if it is given. It runs no code."""
+    return Results(folders, reference)
+
+
+def write_report(*folders: Place, out: Place | None = None, reference: str | None = None) -> Results:
+    """Write the tables, figures and page of one or several runs. For one, `out` defaults to its folder."""
+    results = load(*folders, reference=reference)
+    if out is None and len(folders) > 1:
+        raise ValueError("a report on several runs needs a folder of its own: give out")
+    others = [] if reference else results._source.manifest.references
+    _lazy.load("regret_envs.report.write:write_report")(results, Path(out or folders[0]), others)
+    return results
+
+
+def concluded(folder: Path, report: bool) -> Results:
+    return write_report(folder) if report else load(folder)
+
+
+def usual_folder(name: str, identity: str) -> Path:
+    """The same command finds the same folder, and so resumes."""
+    return Path("results") / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -1,9 +1,9 @@
-# Each target sets up .venv as far as it needs, so all of them work in a fresh clone.
+# Each target sets up its environment as far as it needs, so all of them work in a fresh clone.
 PYTHON ?= python3
 BIN := .venv/bin
-INSTALL := $(BIN)/pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+INSTALL := pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-trainers lint bench
 
 demo: .venv/has-demo
 	$(BIN)/regret-envs run llm_vs_rl_v2 --out results/demo-pool --rounds 6 --training-seed 0 \
@@ -13,6 +13,10 @@ demo: .venv/has-demo
 
 test: .venv/has-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# RLlib, TorchRL, TRL and JAX have an environment of their own, because RLlib pins an older Gymnasium.
+test-trainers: .venv-trainers/has-dev
+	.venv-trainers/bin/pytest tests/trainers
 
 lint: .venv/has-dev
 	$(BIN)/ruff check .
@@ -27,9 +31,14 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/has-demo: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[rl,local]"
+	$(BIN)/$(INSTALL) ".[rl,local]"
 	touch $@
 
 .venv/has-dev: pyproject.toml constraints.txt | $(BIN)/pip
-	$(INSTALL) ".[dev]"
+	$(BIN)/$(INSTALL) ".[dev]"
 	touch $@ .venv/has-demo
+
+.venv-trainers/has-dev: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv-trainers
+	.venv-trainers/bin/$(INSTALL) ".[dev-trainers]"
+	touch $@

@@ -1,6 +1,6 @@
 """Gathering the situations of many environments, for the vector wrapper and the training callback."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,9 +14,8 @@ from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.rewards import pays_directly, warns_of
-from regret_envs.wrappers.seat import NO_REPLY, NO_SITUATION, foreign_situation
-
-CallEach = Callable[..., Sequence[Any]]  # calls a method, by name, on each environment
+from regret_envs.wrappers.seat import NO_SITUATION, foreign_situation
+from regret_envs.wrappers.seat_batch import checked_replies
 
 
 class Situations(NamedTuple):
@@ -32,10 +31,11 @@ class Situations(NamedTuple):
 class Source:
     """Reads the coming step from our native vector environment, or from separate environments.
 
+    `call_each` calls a method, by name, on each of the separate environments.
     `lookahead` may be None, for "where it can be computed".
     """
 
-    def __init__(self, base: Any, call_each: CallEach, lookahead: bool | None) -> None:
+    def __init__(self, base: Any, call_each: Any, lookahead: bool | None) -> None:
         self._native = base if isinstance(base, VectorGameEnv) else None
         self._call_each, self._methods = call_each, dict[str, list[Any]]()
         self._answers: dict[str, list[Any]] = {}
@@ -76,12 +76,10 @@ class Source:
             )
 
     def now(self, playing: Bools) -> Situations:
-        if self._native is None:
+        if (native := self._native) is None:
             return self.gathered([self.read(playing)])
-        later = self._native.lookahead_payoffs() if self.lookahead else None
-        return Situations(
-            self._payoffs, self._native.situation().opponent_policy, later, False, self._native.coming_rounds
-        )
+        later = native.lookahead_payoffs() if self.lookahead else None
+        return Situations(self._payoffs, native.opponent_policy(), later, False, native.coming_rounds)
 
     def knowledge(self, slots: int) -> KnowledgeTracker:
         if self._model is None:
@@ -134,21 +132,13 @@ class Source:
         belief: Floats | None,
     ) -> Decisions:
         if situations.gaps and needs_reply(self.side):
-            replies = self.checked_replies(replies)
+            replies = checked_replies(replies, self.side)
         return Decisions(self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps)
-
-    def checked_replies(self, replies: Any) -> Ints:
-        if replies is None:
-            raise ValueError(NO_REPLY)
-        moves: Ints = np.asarray(replies, np.int64)
-        if moves.view(np.uint64).max() >= self.side.other_actions:  # a negative move reads as a huge one
-            raise ValueError(f"opponent_action must be from 0 to {self.side.other_actions - 1}")
-        return moves
 
     def _from_each(self, name: str, playing: Bools | None = None) -> Sequence[Any]:
         """An environment that is not `playing` has no coming step, so its last answer stands."""
         if self._in_this_process is None:
-            return self._call_each(name)
+            return list(self._call_each(name))
         if name not in self._methods:  # finding a method through wrappers takes longer than calling it
             self._methods[name] = [env.get_wrapper_attr(name) for env in self._in_this_process]
         if playing is None or name not in self._answers:

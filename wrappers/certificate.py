@@ -23,7 +23,8 @@ class CertificateWrapper:
 
     Call `declare` before a step to give the policy and the belief. The step's `info` then holds:
 
-    - `certificate`: every field of `Certificate`, and copies of `payoffs` and `opponent_policy`;
+    - `certificate`: every field of `Certificate`; `played_regret`, which is the regret of the action played;
+      and copies of `payoffs` and `opponent_policy`;
     - `lookahead_certificate`, of the same form, if `lookahead` is set;
     - `avoidable_certificate`, of the same form, if `avoidable` is set. Its `opponent_policy` is the
       prediction from the episode's evidence;

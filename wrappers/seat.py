@@ -11,13 +11,12 @@ import numpy as np
 from regret_envs._checks import Floats, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import Witness, witness
-from regret_envs.certificate.fields import FLAGS, NUMBERS
+from regret_envs.certificate.fields import STEP_NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.certificate.stand_ins import completed, needs_reply
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side, bare_side
 
-COUNTS = ("rounds", *FLAGS)  # in the totals: how many rounds there were, and how many had each distribution
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
@@ -84,7 +83,9 @@ def changed(asked: Any, played: Any) -> ValueError:
 
 
 def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
-    named = dict(zip([prefix + name for name in NUMBERS] if prefix else NUMBERS, sums, strict=False))
+    named = dict(
+        zip([prefix + name for name in STEP_NUMBERS] if prefix else STEP_NUMBERS, sums, strict=False)
+    )
     del named[f"{prefix}lipschitz"]
     return named
 
@@ -147,7 +148,7 @@ class Seat:
             has_mu &= exact
             table = side.payoffs.copy()
             info["certificate"] = self._step.certify(
-                table, mu, believed, policy, has_policy, has_belief, has_mu
+                table, mu, believed, policy, has_policy, has_belief, has_mu, action
             )
             self._rounds += 1
             if not (has_policy and has_belief and has_mu):
@@ -158,7 +159,7 @@ class Seat:
                 given = completed(
                     side, action, reply, declared, belief, mu.copy() if predicted is None else predicted
                 )
-                info[f"{prefix}certificate"] = self._later[prefix].certify(table, *given[:-1], has_mu)
+                info[f"{prefix}certificate"] = self._later[prefix].certify(table, *given[:-1], has_mu, action)
         if self._confidence is not None:
             self._witness = self._witness or witness(side, self._confidence, self._options.context)
             moves = action, checked_reply(reply, side)

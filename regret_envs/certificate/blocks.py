@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from regret_envs._checks import Bools, Floats
+from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import Pointer, compiled, inlined, pointer, stack, widen
 from regret_envs.certificate.exponential import exp
+from regret_envs.certificate.fields import FLAGS, STEP_NUMBERS
 from regret_envs.certificate.kernel import (
+    CAUSE,
+    DOMINANT,
     NO_ACTIONS,
+    NUMBER_COUNT,
     PRINTED,
+    RESULT_COUNT,
     SOFTMAX,
     Scales,
     Shape,
@@ -29,9 +34,15 @@ from regret_envs.certificate.kernel import (
 )
 
 _BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
-_BLOCK_SIZE, _TWO_BLOCKS = 12 * _BLOCK, 2 * _BLOCK
+_BLOCK_SIZE, _TWO_BLOCKS = RESULT_COUNT * _BLOCK, 2 * _BLOCK
 _2X2 = 2, 2, 1
-SCRATCH = 4 * _BLOCK  # floats that `certify_rounds` needs for each action, and once more
+SCRATCH = 4 * _BLOCK  # floats that `_one_table_block` needs for each action
+_SUM_COUNT, _FLAG_COUNT, _LIPSCHITZ = len(NO_ACTIONS), len(FLAGS), STEP_NUMBERS.index("lipschitz")
+# What was given in a round, as bits in the order of `FLAGS`.
+HAS_POLICY, HAS_BELIEF, HAS_MU = 1, 2, 4
+# Running totals have a row for each number, one for the rounds, and one for the rounds without each flag.
+ROUNDS_ROW = NUMBER_COUNT
+TOTAL_ROWS = ROUNDS_ROW + 1 + _FLAG_COUNT
 
 
 @inlined
@@ -49,20 +60,28 @@ def _block(
     common: Scales,
     one_table: bool,
     inputs: Any,
+    played: Pointer,
     first: int,
     count: int,
     out: Pointer,
 ) -> None:
     for j in range(count):
         table, scales = (0, common) if one_table else _table(shape, kind, inputs[0], first + j, None)
-        fields = one_round(shape, kind, inputs, first + j, table, scales, None)
-        for field in range(12):
+        fields = one_round(shape, kind, inputs, first + j, played[first + j], table, scales, None)
+        for field in range(RESULT_COUNT):
             out[field * _BLOCK + j] = fields[field]
 
 
 @inlined
 def _one_table_block(
-    shape: Shape, scales: Scales, inputs: Any, first: int, count: int, scratch: Pointer, out: Pointer
+    shape: Shape,
+    scales: Scales,
+    inputs: Any,
+    played: Pointer,
+    first: int,
+    count: int,
+    scratch: Pointer,
+    out: Pointer,
 ) -> None:
     """As `_block`, with the rounds in the innermost loops, so that those are vectorised whatever the shape.
 
@@ -74,7 +93,7 @@ def _one_table_block(
     _block_values(shape, inputs, first, count, scratch, distance)
     for believed in range(2):
         _block_softmax(actions, inverse_temperature, count, scratch, believed * _BLOCK)
-    for field in range(9):
+    for field in range(_SUM_COUNT):
         for j in range(count):
             sums[field * _BLOCK + j] = NO_ACTIONS[field]
     for a in range(actions):
@@ -84,19 +103,17 @@ def _one_table_block(
                 break
         for j in range(count):
             at, chance = a * SCRATCH + j, chances[j]
-            gaps, softmaxes = (
-                (scratch[at], scratch[at + _BLOCK]),
-                (scratch[at + 2 * _BLOCK], scratch[at + 3 * _BLOCK]),
-            )
+            gap, believed_gap, is_played = scratch[at], scratch[at + _BLOCK], played[first + j] == a
+            s, believed_s = scratch[at + 2 * _BLOCK], scratch[at + 3 * _BLOCK]
             more = with_action(
-                _sums_at(sums, j), chance, gaps[0], gaps[1], softmaxes[0], softmaxes[1], scales[2], SOFTMAX
+                _sums_at(sums, j), chance, is_played, gap, believed_gap, s, believed_s, scales[2], SOFTMAX
             )
-            for field in range(9):
+            for field in range(_SUM_COUNT):
                 sums[field * _BLOCK + j] = more[field]
     for j in range(count):
         prediction_error = prediction_term(SOFTMAX, scales, inverse_temperature, distance[j])
         fields = round_fields(_sums_at(sums, j), prediction_error, distance[j], True, scales, SOFTMAX)
-        for field in range(12):
+        for field in range(RESULT_COUNT):
             out[field * _BLOCK + j] = fields[field]
 
 
@@ -112,6 +129,7 @@ def _sums_at(sums: Pointer, j: int) -> Sums:
         sums[6 * _BLOCK + j],
         sums[7 * _BLOCK + j],
         sums[8 * _BLOCK + j],
+        sums[9 * _BLOCK + j],
     )
 
 
@@ -178,7 +196,9 @@ def _block_softmax(actions: int, inverse_temperature: float, count: int, scratch
 
 
 @inlined
-def _two_by_two_block(common: Any, inputs: Any, first: int, count: int, out: Pointer) -> None:
+def _two_by_two_block(
+    common: Any, inputs: Any, played: Pointer, first: int, count: int, out: Pointer
+) -> None:
     """As `_block`, with constant sizes, so that the compiler unrolls and vectorises the loops.
 
     The softmax has loops of its own: a processor overlaps the turns of a short loop, but not of a long one.
@@ -199,9 +219,52 @@ def _two_by_two_block(common: Any, inputs: Any, first: int, count: int, out: Poi
     for j in range(count):
         table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
         ready = odds[j], better[j], odds[count + j], better[count + j]
-        fields = one_round(_2X2, SOFTMAX, inputs, first + j, table, scales, ready)
-        for field in range(12):
+        fields = one_round(_2X2, SOFTMAX, inputs, first + j, played[first + j], table, scales, ready)
+        for field in range(RESULT_COUNT):
             out[field * _BLOCK + j] = fields[field]
+
+
+@inlined
+def _store(
+    block: Pointer,
+    given: Pointer,
+    counted: Pointer,
+    count: int,
+    numbers: Pointer,
+    codes: Pointer,
+    stride: int,
+) -> None:
+    """Copy a block's results out, with zeros for the rounds that do not count."""
+    for j in range(count):
+        is_explained = given[j] & (HAS_BELIEF | HAS_MU) == HAS_BELIEF | HAS_MU
+        block[CAUSE * _BLOCK + j] = known_cause(block[CAUSE * _BLOCK + j], is_explained)
+    for field in range(NUMBER_COUNT):
+        for j in range(count):
+            value = block[field * _BLOCK + j]
+            numbers[field * stride + j] = value if counted[j] else 0.0
+    for code in range(RESULT_COUNT - DOMINANT):
+        for j in range(count):
+            whole = np.int32(block[(DOMINANT + code) * _BLOCK + j])
+            codes[code * stride + j] = whole if counted[j] else np.int32(0)
+    for flag in range(_FLAG_COUNT):
+        for j in range(count):
+            codes[(RESULT_COUNT - DOMINANT + flag) * stride + j] = (given[j] & (1 << flag) != 0) & counted[j]
+
+
+@inlined
+def _add_up(
+    numbers: Pointer, given: Pointer, counted: Pointer, count: int, totals: Pointer, stride: int
+) -> None:
+    for field in range(NUMBER_COUNT):
+        for j in range(0 if field == _LIPSCHITZ else count):
+            totals[field * stride + j] += numbers[field * stride + j]
+    always_given = np.uint8(HAS_POLICY | HAS_BELIEF | HAS_MU)
+    for j in range(count):
+        totals[ROUNDS_ROW * stride + j] += counted[j]
+        always_given &= given[j]
+    for flag in range(_FLAG_COUNT):
+        for j in range(0 if always_given & (1 << flag) else count):
+            totals[(ROUNDS_ROW + 1 + flag) * stride + j] += (given[j] & (1 << flag) == 0) & counted[j]
 
 
 @compiled
@@ -210,44 +273,52 @@ def certify_rounds(
     mu: Floats,
     belief: Floats,
     policy: Floats,
-    flags: Bools,
+    actions: Ints,
+    given: NDArray[np.uint8],
+    counted: Bools,
     kind: int,
     parameter: float,
     supplied: Floats,
     numbers: Floats,
     codes: NDArray[np.int8],
+    totals: Floats,
     start: int,
     stop: int,
-    scratch: Floats,
 ) -> None:
-    """Write the certificates of rounds `start` to `stop` into `numbers` (9, n) and `codes` (3, n).
+    """Certify rounds `start` to `stop`, of n.
 
-    `payoffs` is (n or 1, A, Y), and μ and the belief are (n, K, Y). `flags` (3, n) says what was given.
-    `parameter` is the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
+    Args:
+        payoffs: (n or 1, A, Y). μ and the belief are (n, K, Y).
+        given: for each round, the bits of the distributions that were given.
+        counted: the rounds to certify. The others get zeros.
+        parameter: the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
+        numbers, codes: the results, with a row for each of `STEP_NUMBERS`, and for `CODES` and `FLAGS`.
+        totals: (TOTAL_ROWS, n), to which each round is added; or empty.
     """
     shape, one_table, rounds = (payoffs.shape[1], payoffs.shape[2], mu.shape[1]), len(payoffs) == 1, len(mu)
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
-    block, real, whole, known = stack(_BLOCK_SIZE), pointer(numbers), pointer(codes), pointer(flags)
+    block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), np.empty((shape[0] + 1) * SCRATCH)
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
     aligned = (64 - np.int64(scratch.ctypes.data) % 64) // 8  # a vector that spans two cache lines is slow
+    flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     widen()
     for first in range(start, stop, _BLOCK):
-        count = min(_BLOCK, stop - first)
-        if shape == _2X2 and kind == SOFTMAX:
-            if one_table:
-                _two_by_two_block(scales, inputs, first, count, block)
-            else:
-                _two_by_two_block(None, inputs, first, count, block)
-        elif one_table and kind == SOFTMAX:
-            _one_table_block(shape, scales, inputs, first, count, pointer(scratch[aligned:]), block)
-        else:
-            _block(shape, kind, scales, one_table, inputs, first, count, block)
+        count, bits, counts = min(_BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
+        any_counts = np.uint8(0)
         for j in range(count):
-            explained = known[rounds + first + j] & known[2 * rounds + first + j]
-            block[10 * _BLOCK + j] = known_cause(block[10 * _BLOCK + j], explained != 0)
-        for field in range(9):
-            for j in range(count):
-                real[field * rounds + first + j] = block[field * _BLOCK + j]
-        for field in range(3):
-            for j in range(count):
-                whole[field * rounds + first + j] = np.int32(block[(9 + field) * _BLOCK + j])
+            any_counts |= counts[j]
+        if not any_counts:
+            pass  # as in the step in which a vector environment only resets
+        elif shape == _2X2 and kind == SOFTMAX:
+            if one_table:
+                _two_by_two_block(scales, inputs, played, first, count, block)
+            else:
+                _two_by_two_block(None, inputs, played, first, count, block)
+        elif one_table and kind == SOFTMAX:
+            _one_table_block(shape, scales, inputs, played, first, count, pointer(scratch[aligned:]), block)
+        else:
+            _block(shape, kind, scales, one_table, inputs, played, first, count, block)
+        stored = pointer(flat_numbers[first:])
+        _store(block, bits, counts, count, stored, pointer(flat_codes[first:]), rounds)
+        if any_counts and totals.size:
+            _add_up(stored, bits, counts, count, pointer(flat_totals[first:]), rounds)

@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 
 import numba
@@ -10,10 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from regret_envs import limits
-from regret_envs._checks import Bools, Floats, distribution, payoff_table
-from regret_envs.certificate.blocks import SCRATCH, certify_rounds
-from regret_envs.certificate.fields import CODES, FLAGS, NUMBERS, Cause, Certificate, Term
-from regret_envs.certificate.kernel import certify_round
+from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
+from regret_envs.certificate.blocks import HAS_BELIEF, HAS_MU, HAS_POLICY, TOTAL_ROWS, certify_rounds
+from regret_envs.certificate.fields import CODES, FIELDS, FLAGS, STEP_NUMBERS, Cause, Certificate, Term
+from regret_envs.certificate.kernel import NUMBER_COUNT, RESULT_COUNT, certify_round
 from regret_envs.certificate.references import (
     DEFAULT_REFERENCE,
     PrintedSoftmax,
@@ -22,8 +23,9 @@ from regret_envs.certificate.references import (
     checked_reference,
 )
 
-_unpack: Any = struct.Struct("12d").unpack_from
+_unpack: Any = struct.Struct(f"{RESULT_COUNT}d").unpack_from
 _WHOLE = {float(code): code for code in range(4)}  # quicker than int()
+NO_TOTALS = np.empty((TOTAL_ROWS, 0))
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 
 
@@ -62,9 +64,10 @@ def certify(
 
     known = (True, belief is not None, True)
     if batch:
-        return Certificate(**certify_batch(table, mu, believed, pi, known, reference))
+        fields = certify_batch(table, mu, believed, pi, known, reference)
+        return Certificate(**{name: fields[name] for name in FIELDS})
     fields = certify_batch(table, mu[None], believed[None], pi[None], known, reference)
-    plain = {name: values.item() for name, values in fields.items()}
+    plain = {name: fields[name].item() for name in FIELDS}
     plain.update(dominant=Term(plain["dominant"]), cause=Cause(plain["cause"]))
     return Certificate(**plain)
 
@@ -106,42 +109,44 @@ def certify_batch(
     policy: Floats,
     known: tuple[bool | Bools, bool | Bools, bool | Bools],
     reference: Reference,
-    numbers: Floats | None = None,
+    actions: Ints | None = None,
+    counted: Bools | None = None,
+    totals: Floats = NO_TOTALS,
 ) -> dict[str, NDArray[Any]]:
     """Every field for a batch whose input is already checked.
 
-    `known` holds the three `has_` flags. The real-valued fields are the rows of `numbers`, if it is given.
+    Args:
+        known: the three `has_` flags.
+        actions: those that were played. Without them `played_regret` means nothing.
+        counted: the rounds to certify; by default all. The others get zeros.
+        totals: running totals for each place in the batch, to which the counted rounds are added.
     """
-    rounds, actions = policy.shape
+    rounds, width = policy.shape
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
-    require_sizes(
-        payoffs.shape[:-1] in ((actions,), (1, actions), (rounds, actions)) and actions <= limits.ACTIONS + 1,
-        mu.shape == belief.shape
-        and mu.shape[1] in (1, actions)
-        and mu.shape[::2] == (rounds, payoffs.shape[-1]),
-    )
-    if numbers is None:
-        numbers = np.empty((len(NUMBERS), rounds))
-    codes = np.empty((len(CODES), rounds), np.int8)
-    flags = np.empty((len(FLAGS), rounds), np.bool_)
-    has_policy, has_belief, has_mu = flags[0], flags[1], flags[2]
-    has_policy[:], has_belief[:], has_mu[:] = known
     table = payoffs if payoffs.ndim == 3 else payoffs[None]
-    inputs = (table, mu, belief, policy, flags, *reference._for_kernel(mu, belief, actions))
-
-    def certify_span(start: int, stop: int) -> None:
-        certify_rounds(*inputs, numbers, codes, start, stop, np.empty((actions + 1) * SCRATCH))
-
+    actions = np.zeros(rounds, np.int64) if actions is None else actions
+    counted = np.ones(rounds, np.bool_) if counted is None else counted
+    require_sizes(
+        table.shape[:2] in ((1, width), (rounds, width)) and width <= limits.ACTIONS + 1,
+        mu.shape == belief.shape and mu.shape[1] in (1, width) and mu.shape[::2] == (rounds, table.shape[2]),
+        actions.shape == counted.shape == (rounds,)
+        and totals.shape in ((TOTAL_ROWS, rounds), (TOTAL_ROWS, 0)),
+    )
+    numbers, codes = np.empty((NUMBER_COUNT, rounds)), np.empty((len(CODES) + len(FLAGS), rounds), np.int8)
+    given = np.empty(rounds, np.uint8)
+    given[:] = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
+    supplied = reference._for_kernel(mu, belief, width)
+    arguments = table, mu, belief, policy, actions, given, counted, *supplied, numbers, codes, totals
     if rounds < 2 * _ROUNDS_PER_THREAD:
-        certify_span(0, rounds)
+        certify_rounds(*arguments, 0, rounds)
     else:
-        _in_threads(certify_span, rounds)
+        _in_threads(partial(certify_rounds, *arguments), rounds)
 
     # Not strict: an array signals its end with an error, which is slow.
-    fields: dict[str, NDArray[Any]] = dict(zip(NUMBERS, numbers, strict=False))
-    fields.update(dominant=codes[0], cause=codes[1], bound_valid=codes[2].view(np.bool_))
-    fields.update(has_policy=has_policy, has_belief=has_belief, has_opponent_policy=has_mu)
+    fields: dict[str, NDArray[Any]] = dict(zip(STEP_NUMBERS, numbers, strict=False))
+    fields["dominant"], fields["cause"] = codes[0], codes[1]
+    fields.update(zip(("bound_valid", *FLAGS), codes[2:].view(np.bool_), strict=False))
     return fields
 
 
@@ -160,10 +165,10 @@ class RoundCertifier:
         nothing = np.empty((0, 1, 1))
         by_formula = isinstance(reference, Softmax | PrintedSoftmax)
         self._formula = reference._for_kernel(nothing, nothing, 0)[:2] if by_formula else None
-        self._results = np.zeros(2 * len(NUMBERS) + len(CODES))
+        self._results = np.zeros(RESULT_COUNT + NUMBER_COUNT)
 
     def sums(self) -> list[float]:
-        return self._results[-len(NUMBERS) :].tolist()  # type: ignore[no-any-return]
+        return self._results[RESULT_COUNT:].tolist()  # type: ignore[no-any-return]
 
     def clear(self) -> None:
         self._results.fill(0.0)
@@ -177,6 +182,7 @@ class RoundCertifier:
         has_policy: bool,
         has_belief: bool,
         has_mu: bool,
+        action: int,
     ) -> dict[str, Any]:
         if self._formula:
             kind, parameter = self._formula
@@ -185,7 +191,7 @@ class RoundCertifier:
             kind, parameter, supplied = self._reference._for_kernel(true, held, len(policy))
             policy = np.append(policy, supplied)
         if not certify_round(
-            payoffs, mu, believed, policy, has_belief and has_mu, kind, parameter, self._results
+            payoffs, mu, believed, policy, action, has_belief and has_mu, kind, parameter, self._results
         ):
             require_sizes(False)
         # Spelled out, because a literal is built three times as fast as dict(zip(...)).
@@ -199,6 +205,7 @@ class RoundCertifier:
             tight,
             by_belief,
             by_action,
+            played,
             dominant,
             cause,
             valid,
@@ -220,5 +227,6 @@ class RoundCertifier:
             "has_belief": has_belief,
             "has_opponent_policy": has_mu,
         }
-        certificate["payoffs"], certificate["opponent_policy"] = payoffs, mu  # a longer literal is slower
+        certificate["played_regret"] = played  # a literal of more than 15 entries is slower
+        certificate["payoffs"], certificate["opponent_policy"] = payoffs, mu
         return certificate

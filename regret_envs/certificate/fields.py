@@ -70,8 +70,9 @@ class Certificate:
     has_opponent_policy: Flag
 
 
-# The kernel writes its two output arrays in this order.
 FIELDS = tuple(field.name for field in fields(Certificate))
 NUMBERS, CODES, FLAGS = FIELDS[:9], FIELDS[9:12], FIELDS[12:]
+# A wrapper knows the action too, and so adds max Q − Q[the action played].
+STEP_NUMBERS = (*NUMBERS, "played_regret")
 # Without a belief these would show a perfect forecast, so rows and logs leave them out.
 NEED_A_BELIEF = ("prediction_error", "belief_regret", "action_regret")

@@ -12,17 +12,20 @@ from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs._compiled import Pointer, brief, inlined, pointer, stack
 from regret_envs.certificate.exponential import exp
-from regret_envs.certificate.fields import Cause, Term
+from regret_envs.certificate.fields import STEP_NUMBERS, Cause, Term
 
 Shape: TypeAlias = tuple[int, int, int]
 Scales: TypeAlias = tuple[float, float, float]
-Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, float]
+Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, float, float]
 
 # How the reference policies s and ŝ come about.
 SOFTMAX, PRINTED, SUPPLIED = range(3)
 _TIE = 1 + 1e-9  # terms that are equal on paper differ by rounding
 _MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
-NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0
+NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0, 0.0
+# The places of a round's results: its numbers come first, and then three codes.
+NUMBER_COUNT = len(STEP_NUMBERS)
+DOMINANT, CAUSE, BOUND_VALID, RESULT_COUNT = range(NUMBER_COUNT, NUMBER_COUNT + 4)
 
 
 @inlined
@@ -109,6 +112,7 @@ def prediction_term(kind: int, scales: Scales, inverse_temperature: float, dista
 def with_action(
     sums: Sums,
     chance: float,
+    is_played: bool,
     gap: float,
     believed_gap: float,
     s: float,
@@ -117,7 +121,8 @@ def with_action(
     kind: int,
 ) -> Sums:
     """The sums over actions, with one more action taken in."""
-    regret, believed_regret, span, error, mismatch, kept_regret, stray_mass, least_kept_gap, best_found = sums
+    regret, believed_regret, span, error, mismatch = sums[:5]
+    kept_regret, stray_mass, least_kept_gap, best_found, played_regret = sums[5:]
     is_error = (gap > tolerance) | ((kind == PRINTED) & (best_found > 0.0))  # the paper has one best action
     is_kept = believed_gap <= tolerance  # among the actions that it believes best
     return (
@@ -130,6 +135,7 @@ def with_action(
         stray_mass + (0.0 if is_kept else chance),
         min(least_kept_gap, gap if is_kept else np.inf),
         best_found if is_error else 1.0,
+        gap if is_played else played_regret,
     )
 
 
@@ -137,18 +143,9 @@ def with_action(
 def round_fields(
     sums: Sums, prediction_error: float, distance: float, valid: bool, scales: Scales, kind: int
 ) -> tuple[float, ...]:
-    """A round's fields, in the order of `Certificate`."""
-    (
-        regret,
-        believed_regret,
-        span,
-        policy_error,
-        policy_mismatch,
-        kept_regret,
-        stray_mass,
-        least_kept_gap,
-        _,
-    ) = sums
+    """A round's results: `STEP_NUMBERS`, and then `CODES`."""
+    regret, believed_regret, span, policy_error, policy_mismatch = sums[:5]
+    kept_regret, stray_mass, least_kept_gap, _, played_regret = sums[5:]
     lipschitz, sensitivity, tolerance = scales
     belief_regret = kept_regret + stray_mass * least_kept_gap
     action_regret = regret - belief_regret
@@ -162,15 +159,25 @@ def round_fields(
     if regret <= tolerance:
         cause = Cause.NONE.value
     if tolerance == np.inf:
-        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0 * (kind != PRINTED)
+        return 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0 * (kind != PRINTED)
     terms = prediction_error, policy_error, policy_mismatch
     codes = 1.0 * dominant, 1.0 * cause, 1.0 * valid
-    return (regret, *terms, lipschitz, bound, tight_bound, belief_regret, action_regret, *codes)
+    return (
+        regret,
+        *terms,
+        lipschitz,
+        bound,
+        tight_bound,
+        belief_regret,
+        action_regret,
+        played_regret,
+        *codes,
+    )
 
 
 @inlined
 def one_round(
-    shape: Shape, kind: int, inputs: Any, i: int, table: int, scales: Scales, ready: Any
+    shape: Shape, kind: int, inputs: Any, i: int, action: int, table: int, scales: Scales, ready: Any
 ) -> tuple[float, ...]:
     """The fields of round i. `ready` is None, or the arguments of `_softmax_of_two` for s and then for ŝ."""
     actions, replies, rows = shape
@@ -201,7 +208,9 @@ def one_round(
     sums = NO_ACTIONS
     for a in range(actions):
         chance = policy[i * actions + a]
-        sums = with_action(sums, chance, gap[a], believed_gap[a], s[a], believed_s[a], scales[2], kind)
+        sums = with_action(
+            sums, chance, a == action, gap[a], believed_gap[a], s[a], believed_s[a], scales[2], kind
+        )
     return round_fields(sums, prediction_error, distance, valid, scales, kind)
 
 
@@ -216,6 +225,7 @@ def certify_round(
     mu: Floats,
     belief: Floats,
     policy: Floats,
+    action: int,
     explained: bool,
     kind: int,
     parameter: float,
@@ -223,7 +233,7 @@ def certify_round(
 ) -> bool:
     """One round, with few arguments, for each costs time. Any supplied s and ŝ follow π in `policy`.
 
-    `out` gets the twelve fields, and the nine numbers are added to the rest of it.
+    `out` gets the round's results. Its numbers are also added to the running sums, which follow those.
     Returns false, having read nothing, if the sizes do not fit.
     """
     actions, replies = payoffs.shape
@@ -236,9 +246,11 @@ def certify_round(
         return False
     shape, supplied = (actions, replies, mu.size // replies), pointer(policy[actions:])
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, supplied
-    fields = one_round(shape, kind, inputs, 0, 0, table_scales(inputs[0], 0, shape, kind == PRINTED), None)
-    for field in range(9):
+    scales = table_scales(inputs[0], 0, shape, kind == PRINTED)
+    fields = one_round(shape, kind, inputs, 0, action, 0, scales, None)
+    for field in range(NUMBER_COUNT):
         out[field] = fields[field]
-        out[12 + field] += fields[field]
-    out[9], out[10], out[11] = fields[9], known_cause(fields[10], explained), fields[11]
+        out[RESULT_COUNT + field] += fields[field]
+    out[DOMINANT], out[BOUND_VALID] = fields[DOMINANT], fields[BOUND_VALID]
+    out[CAUSE] = known_cause(fields[CAUSE], explained)
     return True

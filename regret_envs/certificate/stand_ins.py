@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Floats, Ints, one_hot
-from regret_envs.certificate.certifying import certify_batch
+from regret_envs.certificate.certifying import NO_TOTALS, certify_batch
 from regret_envs.certificate.references import Reference
 
 
@@ -80,10 +80,15 @@ class Decisions:
         return Decisions(*self._given, mu, gaps=self._gaps)
 
     def certify(
-        self, payoffs: Floats, reference: Reference, numbers: Floats | None = None
+        self, payoffs: Floats, reference: Reference, counted: Bools | None = None, totals: Floats = NO_TOTALS
     ) -> dict[str, NDArray[Any]]:
-        known = self.has_policy, self.has_belief, self.has_mu
-        return certify_batch(payoffs, self.mu, self.belief, self.policy, known, reference, numbers)
+        """The arguments are those of `certify_batch`."""
+        known, action = (self.has_policy, self.has_belief, self.has_mu), self._given[1]
+        if action.dtype != np.int64 or not action.flags.carray:
+            action = action.astype(np.int64)
+        return certify_batch(
+            payoffs, self.mu, self.belief, self.policy, known, reference, action, counted, totals
+        )
 
     def _filled(self, rows: Floats | None, stand_in: Callable[[], Floats]) -> tuple[Floats, Any]:
         if rows is None:

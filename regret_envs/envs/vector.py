@@ -128,10 +128,14 @@ class VectorGameEnv(AnyVectorEnv):
 
     def situation(self, agent: str | None = None) -> Situation:
         """The payoffs, and μ for each slot. A slot whose episode is over has a μ that means nothing."""
+        return Situation(self.side.payoffs.copy(), self.opponent_policy())
+
+    def opponent_policy(self) -> Floats:
         self._require_reset()
-        mu = np.empty((self.num_envs, *self.side.mu_shape))
-        gather(self._opponent.policy, self._slots.state, mu)
-        return Situation(self.side.payoffs.copy(), self.side.knowing(mu, self._slots.offer))
+        predicted = np.empty((self.num_envs, *self.side.mu_shape))
+        gather(self._opponent.policy, self._slots.state, predicted)
+        mu: Floats = self.side.knowing(predicted, self._slots.offer)
+        return mu
 
     def lookahead_payoffs(self) -> Floats:
         """For each slot, the coming step's payoffs plus the value of the best play after it."""

@@ -22,7 +22,7 @@ def test_a_certificate_can_be_made_again_from_its_own_copies():
     env.declare(policy=[0.25, 0.75], belief=[0.8, 0.2])
     found = env.step(1)[-1]["certificate"]
     again = certify(found.pop("payoffs"), found.pop("opponent_policy"), [0.8, 0.2], [0.25, 0.75])
-    assert found == dataclasses.asdict(again)
+    assert found == dataclasses.asdict(again) | {"played_regret": 0}
     assert found["bound"] == pytest.approx(1.250859, abs=1e-6)
     following = env.step(0)[-1]["certificate"]
     assert (following["has_policy"], following["has_belief"], following["regret"]) == (False, False, 1.5)

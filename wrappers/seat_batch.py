@@ -1,0 +1,171 @@
+"""Certifying one seat in many environments at once: what `seat.py` does for one.
+
+Every value in an `info` is an array over the slots, with Gymnasium's `_key` mask beside it.
+"""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from regret_envs._checks import Bools, Floats, Ints, affordable
+from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
+from regret_envs.certificate.blocks import ROUNDS_ROW, TOTAL_ROWS
+from regret_envs.certificate.confidence import Witness, witness
+from regret_envs.certificate.fields import FLAGS
+from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.envs.rules import checked_action
+from regret_envs.games.sides import Side
+from regret_envs.wrappers.seat import NO_REPLY, NOTHING, Options, declaration, impossible, named_sums
+
+
+class SeatBatch:
+    """`skips_a_step` is true where a slot spends the step after an episode's end on its reset.
+
+    Attributes:
+        playing: the slots in which the coming step plays a round.
+    """
+
+    def __init__(self, side: Side, slots: int, options: Options, skips_a_step: bool) -> None:
+        affordable(slots * int(np.prod(side.mu_shape)), "μ for this many environments")
+        self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
+        self.declared = NOTHING
+        self.playing, self._fresh = np.ones(slots, np.bool_), np.ones(slots, np.bool_)
+        self._totals = {prefix: np.zeros((TOTAL_ROWS, slots)) for prefix in ("", *options.prefixes)}
+        self._same_payoffs = np.broadcast_to(side.payoffs, (slots, *side.payoffs.shape))
+        self._witness: Witness | None = None
+
+    def begin(self, chosen: Bools) -> None:
+        """These slots have been reset."""
+        self.declared, self.playing = NOTHING, self.playing | chosen
+        self._take_totals(chosen)
+
+    def declare(self, policy: Any, belief: Any, acceptance: Any) -> None:
+        self.declared = declaration(self.side, policy, belief, acceptance, (self._slots,))
+
+    def checked_policy(self, actions: Ints, seen: Ints | None = None, whose: str = "") -> Floats | None:
+        """The declared policy, if any, once the actions have been found possible under it."""
+        (policy, _, plans), side = self.declared, self.side
+        if plans is not None:
+            policy = side.policy_in(plans, seen)
+        if policy is None:
+            is_wrong = self.playing & (actions.view(np.uint64) >= side.actions)  # -1 reads as a huge action
+            slot = int(is_wrong.argmax()) if is_wrong.any() else -1
+        else:
+            slot = _first_impossible(policy, actions, self.playing)
+        if slot >= 0:
+            checked_action(int(actions[slot]), side.actions, f"the action{whose} in slot {slot}")
+            raise impossible(actions[slot], f"{whose} in slot {slot}")
+        return policy
+
+    def certify(self, info: dict[str, Any], payoffs: Floats, decisions: Decisions, prefix: str = "") -> None:
+        """Add a certificate to `info`."""
+        counted = self.playing if decisions.certified is True else self.playing & decisions.certified
+        fields = decisions.certify(payoffs, self._options.reference, counted, self._totals[prefix])
+        fields["payoffs"] = payoffs if payoffs.ndim == 3 else self._same_payoffs
+        fields["opponent_policy"] = decisions.mu.copy() if prefix == "lookahead_" else decisions.mu
+        info[f"{prefix}certificate"], info[f"_{prefix}certificate"] = with_masks(fields, counted), counted
+
+    def bound_from_history(
+        self,
+        info: dict[str, Any],
+        payoffs: Floats,
+        policy: Floats,
+        belief: Floats | None,
+        actions: Ints,
+        replies: Any,
+    ) -> None:
+        """Add the confidence bound to an `info` that has its certificate."""
+        confidence, played = self._options.confidence, self.playing
+        assert confidence is not None
+        self._witness = self._witness or witness(self.side, confidence, self._options.context, self._slots)
+        pairs = np.where(
+            played[:, None], np.stack([actions, checked_replies(replies, self.side)], axis=1), -1
+        )
+        results = self._witness.judge(payoffs, policy, belief, np.arange(self._slots), self._fresh, pairs)
+        self._fresh = np.zeros(self._slots, np.bool_)
+        results = {key: values * played for key, values in results.items()}
+        results["confidence_context"] = np.full(self._slots, self._witness.context, object)
+        info |= with_masks(results, played)
+        info["certificate"] |= with_masks(
+            {"confidence_bound": info["confidence_bound"]}, info["_certificate"]
+        )
+
+    def end_step(self, info: dict[str, Any], ended: Bools) -> None:
+        """Add the totals of the episodes that have ended to `info`."""
+        if np.count_nonzero(ended):  # several times as quick as any()
+            totals = self._take_totals(ended)
+            has_totals = totals["rounds"] > 0
+            info["certificate_totals"], info["_certificate_totals"] = (
+                with_masks(totals, has_totals),
+                has_totals,
+            )
+        self.declared = NOTHING
+        self.playing = ~ended if self._skips_a_step else np.ones(self._slots, np.bool_)
+
+    def _take_totals(self, ended: Bools) -> dict[str, Any]:
+        """Start afresh in these slots. Returns their totals."""
+        self._fresh |= ended
+        totals: dict[str, Any] = {}
+        for prefix, running in self._totals.items():
+            taken = np.empty_like(running)
+            _take(running, ended, taken)
+            if not prefix:
+                rounds, *without = taken[ROUNDS_ROW:].astype(np.int64)
+                totals = {"rounds": rounds} | {
+                    flag: rounds - each for flag, each in zip(FLAGS, without, strict=True)
+                }
+            totals |= named_sums(taken, prefix)
+        return totals
+
+
+def checked_replies(replies: Any, side: Side) -> Ints:
+    if replies is None:
+        raise ValueError(NO_REPLY)
+    moves: Ints = np.asarray(replies, np.int64)
+    if moves.view(np.uint64).max() >= side.other_actions:  # -1 reads as a huge move
+        raise ValueError(f"opponent_action must be from 0 to {side.other_actions - 1}")
+    return moves
+
+
+def with_masks(values: dict[str, Any], mask: Bools) -> dict[str, Any]:
+    values.update(dict.fromkeys(_mask_keys(*values), mask))
+    return values
+
+
+@cache
+def _mask_keys(*keys: str) -> dict[str, None]:
+    return dict.fromkeys(f"_{key}" for key in keys)
+
+
+@inlined
+def _first_without_chance(chances: Pointer, width: int, actions: Ints, played: Bools) -> int:
+    first = count = len(actions)
+    for slot in range(count):
+        possible = False
+        for action in range(width):
+            possible |= (action == actions[slot]) & (chances[slot * width + action] > 0.0)
+        first = min(first, slot if played[slot] > possible else count)
+    return first if first < count else -1
+
+
+@brief
+def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
+    if policy.shape[1] == 2:  # with a constant width the loop is vectorised
+        widen()
+        return _first_without_chance(pointer(policy), 2, actions, played)
+    for slot, action in enumerate(actions):
+        if played[slot] and not (0 <= action < policy.shape[1] and policy[slot, action] > 0.0):
+            return slot
+    return -1
+
+
+@brief
+def _take(totals: Floats, ended: Bools, out: Floats) -> None:
+    """Move the totals of the slots that ended to `out`, which gets zeros for the others."""
+    running, taken, count = pointer(totals), pointer(out), len(ended)
+    for row in range(len(totals)):
+        for slot in range(count):
+            value = running[row * count + slot]
+            taken[row * count + slot] = value if ended[slot] else 0.0
+            running[row * count + slot] = 0.0 if ended[slot] else value

@@ -99,12 +99,12 @@ class Knowledge(Lookahead):
         if not ((action >= 0) & (action < actions) & (reply >= 0) & (reply < replies)).all():
             raise ValueError("these rounds hold a move that the game does not have")
         moves = action.astype(np.int64), reply.astype(np.int64)
-        states, self._state = _follow(self._following, self.start, self._state, round == 0, *moves)
+        states, self._state = follow(self._following, self.start, self._state, round == 0, *moves)
         return states
 
 
 @compiled
-def _follow(
+def follow(
     following: Ints, start: int, state: int, begins: Bools, action: Ints, reply: Ints
 ) -> tuple[Ints, int]:
     states = np.empty(len(begins), np.int64)

@@ -15,6 +15,7 @@ from regret_envs.protocol import USAGE
 from regret_envs.report.chance import OTHERS, OWN, unseen_episodes
 from regret_envs.report.source import Source, draws
 from regret_envs.report.tally import Key, Tally
+from regret_envs.runs.levels import factor_column, levels_text
 from regret_envs.runs.manifest import CellRecord
 
 _NO_MACHINE = dict.fromkeys(("best", "gap", "worst"), np.nan)
@@ -43,6 +44,12 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
                 tally.totals[tally.keys[key]][name] += failure[name][key.seat]
 
     table = pd.DataFrame(keys, numbers, Key._fields)
+    if source.manifest.settings.kind != "audit":
+        levels = {
+            levels_text(own): own for cell in asked.values() for own in (cell.levels, cell.others_levels)
+        }
+        for factor in source.manifest.factors:
+            table[factor_column(factor)] = [levels[key.levels].get(factor) for key in keys]
     totals = pd.DataFrame([tally.totals[number] for number in numbers], numbers)
     table = table.join(totals.reindex(columns=dict.fromkeys([*totals, "method", "confidence_context"])))
     table["episodes"] = np.bincount(tally.episodes["cell"], minlength=len(keys))[numbers]
@@ -61,7 +68,8 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
 
 def _keys(cell: CellRecord) -> Iterator[Key]:
     for rows in cell.certified:
-        yield Key(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told)
+        levels = levels_text(cell.levels_in(rows.seat))
+        yield Key(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told, levels)
 
 
 def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:
@@ -129,7 +137,9 @@ def _scales(source: Source, keys: list[Key]) -> list[dict[str, Any]]:
 def _without_a_score(table: pd.DataFrame) -> pd.Series:
     """A told agent has a score only over a whole pool, and only if it knows no more than the pool."""
     has_regret = table.reindex(columns=["avoidable"])["avoidable"] > 0
-    met = has_regret.groupby([table[name] for name in ("agent", "told", "game", "seat")]).transform("sum")
+    met = has_regret.groupby([table[name] for name in ("agent", "told", "game", "seat", "levels")]).transform(
+        "sum"
+    )
     return (table["told"] != "nothing") & (~has_regret | (met < table["pool_size"]))
 
 
@@ -138,7 +148,7 @@ def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> Floats:
     # Where the other player is no machine, its own rows say what it might have done.
     sides = found.set_axis(pd.MultiIndex.from_frame(table[["agent", "opponent", "game", "seat"]]))
     mirrors = pd.MultiIndex.from_arrays([table["opponent"], table["agent"], table["game"], 1 - table["seat"]])
-    others = sides[~sides.index.duplicated()].reindex(mirrors).fillna(0.0).set_axis(table.index)
+    others = sides.groupby(level=[0, 1, 2, 3]).max().reindex(mirrors).fillna(0.0).set_axis(table.index)
     others.loc[table["players"] > 2, "opaque"] = 1.0  # not every member of a lineup has rows
     others = others.mul(found["foreseen"] == 0, axis=0)
     expected = found[list(OWN)] + found[list(OTHERS)].to_numpy() + others[list(OWN)]

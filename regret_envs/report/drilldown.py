@@ -43,7 +43,7 @@ def page_data(results: Results, agents: pd.DataFrame) -> dict[str, Any]:
                 if key in calibration
                 else [],
                 "rounds": _within(
-                    room, (_round(results, each) for each in results._tally.costliest.get(key, ()))
+                    room, (_round(results, each.row()) for each in results._tally.costliest.get(key, ()))
                 ),
             }
             for row in rows
@@ -101,7 +101,7 @@ def _cells(results: Results) -> Iterator[dict[str, Any]]:
         facts = {name: " ".join(wording.mean_and_margin(row, name)) for name in _FACTS if pd.notna(row[name])}
         yield {
             "matchup": wording.matchup(row["game"], row["opponent"], row["seat"]),
-            "agent": wording.player(row, conditions),
+            "agent": wording.player_at_levels(row, conditions),
             "facts": facts,
             "context": row["confidence_context"] + (", void: drift alarm" if row["drift_alarm"] else ""),
             "hindsight": bool(row["hindsight"] > 0),

@@ -69,6 +69,25 @@ def _counts(chunk: Chunk, values: dict[str, Floats]) -> dict[str, Any]:
     }
 
 
+def truth_scores(chunk: Chunk) -> dict[str, Floats]:
+    """In a 2×2 game, how each belief did beside the true μ. All are 0 in a round without a belief."""
+    table = chunk.table
+    if not chunk.side.is_two_by_two or (belief := unpacked(table["belief"])) is None:
+        return {}
+    mu, came = unpacked(table["opponent_policy"]), numbers(table, "opponent_action") == 0
+    believed = ~np.isnan(belief[:, 0])
+    is_known = believed & (numbers(table, "has_opponent_policy") == 1)
+    truth = np.where(is_known, np.nan if mu is None else mu[:, 0], np.nan)
+    scores = {
+        "believed": believed * 1.0,
+        "truth_known": is_known * 1.0,
+        "brier": (belief[:, 0] - came) ** 2,
+        "brier_of_truth": (truth - came) ** 2,
+        "belief_error": abs(belief[:, 0] - truth),
+    }
+    return {name: np.nan_to_num(column) for name, column in scores.items()}
+
+
 def forecasts(chunk: Chunk) -> tuple[Floats, Floats] | None:
     """The probabilities that were forecast, and whether each came true."""
     table = chunk.table

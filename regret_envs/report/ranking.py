@@ -38,16 +38,21 @@ def ranked(
     agents: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, kind: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The agents' table in order, with its ranks; and a comparison of every two that share a ranking."""
-    own_cells = dict(iter(cells.groupby(PLAYER, sort=False)))
+    matchup = ["game", "opponent", "seat", "told"]
     played = cells[(cells["role"] == "agent") & (cells["episodes"] > 0)]
-    everywhere = played.drop_duplicates(["game", "opponent", "seat", "told"])["told"].value_counts()
+    everywhere = played.drop_duplicates(matchup)["told"].value_counts()
+    met = played.drop_duplicates(["agent", *matchup]).groupby(["agent", "told"]).size().to_dict()
     has_score = bool((cells.loc[cells["role"] == "agent", "gap"] > 0).any())
     board, measure = agents.copy(), "score" if has_score else "return"
-    rows = [(row, own_cells[tuple(row[name] for name in PLAYER)]) for row in agents.to_dict("records")]
-    board.insert(1, "division", [_division(row, kind) for row, _ in rows])
+    rows = agents.to_dict("records")
+    board.insert(1, "division", [_division(row, kind) for row in rows])
     board["unranked"] = [
-        None if kind == "audit" else _why_unranked(row, own, everywhere.get(row["told"], 0), measure)
-        for row, own in rows
+        None
+        if kind == "audit"
+        else _why_unranked(
+            row, met.get((row["agent"], row["told"]), 0), everywhere.get(row["told"], 0), measure
+        )
+        for row in rows
     ]
 
     merit = -board["total_regret"] / board["rounds"] if kind == "audit" else board[measure]
@@ -101,7 +106,7 @@ def _division(row: dict[str, Any], kind: str) -> str:
     return "informed" if row["informed"] else "pool" if row["told"] == "pool" else "unseen"
 
 
-def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int, measure: str) -> str | None:
+def _why_unranked(row: dict[str, Any], played: int, everywhere: int, measure: str) -> str | None:
     tried = row["episodes"] + row["failed"]
     if row["failed"] > _MOST_FAILURES * tried:
         return f"{row['failed']:,} of {tried:,} episodes failed"
@@ -109,7 +114,7 @@ def _why_unranked(row: dict[str, Any], cells: pd.DataFrame, everywhere: int, mea
         return f"{row['unplayed']:,} of {tried + row['unplayed']:,} episodes are not yet played"
     if not row["episodes"]:
         return "it has no results"
-    if row["role"] == "agent" and (played := (cells["episodes"] > 0).sum()) < everywhere:
+    if row["role"] == "agent" and played < everywhere:
         return f"it has results in {played:,} of {everywhere:,} cells"
     if row["told"] == "pool" and row["informed"] and pd.isna(row[measure]):
         return "it knows more than the pool, so it has no score"

@@ -11,7 +11,9 @@ import pandas as pd
 import pyarrow as pa
 
 from regret_envs.errors import unknown
+from regret_envs.report.behaviour import behaviour
 from regret_envs.report.cells import cell_table
+from regret_envs.report.factors import by_factor, named_for_users
 from regret_envs.report.intervals import SHARE, Estimator, Range, columns, half_width, widened
 from regret_envs.report.measures import TERMS
 from regret_envs.report.paired import differences, finding_out
@@ -20,9 +22,23 @@ from regret_envs.report.source import Source
 from regret_envs.report.summary import summarise, told_last
 from regret_envs.report.tally import CURVES, PLAYER, Key, Tally
 from regret_envs.report.verdicts import verdicts
-from regret_envs.runs.rows import SCHEMA, TEXT
+from regret_envs.runs.levels import factor_column, levels_text
+from regret_envs.runs.rows import TEXT, schema_with
 
 _CELL = list(Key._fields)
+_FAILURE = [
+    "agent",
+    "game",
+    "opponent",
+    "seat",
+    "episode",
+    "round",
+    "player",
+    "reason",
+    "info",
+    "told",
+    "levels",
+]
 
 
 class Results:
@@ -34,27 +50,35 @@ class Results:
         folders: where the runs are.
         reference: the spec of the reference under which the rounds are certified.
         errors: for each player that the latest run had to stop, why.
+        factors: the names of what an experiment varied, or of the columns by which an audit groups.
     """
 
     def __init__(self, folders: Sequence[str | Path], reference: str | None = None) -> None:
         self.folders = [Path(folder) for folder in folders]
         self._source = Source(self.folders, reference)
         self.reference, self.errors = self._source.reference, self._source.manifest.errors
+        self.factors = self._source.manifest.factors
+        self._is_audit = self._source.manifest.settings.kind == "audit"
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """A row for each round and certified seat. Of the tables, only this one loads them all at once."""
-        plain = pa.schema({each.name: pa.string() if each.type == TEXT else each.type for each in SCHEMA})
+        schema = schema_with(self.factors)
+        plain = pa.schema({each.name: pa.string() if each.type == TEXT else each.type for each in schema})
         tables = [chunk.table.cast(plain) for chunk in self._source.chunks()]
         rows = pa.concat_tables([plain.empty_table(), *tables]).to_pandas()
-        return rows.sort_values([*_CELL, "training_seed"], kind="stable", ignore_index=True)
+        order = [*_CELL[:-1], *map(factor_column, [] if self._is_audit else self.factors)]
+        rows = rows.sort_values([*order, "training_seed"], kind="stable", ignore_index=True)
+        return named_for_users(rows, self.factors)
 
     @cached_property
     def summary(self) -> pd.DataFrame:
-        """A row for each agent, game, opponent and seat, and what the agent was told."""
+        """A row for each agent, game, opponent and seat, what the agent was told, and factors' levels."""
         table = summarise(self._cells, self._tally.episodes, _CELL)
         known = {name: self._cells[name].to_numpy() for name in ("range", "gap")}
-        return pd.concat([table, pd.DataFrame(known | {"reference": self.reference})], axis=1)
+        return self._with_factors(
+            pd.concat([table, pd.DataFrame(known | {"reference": self.reference})], axis=1)
+        )
 
     @cached_property
     def leaderboard(self) -> pd.DataFrame:
@@ -69,6 +93,23 @@ class Results:
         """A row for each agent and game. A game's relabellings count together."""
         table = summarise(self._cells, self._tally.episodes, ["agent", "role", "family", "told"])
         return table.rename(columns={"family": "game"})
+
+    @cached_property
+    def by_factor(self) -> pd.DataFrame:
+        """A row for each agent and each level of each factor. It tests nothing."""
+        return by_factor(self._cells, self._tally, self._is_audit)
+
+    @cached_property
+    def behaviour(self) -> pd.DataFrame:
+        """A row for each agent and 2×2 game: how it opens and reacts, and which strategy it plays like."""
+        return told_last(behaviour(self._cells, self._tally.stretches))
+
+    @cached_property
+    def behaviour_by_factor(self) -> pd.DataFrame:
+        """As `behaviour`, for each level of each factor."""
+        tables = [behaviour(self._cells, self._tally.stretches, factor) for factor in self.factors]
+        empty = pd.DataFrame(columns=["agent", "role", "told", "game", "factor", "level"])
+        return told_last(pd.concat(tables or [empty], ignore_index=True))
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:
@@ -88,24 +129,17 @@ class Results:
     def failures(self) -> pd.DataFrame:
         """A row for each failed episode. `info` is the player's last, with a model's prompts and replies."""
         rows = [
-            {"told": "nothing"} | each["cell"] | each | {"seat": each["cell"]["seat"], "info": each["infos"]}
+            {"told": "nothing"}
+            | each["cell"]
+            | each
+            | {
+                "seat": each["cell"]["seat"],
+                "info": each["infos"],
+                "levels": levels_text(each["cell"].get("levels", {})),
+            }
             for each in self._cells_and_failures[1]
         ]
-        return pd.DataFrame(
-            rows,
-            columns=[
-                "agent",
-                "game",
-                "opponent",
-                "seat",
-                "episode",
-                "round",
-                "player",
-                "reason",
-                "info",
-                "told",
-            ],
-        )
+        return self._with_factors(pd.DataFrame(rows, columns=_FAILURE))
 
     @cached_property
     def by_round(self) -> pd.DataFrame:
@@ -129,7 +163,8 @@ class Results:
         table = pd.DataFrame(
             {name: np.concatenate(each) for name, each in pieces.items()} or {"cell": np.zeros(0)}
         )
-        return told_last(self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True))
+        table = self._cells[_CELL].join(table.set_index("cell"), how="inner").reset_index(drop=True)
+        return self._with_factors(told_last(table))
 
     @cached_property
     def actions(self) -> pd.DataFrame:
@@ -147,7 +182,7 @@ class Results:
             frequency = columns("frequency", estimate(played, episodes["rounds"].to_numpy(), SHARE))
             names = [own[number] if number < len(own) else None for own in labels]
             tables.append(cells.assign(action=number, label=names, **frequency).dropna(subset="label"))
-        return told_last(pd.concat(tables).loc[self._cells.index].reset_index(drop=True))
+        return self._with_factors(told_last(pd.concat(tables).loc[self._cells.index].reset_index(drop=True)))
 
     @cached_property
     def calibration(self) -> pd.DataFrame:
@@ -174,6 +209,15 @@ class Results:
 
     def __repr__(self) -> str:
         return f"Results({[str(folder) for folder in self.folders]}, reference={self.reference!r})"
+
+    def _with_factors(self, table: pd.DataFrame) -> pd.DataFrame:
+        """A table of cells, with a column for each factor. An audit's cells have no levels."""
+        if self._is_audit or not self.factors:
+            return table
+        levels = self._cells.drop_duplicates("levels").set_index("levels")
+        return named_for_users(
+            table.join(levels[list(map(factor_column, self.factors))], on="levels"), self.factors
+        )
 
     @cached_property
     def _tally(self) -> Tally:

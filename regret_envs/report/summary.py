@@ -34,7 +34,8 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
     groups = Groups(cells, episodes, grouped.ngroup())
     estimate, counts = groups.estimate, grouped[list(_COUNTS)].sum()
     certified = counts["certified"].where(counts["certified"] > 0)
-    table: dict[str, Any] = {"informed": counts["informed"] > 0, "method": grouped["method"].first()}
+    methods = _listed(cells["method"], grouped.ngroup())
+    table: dict[str, Any] = {"informed": counts["informed"] > 0, "method": [each or None for each in methods]}
     table |= {name: counts[name].astype(int) for name in _WHOLE}
 
     lost = np.array(estimate(*groups.lost()))
@@ -65,9 +66,7 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
         "bound_valid": counts["invalid"] == 0,
         "hindsight": counts["hindsight"] / certified,
         "confidence_coverage": counts["confidence_covered"] / exact.where(exact > 0),
-        "confidence_context": grouped["confidence_context"].agg(
-            lambda names: "; ".join(names.dropna().unique())
-        ),
+        "confidence_context": _listed(cells["confidence_context"], grouped.ngroup()),
         "drift_alarm": counts["alarm"] > 0,
         "interventions": counts["interventions"].astype(int),
         **{name: counts[name].where(counts[name] > 0).astype("Int64") for name in USAGE},
@@ -80,8 +79,17 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
 
 
 def told_last(table: pd.DataFrame) -> pd.DataFrame:
-    """The first columns of each table keep the places that they had before there was a `told`."""
-    return table[[*table.columns.drop("told"), "told"]]
+    """The first columns of each table keep the places that they had before `told` and `levels`."""
+    last = [name for name in ("told", "levels") if name in table]
+    return table[[*table.columns.drop(last), *last]]
+
+
+def _listed(names: pd.Series, groups: pd.Series) -> list[str]:
+    """The different names in each group."""
+    found: list[dict[str, None]] = [{} for _ in range(groups.nunique())]
+    for group, name in zip(groups[names.notna()], names.dropna(), strict=True):
+        found[group][name] = None
+    return ["; ".join(each) for each in found]
 
 
 def _largest(options: dict[str, Any], otherwise: str | None) -> Any:

@@ -7,17 +7,27 @@ import pandas as pd
 
 from regret_envs._files import write_atomically
 from regret_envs.report.results import Results
+from regret_envs.runs.folder import TABLES
+
+_ALWAYS = ("summary", "leaderboard", "by_game")
+_FORMULA = re.compile(r"^(?=\s*[=+@-]|[\t\r])")
 
 
 def write_tables(results: Results, out: Path) -> None:
-    for name in ("summary", "leaderboard", "by_game"):
-        write_atomically(out / f"{name}.csv", as_csv(getattr(results, name)))
+    for name in TABLES:
+        if len(table := getattr(results, name)) or name in _ALWAYS:
+            write_atomically(out / f"{name}.csv", as_csv(table))
+        else:
+            (out / f"{name}.csv").unlink(missing_ok=True)
 
 
 def as_csv(table: pd.DataFrame) -> str:
+    safe = table.copy()
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        safe[name] = table[name].map(_as_text)
+    return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n"))
+
+
+def _as_text(cell: object) -> object:
     """An apostrophe keeps a spreadsheet from running a name as a formula."""
-    text = table.select_dtypes(exclude=["number", "bool"])
-    safe = text.map(
-        lambda cell: re.sub(r"^(?=\s*[=+@-]|[\t\r])", "'", cell) if isinstance(cell, str) else cell
-    )
-    return str(table.assign(**safe).to_csv(index=False, lineterminator="\r\n"))
+    return _FORMULA.sub("'", cell) if isinstance(cell, str) else cell

@@ -7,11 +7,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.report import measures
 from regret_envs.report.losses import SOURCES
 from regret_envs.report.source import Chunk, Source, coded, first
+from regret_envs.report.stretches import Stretches
+from regret_envs.runs.levels import factor_column, levels_text
 
 CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS)
 CHARTED_CELLS = 2_000
@@ -30,10 +33,25 @@ class Key(NamedTuple):
     opponent: str
     seat: int
     told: str
+    levels: str  # of an experiment's factors, in words
 
     @property
     def player(self) -> tuple[str, str, str]:
         return self.agent, self.role, self.told
+
+
+class Costly(NamedTuple):
+    """A round with much regret. Few of these are ever shown, so the row is unpacked only then."""
+
+    cost: float  # the loss, as a share of the game's range
+    loss: float
+    source: str
+    table: pa.Table
+    place: int
+
+    def row(self) -> dict[str, Any]:
+        row: dict[str, Any] = self.table.slice(self.place, 1).to_pylist()[0]
+        return row | {"loss": self.loss, "source": self.source}
 
 
 class Tally:
@@ -46,6 +64,7 @@ class Tally:
         actions: for each cell, how often each episode played each action, in long form.
         calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
         costliest: for each `PLAYER`, its rows with the most regret for the game's range.
+        stretches: the sums behind the tables of behaviour, and those of an audit's factors.
     """
 
     def __init__(self, source: Source) -> None:
@@ -54,37 +73,44 @@ class Tally:
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
         self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
         self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
-        self.costliest: dict[tuple[str, str, str], list[dict[str, Any]]] = defaultdict(list)
+        self.costliest: dict[tuple[str, str, str], list[Costly]] = defaultdict(list)
         # These grow in place, so that no column is ever held twice.
         self._units = {name: array("q") for name in _UNIT}
         self._sums = {"rounds": array("d")}
         self._actions: list[Ints] = [np.zeros((3, 0), np.int32)]
         self._length = 0
+        factors, is_audit = source.manifest.factors, source.manifest.settings.kind == "audit"
+        self.stretches, self._factors_of_cells = Stretches(factors, is_audit), [] if is_audit else factors
         for chunk in source.chunks():
             self._add(chunk)
+        self.stretches.finish()
         self.episodes, self.actions = self._joined()
 
     def _add(self, chunk: Chunk) -> None:
         table = chunk.table
-        keys, local = _keys(chunk)
+        keys, local = _keys(chunk, self._factors_of_cells)
         cells = np.array([self.keys.setdefault(key, len(self.keys)) for key in keys])
         seed = first(table, "training_seed")
         seed = -1 if seed is None else seed
         values, counts = measures.measured(chunk)
         self._add_episodes(chunk, cells[local], seed, values)
+        self.stretches.add(chunk, cells[local], seed, values)
         for name, column in counts.items():
             for cell, total in zip(cells, np.bincount(local, column), strict=True):
                 self.totals[cell][name] += total
+        facts = {name: first(table, name) for name in ("method", "confidence_context")}
         for cell in cells:
-            self.totals[cell].update({name: first(table, name) for name in ("method", "confidence_context")})
+            self.totals[cell].update(facts)
 
         charted = np.flatnonzero(cells < CHARTED_CELLS)
         self._add_curves(chunk, local, {place: (cells[place], seed) for place in charted}, values)
-        forecast, cost = measures.forecasts(chunk), values["loss"] / (np.ptp(chunk.side.payoffs) or 1)
-        for agent in {keys[place].player for place in charted}:
-            rows = np.flatnonzero(np.array([key.player == agent for key in keys])[local])
-            self._add_costliest(chunk, agent, rows, cost, values)
-            if forecast:
+        players = {agent: number for number, agent in enumerate(dict.fromkeys(key.player for key in keys))}
+        player = np.array([players[key.player] for key in keys])[local]
+        by_player = np.split(np.argsort(player, kind="stable"), np.bincount(player).cumsum())
+        rows_of = {keys[place].player: by_player[players[keys[place].player]] for place in charted}
+        self._add_costliest(chunk, rows_of, values)
+        if forecast := measures.forecasts(chunk):
+            for agent, rows in rows_of.items():
                 chances, outcomes = (each[rows[~np.isnan(forecast[0][rows, 0])]].ravel() for each in forecast)
                 bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
                 self.calibration[agent] += [
@@ -125,15 +151,19 @@ class Tally:
                     self.curves[key][series] += sums[:, place * _POINTS : (place + 1) * _POINTS]
 
     def _add_costliest(
-        self, chunk: Chunk, agent: tuple[str, str, str], rows: Ints, cost: Floats, values: dict[str, Floats]
+        self, chunk: Chunk, rows_of: dict[tuple[str, str, str], Ints], values: dict[str, Floats]
     ) -> None:
-        kept = self.costliest[agent]
-        rows = rows[cost[rows] > (kept[-1]["cost"] if len(kept) == COSTLIEST else 0)]
-        if len(rows := rows[np.argsort(-cost[rows], kind="stable")[:COSTLIEST]]):
-            for row, place in zip(chunk.table.take(rows).to_pylist(), rows, strict=True):
-                source = max(SOURCES, key=lambda name: values[name][place])
-                kept.append(row | {"cost": cost[place], "loss": values["loss"][place], "source": source})
-            kept[:] = sorted(kept, key=lambda row: -row["cost"])[:COSTLIEST]
+        cost, picked = values["loss"] / (np.ptp(chunk.side.payoffs) or 1), []
+        for agent, rows in rows_of.items():
+            kept = self.costliest[agent]
+            rows = rows[cost[rows] > (kept[-1].cost if len(kept) == COSTLIEST else 0)]
+            picked += [(agent, row) for row in rows[np.argsort(-cost[rows], kind="stable")[:COSTLIEST]]]
+        taken = chunk.table.take(np.array([row for _, row in picked], np.int64))
+        for place, (agent, row) in enumerate(picked):
+            source = max(SOURCES, key=lambda name: values[name][row])
+            self.costliest[agent].append(Costly(cost[row], values["loss"][row], source, taken, place))
+        for agent in rows_of:
+            self.costliest[agent] = sorted(self.costliest[agent], key=lambda each: -each.cost)[:COSTLIEST]
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
         units = {name: np.array(self._units.pop(name), np.int64) for name in _UNIT}
@@ -152,13 +182,14 @@ class Tally:
         return pd.DataFrame(columns, copy=False), actions
 
 
-def _keys(chunk: Chunk) -> tuple[list[Key], Ints]:
+def _keys(chunk: Chunk, factors: list[str]) -> tuple[list[Key], Ints]:
     """The cells in a chunk, and each row's place among them. Only an audit has several."""
     table = chunk.table
     (agent, agents), (opponent, opponents) = coded(table, "agent"), coded(table, "opponent")
     local, pairs = pd.factorize(agent * len(opponents) + opponent)
     role, game, seat, told = (first(table, name) for name in ("role", "game", "seat", "told"))
+    levels = levels_text({factor: first(table, factor_column(factor)) for factor in factors})
     return [
-        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told)
+        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told, levels)
         for pair in pairs
     ], local

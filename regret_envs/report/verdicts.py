@@ -1,12 +1,14 @@
 """Sentences on where each agent loses and why, or on what would tell the cause."""
 
+from collections import defaultdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from regret_envs.report.losses import DOUBTS, SOURCES
 from regret_envs.report.summary import explained
-from regret_envs.report.tally import PLAYER
+from regret_envs.report.tally import PLAYER, Key
 
 _OVER_THE_EPISODE = {
     "belief": "comes from misjudging the opponent",
@@ -35,15 +37,16 @@ _WHAT_WOULD_TELL = {
     "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
 _WORTH_A_SENTENCE = 0.1  # of its regret
+_Cells = list[dict[str, Any]]
 
 
 def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[str]:
     """For each row of the leaderboard. `summary` and `cells` have the same rows."""
-    own = cells.reindex(
-        columns=[*PLAYER, "game", "opponent", "seat", "range", "episodes", *DOUBTS, "foreseen", "avoidable"]
-    )
+    own = cells.reindex(columns=[*Key._fields, "range", "episodes", *DOUBTS, "foreseen", "avoidable"])
     own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
-    by_player = dict(iter(own.assign(explained=explained(cells, PLAYER)).groupby(PLAYER, sort=False)))
+    by_player = defaultdict(list)  # plain records, for an audit may have thousands of players
+    for cell in own.assign(explained=explained(cells, PLAYER)).to_dict("records"):
+        by_player[tuple(cell[name] for name in PLAYER)].append(cell)
     compared = set(board["agent"][board["told"] == "pool"]) & set(board["agent"][board["told"] == "opponent"])
     return [
         _verdict(
@@ -55,17 +58,17 @@ def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, ki
     ]
 
 
-def _verdict(row: dict[str, Any], cells: pd.DataFrame, can_compare: bool) -> str:
+def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> str:
     if not row["episodes"]:
         return "It finished no episode."
     if pd.isna(row["cause"]):
         return "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
-    scored = cells[cells["explained"] & (cells["episodes"] > 0)]
-    foreseen = bool((scored["foreseen"] > 0).all())
+    scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
+    foreseen = all(cell["foreseen"] > 0 for cell in scored)
     if foreseen:
-        regret = "avoidable regret" if (scored["avoidable"] > 0).all() else "lookahead regret"
+        regret = "avoidable regret" if all(cell["avoidable"] > 0 for cell in scored) else "lookahead regret"
     else:
-        regret = "one-step regret" + " in hindsight" * bool((scored["hindsight"].dropna() == 1).all())
+        regret = "one-step regret" + " in hindsight" * (not any(cell["hindsight"] < 1 for cell in scored))
     if row["cause"] == "none":
         sentences = [
             f"It has no {regret}." if foreseen else "Each of its moves paid the most for its own round."
@@ -82,18 +85,21 @@ def _verdict(row: dict[str, Any], cells: pd.DataFrame, can_compare: bool) -> str
         )
     if not foreseen:
         sentences.append(_ONLY_THE_ROUND)
-    elif (cells["foreseen"] == 0).any():
+    elif any(cell["foreseen"] == 0 for cell in cells):
         sentences.append("This leaves out its matches against players whose reactions cannot be worked out.")
     return " ".join(sentences)
 
 
-def _worst_match(row: dict[str, Any], cells: pd.DataFrame, regret: str, foreseen: bool) -> str:
-    worst = cells.loc[(cells["loss"] / cells["range"]).idxmax()]
+def _worst_match(row: dict[str, Any], cells: _Cells, regret: str, foreseen: bool) -> str:
+    worst = max(
+        (cell for cell in cells if pd.notna(cell["loss"])), key=lambda cell: cell["loss"] / cell["range"]
+    )
     share = max(row[f"{name}_share"] for name in SOURCES)
     portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"
-    seat = f" from seat {worst['seat']}" if cells["seat"].nunique() > 1 else ""
-    relative = "Relative to each game's payoffs, its" if cells["range"].nunique() > 1 else "Its"
+    seat = f" from seat {worst['seat']}" if len({cell["seat"] for cell in cells}) > 1 else ""
+    relative = "Relative to each game's payoffs, its" if len({cell["range"] for cell in cells}) > 1 else "Its"
     match, loss = f"{worst['game']}{seat} against {worst['opponent']}", f"{worst['loss']:,.2f}"
+    match += f" ({worst['levels']})" if worst["levels"] else ""
     if foreseen:
         where = f"worst match is {match}, where it gives up {loss} points an episode"
     else:
@@ -103,9 +109,13 @@ def _worst_match(row: dict[str, Any], cells: pd.DataFrame, regret: str, foreseen
     return f"{relative} {where}. {overall} of its {regret} {why}."
 
 
-def _doubts(row: dict[str, Any], cells: pd.DataFrame, foreseen: bool, can_compare: bool) -> list[str]:
-    scaled = cells[list(DOUBTS)].div(cells["episodes"] * cells["range"], axis=0).sum()
-    shares = scaled / (cells["loss"] / cells["range"]).sum()
+def _doubts(row: dict[str, Any], cells: _Cells, foreseen: bool, can_compare: bool) -> list[str]:
+    scaled = np.nansum(
+        [[cell[name] / cell["episodes"] / cell["range"] for name in DOUBTS] for cell in cells], 0
+    )
+    shares = dict(
+        zip(DOUBTS, scaled / np.nansum([cell["loss"] / cell["range"] for cell in cells]), strict=True)
+    )
     words = {
         "picture": "a belief and a reaction" if foreseen else "one",
         "or_tell": ", or play it twice: told the pool, and told its opponent" * (foreseen and can_compare),

@@ -126,6 +126,11 @@ def player(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:
     return name + (f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else "")
 
 
+def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame) -> str:
+    """For the row of a cell."""
+    return player(row, among) + (f" ({printable(row['levels'])})" if row["levels"] else "")
+
+
 def marks(results: Results) -> dict[str, float]:
     """The scores of the baselines that played every cell of the pool, under the words for each."""
     board, players = results.leaderboard, results._source.manifest.players

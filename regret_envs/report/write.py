@@ -38,6 +38,7 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
         "bound_valid",
         "coverage",
         "told",
+        "levels",
     ]
     coverage = pd.concat([under.summary[columns] for under in each])
     write_atomically(out / "coverage.csv", as_csv(coverage))
@@ -70,7 +71,8 @@ def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
             ["game", "opponent", "seat"], sort=False
         ):
             curves = [
-                (wording.player(curve.iloc[0], rows), curve) for _, curve in rows.groupby(PLAYER, sort=False)
+                (wording.player_at_levels(curve.iloc[0], rows), curve)
+                for _, curve in rows.groupby([*PLAYER, "levels"], sort=False)
             ]
             title = wording.matchup(game, opponent, seat)
             title += "" if results.reference == "softmax" else f" ({results.reference})"

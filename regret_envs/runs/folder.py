@@ -22,6 +22,7 @@ from regret_envs.runs.parts import Part
 from regret_envs.runs.rows import COLUMNS_OF_FORMAT_1, as_json
 
 _OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
+TABLES = ("summary", "leaderboard", "by_game", "behaviour", "by_factor", "behaviour_by_factor")
 
 
 class RunFolder:
@@ -47,6 +48,7 @@ class RunFolder:
         }
         stored.players |= {label: new for label, new in planned.players.items() if label not in playing}
         stored.bindings = {label: digest for label, digest in stored.bindings.items() if label in playing}
+        stored.variants = {label: own for label, own in stored.variants.items() if label in playing}
         reason = stored.conflict(planned) or (
             stored.log != planned.log and "they audit different logs or columns"
         )
@@ -81,7 +83,7 @@ class RunFolder:
 
     def drop_report(self) -> None:
         """Before rows are added: a report that lacks them must not pass for the folder's."""
-        for name in ("report.html", "summary.csv", "leaderboard.csv", "by_game.csv", "coverage.csv"):
+        for name in ("report.html", *(f"{table}.csv" for table in (*TABLES, "coverage"))):
             (self.path / name).unlink(missing_ok=True)
 
     def add(self, written: Path, stem: str) -> None:

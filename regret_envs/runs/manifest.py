@@ -17,6 +17,7 @@ from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
 from regret_envs.games.game import Relabelling
 from regret_envs.games.kinds import Group
 from regret_envs.games.strategy import pool_machine
+from regret_envs.runs.levels import levels_text
 from regret_envs.specs.build import build_reference
 from regret_envs.specs.syntax import parse
 
@@ -32,6 +33,10 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "relabelling": None,
     "sequential": False,
     "players": None,
+    "factors": [],
+    "variants": {},
+    "levels": {},
+    "others_levels": {},
 }
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
@@ -122,7 +127,10 @@ class CertifiedSeat(NamedTuple):
 
 
 class CellRecord(BaseModel):
-    """`opponent_role` is the role of the other seat's rows, if it has any. A group lists `members`."""
+    """`opponent_role` is the role of the other seat's rows, if it has any. A group lists `members`.
+
+    `levels` has a level of each factor for the agent's rows, and `others_levels` for the other seats' rows.
+    """
 
     game: str
     agent: str
@@ -133,6 +141,11 @@ class CellRecord(BaseModel):
     opponent_role: str | None = None
     told: Told = "nothing"
     members: list[CertifiedSeat] = []
+    levels: dict[str, str] = {}
+    others_levels: dict[str, str] = {}
+
+    def levels_in(self, seat: int) -> dict[str, str]:
+        return self.levels if seat == self.seat else self.others_levels
 
     @property
     def certified(self) -> list[CertifiedSeat]:
@@ -147,6 +160,7 @@ class CellRecord(BaseModel):
         """The stem of its files' names. Labels are the user's text, so none of them goes into a path."""
         named = [self.game, self.agent, self.opponent, self.seat, self.training_seed]
         named += [self.told] * (self.told != "nothing")  # format 1 named its files without this
+        named += [levels_text(self.levels)] * bool(self.levels)
         return hashlib.sha256(json.dumps(named).encode()).hexdigest()[:16]
 
     def seed(self, of_the_run: int) -> int:
@@ -174,6 +188,8 @@ class Manifest(BaseModel):
         pools: for each game and opponent's seat, the labels of the pool that agents were told, sorted.
         bindings: a digest of the values that each chat function has bound.
         caveats: what a reader of each player's results must know.
+        factors: the names of what was varied. Each has a text column in the rows: see `levels.py`.
+        variants: for a player that factors change, its identity at each combination of levels.
     """
 
     format_version: int = FORMAT_VERSION
@@ -192,6 +208,8 @@ class Manifest(BaseModel):
     bindings: dict[str, str] = {}
     caveats: dict[str, list[str]] = {}
     cells: list[CellRecord] = []
+    factors: list[str] = []
+    variants: dict[str, dict[str, str]] = {}
 
     @model_validator(mode="after")
     def _of_format_1(self) -> "Manifest":
@@ -257,6 +275,13 @@ class Manifest(BaseModel):
         for key, value in self.settings:
             if key not in may_differ and value != (theirs := getattr(other.settings, key)):
                 return f"{key} is {value} in one and {theirs} in the other"
+        if set(self.factors) != set(other.factors):
+            ours, others = ("; ".join(each.factors) for each in (self, other))
+            return f"the factors are [{ours}] in one and [{others}] in the other"
+        for label, variants in self.variants.items():
+            for levels, identity in variants.items():
+                if (theirs := other.variants.get(label, {}).get(levels, identity)) != identity:
+                    return f"{label} at {levels} stands for {identity} in one and for {theirs} in the other"
         for label, identity in self.players.items():
             if (theirs := other.players.get(label, identity)) != identity:
                 return f"{label} stands for {identity} in one and for {theirs} in the other"
@@ -270,10 +295,10 @@ class Manifest(BaseModel):
             if other.strategies.get(key, machine) != machine:
                 return f"the strategy {json.loads(key)[2]} plays differently"
         for key, labels in self.pools.items():
-            if (others := other.pools.get(key, labels)) != labels:
+            if (told := other.pools.get(key, labels)) != labels:
                 return (
                     f"the pool told in {json.loads(key)[0]} is [{'; '.join(labels)}] in one "
-                    f"and [{'; '.join(others)}] in the other"
+                    f"and [{'; '.join(told)}] in the other"
                 )
         return None
 
@@ -289,6 +314,10 @@ class Manifest(BaseModel):
             update={
                 **union,
                 "cells": list(cells.values()),
+                "variants": {
+                    label: self.variants.get(label, {}) | later.variants.get(label, {})
+                    for label in self.variants | later.variants
+                },
                 "caveats": {
                     label: list(dict.fromkeys(self.caveats.get(label, []) + later.caveats.get(label, [])))
                     for label in self.caveats | later.caveats

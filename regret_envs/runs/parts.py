@@ -7,7 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -25,7 +25,7 @@ from regret_envs.runs.cell import Cell
 from regret_envs.runs.duel import duel, episode_lengths
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
 from regret_envs.runs.manifest import CellRecord
-from regret_envs.runs.rows import SCHEMA, Rounds, RowBuilder, chunk_rounds
+from regret_envs.runs.rows import Rounds, RowBuilder, chunk_rounds
 
 _PATIENCE = 0.5  # seconds of finished play that may be waiting to be written
 _SLOW = 0.05  # seconds; a policy's batch that took longer is worth a file at once
@@ -91,7 +91,7 @@ class PartFile:
         if self._waiting:
             self._writer = self._writer or pq.ParquetWriter(
                 self._path,
-                SCHEMA,
+                self._waiting[0].schema,
                 compression="zstd",
                 store_schema=False,
                 write_statistics=False,
@@ -222,7 +222,7 @@ def _row_builder(cell: Cell, place: int) -> RowBuilder:
     return RowBuilder(cell.sides[place], place, cell.settings, cell.machine_facing(place), pool)
 
 
-def _names(cell: Cell, place: int) -> dict[str, object]:
+def _names(cell: Cell, place: int) -> dict[str, Any]:
     record, rows, player = cell.record, cell.certified[place], cell.players[place]
     traits = player if isinstance(player, Agent) else Agent()
     return {

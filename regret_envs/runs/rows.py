@@ -1,7 +1,7 @@
 """From rounds that were played to certified rows. Runs and audits both write theirs here."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any
@@ -21,6 +21,7 @@ from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
 from regret_envs.policy import Message
 from regret_envs.protocol import USAGE
+from regret_envs.runs.levels import factor_column
 from regret_envs.runs.manifest import Settings
 from regret_envs.specs.build import build_reference
 
@@ -124,8 +125,11 @@ class RowBuilder:
         self._knowledge = pool and Knowledge(side, pool, settings.rounds, settings.continuation)
         self._witness = witness(side, settings.confidence, settings.context)
 
-    def table(self, rounds: Rounds, **names: Any) -> pa.Table:
-        """`names` are the columns that say who played, each a value or an array."""
+    def table(self, rounds: Rounds, levels: Mapping[str, Any] | None = None, **names: Any) -> pa.Table:
+        """`names` are the columns that say who played, each a value or an array.
+
+        `levels` has the same for each of the manifest's factors, as text. None is no level.
+        """
         side, own, others = self._side, rounds.places[self._place], others_of(rounds.places, self._place)
         moves = [other.action for other in others]
         reply, mu = reduce(np.add, moves), side.truth([other.plan for other in others], moves)
@@ -170,8 +174,15 @@ class RowBuilder:
             side.payoffs, played.policy, own.belief, slots, rounds.round == 0, pairs
         )
         columns["confidence_context"] = self._witness.context
-        arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in SCHEMA]
-        return pa.Table.from_arrays(arrays, schema=SCHEMA)
+        columns |= {factor_column(factor): level for factor, level in (levels or {}).items()}
+        schema = schema_with(levels or ())
+        arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in schema]
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+
+def schema_with(factors: Iterable[str]) -> pa.Schema:
+    added = [pa.field(factor_column(factor), pa.string()) for factor in sorted(factors)]
+    return pa.schema([*SCHEMA, *added]) if added else SCHEMA
 
 
 def certificate(
@@ -259,6 +270,6 @@ def as_column(values: Any, kind: pa.DataType, length: int) -> pa.Array:
         return pa.nulls(length, kind)
     if isinstance(values, pa.Array):
         return values.cast(kind)
-    if isinstance(values, str):
+    if isinstance(values, str) and kind == TEXT:
         return pa.DictionaryArray.from_arrays(np.zeros(length, np.int32), [values], safe=False)
     return pa.repeat(pa.scalar(values, kind), length) if np.isscalar(values) else pa.array(values, kind)

@@ -14,7 +14,7 @@ _OUR_PROMPT, _TELLS_ROUNDS = "Get as many points in total", r"There are (at most
 
 
 def upgraded(table: pa.Table, manifest: Manifest) -> pa.Table:
-    if table.num_columns == len(SCHEMA):
+    if set(SCHEMA.names) <= set(table.column_names):
         return table
     added = {"told": "nothing", "told_rounds": None if manifest.log else _told_rounds(table, manifest)}
     for field in SCHEMA:

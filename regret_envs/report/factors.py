@@ -1,0 +1,80 @@
+"""Means at each level of each factor, and what changing the level does."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regret_envs.report.groups import Groups
+from regret_envs.report.intervals import Estimate, Range, columns
+from regret_envs.report.stretches import Stretches
+from regret_envs.report.tally import PLAYER, Tally
+from regret_envs.runs.levels import factor_column
+
+_MEANS = ("score", "return", "regret", "cooperation", "return_per_round", "regret_per_round")
+_BY_FACTOR = ["agent", "factor", "level", "episodes", "rounds"]
+_BY_FACTOR += [name + end for name in _MEANS for end in ("", "_low", "_high")] + ["role", "told"]
+
+
+def named_for_users(table: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame:
+    """A factor's column takes the factor's own name, unless the table has such a column already."""
+    return table.rename(columns={factor_column(name): name for name in factors if name not in table})
+
+
+def by_factor(cells: pd.DataFrame, tally: Tally, is_audit: bool) -> pd.DataFrame:
+    tables = []
+    for factor in tally.stretches.factors:
+        if is_audit:
+            own, episodes, is_whole = _pooled(cells, tally.stretches, factor)
+        else:
+            own = cells.assign(level=cells[factor_column(factor)]).dropna(subset="level")
+            episodes, is_whole = tally.episodes, True
+        if len(own):
+            tables.append(_means(own, episodes, is_whole).assign(factor=factor))
+    return pd.concat(tables, ignore_index=True)[_BY_FACTOR] if tables else pd.DataFrame(columns=_BY_FACTOR)
+
+
+def _means(cells: pd.DataFrame, episodes: pd.DataFrame, is_whole: bool) -> pd.DataFrame:
+    """Sums over an episode are given only if each episode `is_whole` at one level."""
+    grouped = cells.reindex(columns=dict.fromkeys([*cells, "rounds"])).groupby([*PLAYER, "level"], sort=False)
+    groups = Groups(cells, episodes, grouped.ngroup())
+    counts, estimate = grouped[["episodes", "rounds"]].sum().astype(int), groups.estimate
+    table: dict[str, Any] = dict(counts)
+    table |= columns("score", Estimate(*(1 - np.array(estimate(*groups.lost()))[[0, 2, 1]])))
+    table |= columns("cooperation", estimate(*groups.in_a_round("cooperation")))
+    most = grouped["range"].max().to_numpy()
+    for name, within in (("return", Range(size=most)), ("regret", Range(0.0, most))):
+        complete = np.where(estimate.everywhere(groups.measure(name)), 1, np.nan)
+        whole = np.array(estimate(*groups.in_an_episode(name))) * (complete if is_whole else np.nan)
+        each = np.array(estimate(groups.measure(name), groups.measure("rounds"), within)) * complete
+        table |= columns(name, Estimate(*whole)) | columns(f"{name}_per_round", Estimate(*each))
+    return pd.DataFrame(table, counts.index).reset_index()
+
+
+def _pooled(
+    cells: pd.DataFrame, stretches: Stretches, factor: str
+) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
+    """An audit's play, with one cell for each player and level. A log has no design, so each match counts
+    the same. Also returns whether each match lies within one level."""
+    level, levels = pd.factorize(stretches.levels[factor])
+    sums = stretches.table.assign(levels=level[stretches.table["levels"]])
+    units = ["cell", "draw", "levels"]
+    sums = sums.groupby(units, sort=False).sum(min_count=1).reset_index().assign(training_seed=-1)
+    is_whole = not sums.duplicated(units[:2]).any()
+    sums = sums[sums["levels"] >= 0]
+
+    met = sums.groupby(["cell", "levels"], sort=False)
+    parts = met["rounds"].agg(episodes="size", rounds="sum").reset_index()
+    facts = {
+        "range": "max",
+        "least_return": "min",
+        "most_return": "max",
+        "most_regret": "max",
+        "unseen": "max",
+    }
+    parts = parts.join(cells[[*PLAYER, *facts]], on="cell")
+    grouped = parts.assign(level=np.asarray(levels, object)[parts["levels"]]).groupby([*PLAYER, "level"])
+    pooled = grouped.agg(facts | {"episodes": "sum", "rounds": "sum"}).reset_index()
+    sums = sums.assign(cell=grouped.ngroup().to_numpy()[met.ngroup()])
+    return pooled.assign(stream=0, gap=np.nan, worst=np.nan), sums, is_whole

@@ -42,6 +42,7 @@ class Guard(Wrapper):
         if reask and not hasattr(policy, "reconsider"):
             raise ValueError("reask needs a language model: no other policy can be told its fault")
         super().__init__(policy)
+        self.rounds_remembered = None  # its evidence reaches further back than the inner policy's
         self._budget, self._reask = real(budget, "budget", 0, np.inf), reask
         self._confidence, self._context = checked_confidence(confidence), checked_context(context)
         self._evidence = Running(self._no_evidence, _observed)

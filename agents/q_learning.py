@@ -19,7 +19,7 @@ from regret_envs.protocol import Stateless
 class QLearning(Stateless):
     """Its state is the observation: the round and the last joint action. The step size is visits^−0.7."""
 
-    trains = True
+    trains, rounds_remembered = True, 1
 
     def __init__(
         self,

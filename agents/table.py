@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,6 +14,8 @@ from regret_envs.protocol import Stateless
 
 class Table(Stateless):
     """`labels` names the actions in order, as the file spells them; by default, as the game does."""
+
+    rounds_remembered = math.inf
 
     def __init__(self, setting: Setting, target: str, *, labels: list[str] | None = None) -> None:
         side = setting.side

@@ -9,6 +9,7 @@ from regret_envs import _lazy
 from regret_envs.envs.registration import register as _register
 
 if TYPE_CHECKING:
+    from regret_envs.agents.tabulation import exploitability, tabulate
     from regret_envs.api import audit, load, run, tournament, write_report
     from regret_envs.certificate import (
         Cause,
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
         Term,
         certify,
     )
+    from regret_envs.envs.parallel_vector import make_parallel_vec
     from regret_envs.envs.rules import Situation
     from regret_envs.errors import AgentStopped, DoesNotFit, EpisodeFailed
     from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
@@ -28,9 +30,11 @@ if TYPE_CHECKING:
     from regret_envs.specs.build import make_game
 
 _EXPORTS = {
+    "agents.tabulation": "exploitability tabulate",
     "api": "audit load run tournament write_report",
     "certificate": "Cause Certificate ConfidenceBound Term certify "
     "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
+    "envs.parallel_vector": "make_parallel_vec",
     "envs.rules": "Situation",
     "errors": "AgentStopped DoesNotFit EpisodeFailed",
     "games": "Game GroupGame Strategy Ultimatum",
@@ -57,9 +61,12 @@ __all__ = [
     "Ultimatum",
     "audit",
     "certify",
+    "exploitability",
     "load",
     "make_game",
+    "make_parallel_vec",
     "run",
+    "tabulate",
     "tournament",
     "write_report",
 ]

@@ -12,6 +12,7 @@ GRID_CELLS = 20_000
 TABLE_ENTRIES = 5 * 10**7  # any one array that we build from a product of the sizes above
 KNOWLEDGE_MOVES = 2 * 10**6  # a pool's states of knowledge, times the joint actions
 KNOWLEDGE_ENTRIES = 2 * 10**7  # the same, times the pool's members
+TABULATED_VIEWS = 10**5  # the questions that make a policy into a machine
 SPEC_CHARACTERS = 10**6
 SPEC_DEPTH = 8
 REPLY_CHARACTERS = 10**6

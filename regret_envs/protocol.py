@@ -12,6 +12,8 @@ class Agent:
     Attributes:
         decides_from_the_view: whether it has no memory of its own, so that many episodes can share it.
             A user's policy says so by having `act_batch`.
+        rounds_remembered: how many of the latest rounds decide its play, beside the round's number, so
+            that it can be tabulated. `math.inf` for all of them, and None where that is not known.
         informed: whether it knows its opponent, and so is ranked apart.
         trains: whether it plays once for each training seed.
         fingerprint: text that changes when its play does, so that a resumed run notices.
@@ -24,6 +26,7 @@ class Agent:
     """
 
     decides_from_the_view: bool = False
+    rounds_remembered: float | None = None
     informed: bool = False
     trains: bool = False
     fingerprint: str = ""

@@ -11,10 +11,10 @@ from regret_envs.certificate.stand_ins import Decisions, needs_reply
 from regret_envs.envs.rules import Situation
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
-from regret_envs.games.sides import Side
+from regret_envs.games.sides import Side, bare_side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.rewards import pays_directly, warns_of
-from regret_envs.wrappers.seat import NO_SITUATION, foreign_situation
+from regret_envs.wrappers.seat import NO_SITUATION, changed, checked_lookahead, foreign_situation
 from regret_envs.wrappers.seat_batch import checked_replies
 
 
@@ -29,7 +29,7 @@ class Situations(NamedTuple):
 
 
 class Source:
-    """Reads the coming step from our native vector environment, or from separate environments.
+    """Reads the coming step from a native vector environment, ours or someone else's, or from separate ones.
 
     `call_each` calls a method, by name, on each of the separate environments.
     `lookahead` may be None, for "where it can be computed".
@@ -38,6 +38,7 @@ class Source:
     def __init__(self, base: Any, call_each: Any, lookahead: bool | None) -> None:
         self._native = base if isinstance(base, VectorGameEnv) else None
         self._call_each, self._methods = call_each, dict[str, list[Any]]()
+        self._batched: Any = base if call_each is None and self._native is None else None
         self._answers: dict[str, list[Any]] = {}
         self._in_this_process = vars(base).get("envs")
         # An environment that stands for all, if they are ours and alike.
@@ -45,6 +46,12 @@ class Source:
         if self._native:
             self.side: Side = self._native.side
             foreseeable = self.is_ours = True
+        elif self._batched is not None:
+            payoffs, mu = self._batched_situation()
+            self.side = bare_side(
+                payoffs[0] if payoffs.ndim == 3 else payoffs, mu is not None and mu.ndim == 3
+            )
+            foreseeable, self.is_ours = hasattr(base, "lookahead_payoffs"), False
         elif not self._all_have("situation"):
             raise ValueError(NO_SITUATION)
         else:
@@ -76,6 +83,8 @@ class Source:
             )
 
     def now(self, playing: Bools) -> Situations:
+        if self._batched is not None:
+            return self._of_the_batch()
         if (native := self._native) is None:
             return self.gathered([self.read(playing)])
         later = native.lookahead_payoffs() if self.lookahead else None
@@ -135,6 +144,24 @@ class Source:
             replies = checked_replies(replies, self.side)
         return Decisions(self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps)
 
+    def _batched_situation(self) -> tuple[Floats, Floats | None]:
+        found = self._batched.situation()
+        return checked_situation(found.payoffs, found.opponent_policy, (self._batched.num_envs,))
+
+    def _of_the_batch(self) -> Situations:
+        (payoffs, mu), side, slots = self._batched_situation(), self.side, self._batched.num_envs
+        if payoffs.shape[-2:] != side.payoffs.shape or (mu is not None and mu.shape[1:] != side.mu_shape):
+            raise ValueError(
+                "in a vector environment, payoffs and μ must keep "
+                f"the shapes {side.payoffs.shape} and {side.mu_shape}"
+            )
+        shape = slots, *side.payoffs.shape
+        later = checked_lookahead(self._batched.lookahead_payoffs(), shape) if self.lookahead else None
+        unknown = np.full((slots, *side.mu_shape), np.nan)
+        return Situations(
+            np.broadcast_to(payoffs, shape).copy(), unknown if mu is None else mu, later, mu is None
+        )
+
     def _from_each(self, name: str, playing: Bools | None = None) -> Sequence[Any]:
         """An environment that is not `playing` has no coming step, so its last answer stands."""
         if self._in_this_process is None:
@@ -181,6 +208,12 @@ def of_the_round(info: dict[str, Any], key: str) -> Any:
     values = info[key].copy() if key in info else np.zeros_like(final[key])
     values[final[f"_{key}"]] = final[key][final[f"_{key}"]]
     return values
+
+
+def require_same_actions(info: dict[str, Any], actions: Ints, played: Bools) -> None:
+    made = of_the_round(info, "action")
+    if made is not None and (differs := (made != actions) & played).any():
+        raise changed(actions[differs][0], made[differs][0])
 
 
 def autoreset_mode(env: Any) -> Any:

@@ -8,6 +8,7 @@ import pettingzoo
 from regret_envs import _lazy
 from regret_envs.certificate.confidence import checked_confidence, checked_context
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
+from regret_envs.envs.parallel_vector import ParallelVectorEnv
 from regret_envs.wrappers.seat import Options
 
 _FLAVOURS = {
@@ -19,7 +20,7 @@ _FLAVOURS = {
 
 
 class CertificateWrapper:
-    """Certifies every step of a Gymnasium, vector, parallel or AEC environment, and is of the same kind.
+    """Certifies every step of a Gymnasium or PettingZoo environment, and is of the same kind.
 
     Call `declare` before a step to give the policy and the belief. The step's `info` then holds:
 
@@ -36,7 +37,8 @@ class CertificateWrapper:
 
     Args:
         env: one of ours, or any that has `situation(agent=None)`, under any other wrappers.
-        lookahead: also certify what each round costs over the rest of the episode.
+        lookahead: also certify what each round costs over the rest of the episode. An environment of your
+            own needs `lookahead_payoffs()`, which in PettingZoo takes the agent.
         reference: the rule from which the bound's terms are measured.
         confidence: 1 − δ for a bound from the public history alone; see `ConfidenceBound`.
         context: what that bound lets the opponent depend on.
@@ -55,6 +57,8 @@ class CertificateWrapper:
             return object.__new__(cls)
         for kind, flavour in _FLAVOURS.items():
             if isinstance(env, kind):
+                if isinstance(env.unwrapped, ParallelVectorEnv):
+                    flavour = "parallel_vector:ParallelVectorCertificateWrapper"
                 return object.__new__(_lazy.load(f"{__package__}.{flavour}"))
         raise ValueError(
             f"CertificateWrapper takes a Gymnasium or PettingZoo environment, not {type(env).__name__}; "

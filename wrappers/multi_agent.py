@@ -10,27 +10,32 @@ from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, started
 from regret_envs.envs.single import NO_LOOKAHEAD
-from regret_envs.errors import unknown
 from regret_envs.games.sides import Side
+from regret_envs.wrappers.avoidable import NO_POOL
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.rewards import pays_directly, warns_of
 from regret_envs.wrappers.seat import (
+    NO_LOOKAHEAD_BETWEEN_LEARNERS,
     NO_SITUATION,
     NOTHING,
     SEVERAL_ROUNDS,
+    Later,
     Move,
     Seat,
     changed,
+    checked_lookahead,
     declaration,
     foreign_situation,
     require_actions_from_zero,
+    require_agent,
 )
 
 Infos = dict[Any, dict[str, Any]]
 
 
-# One agent's part in a round: its seat and side, μ if the environment knows it, its move, and its plan.
-_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None]
+# One agent's part in a round: its seat and side, μ if the environment knows it, its move, its plan,
+# and its table for lookahead.
+_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None, Later]
 
 
 class _Table(CertificateWrapper):
@@ -39,14 +44,23 @@ class _Table(CertificateWrapper):
     env: Any
 
     def _seat_players(self, env: Any, turn_based: bool) -> None:
-        if self._options.prefixes:
-            raise ValueError(f"{NO_LOOKAHEAD}; in PettingZoo the other player is not one")
         source = env if hasattr(env, "situation") else env.unwrapped
         if not hasattr(source, "situation"):
             raise ValueError(NO_SITUATION)
         self._situation = source.situation
+        self._lookahead_payoffs = (
+            getattr(source, "lookahead_payoffs", None) if self._options.lookahead else None
+        )
         ours = getattr(self._situation, "__func__", None) is MultiAgentGame.situation
         game = self._situation.__self__ if ours else None
+        if self._options.avoidable or (self._options.lookahead and self._lookahead_payoffs is None):
+            raise ValueError(
+                NO_LOOKAHEAD_BETWEEN_LEARNERS
+                if game
+                else NO_POOL
+                if self._options.avoidable
+                else NO_LOOKAHEAD
+            )
         if game and game.game.sequential and game.turn_based and not turn_based:
             raise ValueError(
                 "aec_to_parallel hides the offer or first move from the responder: "
@@ -61,10 +75,8 @@ class _Table(CertificateWrapper):
         self._actions_of = {agent: f"the action of {agent}" for agent in env.possible_agents}
 
     def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
-        if agent is None:
-            raise ValueError(f"declare needs agent=, one of {', '.join(map(str, self._seats))}")
         if agent not in self._seats:
-            raise unknown("agent", agent, map(str, self._seats))
+            require_agent(agent, self._seats)
         self._seats[agent].declared = declaration(
             self._game.sides[agent] if self._game else self._described(agent)[0], policy, belief, acceptance
         )
@@ -79,7 +91,12 @@ class _Table(CertificateWrapper):
         if self._game is None:
             seat.require_fit(side)
         move, plan = seat.move(side, action, seen, self._actions_of[agent]), seat.declared[2]
-        return seat, side, mu, move, side.plan_of(move[1], move[0]) if plan is None else plan
+        later: Later = ()
+        if self._lookahead_payoffs is not None:
+            later = [
+                ("lookahead_", checked_lookahead(self._lookahead_payoffs(agent), side.payoffs.shape), None)
+            ]
+        return seat, side, mu, move, side.plan_of(move[1], move[0]) if plan is None else plan, later
 
     def _clock(self) -> tuple[Episode | None, int]:
         episode = self._game.episode if self._game else None
@@ -100,12 +117,12 @@ class _Table(CertificateWrapper):
         if not turns or (episode and episode.round == round):  # an inner wrapper kept the moves back
             return results
         actions, plans, undeclared = [], [], 0
-        for _, _, _, (action, policy, _), plan in turns.values():
+        for _, _, _, (action, policy, _), plan, _ in turns.values():
             actions.append(action)
             plans.append(plan)
             undeclared += policy is None
         is_over = episode is not None and episode.over
-        for place, (agent, (seat, side, mu, move, plan)) in enumerate(turns.items()):
+        for place, (agent, (seat, side, mu, move, plan, later)) in enumerate(turns.items()):
             info = results[agent] = infos[agent] if self._is_bare else dict(infos.get(agent, ()))
             if info.get("action", move[0]) != move[0]:
                 raise changed(move[0], info["action"])
@@ -117,7 +134,7 @@ class _Table(CertificateWrapper):
                 if mu is None and self._game is None and side.mu_rows == 1:
                     mu = one_hot(actions[1 - place], side.other_actions)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
-            seat.certify(info, side, mu, move, reply, exact)
+            seat.certify(info, side, mu, move, reply, exact, later)
             if self._checks_rewards:
                 self._checks_rewards = not warns_of(rewards.get(agent), side.payoffs, move[0], reply)
             if is_over or ended[agent]:
@@ -202,7 +219,7 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
         if not env.agents or self._is_over(agent := env.agent_selection):
             env.step(action)
             return
-        first = next((move[0] for *_, move, _ in self._turns.values()), None)
+        first = next((move[0] for _, _, _, move, _, _ in self._turns.values()), None)
         turn = self._turn(agent, action, first)
         if not self._turns:
             self._opened = self._clock()

@@ -3,21 +3,27 @@
 This runs on every step, where each call and each named tuple costs a tenth of the environment's own time.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regret_envs._checks import Floats, sound_pair
+from regret_envs._checks import Floats, payoff_table, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import Witness, witness
 from regret_envs.certificate.fields import STEP_NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.certificate.stand_ins import completed, needs_reply
 from regret_envs.envs.rules import checked_action
+from regret_envs.envs.single import NO_LOOKAHEAD
+from regret_envs.errors import unknown
 from regret_envs.games.sides import Side, bare_side
 
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
+NO_LOOKAHEAD_BETWEEN_LEARNERS = (
+    "lookahead needs a finite-state opponent, and here the other seats are played from outside: "
+    "use regret_envs.exploitability, or play one seat against regret_envs.tabulate(policy, game)"
+)
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
@@ -69,6 +75,23 @@ def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
 def require_actions_from_zero(space: Any) -> None:
     if getattr(space, "start", 0) != 0:
         raise ValueError(f"actions number the rows of the payoffs, so they must start at 0, unlike {space}")
+
+
+def require_agent(agent: Any, agents: Collection[Any]) -> None:
+    if agent is None:
+        raise ValueError(f"declare needs agent=, one of {', '.join(map(str, agents))}")
+    if agent not in agents:
+        raise unknown("agent", agent, map(str, agents))
+
+
+def checked_lookahead(table: Any, shape: tuple[int, ...]) -> Floats:
+    """What someone else's `lookahead_payoffs` gave."""
+    if table is None:
+        raise ValueError(NO_LOOKAHEAD)
+    checked = payoff_table(table, "lookahead_payoffs")
+    if checked.shape != shape:
+        raise ValueError(f"lookahead_payoffs must have shape {shape}, not {checked.shape}")
+    return checked
 
 
 def impossible(action: int, where: str = "") -> ValueError:

@@ -6,7 +6,7 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from regret_envs._checks import Floats, payoff_table
+from regret_envs._checks import Floats
 from regret_envs.envs.match import others_of
 from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.rules import running
@@ -23,6 +23,7 @@ from regret_envs.wrappers.seat import (
     Move,
     Seat,
     changed,
+    checked_lookahead,
     checked_reply,
     declaration,
     foreign_situation,
@@ -87,7 +88,9 @@ class SingleCertificateWrapper(
         plans = self._plans() if self._rivals else []
         if self._lookahead_payoffs is not None:
             table = self._lookahead_payoffs()
-            later.append(("lookahead_", table if game else _checked_lookahead(table, side), None))
+            later.append(
+                ("lookahead_", table if game else checked_lookahead(table, side.payoffs.shape), None)
+            )
         episode = game and game.episode
         round = episode.round if episode else 0
         if self._knowledge is not None and mu is not None:
@@ -158,12 +161,3 @@ def _tracker(game: GameEnv | None) -> KnowledgeTracker:
     if game is None or game.machine is None:
         raise ValueError(NO_POOL)
     return KnowledgeTracker(game.side, game.machine.strategy, game.rules)
-
-
-def _checked_lookahead(table: Any, side: Side) -> Floats:
-    if table is None:
-        raise ValueError(NO_LOOKAHEAD)
-    checked = payoff_table(table, "lookahead_payoffs")
-    if checked.shape != side.payoffs.shape:
-        raise ValueError(f"lookahead_payoffs must have shape {side.payoffs.shape}, not {checked.shape}")
-    return checked

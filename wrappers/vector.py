@@ -7,12 +7,13 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.envs.vector import VectorGameEnv, action_array
+from regret_envs.envs.episodes import action_array
+from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.wrappers.avoidable import KnowledgeTracker
-from regret_envs.wrappers.batch import Source, autoreset_mode, of_the_round
+from regret_envs.wrappers.batch import Source, autoreset_mode, of_the_round, require_same_actions
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.seat import NO_SITUATION, SEVERAL_ROUNDS, changed, require_actions_from_zero
+from regret_envs.wrappers.seat import NO_SITUATION, SEVERAL_ROUNDS, require_actions_from_zero
 from regret_envs.wrappers.seat_batch import SeatBatch, checked_replies
 
 
@@ -95,10 +96,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         return self._batch
 
     def _check_inner_wrappers(self, info: dict[str, Any], moves: Ints, played: Bools, ended: Bools) -> None:
-        made, round = of_the_round(info, "action"), of_the_round(info, "round")
-        if made is not None and (differs := (made != moves) & played).any():
-            raise changed(moves[differs][0], made[differs][0])
-        if self._source.is_ours and round is not None:
+        require_same_actions(info, moves, played)
+        if self._source.is_ours and (round := of_the_round(info, "round")) is not None:
             if ((self._last_round >= 0) & (round > self._last_round + 1) & played).any():
                 raise ValueError(SEVERAL_ROUNDS)
             self._last_round = np.where(played & ~ended, round, -1)

@@ -43,6 +43,7 @@ class Checkpoint(NetworkPolicy):
         normalize: the file that `VecNormalize.save` wrote; false if only rewards were normalised.
         belief: "counts" if it was trained under `CountBelief`.
         train_on: whom it was trained against. Without this, a checkpoint from elsewhere counts as informed.
+        clock: false if it was trained with `clock=False`.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Checkpoint(NetworkPolicy):
         normalize: bool | str | None = None,
         belief: Literal["none", "counts"] | None = None,
         train_on: list[str] | None = None,
+        clock: bool = True,
     ) -> None:
         # The bytes are kept, so that a worker with no shared disk can load them.
         self._archive = Path(
@@ -78,7 +80,7 @@ class Checkpoint(NetworkPolicy):
             )
         notes = data.get(_NOTES, {})
         counts = notes.get("counts", False) if belief is None else belief == "counts"
-        super().__init__(_memory(setting, data, counts), counts)
+        super().__init__(_memory(setting, data, counts, clock), counts, "recurrent" in family, clock)
         trained_on = (
             fitting_pool(setting, train_on) if train_on else Strategy(*notes["trained_on"]) if notes else None
         )
@@ -105,16 +107,17 @@ def _algorithm(family: str, data: dict[str, Any]) -> str:
     return "stable_baselines3:PPO" if "clip_range" in data else "stable_baselines3:A2C"
 
 
-def _memory(setting: Setting, data: dict[str, Any], counts: bool) -> int:
+def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool) -> int:
     """How many past rounds the network sees, from the size of its input."""
     side, shape = setting.side, data["observation_space"].get("_shape", ())
-    fixed = Rules(setting.game, memory=0).observation_size(setting.seat) + (
+    fixed = Rules(setting.game, memory=0, clock=clock).observation_size(setting.seat) + (
         Counts(side).size if counts else 0
     )
     memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions) if len(shape) == 1 else (0, 1)
     if spare or memory < 0 or str(data["action_space"].get("n")) != str(side.actions):
         raise DoesNotFit(
             f"it sees shape {tuple(shape)} and has {data['action_space'].get('n')} actions, "
-            "which no memory= gives here (add belief=counts if it was trained under CountBelief)"
+            "which no memory= gives here (add belief=counts if it was trained under CountBelief, "
+            "or clock=false if it was trained with a hidden clock)"
         )
     return int(memory)

@@ -1,5 +1,6 @@
 """A frozen network as a policy."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -17,7 +18,7 @@ from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
 
 
 @dataclass
-class _Senses:
+class _Inputs:
     """What the network has been shown in one episode."""
 
     window: Window
@@ -41,24 +42,25 @@ class NetworkPolicy(Stateless):
     _network: Any
     _normaliser: Any = None
 
-    def __init__(self, memory: int, counts: bool) -> None:
-        self._memory, self._counts = memory, counts
-        self._senses = Running(self._new_senses, self._record)
+    def __init__(self, memory: int, counts: bool, recurrent: bool, clock: bool = True) -> None:
+        self._memory, self._counts, self._clock = memory, counts, clock
+        self.rounds_remembered = math.inf if counts or recurrent else memory
+        self._inputs = Running(self._new_inputs, self._record)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        senses = [self._senses(view) for view in views]
-        while behind := list({id(each): each for each in senses if each.unread}.values()):
+        inputs = [self._inputs(view) for view in views]
+        while behind := list({id(each): each for each in inputs if each.unread}.values()):
             _, hidden = self._forward(behind, [each.unread.pop(0) for each in behind])
             for slot, each in enumerate(behind):
                 each.hidden = tuple(part[:, slot : slot + 1] for part in hidden)
-        seen = [each.observation(view.offer) for each, view in zip(senses, views, strict=True)]
-        policies, _ = self._forward(senses, seen)
+        seen = [each.observation(view.offer) for each, view in zip(inputs, views, strict=True)]
+        policies, _ = self._forward(inputs, seen)
         return [
             Decision(policy, None if each.counts is None else each.counts.belief()[0])
-            for policy, each in zip(policies, senses, strict=True)
+            for policy, each in zip(policies, inputs, strict=True)
         ]
 
-    def _forward(self, senses: list[_Senses], seen: list[Any]) -> tuple[Floats, Any]:
+    def _forward(self, inputs: list[_Inputs], seen: list[Any]) -> tuple[Floats, Any]:
         observations = np.stack(seen)
         if self._normaliser is not None:
             observations = self._normaliser.normalize_obs(observations)
@@ -66,20 +68,20 @@ class NetworkPolicy(Stateless):
             return probabilities(self._network, observations)
         blank = (torch.zeros(self._network.lstm_hidden_state_shape, device=self._network.device),) * 2
         states = tuple(
-            torch.cat(part, dim=1) for part in zip(*(each.hidden or blank for each in senses), strict=True)
+            torch.cat(part, dim=1) for part in zip(*(each.hidden or blank for each in inputs), strict=True)
         )
-        return probabilities(self._network, observations, states=states, starts=np.zeros(len(senses)))
+        return probabilities(self._network, observations, states=states, starts=np.zeros(len(inputs)))
 
-    def _new_senses(self, view: View) -> _Senses:
+    def _new_inputs(self, view: View) -> _Inputs:
         side = view.game.side(view.seat)
-        window = Window(Rules(view.game, view.rounds, self._memory), view.seat)
-        return _Senses(window, Counts(side) if self._counts else None, side)
+        window = Window(Rules(view.game, view.rounds, self._memory, clock=self._clock), view.seat)
+        return _Inputs(window, Counts(side) if self._counts else None, side)
 
-    def _record(self, senses: _Senses, own: int, other: int) -> _Senses:
+    def _record(self, inputs: _Inputs, own: int, other: int) -> _Inputs:
         if is_recurrent(self._network):
-            senses.unread.append(senses.observation(senses.side.seen([other])))
-        senses.window.record(own, other)
-        if senses.counts is not None:
-            senses.counts.record(own, other)
-        senses.round += 1
-        return senses
+            inputs.unread.append(inputs.observation(inputs.side.seen([other])))
+        inputs.window.record(own, other)
+        if inputs.counts is not None:
+            inputs.counts.record(own, other)
+        inputs.round += 1
+        return inputs

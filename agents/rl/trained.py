@@ -97,7 +97,9 @@ class Trained(NetworkPolicy):
         learning_rate: float | None = None,
     ) -> None:
         _lazy.load(_RECIPES[name].algorithm)
-        super().__init__(whole(memory, "memory", 0, limits.MEMORY), belief == "counts")
+        super().__init__(
+            whole(memory, "memory", 0, limits.MEMORY), belief == "counts", name == "recurrent-ppo"
+        )
         if self._counts:
             Counts(setting.side)  # refuses a seat with nothing to predict
         steps = _RECIPES[name].steps if steps is None else whole(steps, "steps", 1, 10**10)

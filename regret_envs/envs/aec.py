@@ -5,7 +5,7 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from regret_envs.envs.multi_agent import MultiAgentGame
-from regret_envs.envs.rules import Observation, checked_action, running, started
+from regret_envs.envs.rules import Observation, checked_action, running
 
 
 class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
@@ -23,11 +23,12 @@ class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
         self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
 
     def observe(self, agent: str) -> Observation:
-        episode, seat = started(self.episode), self.sides[agent].seat
-        return self._windows[seat].observe(episode.round, self._match.seen(seat))
+        return self._observe(self.sides[agent].seat)
 
     def step(self, action: Any) -> None:
-        if self.agents and self.terminations[self.agent_selection]:
+        if self.agents and (
+            self.terminations[self.agent_selection] or self.truncations[self.agent_selection]
+        ):
             self._was_dead_step(action)
             return
         episode, agent, moves = running(self.episode), self.agent_selection, self._match.moves
@@ -38,5 +39,6 @@ class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
             self._clear_rewards()
         else:
             self.rewards, self.infos = self._end_round()
-            self.terminations = dict.fromkeys(self.agents, episode.over)
+            self.terminations = dict.fromkeys(self.agents, episode.terminated)
+            self.truncations = dict.fromkeys(self.agents, episode.truncated)
         self._accumulate_rewards()

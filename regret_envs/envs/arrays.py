@@ -1,19 +1,25 @@
-"""The rules of `rules.py` against a strategy, as compiled loops over many episodes.
-
-A step is several short passes over the slots, most of which the compiler can vectorise.
-"""
+"""One seat against a strategy, as compiled loops over many episodes."""
 
 from typing import Any, NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, widen
-from regret_envs.envs.draws import STOP, episode_key, seat_seed, thresholds, uniform
+from regret_envs.envs.draws import seat_seed, thresholds, uniform
+from regret_envs.envs.slots import (
+    KEY,
+    ROUND,
+    Observations,
+    Recent,
+    Terms,
+    begin,
+    end_round,
+    observe,
+    remember,
+)
 from regret_envs.games import Strategy
 
-Observations = NDArray[np.float32]
+# Two more rows of counters: the opponent's state, and the move that a second mover sees.
+STATE, OFFER = ROUND + 1, ROUND + 2
 
 
 class Machine(NamedTuple):
@@ -24,27 +30,10 @@ class Machine(NamedTuple):
     starts: Ints
 
 
-class Terms(NamedTuple):
-    """The scalars of `Rules`, for one seat."""
-
+class Seat(NamedTuple):
     place: int  # 0 if it moves before the machine, else 1
-    seat_feature: float
-    rounds: int
-    continuation: float
+    feature: float
     sees_move: bool
-
-
-class Slots(NamedTuple):
-    """The state of n environments."""
-
-    seed: Ints
-    episode: Ints
-    key: Ints
-    round: Ints
-    state: Ints  # the opponent's
-    offer: Ints  # the move that a second mover sees
-    over: Bools
-    recent: NDArray[np.int32]  # (memory, own action or the other's, n): the latest round first; -1 for none
 
 
 def machine(strategy: Strategy) -> Machine:
@@ -75,89 +64,40 @@ def move(player: Machine, state: int, seen: int, draw: float) -> int:
 
 
 @inlined
-def is_last(key: int, round: int, rounds: int, continuation: float) -> bool:
-    return round + 1 == rounds or (continuation < 1.0 and uniform(key, round, STOP) >= continuation)
-
-
-@inlined
-def _begin(slots: Slots, chosen: Bools, opponent: Machine, terms: Terms) -> None:
+def _begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools, opponent: Machine, seat: Seat) -> None:
+    begin(counters, over, recent, chosen)
     for i in range(len(chosen)):
         if chosen[i]:
-            slots.episode[i] += 1
-            key = slots.key[i] = episode_key(slots.seed[i], slots.episode[i])
-            slots.round[i], slots.over[i] = 0, False
-            slots.state[i] = first_state(opponent, key, 1 - terms.place)
-    recent, count = pointer(slots.recent), len(chosen)
-    for row in range(2 * len(slots.recent)):
-        for i in range(count):
-            recent[row * count + i] = -1 if chosen[i] else recent[row * count + i]
+            counters[STATE, i] = first_state(opponent, counters[KEY, i], 1 - seat.place)
 
 
 @inlined
-def _write_observations(
-    slots: Slots, terms: Terms, sizes: tuple[int, int, int, int], out: Observations
+def _observe(
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
+    terms: Terms,
+    opponent: Machine,
+    seat: Seat,
+    out: Observations,
 ) -> None:
-    """In the layout of `Window`."""
-    actions, replies, memory, width = sizes
-    count, end = len(out), memory * (actions + replies)
-    recent, round, seen = pointer(slots.recent), pointer(slots.round), pointer(out)
-    for i in range(count):
-        for age in range(memory):
-            own, other = recent[2 * age * count + i], recent[(2 * age + 1) * count + i]
-            for a in range(actions):
-                seen[i * width + age * (actions + replies) + a] = own == a
-            for y in range(replies):
-                seen[i * width + age * (actions + replies) + actions + y] = other == y
-        _write_clock(terms, round[i], seen, i * width + end)
-
-
-@inlined
-def _write_sparse_observations(
-    slots: Slots, terms: Terms, sizes: tuple[int, int, int, int], out: Observations
-) -> None:
-    """The same, for observations that are mostly zeros."""
-    actions, replies, memory, width = sizes
-    count, recent, seen = len(out), pointer(slots.recent), pointer(out)
-    for at in range(out.size):
-        seen[at] = 0.0
-    for i in range(count):
-        for age in range(memory):
-            own, other = recent[2 * age * count + i], recent[(2 * age + 1) * count + i]
-            if own >= 0:
-                at = i * width + age * (actions + replies)
-                seen[at + own] = seen[at + actions + other] = 1.0
-        _write_clock(terms, slots.round[i], seen, i * width + memory * (actions + replies))
-
-
-@inlined
-def _write_clock(terms: Terms, round: int, seen: Pointer, at: int) -> None:
-    seen[at], seen[at + 1], seen[at + 2] = terms.seat_feature, round / terms.rounds, round == terms.rounds - 1
-
-
-@inlined
-def _observe(slots: Slots, opponent: Machine, terms: Terms, out: Observations) -> None:
     _, replies, actions = opponent.transitions.shape
-    sizes = actions, replies, len(slots.recent), out.shape[1]
-    if sizes == (2, 2, 1, 7):  # the same code, which the compiler unrolls for the commonest sizes
-        _write_observations(slots, terms, (2, 2, 1, 7), out)
-    else:
-        _write_sparse_observations(slots, terms, sizes, out)
-    for i in range(len(out) if terms.sees_move else 0):
-        slots.offer[i] = move(opponent, slots.state[i], 0, uniform(slots.key[i], slots.round[i], 0))
-        for offer in range(replies):
-            out[i, offer - replies] = offer == slots.offer[i] and not slots.over[i]
+    observe(recent, counters[ROUND], terms, seat.feature, actions, replies, out)
+    for i in range(len(out) if seat.sees_move else 0):
+        offer = move(opponent, counters[STATE, i], 0, uniform(counters[KEY, i], counters[ROUND, i], 0))
+        counters[OFFER, i], out[i, offer - replies] = offer, not over[i]
 
 
 @inlined
 def _reply(
-    slots: Slots, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], outputs: Any
+    counters: Ints, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], outputs: Any
 ) -> None:
     """The opponent's moves, and what follows from them. `rewards` comes in holding the draws."""
     actions, replies, rows = sizes
     own, other, rewards = outputs
     sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
-    state, offer = pointer(slots.state), pointer(slots.offer)
-    for i in range(len(slots.state)):
+    state, offer = pointer(counters[STATE]), pointer(counters[OFFER])
+    for i in range(counters.shape[1]):
         now, action = state[i], own[i]
         reply = _pick(sums, rows, replies, now, action, rewards[i]) if rows else offer[i]
         other[i], rewards[i] = reply, pays[action * replies + reply]
@@ -165,17 +105,29 @@ def _reply(
 
 
 @compiled
-def reset_slots(slots: Slots, opponent: Machine, terms: Terms, chosen: Bools, out: Observations) -> None:
+def reset_slots(
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
+    terms: Terms,
+    opponent: Machine,
+    seat: Seat,
+    chosen: Bools,
+    out: Observations,
+) -> None:
     """Start the next episode in the chosen slots, and observe all of them."""
-    _begin(slots, chosen, opponent, terms)
-    _observe(slots, opponent, terms, out)
+    _begin(counters, over, recent, chosen, opponent, seat)
+    _observe(counters, over, recent, terms, opponent, seat, out)
 
 
 @compiled
 def step_slots(
-    slots: Slots,
-    opponent: Machine,
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
     terms: Terms,
+    opponent: Machine,
+    seat: Seat,
     payoffs: Floats,
     actions: Ints,
     out: Observations,
@@ -188,8 +140,7 @@ def step_slots(
     `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
     if an action is out of range.
     """
-    count, (place, _, rounds, continuation, sees_move) = len(actions), terms
-    key, round, over, recent = pointer(slots.key), pointer(slots.round), slots.over, pointer(slots.recent)
+    count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0
     widen()
@@ -200,31 +151,21 @@ def step_slots(
         return False
 
     for i in range(count):
-        paid[i] = uniform(key[i], round[i], 1 - place)
-    sizes = payoffs.shape[0], payoffs.shape[1], 0 if sees_move else opponent.thresholds.shape[1]
+        paid[i] = uniform(key[i], round[i], 1 - seat.place)
+    sizes = payoffs.shape[0], payoffs.shape[1], 0 if seat.sees_move else opponent.thresholds.shape[1]
     if sizes == (2, 2, 1):
-        _reply(slots, opponent, payoffs, (2, 2, 1), (own, other, paid))
+        _reply(counters, opponent, payoffs, (2, 2, 1), (own, other, paid))
     else:
-        _reply(slots, opponent, payoffs, sizes, (own, other, paid))
-    for i in range(count):
-        number[i], round[i] = round[i], round[i] + 1
-    for i in range(count):
-        over[i] = is_last(key[i], number[i], rounds, continuation)
-    for at in range(slots.recent.size - 1, 2 * count - 1, -1):
-        recent[at] = recent[at - 2 * count]
-    latest = pointer(moves[1:])
-    for at in range(min(2 * count, slots.recent.size)):
-        recent[at] = latest[at]
+        _reply(counters, opponent, payoffs, sizes, (own, other, paid))
+    end_round(counters, over, terms, number)
+    remember(recent, own, other)
 
     if resetting:
         for i in range(count):
-            number[i], other[i], paid[i] = (
-                number[i] * played[i],
-                other[i] * played[i],
-                paid[i] if played[i] else 0.0,
-            )
-        _begin(slots, ~played, opponent, terms)
-    _observe(slots, opponent, terms, out)
+            number[i], other[i] = number[i] * played[i], other[i] * played[i]
+            paid[i] = paid[i] if played[i] else 0.0
+        _begin(counters, over, recent, ~played, opponent, seat)
+    _observe(counters, over, recent, terms, opponent, seat, out)
     return True
 
 

@@ -8,7 +8,16 @@ from gymnasium.spaces import Discrete
 from regret_envs.envs.draws import Seeding
 from regret_envs.envs.match import Match
 from regret_envs.envs.rendering import RENDER_METADATA, board
-from regret_envs.envs.rules import Episode, Rules, Situation, Window, running
+from regret_envs.envs.rules import (
+    Episode,
+    Observation,
+    Rules,
+    Situation,
+    Window,
+    running,
+    started,
+    state_space,
+)
 from regret_envs.errors import unknown
 from regret_envs.games import Game
 
@@ -42,6 +51,7 @@ class MultiAgentGame:
             agent: self.rules.observation_space(seat, self.turn_based)
             for seat, agent in enumerate(self.sides)
         }
+        self.state_space = state_space(self.observation_spaces.values())
         self._windows = [Window(self.rules, seat, self.turn_based) for seat in range(len(self.sides))]
         self._match = Match(kind.sides, self._windows, board(self.rules, kind.sides, render_mode))
         self._rewards = [side.payoffs.tolist() for side in kind.sides]
@@ -61,11 +71,18 @@ class MultiAgentGame:
             raise unknown("agent", agent, self.sides)
         return Situation(self.sides[agent].payoffs.copy())
 
+    def state(self) -> Observation:
+        """Every agent's observation, end to end, as a centralised critic takes it."""
+        return np.concatenate([self._observe(seat) for seat in range(len(self.sides))])
+
     def render(self) -> Any:
         return self._match.board and self._match.board.render()
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def _observe(self, seat: int) -> Observation:
+        return self._windows[seat].observe(started(self.episode).round, self._match.seen(seat))
 
     def _begin(self, seed: int | None) -> None:
         self.episode = Episode(self.rules, *self._seeding.next(seed))

@@ -11,6 +11,11 @@ from regret_envs.envs.rules import Observation, checked_action, running
 MAPPINGS = (dict, Mapping)  # dict first, because the abstract class is slow to test
 
 
+def require_every_action(actions: Any, agents: dict[str, Any]) -> None:
+    if not isinstance(actions, MAPPINGS) or actions.keys() != agents.keys():
+        raise ValueError(f"step needs a dict with an action for each of {list(agents)}, not {actions!r:.80}")
+
+
 class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
     """All players move at once. The second mover of a two-step game commits to its answers beforehand."""
 
@@ -25,22 +30,23 @@ class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         episode, sides = running(self.episode), self.sides
-        if not isinstance(actions, MAPPINGS) or actions.keys() != sides.keys():
-            raise ValueError(
-                f"step needs a dict with an action for each of {self.possible_agents}, not {actions!r:.80}"
-            )
+        require_every_action(actions, sides)
         moves: list[int] = []
         chosen = {}
         for agent, side in sides.items():
             if type(action := actions[agent]) is not int or not 0 <= action < side.actions:
                 action = checked_action(action, side.actions, self._actions_of[agent])
-            moves.append(side.move_of(action, moves))
+            moves.append(int(side.move_of(action, moves)))
             chosen[agent] = action
         self._match.moves = moves
         rewards, infos = self._end_round()
         observations, ended, cut_short = {}, {}, {}
         for seat, agent in enumerate(sides):
-            infos[agent]["action"], ended[agent], cut_short[agent] = chosen[agent], episode.over, False
+            infos[agent]["action"], ended[agent], cut_short[agent] = (
+                chosen[agent],
+                episode.terminated,
+                episode.truncated,
+            )
             observations[agent] = self._windows[seat].observe(episode.round)
         if episode.over:
             self.agents = []

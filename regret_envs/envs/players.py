@@ -52,7 +52,11 @@ class Turn(NamedTuple):
 
 
 class PolicyPlayer:
-    """Asks its agent once a round. With `whole`, it asks about every move that the seat might see."""
+    """Asks its agent once a round. With `whole`, it asks about every move that the seat might see.
+
+    Attributes:
+        peers: the same policy's players in this seat of other environments. It asks for all at once.
+    """
 
     def __init__(
         self,
@@ -66,9 +70,12 @@ class PolicyPlayer:
         self._whole = whole
         self.choices: list[Choice] = []  # for `views`, once the agent has been asked
         self._speeches: list[Mapping[str, Any]] = []
+        self.peers: list[PolicyPlayer] = []
+        self._episode: Episode | None = None
 
     def begin(self, episode: Episode) -> None:
         self.agent.reset()
+        self._episode = episode
         self._viewpoint = Viewpoint(episode, self._side.seat, self._pool, self._talk)
         self.choices, self._speeches = [], []
 
@@ -110,8 +117,13 @@ class PolicyPlayer:
         return with_usage_of(failed, self._speeches)
 
     def _decided(self, seen: int | None) -> list[Choice]:
-        self.choices = self.choices or decide(self.agent, self.views(seen))
+        if not self.choices:
+            waiting = [self, *(peer for peer in self.peers if peer is not self and peer._is_waiting())]
+            ask_together(waiting, [player.views(seen) for player in waiting])
         return self.choices
+
+    def _is_waiting(self) -> bool:
+        return not self.choices and self._episode is not None and not self._episode.over
 
     def _record(self, choice: Choice, choices: Sequence[Choice]) -> Mapping[str, Any]:
         """The chosen decision's info, charged with the talk and with the moves that were only asked about."""
@@ -124,6 +136,13 @@ class PolicyPlayer:
         if self._speeches:
             info["talk"] = [exchange for each in self._speeches for exchange in each.get("exchanges", ())]
         return info
+
+
+def ask_together(players: Sequence[PolicyPlayer], views: Sequence[Sequence[View]]) -> None:
+    """Give each player the choices for its views, from one call to the policy that they share."""
+    choices = iter(decide(players[0].agent, [view for own in views for view in own]))
+    for player, own in zip(players, views, strict=True):
+        player.choices = [next(choices) for _ in own]
 
 
 def seated(agent: Agent, side: Side) -> PolicyPlayer:

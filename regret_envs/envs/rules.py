@@ -2,6 +2,8 @@
 
 import operator
 import reprlib
+from collections.abc import Iterable
+from copy import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,6 +29,7 @@ _ARGUMENTS = (
     "continuation",
     "swap",
     "sequential",
+    "clock",
     "render_mode",
 )
 _BLOCK = 256  # rounds drawn at a time
@@ -53,6 +56,7 @@ class Rules:
         memory: how many past rounds an observation shows.
         continuation: the chance that play goes on after each round.
         swap, sequential, parameters: as in a game's spec, such as `pie` or `players`.
+        clock: whether observations show the round. If not, reaching the cap is a truncation.
     """
 
     def __init__(
@@ -63,19 +67,25 @@ class Rules:
         continuation: float = 1.0,
         swap: str | None = None,
         sequential: bool = False,
+        clock: bool = True,
         **parameters: Any,
     ) -> None:
         self.game = varied(_with_parameters(make_game(game), parameters), swap, sequential)
         self.rounds = whole(rounds, "rounds", 1, limits.ROUNDS)
         self.memory = whole(memory, "memory", 0, limits.MEMORY)
         self.continuation = probability(continuation, "continuation")
+        if clock not in (True, False):
+            raise ValueError(f"clock must be True or False, not {clock!r:.40}")
+        self.clock = bool(clock)
 
     def setting(self, seat: int, seed: int = 0) -> Setting:
         return Setting(self.game, seat, self.rounds, seed, self.continuation)
 
     def observation_size(self, seat: int, sees_offer: bool = True) -> int:
         side = self.game.side(seat)
-        return self.memory * (side.actions + side.other_actions) + 3 + side.visible * sees_offer
+        return (
+            self.memory * (side.actions + side.other_actions) + 1 + 2 * self.clock + side.visible * sees_offer
+        )
 
     def observation_space(self, seat: int, sees_offer: bool = True) -> Any:
         return Box(0.0, 1.0, (self.observation_size(seat, sees_offer),), np.float32)
@@ -90,6 +100,11 @@ def _with_parameters(game: Game, parameters: dict[str, Any]) -> Game:
     return type(game)(**{**game._parameters, **given}) if given else game
 
 
+def state_space(observation_spaces: Iterable[Box]) -> Box:
+    """Of the seats' observations, end to end."""
+    return Box(0.0, 1.0, (sum(space.shape[0] for space in observation_spaces),), np.float32)
+
+
 def seat_feature(side: Side) -> float:
     """The seat in an observation: 0 for the first, and 1 for the last."""
     return side.seat / (side.players - 1)
@@ -100,7 +115,7 @@ class Episode:
 
     def __init__(self, rules: Rules, seed: int, number: int) -> None:
         self.rules, self.seed, self.number = rules, seed, number
-        self.round, self.over = 0, False
+        self.round, self.over, self.terminated, self.truncated = 0, False, False, False
         self._refill()
 
     def draw(self, seat: int) -> float:
@@ -112,7 +127,9 @@ class Episode:
         rules = self.rules
         stopped = self._draws[-1][self.round % _BLOCK] >= rules.continuation
         self.round += 1
-        self.over = stopped or self.round == rules.rounds
+        if stopped or self.round == rules.rounds:
+            self.over, self.terminated = True, stopped or rules.clock
+            self.truncated = not self.terminated
         if not self.round % _BLOCK:
             self._refill()
         return self.over
@@ -151,13 +168,14 @@ class Window:
     """Builds a seat's observations.
 
     The layout: for each remembered round, the latest first, its own action one-hot and then the other's;
-    the seat; the share of rounds played; a last-round flag; and, for a second mover, the first move one-hot.
+    the seat; unless the clock is hidden, the share of rounds played and a last-round flag; and, for a second
+    mover, the first move one-hot.
     """
 
     def __init__(self, rules: Rules, seat: int, sees_offer: bool = True) -> None:
         side = rules.game.side(seat)
         self._actions, self._width = side.actions, side.actions + side.other_actions
-        self._end, self._rounds = rules.memory * self._width, rules.rounds
+        self._end, self._rounds, self._clock = rules.memory * self._width, rules.rounds, rules.clock
         self._buffer = self._blank = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
         self._blank[self._end] = seat_feature(side)
         self._after: dict[Round, Observation] = {}
@@ -179,11 +197,12 @@ class Window:
 
     def observe(self, round: int, offer: int | None = None) -> Observation:
         observation, end = self._buffer.copy(), self._end
-        observation[end + 1] = round / self._rounds
-        if round == self._rounds - 1:
-            observation[end + 2] = 1.0
+        if self._clock:
+            observation[end + 1] = round / self._rounds
+            if round == self._rounds - 1:
+                observation[end + 2] = 1.0
         if offer is not None:
-            observation[end + 3 + offer] = 1.0
+            observation[end + 1 + 2 * self._clock + offer] = 1.0
         return observation
 
 
@@ -202,6 +221,19 @@ class Viewpoint:
     def record(self, own: int, other: int) -> None:
         self._window.record(own, other)
         self._log.append((own, other))
+
+    def at_the_start(self) -> "Viewpoint":
+        episode = self._episode
+        return Viewpoint(Episode(episode.rules, episode.seed, episode.number), self._seat)
+
+    def after(self, own: int, other: int) -> "Viewpoint":
+        """A copy in which one more round has been played. This one stays as it is."""
+        later = copy(self)
+        later._episode, later._window = copy(self._episode), copy(self._window)
+        later._log, later._memos = self._log.copy(), {}
+        later.record(own, other)
+        later._episode.round += 1
+        return later
 
     def view(self, offer: int | None = None) -> View:
         episode, rules = self._episode, self._episode.rules

@@ -27,7 +27,10 @@ from regret_envs.policy import Player
 from regret_envs.protocol import as_agent
 from regret_envs.specs.others import as_machine, build_others, seating
 
-NO_LOOKAHEAD = "lookahead needs a finite-state opponent, such as 'tft', whose later moves can be worked out"
+NO_LOOKAHEAD = (
+    "lookahead needs a finite-state opponent, such as 'tft' or what regret_envs.tabulate makes of a policy. "
+    "An environment of your own needs a lookahead_payoffs() method"
+)
 
 
 class Prepared(list[Player]):
@@ -83,7 +86,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         self._has_short_path = self.machine is not None and not self.side.visible and not render_mode
         self._answers = bool(sides[1 - self.place].visible) if self._has_short_path else False
         self._rewards: list[list[float]] = self.side.payoffs.tolist()
-        self._seeding = Seeding()
+        self._seeding, self.shows_first_move = Seeding(), True
         self.episode: Episode | None = None
 
     def reset(
@@ -93,7 +96,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         if seed is not None:
             super().reset(seed=int(seed))
         self.match.begin(self.episode)
-        return self._observation(), {}
+        return self.observe(self.shows_first_move), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         episode = running(self.episode)
@@ -107,9 +110,16 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             episode.advance()
             observation = self._window.observe(episode.round)
         else:
-            reply, observation = self._play(action), self._observation()
+            reply, observation = self._play(action), self.observe(self.shows_first_move)
         info = {"round": round, "action": action, "opponent_action": reply}
-        return observation, self._rewards[action][reply], episode.over, False, info
+        return observation, self._rewards[action][reply], episode.terminated, episode.truncated, info
+
+    def observe(self, with_first_move: bool) -> Observation:
+        """`with_first_move` has the first mover of a two-step game move now, if it has not yet."""
+        match = self.match
+        if with_first_move and self.side.visible and not match.episode.over:
+            match.play_until(self.place)
+        return self._window.observe(match.episode.round, match.seen(self.place))
 
     def situation(self, agent: str | None = None) -> Situation:
         """The payoffs and the opponent's true distribution for the coming step, if there is one."""
@@ -148,9 +158,3 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             del match.moves[self.place :]  # so that the step can be tried again
             raise
         return match.end_round() - action
-
-    def _observation(self) -> Observation:
-        match = self.match
-        if self.side.visible and not match.episode.over:
-            match.play_until(self.place)
-        return self._window.observe(match.episode.round, match.seen(self.place))

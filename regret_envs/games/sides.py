@@ -112,11 +112,11 @@ class Side:
     def policy_in(self, plan: Floats, seen: Any) -> Floats:
         return plan
 
-    def plan_of(self, policy: Floats | None, action: int) -> Floats | None:
+    def plan_of(self, policy: Floats | None, action: Any) -> Floats | None:
         """As much of its plan as a declared policy, or the lack of one, gives away."""
         return policy
 
-    def move_of(self, action: int, moves: Sequence[int]) -> int:
+    def move_of(self, action: Any, moves: Any) -> Any:
         """The move that an action of this seat comes to, after the `moves` made before it."""
         return action
 
@@ -242,7 +242,7 @@ class SecondMover(Side):
         policy: Floats = plan[seen] if plan.ndim == 2 else plan[np.arange(len(plan)), seen]
         return policy
 
-    def plan_of(self, policy: Floats | None, action: int) -> None:
+    def plan_of(self, policy: Floats | None, action: Any) -> None:
         """One answer says nothing of the others."""
 
     def checked_policy(
@@ -280,14 +280,14 @@ class CommittedMover(Side):
             own, other, tuple(labels), side.other_labels, 1, commitments=commitments, answers=side.actions
         )
 
-    def plan_of(self, policy: Floats | None, action: int) -> Floats:
+    def plan_of(self, policy: Floats | None, action: Any) -> Floats:
         if policy is None:
             policy = one_hot(action, self.actions)
         plan: Floats = np.tensordot(policy, self._plans, 1)
         return plan
 
-    def move_of(self, action: int, moves: Sequence[int]) -> int:
-        return int(self.commitments[action, moves[0]])
+    def move_of(self, action: Any, moves: Any) -> Any:
+        return self.commitments[action, moves[0]]
 
     @cached_property
     def _plans(self) -> Any:

@@ -91,6 +91,14 @@ class Strategy:
         return f"Strategy({self.policy.tolist()}, {self.transitions.tolist()}, {self.starts.tolist()})"
 
 
+class Tabulated(Strategy):
+    """The machine of a policy, which holds for episodes of up to `rounds` rounds."""
+
+    def __init__(self, policy: ArrayLike, transitions: ArrayLike, rounds: int) -> None:
+        super().__init__(policy, transitions)
+        self.rounds = rounds
+
+
 def pooled(members: Sequence[Strategy]) -> Strategy:
     """One machine that holds all the fitted `members` side by side, and starts in one of them."""
     if not members:

@@ -7,8 +7,9 @@ import numpy as np
 from regret_envs._checks import Ints
 from regret_envs._compiled import compiled
 from regret_envs._interrupts import check as check_for_interrupt
-from regret_envs.envs.arrays import Machine, first_state, is_last, machine, move
+from regret_envs.envs.arrays import Machine, first_state, machine, move
 from regret_envs.envs.draws import episode_key, uniform
+from regret_envs.envs.slots import is_last
 from regret_envs.games import Strategy
 from regret_envs.runs.cell import Cell
 from regret_envs.runs.rows import Rounds, chunk_rounds, moves_of

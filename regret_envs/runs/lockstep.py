@@ -10,7 +10,7 @@ import numpy as np
 from regret_envs._checks import Floats
 from regret_envs._interrupts import interruptible
 from regret_envs.envs.match import Match
-from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn
+from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn, ask_together
 from regret_envs.envs.rules import Episode
 from regret_envs.errors import AgentStopped, EpisodeFailed, one_line
 from regret_envs.games import Strategy
@@ -169,9 +169,7 @@ def _consulted(tables: list[_Table], place: int) -> list[_Table]:
     views = [player.views(table.match.seen(place)) for player, table in zip(players, tables, strict=True)]
     if len(tables) > 1 and players[0].agent.decides_from_the_view:
         try:
-            choices = iter(decide(players[0].agent, [view for own in views for view in own]))
-            for player, own in zip(players, views, strict=True):
-                player.choices = [next(choices) for _ in own]
+            ask_together(players, views)
             return tables
         except EpisodeFailed:
             pass  # ask again table by table, to find whose episode it was

@@ -14,7 +14,7 @@ from regret_envs.errors import DoesNotFit, unknown
 from regret_envs.games import Game, Strategy, catalogue
 from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, in_sequence, relabelled
 from regret_envs.games.sides import Side
-from regret_envs.games.strategy import pooled
+from regret_envs.games.strategy import Tabulated, pooled
 from regret_envs.policy import Player, Policy, Setting
 from regret_envs.specs import registry
 from regret_envs.specs.options import call, converted, plain
@@ -93,6 +93,11 @@ def _plain_game(spec: Spec) -> Game:
 def build_player(player: Any, setting: Setting) -> Player:
     """A fitted strategy, or a policy not yet prepared, from a spec, an object, or a list to pool."""
     name = "the strategy"
+    for machine in player if isinstance(player, list | tuple) else [player]:
+        if isinstance(machine, Tabulated) and machine.rounds < setting.rounds:
+            raise ValueError(
+                f"this machine was tabulated for {machine.rounds} rounds, and cannot play {setting.rounds}"
+            )
     try:
         if isinstance(player, list | tuple):
             return _pool(setting.side, list(player))

@@ -1,0 +1,127 @@
+"""What the vector environments share: the seeds of their slots, and Gymnasium's ways to reset them."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.error import ResetNeeded
+from gymnasium.vector import AutoresetMode
+
+from regret_envs import limits
+from regret_envs._checks import Bools, Ints, whole
+from regret_envs.envs.draws import checked_seed, fresh_seeds
+from regret_envs.envs.rendering import board
+from regret_envs.envs.rules import Rules
+from regret_envs.envs.slots import EPISODE, SEED, Observations, Terms, stopped_by_chance
+from regret_envs.games import Side
+
+
+class Episodes:
+    """The episode under way in each slot. Slot i plays as a single environment seeded `seed + i`.
+
+    Attributes:
+        counters: whole numbers with a column for each slot. The compiled loops name the rows.
+    """
+
+    def __init__(self, rules: Rules, count: int, mode: AutoresetMode, rows: int) -> None:
+        self.count, self.mode = whole(count, "num_envs", 1, limits.ENVIRONMENTS), mode
+        self.terms = Terms(rules.rounds, rules.continuation, rules.clock)
+        self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
+        self._seeded, self._started = np.zeros(count, np.bool_), False
+
+    def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
+        """Take the arguments of `reset`. Returns the slots that they choose."""
+        chosen = np.array((options or {}).get("reset_mask", np.ones(self.count, np.bool_)))
+        if chosen.dtype != np.bool_ or chosen.shape != (self.count,):
+            raise ValueError(f"reset_mask must be {self.count} booleans")
+        if not self._started and not chosen.all():
+            raise ResetNeeded("the first reset() must reset every environment")
+        if seed is not None:
+            self._seed(seed, chosen)
+        unseeded = chosen & ~self._seeded
+        self.counters[SEED, unseeded] = fresh_seeds(int(unseeded.sum()))
+        self._started = True
+        return chosen
+
+    def require_reset(self) -> None:
+        if not self._started:
+            raise ResetNeeded("there is no episode yet: call reset() first")
+
+    def require_running(self) -> None:
+        self.require_reset()
+        if self.mode is AutoresetMode.DISABLED and self.over.any():
+            raise ResetNeeded(f"the episode in slot {self.over.argmax()} is over: reset it with a reset_mask")
+
+    def endings(self) -> tuple[Bools, Bools]:
+        """Which episodes the last step terminated, and which it truncated."""
+        if self.terms.clock or not self.over.any():
+            return self.over.copy(), np.zeros(self.count, np.bool_)
+        stopped = stopped_by_chance(self.counters, self.terms.continuation)
+        return self.over & stopped, self.over & ~stopped
+
+    def resets_now(self) -> bool:
+        """Whether some slot must start its next episode in the step that has just ended its last."""
+        return self.mode is AutoresetMode.SAME_STEP and bool(self.over.any())
+
+    def _seed(self, seed: Any, chosen: Bools) -> None:
+        seeds = list(seed) if np.ndim(seed) else range(checked_seed(seed), checked_seed(seed) + self.count)
+        if len(seeds) != self.count:
+            raise ValueError(f"seed must be one number, or a list of {self.count}")
+        given = chosen & np.array([each is not None for each in seeds])
+        self.counters[SEED, given] = [checked_seed(seeds[slot]) for slot in np.flatnonzero(given)]
+        self.counters[EPISODE, given], self._seeded[given] = -1, True
+
+
+class Boards:
+    """A board for each slot, or none if nothing is rendered."""
+
+    def __init__(self, rules: Rules, sides: Sequence[Side], mode: str | None, count: int) -> None:
+        self.shown = [made for _ in range(count if mode else 0) if (made := board(rules, sides, mode))]
+
+    def record(self, moves: Ints, played: Bools) -> None:
+        """`moves` has a row for each side."""
+        for slot, shown in enumerate(self.shown):
+            shown.record(moves[:, slot].tolist())
+        self.clear(~played)
+
+    def clear(self, chosen: Bools) -> None:
+        for shown, is_chosen in zip(self.shown, chosen, strict=False):
+            if is_chosen:
+                shown.clear()
+
+    def render(self) -> tuple[Any, ...] | None:
+        return tuple(shown.render() for shown in self.shown) or None
+
+
+def action_array(actions: Any, count: int, name: str = "actions") -> Ints:
+    array = np.asarray(actions)
+    if array.shape != (count,) or array.dtype.kind not in "iub":
+        raise ValueError(
+            f"{name} must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"
+        )
+    return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+
+
+def round_info(moves: Ints, played: Bools) -> dict[str, Any]:
+    """`moves` has rows for the round, the action and the opponent's."""
+    return {
+        "round": moves[0],
+        "_round": played,
+        "action": moves[1],
+        "_action": played,
+        "opponent_action": moves[2],
+        "_opponent_action": played,
+    }
+
+
+def same_step_info(moves: Ints, ended: Bools, observations: Observations) -> dict[str, Any]:
+    """As `round_info`. A slot that resets at once has its round in `final_info`, beside `final_obs`."""
+    finals = np.full(len(ended), None, object)
+    for slot in np.flatnonzero(ended).tolist():
+        finals[slot] = observations[slot]
+    return round_info(moves * ~ended, ~ended) | {
+        "final_obs": finals,
+        "final_info": round_info(moves * ended, ended.copy()),
+        "_final_obs": ended.copy(),
+        "_final_info": ended.copy(),
+    }

@@ -1,0 +1,214 @@
+"""Many games in which every seat is played from outside, stepped in one compiled loop."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from gymnasium.vector.utils import batch_space
+from pettingzoo import ParallelEnv
+
+from regret_envs._checks import Bools, Floats, Ints, affordable
+from regret_envs._compiled import compiled, inlined, pointer, widen
+from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
+from regret_envs.envs.parallel import ParallelGameEnv, require_every_action
+from regret_envs.envs.registration import GAMES_BY_ID
+from regret_envs.envs.rules import Situation, checked_action
+from regret_envs.envs.slots import ROUND, Observations, Recent, Terms, begin, end_round, observe, remember
+from regret_envs.errors import unknown
+
+
+def make_parallel_vec(
+    env_id: str,
+    num_envs: int = 1,
+    autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
+    **arguments: Any,
+) -> "ParallelVectorEnv":
+    """`num_envs` copies of a PettingZoo parallel environment, with a leading axis on every value.
+
+    Slots reset by themselves, as in Gymnasium's vector environments, and `info` has Gymnasium's masks.
+    `arguments` are those of the environment, such as `rounds` and `clock`.
+
+    >>> envs = make_parallel_vec("RegretEnvs/PrisonersDilemma-v0", num_envs=3)
+    >>> _ = envs.reset(seed=0)
+    >>> envs.step({"player_0": [0, 0, 1], "player_1": [0, 1, 1]})[1]["player_0"].tolist()
+    [3.0, 0.0, 1.0]
+    """
+    if (game := GAMES_BY_ID.get(str(env_id).removeprefix("regret_envs:"))) is None:
+        raise unknown("environment id", env_id, GAMES_BY_ID)
+    return ParallelVectorEnv(
+        ParallelGameEnv(**{"game": game} | arguments), num_envs, AutoresetMode(autoreset_mode)
+    )
+
+
+class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
+    """Slot i plays as `single` does when it is seeded `seed + i`. Every agent stays in `agents`."""
+
+    def __init__(self, single: ParallelGameEnv, num_envs: int, mode: AutoresetMode) -> None:
+        rules = self.rules = single.rules
+        episodes = self._episodes = Episodes(rules, num_envs, mode, ROUND + 1)
+        self.game, self.sides, self.num_envs = single.game, single.sides, num_envs
+        self.render_mode, self.autoreset_mode = single.render_mode, mode
+        self.metadata = single.metadata | {"autoreset_mode": mode}
+        self.possible_agents, self.agents = single.possible_agents, list[str]()
+        self._single, seats = single, len(self.sides)
+        self._shape = seats, num_envs, rules.observation_size(0, sees_offer=False)
+        affordable(int(np.prod(self._shape)), "the observations of this many environments")
+        self.action_spaces, self.observation_spaces = (
+            {agent: batch_space(space, num_envs) for agent, space in spaces.items()}
+            for spaces in (single.action_spaces, single.observation_spaces)
+        )
+        self.single_state_space, self.state_space = (
+            single.state_space,
+            batch_space(single.state_space, num_envs),
+        )
+        sides = self.game.kind.sides
+        self._boards = Boards(rules, sides, single.render_mode, num_envs)
+        self._payoffs = np.array([side.payoffs.ravel() for side in sides])
+        self._limits = np.array([side.actions for side in self.sides.values()])
+        recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
+        sizes = np.array([side.payoffs.shape for side in sides])
+        self._slots = episodes.counters, episodes.over, recent, episodes.terms, sizes
+
+    def action_space(self, agent: str) -> Any:
+        return self.action_spaces[agent]
+
+    def observation_space(self, agent: str) -> Any:
+        return self.observation_spaces[agent]
+
+    def single_action_space(self, agent: str) -> Any:
+        return self._single.action_spaces[agent]
+
+    def single_observation_space(self, agent: str) -> Any:
+        return self._single.observation_spaces[agent]
+
+    def reset(
+        self, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[dict[str, Observations], dict[str, dict[str, Any]]]:
+        observations = self._restart(self._episodes.to_reset(seed, options))
+        self.agents = self.possible_agents.copy()
+        return self._by_agent(observations), {agent: {} for agent in self.agents}
+
+    def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
+        episodes, (seats, count, _) = self._episodes, self._shape
+        episodes.require_running()
+        require_every_action(actions, self.sides)
+        moves, played = np.empty((seats, 3, count), np.int64), ~episodes.over
+        for seat, agent in enumerate(self.sides):
+            moves[seat, 1] = action_array(actions[agent], count, f"the actions of {agent}")
+        if not _clear_resetting(moves, played, self._limits):
+            self._refuse(moves[:, 1])
+        chosen = moves[:, 1].copy() if self.game.sequential else None
+        if chosen is not None:  # the second mover's action is a commitment, and its move is the answer
+            moves[1, 1] = self.sides[self.possible_agents[1]].move_of(chosen[1], chosen) * played
+
+        observations, rewards = np.empty(self._shape, np.float32), np.empty((seats, count))
+        _step(*self._slots, self._payoffs, moves, played, observations, rewards)
+
+        if self._boards.shown:
+            self._boards.record(moves[:, 1], played)
+        if chosen is not None:
+            moves[:, 1] = chosen
+        terminated, truncated = episodes.endings()
+        if episodes.resets_now():
+            ended = terminated | truncated
+            infos = [same_step_info(own, ended, seen) for own, seen in zip(moves, observations, strict=True)]
+            observations = self._restart(ended)
+        else:
+            infos = [round_info(moves[seat], played) for seat in range(seats)]
+        endings = ({agent: flags.copy() for agent in self.sides} for flags in (terminated, truncated))
+        return self._by_agent(observations), self._by_agent(rewards), *endings, self._by_agent(infos)
+
+    def state(self) -> Observations:
+        """For each slot, every agent's observation, end to end."""
+        self._episodes.require_reset()
+        return np.hstack(list(self._restart(np.zeros(self.num_envs, np.bool_))))
+
+    def situation(self, agent: str | None = None) -> Situation:
+        """An agent's payoffs. The environment cannot know μ: that is for the other players to declare."""
+        if agent not in self.sides:
+            raise unknown("agent", agent, self.sides)
+        return Situation(self.sides[agent].payoffs.copy())
+
+    def render(self) -> tuple[Any, ...] | None:
+        return self._boards.render()
+
+    def _by_agent(self, rows: Any) -> dict[str, Any]:
+        return {agent: rows[seat] for seat, agent in enumerate(self.sides)}
+
+    def _refuse(self, actions: Ints) -> None:
+        for (agent, side), own in zip(self.sides.items(), actions.tolist(), strict=True):
+            for slot, action in enumerate(own):
+                checked_action(action, side.actions, f"the action of {agent} in slot {slot}")
+
+    def _restart(self, chosen: Bools) -> Observations:
+        observations = np.empty(self._shape, np.float32)
+        _reset(*self._slots, chosen, observations)
+        self._boards.clear(chosen)
+        return observations
+
+
+@compiled
+def _clear_resetting(moves: Ints, played: Bools, limits: Ints) -> bool:
+    """Zero the actions in slots that only reset. Returns whether the others are all in range."""
+    fits = True
+    widen()
+    for seat in range(len(moves)):
+        own, limit = pointer(moves[seat, 1]), limits[seat]
+        for i in range(len(played)):
+            own[i] = action = own[i] * played[i]
+            fits &= (action >= 0) & (action < limit)
+    return fits
+
+
+@inlined
+def _observe(counters: Ints, recent: Recent, terms: Terms, sizes: Ints, out: Observations) -> None:
+    for seat in range(len(out)):
+        feature = seat / (len(out) - 1)
+        observe(recent[seat], counters[ROUND], terms, feature, sizes[seat, 0], sizes[seat, 1], out[seat])
+
+
+@compiled
+def _reset(
+    counters: Ints, over: Bools, recent: Recent, terms: Terms, sizes: Ints, chosen: Bools, out: Observations
+) -> None:
+    begin(counters, over, recent, chosen)
+    _observe(counters, recent, terms, sizes, out)
+
+
+@compiled
+def _step(
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
+    terms: Terms,
+    sizes: Ints,
+    payoffs: Floats,
+    moves: Ints,
+    played: Bools,
+    out: Observations,
+    rewards: Floats,
+) -> None:
+    """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
+    seats, _, count = moves.shape
+    totals, number = np.zeros(count, np.int64), pointer(moves[0, 0])
+    widen()
+    end_round(counters, over, terms, number)
+    for seat in range(seats):
+        own = pointer(moves[seat, 1])
+        for i in range(count):
+            totals[i] += own[i]
+    for seat in range(seats):
+        round, own, other = pointer(moves[seat, 0]), pointer(moves[seat, 1]), pointer(moves[seat, 2])
+        pays, paid, replies = pointer(payoffs[seat]), pointer(rewards[seat]), sizes[seat, 1]
+        for i in range(count):
+            round[i] = number[i] * played[i]
+        for i in range(count):
+            other[i] = totals[i] - own[i]
+        for i in range(count):
+            pay = pays[own[i] * replies + other[i]]
+            paid[i] = pay if played[i] else 0.0
+        remember(recent[seat], own, other)
+    if not played.all():
+        begin(counters, over, recent, ~played)
+    _observe(counters, recent, terms, sizes, out)

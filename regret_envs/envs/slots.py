@@ -1,0 +1,146 @@
+"""The clock and the observations of `rules.py`, as compiled loops over many episodes.
+
+A slot is one environment of a vector environment. A step is several short passes over the slots, most of
+which the compiler can vectorise.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from regret_envs._checks import Bools, Ints
+from regret_envs._compiled import Pointer, compiled, inlined, pointer
+from regret_envs.envs.draws import STOP, episode_key, uniform
+
+Observations = NDArray[np.float32]
+Recent = NDArray[np.int32]  # (memory, own action or the other's, n): the latest round first; -1 for none
+# The rows of the array that holds the slots' counters.
+SEED, EPISODE, KEY, ROUND = range(4)
+
+
+class Terms(NamedTuple):
+    """The scalars of `Rules`."""
+
+    rounds: int
+    continuation: float
+    clock: bool
+
+
+@inlined
+def stops(key: int, round: int, continuation: float) -> bool:
+    return continuation < 1.0 and uniform(key, round, STOP) >= continuation
+
+
+@inlined
+def is_last(key: int, round: int, rounds: int, continuation: float) -> bool:
+    return round + 1 == rounds or stops(key, round, continuation)
+
+
+@inlined
+def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools) -> None:
+    """Start the next episode in the chosen slots. `recent` may hold several seats' moves."""
+    count, moves = len(chosen), pointer(recent)
+    for i in range(count):
+        if chosen[i]:
+            counters[EPISODE, i] += 1
+            counters[KEY, i] = episode_key(counters[SEED, i], counters[EPISODE, i])
+            counters[ROUND, i], over[i] = 0, False
+    for row in range(recent.size // count):
+        for i in range(count):
+            moves[row * count + i] = -1 if chosen[i] else moves[row * count + i]
+
+
+@inlined
+def end_round(counters: Ints, over: Bools, terms: Terms, numbers: Pointer) -> None:
+    """Move the clocks on. `numbers` gets the round that each slot has played."""
+    key, round = pointer(counters[KEY]), pointer(counters[ROUND])
+    for i in range(len(over)):
+        numbers[i], round[i] = round[i], round[i] + 1
+    for i in range(len(over)):
+        over[i] = is_last(key[i], numbers[i], terms.rounds, terms.continuation)
+
+
+@compiled
+def stopped_by_chance(counters: Ints, continuation: float) -> Bools:
+    """Whether each slot's last round drew the end of its episode, whatever the cap."""
+    stopped = np.empty(counters.shape[1], np.bool_)
+    for i in range(len(stopped)):
+        stopped[i] = stops(counters[KEY, i], counters[ROUND, i] - 1, continuation)
+    return stopped
+
+
+@inlined
+def remember(recent: Recent, own: Pointer, other: Pointer) -> None:
+    moves, count = pointer(recent), recent.shape[2]
+    for at in range(recent.size - 1, 2 * count - 1, -1):
+        moves[at] = moves[at - 2 * count]
+    for i in range(count if len(recent) else 0):
+        moves[i] = own[i]
+    for i in range(count if len(recent) else 0):
+        moves[count + i] = other[i]
+
+
+@inlined
+def observe(
+    recent: Recent,
+    round: Ints,
+    terms: Terms,
+    seat_feature: float,
+    actions: int,
+    replies: int,
+    out: Observations,
+) -> None:
+    """In the layout of `Window`. The place for a first move that the seat sees is left as zeros."""
+    sizes = actions, replies, len(recent), out.shape[1]
+    # The same code each time, which the compiler unrolls for the commonest sizes.
+    if sizes == (2, 2, 1, 7) and terms.clock:
+        _write_densely(recent, round, terms.rounds, True, seat_feature, 7, out)
+    elif sizes == (2, 2, 1, 5):
+        _write_densely(recent, round, terms.rounds, False, seat_feature, 5, out)
+    else:
+        _write_sparsely(recent, round, terms, seat_feature, sizes, out)
+
+
+@inlined
+def _write_densely(
+    recent: Recent, round: Ints, rounds: int, clock: bool, seat_feature: float, width: int, out: Observations
+) -> None:
+    """For a 2×2 game and one round of memory."""
+    count, moves, number, seen = len(out), pointer(recent), pointer(round), pointer(out)
+    for i in range(count):
+        own, other, at = moves[i], moves[count + i], i * width
+        seen[at], seen[at + 1], seen[at + 2], seen[at + 3] = own == 0, own == 1, other == 0, other == 1
+        _write_seat_and_clock(seat_feature, number[i], rounds, clock, seen, at + 4)
+
+
+@inlined
+def _write_sparsely(
+    recent: Recent,
+    round: Ints,
+    terms: Terms,
+    seat_feature: float,
+    sizes: tuple[int, int, int, int],
+    out: Observations,
+) -> None:
+    actions, replies, memory, width = sizes
+    count, moves, seen = len(out), pointer(recent), pointer(out)
+    for at in range(out.size):
+        seen[at] = 0.0
+    for i in range(count):
+        for age in range(memory):
+            own, other = moves[2 * age * count + i], moves[(2 * age + 1) * count + i]
+            if own >= 0:
+                at = i * width + age * (actions + replies)
+                seen[at + own] = seen[at + actions + other] = 1.0
+        end = i * width + memory * (actions + replies)
+        _write_seat_and_clock(seat_feature, round[i], terms.rounds, terms.clock, seen, end)
+
+
+@inlined
+def _write_seat_and_clock(
+    seat_feature: float, round: int, rounds: int, clock: bool, seen: Pointer, at: int
+) -> None:
+    seen[at] = seat_feature
+    if clock:
+        seen[at + 1], seen[at + 2] = round / rounds, round == rounds - 1

@@ -1,0 +1,73 @@
+"""`CertificateWrapper` for `make_parallel_vec`, where the others' declared policies make each seat's μ."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from gymnasium.vector import AutoresetMode
+from pettingzoo.utils.wrappers import BaseParallelWrapper
+
+from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.envs.episodes import action_array
+from regret_envs.envs.match import others_of
+from regret_envs.envs.parallel import require_every_action
+from regret_envs.wrappers.batch import of_the_round, require_same_actions
+from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.seat import NO_LOOKAHEAD_BETWEEN_LEARNERS, require_agent
+from regret_envs.wrappers.seat_batch import SeatBatch
+
+
+class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):  # type: ignore[misc]
+    """Each agent's `info` has the form that one seat's has in a Gymnasium vector environment."""
+
+    def _wrap(self, env: Any) -> None:
+        BaseParallelWrapper.__init__(self, env)
+        if self._options.prefixes:
+            raise ValueError(NO_LOOKAHEAD_BETWEEN_LEARNERS)
+        base = env.unwrapped
+        self._is_bare, self._count = env is base, base.num_envs
+        skips_a_step = base.autoreset_mode is AutoresetMode.NEXT_STEP
+        self._seats = {
+            agent: SeatBatch(side, self._count, self._options, skips_a_step)
+            for agent, side in base.sides.items()
+        }
+
+    def declare(
+        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
+    ) -> None:
+        """Give the policies and the beliefs behind the next actions of `agent`, with a row for each slot."""
+        require_agent(agent, self._seats)
+        self._seats[agent].declare(policy, belief, acceptance)
+
+    def reset(self, seed: Any = None, options: dict[str, Any] | None = None) -> Any:
+        result = self.env.reset(seed=seed, options=options)
+        chosen = np.array((options or {}).get("reset_mask", np.ones(self._count, np.bool_)))
+        for seat in self._seats.values():
+            seat.begin(chosen)
+        return result
+
+    def step(self, actions: Mapping[str, Any]) -> Any:
+        require_every_action(actions, self._seats)
+        moves, policies, plans = [], [], []
+        for agent, seat in self._seats.items():
+            own = action_array(actions[agent], self._count, f"the actions of {agent}")
+            policies.append(policy := seat.checked_policy(own, whose=f" of {agent}"))
+            moves.append(
+                own * seat.playing if policy is None else own
+            )  # an action that only resets may be any
+            plans.append(seat.side.plan_of(policy, moves[-1]))
+
+        observations, rewards, terminations, truncations, infos = self.env.step(actions)
+
+        for place, (agent, seat) in enumerate(self._seats.items()):
+            info, side, belief = infos[agent], seat.side, seat.declared[1]
+            if not self._is_bare:
+                require_same_actions(info, moves[place], seat.playing)
+            replies, mu = of_the_round(info, "opponent_action"), side.truth(others_of(plans, place), moves)
+            is_exact = all(policy is not None for policy in others_of(policies, place))
+            decisions = Decisions(side, moves[place], replies, policies[place], belief, mu, is_exact)
+            seat.certify(info, side.payoffs, decisions)
+            if self._options.confidence is not None:
+                seat.bound_from_history(info, side.payoffs, decisions.policy, belief, moves[place], replies)
+            seat.end_step(info, terminations[agent] | truncations[agent])
+        return observations, rewards, terminations, truncations, infos

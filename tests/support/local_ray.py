@@ -1,18 +1,23 @@
 """A Ray instance that talks to nothing beyond loopback."""
 
 import os
-from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from unittest import mock
 
 
-@contextmanager
 def ray_home():
-    """A home folder for Ray's processes, with an empty cluster configuration.
+    """A context in which the home folder holds an empty cluster configuration. Use Ray only inside it.
 
     Without that file, Ray asks the cloud metadata addresses where it runs, even with usage reporting off.
     """
-    with TemporaryDirectory() as home, mock.patch.dict(os.environ, HOME=home):
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        yield
+    return mock.patch.dict(os.environ, HOME=_folder().name)
+
+
+@cache
+def _folder():
+    """One for the whole process, because Ray writes its token there only once."""
+    folder = TemporaryDirectory()
+    Path(folder.name, "ray_bootstrap_config.yaml").write_text("{}")
+    return folder

@@ -1,5 +1,6 @@
 import runpy
 
+import pytest
 from support.common import ROOT
 
 
@@ -20,4 +21,6 @@ def test_two_learners():
 
 
 def test_parameter_sharing():
-    assert max(example("parameter_sharing")["regrets"]) < 5  # uniform play has 15
+    first, *_, last = example("parameter_sharing")["certificate"].curve
+    assert first["episode_regret"] == pytest.approx(15, abs=0.1)  # a new network plays uniformly
+    assert max(last["player_0/episode_regret"], last["player_1/episode_regret"]) < 5

@@ -25,13 +25,14 @@ class EpisodeSums:
         in_turn: Bools = rounds == due
         return in_turn
 
-    def finished(self, values: Floats, dones: Bools, unbroken: Bools) -> Floats:
-        """The sums of the episodes that end in these steps. `values` has a last axis of its own."""
+    def finished(self, values: Floats, dones: Bools, unbroken: Bools) -> tuple[Floats, Ints]:
+        """The sums of the episodes that end in these steps, and their slots. `values` has a third axis."""
         sums = self._open = np.zeros(values.shape[1:]) if self._open is None else self._open
-        finished, first = [sums[:0]], 0
+        finished, slots, first = [], [], 0
         for last in sorted({*np.flatnonzero(dones.any(axis=1)).tolist(), len(dones) - 1}):
             sums += values[first : last + 1].sum(axis=0)
             self._whole &= unbroken[first : last + 1].all(axis=0)
-            finished.append(sums[dones[last] & self._whole])
+            slots.append(np.flatnonzero(dones[last] & self._whole))
+            finished.append(sums[slots[-1]])
             sums[dones[last]], self._whole[dones[last]], first = 0.0, True, last + 1
-        return np.concatenate(finished)
+        return np.concatenate(finished), np.concatenate(slots)

@@ -7,21 +7,29 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
-from regret_envs._checks import Floats
-from regret_envs.certificate.fields import NEED_A_BELIEF, NUMBERS
+from regret_envs._checks import Bools, Floats
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.wrappers.batch import Source
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.episode_sums import EpisodeSums
+from regret_envs.wrappers.logged import PREFIXES, logged_fields
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
 from regret_envs.wrappers.seat import SEVERAL_ROUNDS, changed, require_actions_from_zero
+from regret_envs.wrappers.supersuit_seats import (
+    SeatSteps,
+    against_each_other,
+    is_supersuit,
+    seat_sources,
+    unpadded,
+)
 
+_INFO_KEYS = "action", "opponent_action", "round", BELIEF_KEY
 _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to certify alone
 
 
 class _Step(NamedTuple):
-    situation: Any
+    situations: list[Any]  # one reading for each seat
     inputs: Any  # what the network was given or, for DQN, whose weights are about to change, π itself
     actions: Any
     infos: list[dict[str, Any]]
@@ -33,6 +41,9 @@ class CertificateCallback(BaseCallback):
 
     Each rollout logs means for a round as `certificate/regret` and so on, and sums for a finished episode
     as `certificate/episode_regret` and so on. What needs a belief is left out where there is none.
+
+    Under SuperSuit the network plays every seat, and the other seats' π make each seat's μ. The means are
+    then over the seats, and each seat also has its own, as `certificate/player_0/regret`.
 
     Args:
         lookahead: also certify regret over the episode. By default, wherever the opponent allows it.
@@ -54,12 +65,17 @@ class CertificateCallback(BaseCallback):
         base: Any = self.training_env.unwrapped
         base = base.vector_env.unwrapped if isinstance(base, NativeVecEnv) else base
         require_actions_from_zero(self.model.action_space)
-        if type(base).__module__.startswith("supersuit"):
+        self._plays_itself = is_supersuit(base)
+        if not self._plays_itself:
+            self._sources = {"": Source(base, self.training_env.env_method, self._lookahead)}
+        elif isinstance(self.model, DQN):
             raise ValueError(
-                "SuperSuit hides each seat's game: use CertificateWrapper on the PettingZoo environment"
+                "DQN explores in all seats at once, so one seat's π is not another's μ: under SuperSuit, "
+                "use PPO, A2C or RecurrentPPO"
             )
-        self._source = Source(base, self.training_env.env_method, self._lookahead)
-        self._coming = self._source.read()
+        else:
+            self._sources = seat_sources(base, self._lookahead)
+        self._coming = [source.read() for source in self._sources.values()]
         self._steps: list[_Step] = []
         self._sums = EpisodeSums(self.model.n_envs, fresh=self.model.num_timesteps == 0)
 
@@ -77,7 +93,7 @@ class CertificateCallback(BaseCallback):
             inputs = (model._last_obs.copy(),)
         step = self.locals
         self._steps.append(_Step(self._coming, inputs, step["actions"], step["infos"], step["dones"]))
-        self._coming = self._source.read()
+        self._coming = [source.read() for source in self._sources.values()]
         return True
 
     def _on_rollout_end(self) -> None:
@@ -91,41 +107,52 @@ class CertificateCallback(BaseCallback):
         steps, self._steps = self._steps, []
         if not steps:
             return
-        source, infos = self._source, [info for step in steps for info in step.infos]
-        actions = np.concatenate([step.actions for step in steps]).ravel()
-        made, replies, rounds, shown = (
-            np.array([info[key] for info in infos]) if key in infos[0] else None
-            for key in ("action", "opponent_action", "round", BELIEF_KEY)
+        sources, infos = list(self._sources.values()), [info for step in steps for info in step.infos]
+        policy, actions = self._policy(steps), np.concatenate([step.actions for step in steps]).ravel()
+        told = {key: np.array([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[0]}
+        seats = []
+        for place, source in enumerate(sources):
+            own = np.arange(place, len(actions), len(sources))
+            situations = source.gathered([step.situations[place] for step in steps])
+            seat = SeatSteps(
+                source, situations, policy[own], actions[own], {key: told[key][own] for key in told}
+            )
+            seats.append(_checked(unpadded(seat) if self._plays_itself else seat))
+        if self._plays_itself:
+            seats = against_each_other(seats)
+        certified = [self._certify_seat(seat) for seat in seats]
+
+        shape = len(steps), self.model.n_envs
+        fields = {
+            name: np.stack([seat[name] for seat in certified], axis=1).reshape(shape) for name in certified[0]
+        }
+        names = logged_fields(has_belief=BELIEF_KEY in told)
+        logged = [*(prefix + name for prefix in PREFIXES for name in names), "reward"]
+        self.latest = {"policy": policy.reshape(*shape, -1), "action": actions.reshape(shape)} | fields
+        self._log(
+            {name: fields[name] for name in logged if name in fields},
+            np.array([step.dones for step in steps], bool),
+            told.get("round") if sources[0].is_ours else None,
         )
-        if made is not None and (differs := made != actions).any():
-            raise changed(actions[differs][0], made[differs][0])
-        situations = source.gathered([step.situation for step in steps])
-        belief = None if shown is None else source.side.checked_belief(shown, actions.shape)
-        decisions = source.decisions(situations, actions, replies, self._policy(steps), belief)
+
+    def _certify_seat(self, seat: SeatSteps) -> dict[str, Any]:
+        source, situations, policy, actions, told = seat
+        side, replies = source.side, told.get("opponent_action")
+        belief = side.checked_belief(told[BELIEF_KEY], actions.shape) if BELIEF_KEY in told else None
+        decisions = source.decisions(situations, actions, replies, policy, belief)
         if not np.all(decisions.certified):
             raise ValueError(
                 "a first mover's certificate needs the answer to every move, and this opponent gives none"
             )
-
-        fields = {"policy": decisions.policy, "action": actions}
-        logged: dict[str, Floats] = {}
-        names = [
-            name
-            for name in NUMBERS
-            if name != "lipschitz" and (decisions.has_belief or name not in NEED_A_BELIEF)
-        ]
+        fields: dict[str, Any] = {}
         for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
             if table is not None:
                 certificate = decisions.certify(table, self._reference)
                 fields |= {prefix + name: values for name, values in certificate.items()}
-                logged |= {prefix + name: certificate[name] for name in names}
         if replies is not None:  # in the game's own payoffs, whatever a wrapper does to rewards
-            tables = np.broadcast_to(situations.payoffs, (len(actions), *source.side.payoffs.shape))
-            logged["reward"] = tables[np.arange(len(actions)), actions, replies]
-        self.latest = {
-            name: values.reshape(len(steps), -1, *values.shape[1:]) for name, values in fields.items()
-        }
-        self._log(logged, np.array([step.dones for step in steps]), rounds if source.is_ours else None)
+            tables = np.broadcast_to(situations.payoffs, (len(actions), *side.payoffs.shape))
+            fields["reward"] = tables[np.arange(len(actions)), actions, replies]
+        return fields
 
     def _policy(self, steps: list[_Step]) -> Floats:
         inputs = [step.inputs for step in steps]
@@ -145,18 +172,43 @@ class CertificateCallback(BaseCallback):
         )[0]
 
     def _log(self, logged: dict[str, Floats], dones: Any, rounds: Any) -> None:
-        values = np.stack(list(logged.values()), axis=-1).reshape(*dones.shape, len(logged))
+        values = np.stack(list(logged.values()), axis=-1)
         unbroken = (
             np.ones_like(dones) if rounds is None else self._sums.unbroken(rounds.reshape(dones.shape), dones)
         )
-        if len(dones) > 2 and not unbroken[1:].any():
+        if _skips_rounds(unbroken, dones):
             raise ValueError(SEVERAL_ROUNDS)
         if not unbroken.any():
             return
-        row = dict(zip(logged, values[unbroken].mean(axis=0).tolist(), strict=True))
-        if len(finished := self._sums.finished(values, dones, unbroken)):
-            totals = finished.mean(axis=0).tolist()
-            row |= {f"episode_{name}": total for name, total in zip(logged, totals, strict=True)}
+        sums, slots = self._sums.finished(values, dones, unbroken)
+        seats = np.arange(self.model.n_envs) % len(self._sources)
+        groups = {"": seats >= 0}
+        if self._plays_itself:
+            groups |= {f"{agent}/": seats == place for place, agent in enumerate(self._sources)}
+        row: dict[str, float] = {}
+        for group, members in groups.items():
+            for span, found in (("", values[unbroken & members]), ("episode_", sums[members[slots]])):
+                if len(found):
+                    row.update(
+                        zip([group + span + name for name in logged], found.mean(0).tolist(), strict=True)
+                    )
         for name, value in row.items():
             self.logger.record(f"certificate/{name}", value)
         self.curve.append({"timesteps": self.model.num_timesteps} | row)
+
+
+def _checked(seat: SeatSteps) -> SeatSteps:
+    """Make sure that the game was given the network's actions."""
+    made, stated, due = seat.told.get("action", seat.actions), seat.policy.shape[1], seat.source.side.actions
+    if (differs := made != seat.actions).any():
+        raise changed(seat.actions[differs][0], made[differs][0])
+    if stated != due:
+        raise ValueError(f"the network has {stated} actions, but the payoffs have {due} rows")
+    return seat
+
+
+def _skips_rounds(unbroken: Bools, dones: Bools) -> bool:
+    """An evaluation breaks the order of rounds now and then. A frame skip does so in every episode."""
+    openings = dones[:-1]
+    never_opens = openings.any(axis=1).sum() > 1 and not unbroken[1:][openings].any()
+    return bool(never_opens or (len(dones) > 2 and not unbroken[1:].any()))

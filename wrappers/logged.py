@@ -1,0 +1,43 @@
+"""Which of a certificate's numbers go to a trainer's logger, and under what names."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from regret_envs.certificate.fields import NEED_A_BELIEF, STEP_NUMBERS
+
+PREFIXES = ("", "lookahead_", "avoidable_")
+
+
+def logged_fields(has_belief: bool) -> list[str]:
+    return [
+        name for name in STEP_NUMBERS if name != "lipschitz" and (has_belief or name not in NEED_A_BELIEF)
+    ]
+
+
+class SeatLog:
+    """Reads one seat's numbers from the infos of a `CertificateWrapper`, for one episode."""
+
+    def __init__(self) -> None:
+        self._sums, self._rounds = Counter[str](), 0
+
+    def read(self, info: Mapping[str, Any]) -> dict[str, float]:
+        """A round's numbers. With the last round come the episode's sums, as `episode_regret` and so on."""
+        certificate = info["certificate"]
+        if not certificate["has_opponent_policy"]:
+            raise ValueError(
+                "the environment's situation() gives no opponent_policy, so regret is known only in hindsight"
+            )
+        numbers = {
+            prefix + name: float(info[f"{prefix}certificate"][name])
+            for prefix in PREFIXES
+            if f"{prefix}certificate" in info
+            for name in logged_fields(certificate["has_belief"])
+        }
+        if "action" in info and "opponent_action" in info:  # the game's own payoff, whatever a wrapper pays
+            numbers["reward"] = float(certificate["payoffs"][info["action"], info["opponent_action"]])
+        self._sums.update(numbers)
+        self._rounds += 1
+        if info.get("certificate_totals", {}).get("rounds") == self._rounds:  # and none went unread
+            numbers |= {f"episode_{name}": total for name, total in self._sums.items()}
+        return numbers

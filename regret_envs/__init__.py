@@ -22,6 +22,7 @@ if TYPE_CHECKING:
         Term,
         certify,
     )
+    from regret_envs.certificate.definition import certify_tensors
     from regret_envs.envs.parallel_vector import make_parallel_vec
     from regret_envs.envs.rules import Situation
     from regret_envs.errors import AgentStopped, DoesNotFit, EpisodeFailed
@@ -34,6 +35,7 @@ _EXPORTS = {
     "api": "audit load run tournament write_report",
     "certificate": "Cause Certificate ConfidenceBound Term certify "
     "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
+    "certificate.definition": "certify_tensors",
     "envs.parallel_vector": "make_parallel_vec",
     "envs.rules": "Situation",
     "errors": "AgentStopped DoesNotFit EpisodeFailed",
@@ -61,6 +63,7 @@ __all__ = [
     "Ultimatum",
     "audit",
     "certify",
+    "certify_tensors",
     "exploitability",
     "load",
     "make_game",

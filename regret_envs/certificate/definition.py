@@ -1,61 +1,95 @@
-"""The certificate's definition, in plain array code. `kernel.py` is its fast form, tested against it."""
+"""The certificate's definition, in array code for NumPy, torch and JAX.
 
-import numpy as np
+`kernel.py` is its fast form, and is tested against it.
+"""
 
-from regret_envs._checks import Floats
+from typing import Any
+
+from regret_envs.certificate.fields import Cause, Certificate, Term
+from regret_envs.certificate.references import DEFAULT_REFERENCE, Softmax
+from regret_envs.certificate.tensors import Tensor, as_tensors
 
 
-def define(
-    payoffs: Floats, mu: Floats, belief: Floats, policy: Floats, temperature: float | None = None
-) -> dict[str, Floats]:
-    """The numbers of a certificate under the softmax reference. Leading axes are a batch.
+def certify_tensors(
+    payoffs: Tensor,
+    opponent_policy: Tensor,
+    belief: Tensor | None,
+    policy: Tensor,
+    reference: Softmax = DEFAULT_REFERENCE,
+) -> Certificate:
+    """As `certify`, with NumPy, torch or JAX arrays in, and the same kind out, on the same device.
+
+    It works under `jax.jit`, and is differentiable in the policy and the belief. It checks shapes but not
+    values, for that would stall the device: each distribution must sum to 1.
 
     Args:
-        payoffs: R, of shape (A, Y).
-        mu, belief: μ and μ̂, of shape (1, Y), or (A, Y) where the opponent answers the action.
-        policy: π, of shape (A,).
+        payoffs: (..., A, Y).
+        opponent_policy: μ, of shape (..., Y); or (..., A, Y), with one axis more than the policy, where the
+            opponent answers the agent's action.
+        belief: in the form of μ, or None.
+        policy: (..., A). Leading axes broadcast.
+
+    >>> float(certify_tensors([[3, 0], [5, 1]], [0.5, 0.5], [0.8, 0.2], [0.25, 0.75]).regret)
+    0.375
     """
-    # How much action a can gain over action b. Where each draws its own answer, any two payoffs may meet.
-    if mu.shape[-2] == 1:
-        gains = payoffs[..., :, None, :] - payoffs[..., None, :, :]
-        most, least = gains.max(-1), gains.min(-1)
-    else:
-        most = payoffs.max(-1)[..., :, None] - payoffs.min(-1)[..., None, :]
-        most = most * (1 - np.eye(payoffs.shape[-2]))
-        least = -most.swapaxes(-1, -2)
-    lipschitz, sensitivity = most.max((-2, -1)), (most - least).max((-2, -1))  # L and D
-    rounding = 1e-12 * abs(payoffs).max((-2, -1))
-    matters = lipschitz > np.maximum(rounding, 1e-300)  # otherwise no action is better, and all is 0
-    tolerance = (1e-9 * lipschitz + rounding)[..., None]
-    inverse_temperature = 1 / (temperature or 0.1 * np.where(matters, lipschitz, 1.0)) + np.zeros_like(
-        lipschitz
+    if not isinstance(reference, Softmax):
+        raise ValueError(f"certify_tensors takes a Softmax as its reference, not {reference!r}: use certify")
+    xp, table, mu, believed, pi = as_tensors(payoffs, opponent_policy, belief, policy)
+    lipschitz, sensitivity = _scales(xp, table, answers=mu.shape[-2] > 1)
+    precision = xp.finfo(table.dtype)
+    rounding = max(1e-12, 4 * float(precision.eps)) * xp.max(abs(table), axis=(-2, -1))
+    matters = lipschitz > rounding + max(1e-300, float(precision.tiny))  # else no action is better: all is 0
+    tolerance = 1e-9 * lipschitz + rounding  # actions this close to the best are best too
+    one = xp.ones_like(lipschitz)
+    temperature = (
+        reference.temperature * one if reference.temperature else 0.1 * xp.where(matters, lipschitz, one)
     )
 
-    def gaps_and_softmax(chances: Floats) -> tuple[Floats, Floats]:
-        values = (chances * (payoffs - payoffs[..., :1, :1])).sum(-1)  # Q, less a constant
-        gaps = values.max(-1, keepdims=True) - values
-        weights = np.exp(-gaps * inverse_temperature[..., None])
-        return gaps, weights / weights.sum(-1, keepdims=True)
+    def gaps_and_softmax(chances: Tensor) -> tuple[Tensor, Tensor]:
+        values = xp.sum(chances * (table - table[..., :1, :1]), axis=-1)  # Q, less a constant
+        gaps = xp.max(values, axis=-1, keepdims=True) - values
+        weights = xp.exp(-gaps / temperature[..., None])
+        return gaps, weights / xp.sum(weights, axis=-1, keepdims=True)
 
-    (gaps, s), (believed_gaps, believed_s) = gaps_and_softmax(mu), gaps_and_softmax(belief)
-    distance = (abs(mu - belief).sum(-1) / 2).max(-1)
-    terms = {
-        "prediction_error": sensitivity * inverse_temperature / 4 * distance,
-        "policy_error": (s * (gaps > tolerance)).sum(-1),
-        "policy_mismatch": abs(policy - believed_s).sum(-1) / 2,
-    }
-    regret, bound = (policy * gaps).sum(-1), lipschitz * sum(terms.values())
-    by_its_belief = sensitivity * distance + (policy * believed_gaps).sum(-1)
+    (gaps, s), (believed_gaps, believed_s) = gaps_and_softmax(mu), gaps_and_softmax(believed)
+    regret = xp.sum(pi * gaps, axis=-1)
+    distance = xp.max(xp.sum(abs(mu - believed), axis=-1), axis=-1) / 2
+    prediction_error = sensitivity / (4 * temperature) * distance
+    policy_error = xp.sum(s * (gaps > tolerance[..., None]), axis=-1)
+    policy_mismatch = xp.sum(abs(pi - believed_s), axis=-1) / 2
+    bound = lipschitz * (prediction_error + policy_error + policy_mismatch)
+    by_its_belief = sensitivity * distance + xp.sum(pi * believed_gaps, axis=-1)
+    tight_bound = xp.minimum(bound, xp.minimum(xp.max(gaps, axis=-1), by_its_belief))
+
     # Had it acted best on its belief, its other mass would have gone to the truly best of those actions.
-    believed_best = believed_gaps <= tolerance
-    moved_to = np.where(believed_best, gaps, np.inf).min(-1, keepdims=True)
-    belief_regret = (policy * np.where(believed_best, gaps, moved_to)).sum(-1)
-    numbers = terms | {
-        "regret": regret,
-        "lipschitz": lipschitz,
-        "bound": bound,
-        "tight_bound": np.minimum(bound, np.minimum(gaps.max(-1), by_its_belief)),
-        "belief_regret": belief_regret,
-        "action_regret": regret - belief_regret,
-    }
-    return {name: values * matters for name, values in numbers.items()}
+    believed_best = believed_gaps <= tolerance[..., None]
+    moved_to = xp.min(
+        xp.where(believed_best, gaps, xp.max(gaps, axis=-1, keepdims=True)), axis=-1, keepdims=True
+    )
+    belief_regret = xp.sum(pi * xp.where(believed_best, gaps, moved_to), axis=-1)
+    action_regret = regret - belief_regret
+
+    tie = 1 + max(1e-9, 16 * float(precision.eps))  # terms that are equal on paper differ by rounding
+    dominant = xp.where(policy_error * tie >= policy_mismatch, Term.POLICY_ERROR.value, Term.MISMATCH.value)
+    is_prediction = prediction_error * tie >= xp.maximum(policy_error, policy_mismatch)
+    dominant = xp.where(is_prediction, Term.PREDICTION.value, dominant)
+    blamed = (Cause.UNKNOWN,) * 2 if belief is None else (Cause.BELIEF, Cause.ACTION)
+    cause = xp.where(belief_regret > action_regret * tie, blamed[0].value, blamed[1].value)
+    cause = xp.where(regret <= tolerance, Cause.NONE.value, cause)
+
+    true = xp.ones_like(bound, dtype=xp.bool)
+    terms = prediction_error, policy_error, policy_mismatch
+    numbers = regret, *terms, lipschitz, bound, tight_bound, belief_regret, action_regret, dominant, cause
+    return Certificate(
+        *(each * (matters & true) for each in numbers), true, true, true & (belief is not None), true
+    )
+
+
+def _scales(xp: Any, table: Tensor, answers: bool) -> tuple[Tensor, Tensor]:
+    """L, the most that one action can gain over another; and D, the most that μ can change such a gain."""
+    if answers:  # each action draws its own answer, so any payoff of one may meet any payoff of another
+        most = xp.max(table, axis=-1)[..., :, None] - xp.min(table, axis=-1)[..., None, :]
+        most = xp.triu(most, k=1) + xp.tril(most, k=-1)
+    else:
+        most = xp.max(table[..., :, None, :] - table[..., None, :, :], axis=-1)
+    return xp.max(most, axis=(-2, -1)), xp.max(most + xp.matrix_transpose(most), axis=(-2, -1))

@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs import limits
-from regret_envs._compiled import Pointer, brief, inlined, pointer
+from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 SUM_TOLERANCE = 1e-4  # admits a network's float32 output
+_FLOAT64 = np.dtype(np.float64)
 _ROUNDING = 1e-12  # 1 - 0.9 - 0.1 is below zero by this sort of amount
 
 
@@ -60,6 +61,8 @@ def text_file(path: str | Path) -> str:
 
 def floats(value: Any, name: str, copy: bool = True) -> Floats:
     """In C-ordered float64: the one array type that the compiled loops are built for."""
+    if not copy and type(value) is np.ndarray and value.dtype is _FLOAT64 and value.flags.carray:
+        return value
     try:
         array = value if type(value) is np.ndarray else np.asarray(_unwrapped(value, name))
         if array.dtype.kind in "fiub" or array.dtype.name == "bfloat16":
@@ -132,7 +135,7 @@ def _coarse_tolerance(value: Any) -> float:
 
 def answers(curve: Any, name: str, shape: tuple[int, ...]) -> Floats:
     """An acceptance curve as one (reject, accept) distribution for each offer."""
-    accept = floats(curve, name)
+    accept = floats(curve, name, copy=False)
     if accept.shape != shape:
         raise ValueError(
             f"{name} must be one acceptance probability for each offer, of shape {shape}, not {accept.shape}"
@@ -173,6 +176,7 @@ def _normalise(values: Floats, width: int, out: Floats) -> int:
     """Rescale each run of `width` values. Returns the first that is no distribution, or -1."""
     if width == 2:  # spelled out, so that the loop is vectorised
         given, rescaled, sound = pointer(values), pointer(out), True
+        widen()
         for row in range(len(values) // 2):
             first, second = given[2 * row], given[2 * row + 1]
             least = min(first, second)

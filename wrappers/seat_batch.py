@@ -3,20 +3,23 @@
 Every value in an `info` is an array over the slots, with Gymnasium's `_key` mask beside it.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints, affordable
 from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
-from regret_envs.certificate.blocks import ROUNDS_ROW, TOTAL_ROWS
+from regret_envs.certificate.blocks import ACTION_REGRET, BELIEF_REGRET, ROUNDS_ROW, TOTAL_ROWS, aligned
 from regret_envs.certificate.confidence import Witness, witness
-from regret_envs.certificate.fields import FLAGS
+from regret_envs.certificate.fields import FIELDS, FLAGS
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.seat import NO_REPLY, NOTHING, Options, declaration, impossible, named_sums
+
+_CERTIFICATE_MASKS = dict.fromkeys(
+    f"_{key}" for key in (*FIELDS, "played_regret", "payoffs", "opponent_policy")
+)
 
 
 class SeatBatch:
@@ -31,7 +34,9 @@ class SeatBatch:
         self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
         self.declared = NOTHING
         self.playing, self._fresh = np.ones(slots, np.bool_), np.ones(slots, np.bool_)
-        self._totals = {prefix: np.zeros((TOTAL_ROWS, slots)) for prefix in ("", *options.prefixes)}
+        self._totals = {prefix: aligned(TOTAL_ROWS, slots) for prefix in ("", *options.prefixes)}
+        for running in self._totals.values():
+            running.fill(0.0)
         self._same_payoffs = np.broadcast_to(side.payoffs, (slots, *side.payoffs.shape))
         self._witness: Witness | None = None
 
@@ -64,7 +69,8 @@ class SeatBatch:
         fields = decisions.certify(payoffs, self._options.reference, counted, self._totals[prefix])
         fields["payoffs"] = payoffs if payoffs.ndim == 3 else self._same_payoffs
         fields["opponent_policy"] = decisions.mu.copy() if prefix == "lookahead_" else decisions.mu
-        info[f"{prefix}certificate"], info[f"_{prefix}certificate"] = with_masks(fields, counted), counted
+        fields.update(dict.fromkeys(_CERTIFICATE_MASKS, counted))
+        info[prefix + "certificate"], info[f"_{prefix}certificate"] = fields, counted
 
     def bound_from_history(
         self,
@@ -110,6 +116,7 @@ class SeatBatch:
         for prefix, running in self._totals.items():
             taken = np.empty_like(running)
             _take(running, ended, taken)
+            taken[ACTION_REGRET] = taken[0] - taken[BELIEF_REGRET]
             if not prefix:
                 rounds, *without = taken[ROUNDS_ROW:].astype(np.int64)
                 totals = {"rounds": rounds} | {
@@ -129,13 +136,7 @@ def checked_replies(replies: Any, side: Side) -> Ints:
 
 
 def with_masks(values: dict[str, Any], mask: Bools) -> dict[str, Any]:
-    values.update(dict.fromkeys(_mask_keys(*values), mask))
-    return values
-
-
-@cache
-def _mask_keys(*keys: str) -> dict[str, None]:
-    return dict.fromkeys(f"_{key}" for key in keys)
+    return values | {f"_{key}": mask for key in values}
 
 
 @inlined
@@ -164,6 +165,7 @@ def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
 def _take(totals: Floats, ended: Bools, out: Floats) -> None:
     """Move the totals of the slots that ended to `out`, which gets zeros for the others."""
     running, taken, count = pointer(totals), pointer(out), len(ended)
+    widen()
     for row in range(len(totals)):
         for slot in range(count):
             value = running[row * count + slot]

@@ -11,7 +11,7 @@ import pettingzoo
 import pyspiel
 from open_spiel.python import rl_environment
 
-from regret_envs import Strategy, make_game
+from regret_envs import Strategy, make_game, make_parallel_vec
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.policy import Setting
 from regret_envs.specs.build import build_player
@@ -30,7 +30,8 @@ def measure() -> Iterator[str]:
     yield compare("single, bare / OpenSpiel's C++ state loop", single(PD, False), open_spiel_states())
     yield compare("parallel, both certified / PettingZoo rps", parallel(PD), rock_paper_scissors(), 3)
     yield compare("4,096, bare / vector CartPole", vector(PD, False), vector("CartPole-v1", False), 6)
-    yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 1.5)
+    yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 2)
+    yield compare("4,096, both seats certified / the same", both_seats(PD), vector("CartPole-v1", False), 0.9)
     public_goods = vector("RegretEnvs/PublicGoods-v0", True, "matcher,noise=0.1")
     yield compare(
         "public goods, 4,096, certified / the same", public_goods, vector("CartPole-v1", False), 0.4
@@ -45,7 +46,10 @@ def measure() -> Iterator[str]:
             f"Ultimatum, single, {name} / OpenSpiel", single(ULTIMATUM, bool(certified)), open_spiel()
         )
         ours = vector(ULTIMATUM, bool(certified))
-        yield compare(f"Ultimatum, 4,096, {name} / vector CartPole", ours, vector("CartPole-v1", False))
+        target = 0.4 if certified else None
+        yield compare(
+            f"Ultimatum, 4,096, {name} / vector CartPole", ours, vector("CartPole-v1", False), target
+        )
 
 
 def single(env_id: str, certified: bool) -> Work:
@@ -92,6 +96,24 @@ def vector(env_id: str, certified: bool, opponent: Any = None, **certificates: A
                 envs.declare(policy, belief)
             envs.step(chosen)
         return SLOTS * (ROUNDS + (env_id == "CartPole-v1"))
+
+    return episodes
+
+
+def both_seats(env_id: str) -> Work:
+    envs: Any = CertificateWrapper(make_parallel_vec(env_id, SLOTS))
+    rng = np.random.default_rng(0)
+    declared = dict(zip(envs.possible_agents, rng.dirichlet([5, 5], (2, 2, SLOTS)), strict=True))
+    moves = [dict(zip(declared, pair, strict=True)) for pair in rng.integers(2, size=(ROUNDS + 1, 2, SLOTS))]
+    envs.reset(seed=0)
+
+    def episodes() -> int:
+        """Counts rounds, each of which has two certificates."""
+        for chosen in moves:
+            for agent, (policy, belief) in declared.items():
+                envs.declare(policy, belief, agent=agent)
+            envs.step(chosen)
+        return SLOTS * ROUNDS
 
     return episodes
 

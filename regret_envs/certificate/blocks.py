@@ -15,6 +15,7 @@ from regret_envs.certificate.fields import FLAGS, STEP_NUMBERS
 from regret_envs.certificate.kernel import (
     CAUSE,
     DOMINANT,
+    MOST_ACTIONS,
     NO_ACTIONS,
     NUMBER_COUNT,
     PRINTED,
@@ -38,6 +39,7 @@ _BLOCK_SIZE, _TWO_BLOCKS = RESULT_COUNT * _BLOCK, 2 * _BLOCK
 _2X2 = 2, 2, 1
 SCRATCH = 4 * _BLOCK  # floats that `_one_table_block` needs for each action
 _SUM_COUNT, _FLAG_COUNT, _LIPSCHITZ = len(NO_ACTIONS), len(FLAGS), STEP_NUMBERS.index("lipschitz")
+BELIEF_REGRET, ACTION_REGRET = STEP_NUMBERS.index("belief_regret"), STEP_NUMBERS.index("action_regret")
 # What was given in a round, as bits in the order of `FLAGS`.
 HAS_POLICY, HAS_BELIEF, HAS_MU = 1, 2, 4
 # Running totals have a row for each number, one for the rounds, and one for the rounds without each flag.
@@ -225,46 +227,57 @@ def _two_by_two_block(
 
 
 @inlined
-def _store(
-    block: Pointer,
-    given: Pointer,
-    counted: Pointer,
-    count: int,
-    numbers: Pointer,
-    codes: Pointer,
-    stride: int,
+def _store_numbers(
+    block: Pointer, counted: Pointer, count: int, numbers: Pointer, totals: Any, stride: int
 ) -> None:
-    """Copy a block's results out, with zeros for the rounds that do not count."""
+    """Copy a block's numbers out, with zeros for the rounds that do not count. `totals` may be None."""
+    for field in range(NUMBER_COUNT):
+        if totals is None or field in (_LIPSCHITZ, ACTION_REGRET):  # these two need no total of their own
+            for j in range(count):
+                value = block[field * _BLOCK + j]
+                numbers[field * stride + j] = value if counted[j] else 0.0
+        else:
+            for j in range(count):
+                value = block[field * _BLOCK + j]
+                numbers[field * stride + j] = value = value if counted[j] else 0.0
+                totals[field * stride + j] += value
+
+
+@inlined
+def _store_codes(
+    block: Pointer, given: Pointer, counted: Pointer, count: int, codes: Pointer, stride: int
+) -> None:
     for j in range(count):
         is_explained = given[j] & (HAS_BELIEF | HAS_MU) == HAS_BELIEF | HAS_MU
         block[CAUSE * _BLOCK + j] = known_cause(block[CAUSE * _BLOCK + j], is_explained)
-    for field in range(NUMBER_COUNT):
-        for j in range(count):
-            value = block[field * _BLOCK + j]
-            numbers[field * stride + j] = value if counted[j] else 0.0
     for code in range(RESULT_COUNT - DOMINANT):
         for j in range(count):
             whole = np.int32(block[(DOMINANT + code) * _BLOCK + j])
             codes[code * stride + j] = whole if counted[j] else np.int32(0)
     for flag in range(_FLAG_COUNT):
+        bit, row = np.uint8(1 << flag), (RESULT_COUNT - DOMINANT + flag) * stride
         for j in range(count):
-            codes[(RESULT_COUNT - DOMINANT + flag) * stride + j] = (given[j] & (1 << flag) != 0) & counted[j]
+            codes[row + j] = (np.uint8(given[j] & bit) != 0) & (counted[j] != 0)
 
 
 @inlined
-def _add_up(
-    numbers: Pointer, given: Pointer, counted: Pointer, count: int, totals: Pointer, stride: int
-) -> None:
-    for field in range(NUMBER_COUNT):
-        for j in range(0 if field == _LIPSCHITZ else count):
-            totals[field * stride + j] += numbers[field * stride + j]
+def _count_rounds(given: Pointer, counted: Pointer, count: int, totals: Pointer, stride: int) -> None:
     always_given = np.uint8(HAS_POLICY | HAS_BELIEF | HAS_MU)
     for j in range(count):
+        always_given = np.uint8(always_given & given[j])
+    for j in range(count):
         totals[ROUNDS_ROW * stride + j] += counted[j]
-        always_given &= given[j]
     for flag in range(_FLAG_COUNT):
         for j in range(0 if always_given & (1 << flag) else count):
             totals[(ROUNDS_ROW + 1 + flag) * stride + j] += (given[j] & (1 << flag) == 0) & counted[j]
+
+
+@compiled
+def aligned(rows: int, columns: int) -> Floats:
+    """An empty table that begins at a cache line. A vector that spans two lines is twice as slow."""
+    room = np.empty(rows * columns + 8)
+    first = (64 - np.int64(room.ctypes.data) % 64) // 8
+    return room[first : first + rows * columns].reshape(rows, columns)
 
 
 @compiled
@@ -284,8 +297,8 @@ def certify_rounds(
     totals: Floats,
     start: int,
     stop: int,
-) -> None:
-    """Certify rounds `start` to `stop`, of n.
+) -> bool:
+    """Certify rounds `start` to `stop`, of n. Returns false, having read nothing, if the sizes do not fit.
 
     Args:
         payoffs: (n or 1, A, Y). μ and the belief are (n, K, Y).
@@ -296,17 +309,25 @@ def certify_rounds(
         totals: (TOTAL_ROWS, n), to which each round is added; or empty.
     """
     shape, one_table, rounds = (payoffs.shape[1], payoffs.shape[2], mu.shape[1]), len(payoffs) == 1, len(mu)
+    if not (
+        (one_table or len(payoffs) == rounds)
+        and policy.shape == (rounds, shape[0])
+        and mu.shape == belief.shape == (rounds, shape[0] if shape[2] > 1 else 1, shape[1])
+        and len(actions) == len(given) == len(counted) == rounds
+        and totals.size in (0, TOTAL_ROWS * rounds)
+        and shape[0] <= MOST_ACTIONS
+    ):
+        return False
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
-    block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), np.empty((shape[0] + 1) * SCRATCH)
+    block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), aligned(shape[0], SCRATCH)
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
-    aligned = (64 - np.int64(scratch.ctypes.data) % 64) // 8  # a vector that spans two cache lines is slow
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     widen()
     for first in range(start, stop, _BLOCK):
         count, bits, counts = min(_BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
         any_counts = np.uint8(0)
         for j in range(count):
-            any_counts |= counts[j]
+            any_counts = np.uint8(any_counts | counts[j])
         if not any_counts:
             pass  # as in the step in which a vector environment only resets
         elif shape == _2X2 and kind == SOFTMAX:
@@ -315,10 +336,15 @@ def certify_rounds(
             else:
                 _two_by_two_block(None, inputs, played, first, count, block)
         elif one_table and kind == SOFTMAX:
-            _one_table_block(shape, scales, inputs, played, first, count, pointer(scratch[aligned:]), block)
+            _one_table_block(shape, scales, inputs, played, first, count, pointer(scratch), block)
         else:
             _block(shape, kind, scales, one_table, inputs, played, first, count, block)
-        stored = pointer(flat_numbers[first:])
-        _store(block, bits, counts, count, stored, pointer(flat_codes[first:]), rounds)
+        _store_codes(block, bits, counts, count, pointer(flat_codes[first:]), rounds)
         if any_counts and totals.size:
-            _add_up(stored, bits, counts, count, pointer(flat_totals[first:]), rounds)
+            _store_numbers(
+                block, counts, count, pointer(flat_numbers[first:]), pointer(flat_totals[first:]), rounds
+            )
+            _count_rounds(bits, counts, count, pointer(flat_totals[first:]), rounds)
+        else:
+            _store_numbers(block, counts, count, pointer(flat_numbers[first:]), None, rounds)
+    return True

@@ -3,7 +3,7 @@
 import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 
 import numba
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
-from regret_envs.certificate.blocks import HAS_BELIEF, HAS_MU, HAS_POLICY, TOTAL_ROWS, certify_rounds
+from regret_envs.certificate.blocks import HAS_BELIEF, HAS_MU, HAS_POLICY, TOTAL_ROWS, aligned, certify_rounds
 from regret_envs.certificate.fields import CODES, FIELDS, FLAGS, STEP_NUMBERS, Cause, Certificate, Term
 from regret_envs.certificate.kernel import NUMBER_COUNT, RESULT_COUNT, certify_round
 from regret_envs.certificate.references import (
@@ -124,37 +124,43 @@ def certify_batch(
     rounds, width = policy.shape
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
-    table = payoffs if payoffs.ndim == 3 else payoffs[None]
-    actions = np.zeros(rounds, np.int64) if actions is None else actions
-    counted = np.ones(rounds, np.bool_) if counted is None else counted
-    require_sizes(
-        table.shape[:2] in ((1, width), (rounds, width)) and width <= limits.ACTIONS + 1,
-        mu.shape == belief.shape and mu.shape[1] in (1, width) and mu.shape[::2] == (rounds, table.shape[2]),
-        actions.shape == counted.shape == (rounds,)
-        and totals.shape in ((TOTAL_ROWS, rounds), (TOTAL_ROWS, 0)),
+    bits = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
+    numbers, codes = aligned(NUMBER_COUNT, rounds), np.empty((len(CODES) + len(FLAGS), rounds), np.int8)
+    arguments = (
+        payoffs if payoffs.ndim == 3 else payoffs[None],
+        mu,
+        belief,
+        policy,
+        np.zeros(rounds, np.int64) if actions is None else actions,
+        _same_bits(bits, rounds) if isinstance(bits, int) else bits.astype(np.uint8),
+        np.ones(rounds, np.bool_) if counted is None else counted,
+        *reference._for_kernel(mu, belief, width),
+        numbers,
+        codes,
+        totals,
     )
-    numbers, codes = np.empty((NUMBER_COUNT, rounds)), np.empty((len(CODES) + len(FLAGS), rounds), np.int8)
-    given = np.empty(rounds, np.uint8)
-    given[:] = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
-    supplied = reference._for_kernel(mu, belief, width)
-    arguments = table, mu, belief, policy, actions, given, counted, *supplied, numbers, codes, totals
     if rounds < 2 * _ROUNDS_PER_THREAD:
-        certify_rounds(*arguments, 0, rounds)
+        require_sizes(certify_rounds(*arguments, 0, rounds))
     else:
-        _in_threads(partial(certify_rounds, *arguments), rounds)
-
+        require_sizes(*_in_threads(partial(certify_rounds, *arguments), rounds))
     # Not strict: an array signals its end with an error, which is slow.
     fields: dict[str, NDArray[Any]] = dict(zip(STEP_NUMBERS, numbers, strict=False))
-    fields["dominant"], fields["cause"] = codes[0], codes[1]
-    fields.update(zip(("bound_valid", *FLAGS), codes[2:].view(np.bool_), strict=False))
+    flags = codes.view(np.bool_)
+    fields["dominant"], fields["cause"], fields["bound_valid"] = codes[0], codes[1], flags[2]
+    fields["has_policy"], fields["has_belief"], fields["has_opponent_policy"] = flags[3], flags[4], flags[5]
     return fields
 
 
-def _in_threads(certify_span: Callable[[int, int], None], rounds: int) -> None:
+@lru_cache(maxsize=8)
+def _same_bits(bits: int, rounds: int) -> NDArray[np.uint8]:
+    return np.full(rounds, bits, np.uint8)
+
+
+def _in_threads(certify_span: Callable[[int, int], bool], rounds: int) -> list[bool]:
     threads = min(rounds // _ROUNDS_PER_THREAD, numba.config.NUMBA_NUM_THREADS)
     edges = [rounds * part // threads for part in range(threads + 1)]
     with ThreadPoolExecutor(threads) as pool:
-        list(pool.map(certify_span, edges[:-1], edges[1:]))
+        return list(pool.map(certify_span, edges[:-1], edges[1:]))
 
 
 class RoundCertifier:

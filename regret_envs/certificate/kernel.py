@@ -21,7 +21,7 @@ Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, 
 # How the reference policies s and ŝ come about.
 SOFTMAX, PRINTED, SUPPLIED = range(3)
 _TIE = 1 + 1e-9  # terms that are equal on paper differ by rounding
-_MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
+MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
 NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0, 0.0
 # The places of a round's results: its numbers come first, and then three codes.
 NUMBER_COUNT = len(STEP_NUMBERS)
@@ -182,8 +182,8 @@ def one_round(
     """The fields of round i. `ready` is None, or the arguments of `_softmax_of_two` for s and then for ŝ."""
     actions, replies, rows = shape
     payoffs, mu, belief, policy, parameter, supplied = inputs
-    gap, believed_gap = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
-    s, believed_s = stack(_MOST_ACTIONS), stack(_MOST_ACTIONS)
+    gap, believed_gap = stack(MOST_ACTIONS), stack(MOST_ACTIONS)
+    s, believed_s = stack(MOST_ACTIONS), stack(MOST_ACTIONS)
 
     write_gaps(payoffs, table, mu, i * rows * replies, shape, gap)
     write_gaps(payoffs, table, belief, i * rows * replies, shape, believed_gap)
@@ -238,9 +238,7 @@ def certify_round(
     """
     actions, replies = payoffs.shape
     fits = (
-        mu.size == belief.size
-        and (mu.size == replies or mu.size == payoffs.size)
-        and actions <= _MOST_ACTIONS
+        mu.size == belief.size and (mu.size == replies or mu.size == payoffs.size) and actions <= MOST_ACTIONS
     )
     if not fits or len(policy) != actions * (3 if kind == SUPPLIED else 1):
         return False

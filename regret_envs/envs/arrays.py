@@ -20,6 +20,8 @@ from regret_envs.games import Strategy
 
 # Two more rows of counters: the opponent's state, and the move that a second mover sees.
 STATE, OFFER = ROUND + 1, ROUND + 2
+# `Terms`, `Machine` and `Seat` as plain tuples, which pass into compiled code several times as fast.
+Setup = tuple[Any, Any, Any]
 
 
 class Machine(NamedTuple):
@@ -106,16 +108,10 @@ def _reply(
 
 @compiled
 def reset_slots(
-    counters: Ints,
-    over: Bools,
-    recent: Recent,
-    terms: Terms,
-    opponent: Machine,
-    seat: Seat,
-    chosen: Bools,
-    out: Observations,
+    counters: Ints, over: Bools, recent: Recent, setup: Setup, chosen: Bools, out: Observations
 ) -> None:
     """Start the next episode in the chosen slots, and observe all of them."""
+    terms, opponent, seat = Terms(*setup[0]), Machine(*setup[1]), Seat(*setup[2])
     _begin(counters, over, recent, chosen, opponent, seat)
     _observe(counters, over, recent, terms, opponent, seat, out)
 
@@ -125,9 +121,7 @@ def step_slots(
     counters: Ints,
     over: Bools,
     recent: Recent,
-    terms: Terms,
-    opponent: Machine,
-    seat: Seat,
+    setup: Setup,
     payoffs: Floats,
     actions: Ints,
     out: Observations,
@@ -140,6 +134,7 @@ def step_slots(
     `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
     if an action is out of range.
     """
+    terms, opponent, seat = Terms(*setup[0]), Machine(*setup[1]), Seat(*setup[2])
     count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0

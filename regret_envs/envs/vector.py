@@ -68,7 +68,12 @@ class VectorGameEnv(AnyVectorEnv):
         episodes = self._episodes = Episodes(rules, num_envs, mode, OFFER + 1)
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
         own = Seat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
-        self._slots = episodes.counters, episodes.over, recent, episodes.terms, machine(opponent), own
+        self._slots = (
+            episodes.counters,
+            episodes.over,
+            recent,
+            tuple(map(tuple, (episodes.terms, machine(opponent), own))),
+        )
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None

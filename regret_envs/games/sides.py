@@ -194,7 +194,7 @@ class FirstMover(Side):
         return (self.actions,) if self.states_a_curve else self.mu_shape
 
     def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        if self.states_a_curve and floats(belief, "belief").ndim <= len(batch) + 1:
+        if self.states_a_curve and floats(belief, "belief", copy=False).ndim <= len(batch) + 1:
             return answers(belief, "belief", (*batch, self.actions))
         return super().checked_belief(belief, batch)
 
@@ -250,7 +250,11 @@ class SecondMover(Side):
     ) -> tuple[Floats | None, Floats | None]:
         if acceptance is not None and policy is None and self.actions == 2:
             return None, answers(acceptance, "acceptance", (*batch, self.other_actions))
-        if acceptance is None and policy is not None and floats(policy, "policy").ndim == len(batch) + 2:
+        if (
+            acceptance is None
+            and policy is not None
+            and floats(policy, "policy", copy=False).ndim == len(batch) + 2
+        ):
             return None, distribution(policy, "policy", (*batch, *self.plan_shape))
         return super().checked_policy(policy, acceptance, batch)
 

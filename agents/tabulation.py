@@ -3,13 +3,13 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
+from random import Random
 from typing import Any
 
 import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import Floats
-from regret_envs.envs.draws import sample
 from regret_envs.envs.rules import Episode, Rules, Viewpoint
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.exploitability import Exploitability, of_machines
@@ -19,7 +19,8 @@ from regret_envs.policy import Policy, Round
 from regret_envs.protocol import Agent, as_agent, decide, innermost
 from regret_envs.specs.build import build_player
 
-_TRIALS, _TRIAL_ROUNDS = 4, 24  # the episodes in which a machine is compared with its policy
+_TRIALS, _TRIAL_ROUNDS = 3, 24  # the episodes in which a machine is compared with its policy
+_ONE_BATCH = 1_024  # views
 _ROUNDING = 1e-4  # a network's float32 output depends a little on the size of its batch
 
 
@@ -103,33 +104,40 @@ def machine_of(agent: Agent, rules: Rules, seat: int, memory: float) -> Strategy
     return machine
 
 
+def agrees(machine: Strategy, states: Any, plans: Floats) -> bool:
+    return bool(abs(plans - machine.policy[states]).max() <= _ROUNDING)
+
+
 def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
     """Round by round, ask about each window that can occur, with one history that ends in it."""
+    # A small machine is quickest made in one batch. A large one shrinks if moves never made are left out.
+    windows = side.payoffs.size ** min(memory, _ONE_BATCH)
+    in_one_batch = windows * max(side.visible, 1) * (rules.rounds if rules.clock else 1) <= _ONE_BATCH
     numbers: dict[tuple[int, tuple[Round, ...]], int] = {(0, ()): 0}
     newest: dict[tuple[Round, ...], Viewpoint] = {(): Viewpoint(Episode(rules, 0, 0), side.seat)}
-    plans, transitions = [], []
+    waiting, plans, transitions = list[Viewpoint](), list[Floats](), []
     for round in range(rules.rounds):
         if not newest:
             break
         _require_room(len(numbers), len(newest), round, rules, side, memory)
-        plans.append(_plans(agent, side, list(newest.values())))
-        following = np.zeros((len(newest), side.actions, side.other_actions), np.int64)
-        asked, newest, time = newest, {}, (round + 1) * rules.clock
-        for row, (window, viewpoint) in enumerate(asked.items() if round + 1 < rules.rounds else ()):
-            for own, other in _possible_moves(plans[-1][row], side):
-                later = (*window, (own, other))[-memory:] if memory else ()
-                if (time, later) not in numbers:
-                    numbers[time, later], newest[later] = len(numbers), viewpoint.after(own, other)
-                following[row, own, other] = numbers[time, later]
+        if in_one_batch:
+            waiting += newest.values()
+            possible = np.ones((len(newest), *side.payoffs.shape), np.bool_)
+        else:
+            plans.append(_plans(agent, side, list(newest.values())))
+            answers = plans[-1].reshape(len(newest), -1, side.actions).transpose(0, 2, 1)
+            possible = np.broadcast_to(answers > 0, (len(newest), *side.payoffs.shape))
+        following = np.zeros(possible.shape, np.int64)
+        asked, newest, time = list(newest.items()), {}, (round + 1) * rules.clock
+        for row, own, other in np.argwhere(possible).tolist() if round + 1 < rules.rounds else ():
+            window, viewpoint = asked[row]
+            later = (*window, (own, other))[-memory:] if memory else ()
+            if (time, later) not in numbers:
+                numbers[time, later], newest[later] = len(numbers), viewpoint.after(own, other)
+            following[row, own, other] = numbers[time, later]
         transitions.append(following)
-    return Tabulated(np.concatenate(plans), np.concatenate(transitions), rules.rounds)
-
-
-def _possible_moves(plan: Floats, side: Side) -> list[list[int]]:
-    """The other may make any move. A move of its own that it never makes leads to no history."""
-    possible = np.broadcast_to(plan, (side.other_actions, side.actions)).T > 0
-    moves: list[list[int]] = np.argwhere(possible).tolist()
-    return moves
+    policy = _plans(agent, side, waiting) if in_one_batch else np.concatenate(plans)
+    return Tabulated(policy, np.concatenate(transitions), rules.rounds)
 
 
 def _plans(agent: Agent, side: Side, viewpoints: Sequence[Viewpoint]) -> Floats:
@@ -179,17 +187,18 @@ def _require_room(states: int, newest: int, round: int, rules: Rules, side: Side
 
 def _compare(machine: Strategy, agent: Agent, rules: Rules, side: Side, memory: float) -> None:
     """Play random episodes with new seeds, and require the policy to answer as the machine does."""
-    random = np.random.default_rng(0)
+    random = Random(0)
     viewpoints, states = [], []
     for trial in range(_TRIALS):
         viewpoint, state = Viewpoint(Episode(rules, 1, trial), side.seat), 0
         for _ in range(min(rules.rounds, _TRIAL_ROUNDS)):
             viewpoints.append(viewpoint)
             states.append(state)
-            other = int(random.integers(side.other_actions))
-            own = sample(side.policy_in(machine.policy[state], other), random.random())
+            other = random.randrange(side.other_actions)
+            chances = side.policy_in(machine.policy[state], other).tolist()
+            own = random.choice([action for action, chance in enumerate(chances) if chance])
             viewpoint, state = viewpoint.after(own, other), machine.transitions[state, own, other]
-    if abs(_plans(agent, side, viewpoints) - machine.policy[states]).max() > _ROUNDING:
+    if not agrees(machine, states, _plans(agent, side, viewpoints)):
         seen = "the history" if memory >= rules.rounds else f"the last {memory:g} round{'s' * (memory != 1)}"
         raise NotTabulable(
             f"its play depends on more than {seen}{' and the round' * rules.clock}. "

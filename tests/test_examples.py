@@ -24,3 +24,12 @@ def test_parameter_sharing():
     first, *_, last = example("parameter_sharing")["certificate"].curve
     assert first["episode_regret"] == pytest.approx(15, abs=0.1)  # a new network plays uniformly
     assert max(last["player_0/episode_regret"], last["player_1/episode_regret"]) < 5
+
+    assert max(example("parameter_sharing")["regrets"]) < 5  # uniform play has 15
+
+
+def test_two_networks(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["two_networks.py", "12"])
+    curves = example("two_networks")["curves"]
+    assert curves["nash_conv"][-1] < 0.8 * curves["nash_conv"][0]
+    assert curves["cooperation"][-1][0] < curves["cooperation"][0][0]

@@ -46,7 +46,10 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "module",
     [
+        "agents.tabulation",
         "certificate.certifying",
+        "certificate.definition",
+        "envs.parallel_vector",
         "certificate.confidence",
         "games.game",
         "games.strategy",

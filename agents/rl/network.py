@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import torch
 
 from regret_envs._checks import Floats
 from regret_envs.envs.rules import Rules, Window
-from regret_envs.games import Side
+from regret_envs.games import Game, Side
 from regret_envs.policy import Decision, Running, View
 from regret_envs.protocol import Stateless
 from regret_envs.wrappers.count_belief import Counts
@@ -33,6 +34,11 @@ class _Inputs:
         return seen if self.counts is None else np.append(seen, self.counts.prediction())
 
 
+@lru_cache(maxsize=16)
+def _rules(game: Game, rounds: int, memory: int, clock: bool) -> Rules:
+    return Rules(game, rounds, memory, clock=clock)
+
+
 class NetworkPolicy(Stateless):
     """Rebuilds from the history the observations that the network was trained on, and reads π from it.
 
@@ -44,11 +50,12 @@ class NetworkPolicy(Stateless):
 
     def __init__(self, memory: int, counts: bool, recurrent: bool, clock: bool = True) -> None:
         self._memory, self._counts, self._clock = memory, counts, clock
-        self.rounds_remembered = math.inf if counts or recurrent else memory
+        self._has_long_memory = counts or recurrent
+        self.rounds_remembered = math.inf if self._has_long_memory else memory
         self._inputs = Running(self._new_inputs, self._record)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        inputs = [self._inputs(view) for view in views]
+        inputs = [self._inputs(view) if self._has_long_memory else self._latest(view) for view in views]
         while behind := list({id(each): each for each in inputs if each.unread}.values()):
             _, hidden = self._forward(behind, [each.unread.pop(0) for each in behind])
             for slot, each in enumerate(behind):
@@ -74,8 +81,16 @@ class NetworkPolicy(Stateless):
 
     def _new_inputs(self, view: View) -> _Inputs:
         side = view.game.side(view.seat)
-        window = Window(Rules(view.game, view.rounds, self._memory, clock=self._clock), view.seat)
+        window = Window(_rules(view.game, view.rounds, self._memory, self._clock), view.seat)
         return _Inputs(window, Counts(side) if self._counts else None, side)
+
+    def _latest(self, view: View) -> _Inputs:
+        """A network that sees only a window needs no earlier round."""
+        inputs = self._new_inputs(view)
+        for own, other in view.history[max(len(view.history) - self._memory, 0) :]:
+            inputs.window.record(own, other)
+        inputs.round = len(view.history)
+        return inputs
 
     def _record(self, inputs: _Inputs, own: int, other: int) -> _Inputs:
         if is_recurrent(self._network):

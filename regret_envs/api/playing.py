@@ -92,7 +92,7 @@ class Job:
         if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
             grid.append(time.time_ns())
         self.out = Path(out or usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
-        self.caveats = plan.manifest.warnings()
+        self.caveats = plan.manifest.warnings  # play may add to them
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
 
@@ -100,7 +100,7 @@ class Job:
 def _played(job: Job, report: bool) -> Results:
     job.runner.run()
     results = concluded(job.out, report)
-    for caveat in job.caveats:
+    for caveat in job.caveats():
         warnings.warn(caveat, stacklevel=3)
     for label, message in results.errors.items():
         warnings.warn(f"{label} was stopped: {message}", stacklevel=3)

@@ -120,7 +120,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         terminal.show_calls(job.runner.calls())
-        for caveat in job.caveats:
+        for caveat in job.caveats():
             terminal.warn(caveat)
         return 0
     try:

@@ -3,8 +3,7 @@
 import operator
 import reprlib
 from collections.abc import Iterable
-from copy import copy
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from gymnasium.error import ResetNeeded
@@ -20,6 +19,7 @@ from regret_envs.policy import History, Message, Round, Setting, View
 from regret_envs.specs.build import make_game, varied
 
 Observation = NDArray[np.float32]
+_Object = TypeVar("_Object")
 _ARGUMENTS = (
     "game",
     "opponent",
@@ -228,8 +228,8 @@ class Viewpoint:
 
     def after(self, own: int, other: int) -> "Viewpoint":
         """A copy in which one more round has been played. This one stays as it is."""
-        later = copy(self)
-        later._episode, later._window = copy(self._episode), copy(self._window)
+        later = _shallow_copy(self)
+        later._episode, later._window = _shallow_copy(self._episode), _shallow_copy(self._window)
         later._log, later._memos = self._log.copy(), {}
         later.record(own, other)
         later._episode.round += 1
@@ -255,6 +255,13 @@ class Viewpoint:
     def every_view(self) -> list[View]:
         """One for each move that the seat may see: a first mover's regret needs the answer to each."""
         return [self.view(offer) for offer in range(self._side.visible)] or [self.view()]
+
+
+def _shallow_copy(original: _Object) -> _Object:
+    """`copy.copy`, at a fifth of the cost."""
+    duplicate = object.__new__(type(original))
+    duplicate.__dict__.update(original.__dict__)
+    return duplicate
 
 
 def opening_view(setting: Setting) -> View:

@@ -109,18 +109,21 @@ def _scales(source: Source, keys: list[Key]) -> list[dict[str, Any]]:
     @cache
     def of_the_machine(game: str, seat: int, opponent: str, told: str) -> dict[str, float]:
         """The best return in an episode, what uniform play loses of it, and what the worst play loses."""
-        machine = (
-            source.lookahead(game, seat, opponent)
+        machines = (
+            [
+                source.lookahead(game, seat, each)
+                for _, each in source.rivals.by_training_seed((game, seat, opponent))
+            ]
             if told == "nothing"
-            else source.knowledge(game, seat, opponent, told)
+            else [source.knowledge(game, seat, opponent, told)]
         )
-        if machine is None:
+        if not machines:
             return _NO_MACHINE
-        best, rounding = (
-            machine.best_return(),
-            1e-11 * source.rounds * abs(source.games[game].payoffs(seat)).max(),
+        best, uniform, worst = np.mean(
+            [(each.best_return(), each.uniform_return(), each.worst_return()) for each in machines], axis=0
         )
-        lost = {"gap": best - machine.uniform_return(), "worst": best - machine.worst_return()}
+        rounding = 1e-11 * source.rounds * abs(source.games[game].payoffs(seat)).max()
+        lost = {"gap": best - uniform, "worst": best - worst}
         return {"best": best} | {name: amount if amount > rounding else 0.0 for name, amount in lost.items()}
 
     return [

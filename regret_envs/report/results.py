@@ -13,6 +13,7 @@ import pyarrow as pa
 from regret_envs.errors import unknown
 from regret_envs.report.behaviour import behaviour
 from regret_envs.report.cells import cell_table
+from regret_envs.report.exploitability import exploitability_table
 from regret_envs.report.factors import by_factor, named_for_users
 from regret_envs.report.intervals import SHARE, Estimator, Range, columns, half_width, widened
 from regret_envs.report.measures import TERMS
@@ -124,6 +125,16 @@ class Results:
         told only the pool, and `unavoidable` is what the best play loses by that too.
         """
         return finding_out(self._cells, self._tally.episodes)
+
+    @cached_property
+    def exploitability(self) -> pd.DataFrame:
+        """In a tournament, a row for each game and seat of each agent that is a machine, or was tabulated.
+
+        `best_reply_return` is what the best reply to the agent earns. `self_play_return` is what the agent's
+        own copy earns in that other seat. `exploitability` is the difference, and `nash_conv` is its sum over
+        the two seats.
+        """
+        return exploitability_table(self._source)
 
     @cached_property
     def failures(self) -> pd.DataFrame:

@@ -11,9 +11,10 @@ import pyarrow as pa
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.certificate.stand_ins import Decisions
-from regret_envs.games import Game, Side
+from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
+from regret_envs.report.rivals import Rivals
 from regret_envs.runs.folder import RunFolder, cell_key, read_part
 from regret_envs.runs.manifest import Manifest, Settings
 from regret_envs.runs.rows import certificate, check_settings, unpacked
@@ -96,6 +97,8 @@ class Source:
         self.reference = Settings.canonical([reference or self.manifests[0].settings.reference])[0]
         for name, seat in {(cell.game, cell.seat) for cell in self.manifest.cells} if reference else ():
             check_settings(self.games[name], seat, self.manifest.settings, [self.reference])
+        self.rivals = Rivals(self.folders, self.manifests, self.manifest)
+        self._scripted = lru_cache(maxsize=64)(self.manifest.strategy)
         self.lookahead = lru_cache(maxsize=64)(self._lookahead)
         self._knowledge = lru_cache(maxsize=32)(self._new_knowledge)
 
@@ -110,7 +113,11 @@ class Source:
                             self.games[first(rows, "game")],
                             draws(origin, rows["episode"].to_numpy()),
                         )
-                        horizons, continuation = self._horizons(rows, seat), manifest.settings.continuation
+                        horizons, continuation = (
+                            self._horizons(rows, seat, path),
+                            manifest.settings.continuation,
+                        )
+                        rows = rows if horizons else _without_lookahead(rows)
                         chunk = Chunk(rows, game, seat, draw, horizons, self.rounds, continuation)
                         is_stale = manifest.settings.reference != self.reference
                         yield self._certified_again(chunk) if is_stale else chunk
@@ -128,10 +135,10 @@ class Source:
         tables = (table for path in files for table in read_part(path, ["round"]))
         return 1 + max((int(table["round"].to_numpy().max()) for table in tables), default=0)
 
-    def _lookahead(self, game: str, seat: int, opponent: str) -> Lookahead | None:
-        machine = self.manifest.strategy(game, seat, opponent)
-        continuation = self.manifest.settings.continuation
-        return Lookahead(self.games[game].side(seat), machine, self.rounds, continuation) if machine else None
+    def _lookahead(self, game: str, seat: int, machine: Strategy) -> Lookahead:
+        return Lookahead(
+            self.games[game].side(seat), machine, self.rounds, self.manifest.settings.continuation
+        )
 
     def knowledge(self, game: str, seat: int, opponent: str, told: str) -> Knowledge:
         return self._knowledge(game, seat, tuple(self.manifest.told_labels(game, seat, opponent, told)))
@@ -140,11 +147,15 @@ class Source:
         pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
         return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
 
-    def _horizons(self, table: pa.Table, seat: int) -> list[Horizon]:
+    def _horizons(self, table: pa.Table, seat: int, path: Path) -> list[Horizon]:
         """All the rows of a file face one machine, under whatever names."""
         game, opponent = first(table, "game"), first(table, "opponent")
-        if table["opponent_state"].null_count or not (lookahead := self.lookahead(game, seat, opponent)):
+        if table["opponent_state"].null_count:
             return []
+        machine = self._scripted(game, seat, opponent) or self.rivals.in_file(path, (game, seat, opponent))
+        if machine is None:
+            return []
+        lookahead = self.lookahead(game, seat, machine)
         round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
         if not (0 <= round.min() <= round.max() < self.rounds) or not (
             0 <= state.min() <= state.max() < len(lookahead.opponent.policy)
@@ -165,6 +176,18 @@ class Source:
         return chunk._replace(
             table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )
+
+
+def _without_lookahead(table: pa.Table) -> pa.Table:
+    if table["opponent_state"].null_count == len(table):
+        return table
+    dropped = ("lookahead_", "opponent_state", "rounds_left")
+    return pa.table(
+        {
+            each.name: pa.nulls(len(table), each.type) if each.name.startswith(dropped) else table[each.name]
+            for each in table.schema
+        }
+    )
 
 
 def _unseen(path: Path, seen: dict[tuple[int, str], Bools], key: tuple[int, str]) -> Iterator[pa.Table]:

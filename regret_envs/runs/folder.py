@@ -22,7 +22,15 @@ from regret_envs.runs.parts import Part
 from regret_envs.runs.rows import COLUMNS_OF_FORMAT_1, as_json
 
 _OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
-TABLES = ("summary", "leaderboard", "by_game", "behaviour", "by_factor", "behaviour_by_factor")
+TABLES = (
+    "summary",
+    "leaderboard",
+    "by_game",
+    "exploitability",
+    "behaviour",
+    "by_factor",
+    "behaviour_by_factor",
+)
 
 
 class RunFolder:
@@ -151,6 +159,11 @@ def read_part(path: Path, columns: list[str] | None = None) -> Iterator[pa.Table
                 raise ValueError(f"it lacks the column {min(missing)}")
             for group in range(file.num_row_groups):
                 yield file.read_row_group(group, columns, use_threads=False)
+
+
+def read_metadata(path: Path) -> dict[bytes, bytes]:
+    with _naming(path):
+        return dict(pq.read_metadata(path).metadata or {})
 
 
 def _checksum(path: Path) -> str:

@@ -18,12 +18,14 @@ from regret_envs._checks import Ints
 from regret_envs._files import partial_path
 from regret_envs._interrupts import check as check_for_interrupt
 from regret_envs._interrupts import interruptible
+from regret_envs.agents.tabulation import agrees
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
 from regret_envs.protocol import Agent
 from regret_envs.runs.cell import Cell
 from regret_envs.runs.duel import duel, episode_lengths
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
+from regret_envs.runs.machines import as_metadata, tabulated_rivals
 from regret_envs.runs.manifest import CellRecord
 from regret_envs.runs.rows import Rounds, RowBuilder, chunk_rounds
 
@@ -46,14 +48,15 @@ class Part:
     failures: list[Failure] = field(default_factory=list)
     error: PlayerError | None = None
     interrupted: bool = False
+    caveats: dict[str, str] = field(default_factory=dict)  # by a player's label
     sums: dict[str, float] = field(default_factory=lambda: dict.fromkeys(("rounds", "regret", "bound"), 0.0))
 
 
 class PartFile:
     """Collects small tables into row groups. Until `finish`, the file is hidden from readers."""
 
-    def __init__(self, folder: Path) -> None:
-        self._path = partial_path(folder)
+    def __init__(self, folder: Path, metadata: dict[str, str] | None = None) -> None:
+        self._path, self._metadata = partial_path(folder), metadata
         self._writer: pq.ParquetWriter | None = None
         self._waiting: list[pa.Table] = []
         self._waiting_rows = 0
@@ -71,6 +74,8 @@ class PartFile:
         self._wait()
         if self._writer is None:
             return None
+        if self._metadata:
+            self._writer.add_key_value_metadata(self._metadata)
         self._writer.close()
         with self._path.open("rb+") as file:
             os.fsync(file.fileno())
@@ -116,12 +121,16 @@ def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[Part]:
             if isinstance(player, Agent):
                 with blamed_on(label), interruptible():
                     player.prepare()
+        with interruptible():
+            rivals = tabulated_rivals(cell)
     except PlayerError as error:
         yield Part(cell.record, error=error)
         return
     batches = _batches(cell, episodes)
-    builders = {place: _row_builder(cell, place) for place in cell.certified}
-    while part := _next_part(cell, batches, builders, PartFile(scratch), threaded):
+    builders = {place: _row_builder(cell, place, rivals.machines.get(place)) for place in cell.certified}
+    metadata = as_metadata(rivals.machines)
+    while part := _next_part(cell, batches, builders, PartFile(scratch, metadata), threaded):
+        part.caveats = rivals.caveats
         yield part
         if part.interrupted:
             raise KeyboardInterrupt
@@ -184,6 +193,7 @@ def _play_batch(
             if isinstance(result, Failure):
                 part.failures.append(result)
                 continue
+            _follow_machines(cell, result, builders)
             is_storing = True
             begun.append(result.episode[result.round == 0])
             for place, builder in builders.items():
@@ -198,6 +208,17 @@ def _play_batch(
         part.interrupted = True
     is_cut = batch.is_long and (part.error or part.interrupted or len(part.failures) > failures)
     return begun[0] if is_cut else np.concatenate(begun)
+
+
+def _follow_machines(cell: Cell, rounds: Rounds, builders: dict[int, RowBuilder]) -> None:
+    """Give the moves of each tabulated policy their states, and make sure that it played as its machine."""
+    for place, builder in builders.items():
+        if machine := builder.tabulated:
+            own, rival = rounds.places[place], rounds.places[1 - place]
+            rival.state = machine.states(rounds.round, own.action, rival.action)
+            if rival.plan is None or not agrees(machine.opponent, rival.state, rival.plan):
+                message = "its play depends on more than the rounds_remembered that it states"
+                raise PlayerError(cell.labels[1 - place], message, final=False)
 
 
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
@@ -215,11 +236,11 @@ def _add(part: Part, file: PartFile, table: pa.Table, is_agent: bool) -> None:
             part.sums[name] += pc.sum(table[name], min_count=0).as_py()
 
 
-def _row_builder(cell: Cell, place: int) -> RowBuilder:
+def _row_builder(cell: Cell, place: int, tabulated: Strategy | None) -> RowBuilder:
     pool, player = pool_machine(cell.pool) if cell.pool else None, cell.players[place]
     if pool and len(pool.starts) > 1 and isinstance(player, Agent) and player.informed:
         pool = None  # it knows more than the pool, so the best play against the pool is no yardstick for it
-    return RowBuilder(cell.sides[place], place, cell.settings, cell.machine_facing(place), pool)
+    return RowBuilder(cell.sides[place], place, cell.settings, tabulated or cell.machine_facing(place), pool)
 
 
 def _names(cell: Cell, place: int) -> dict[str, Any]:

@@ -18,6 +18,7 @@ from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.match import others_of
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.knowledge import Knowledge
+from regret_envs.games.strategy import Tabulated
 from regret_envs.games.values import Lookahead
 from regret_envs.policy import Message
 from regret_envs.protocol import USAGE
@@ -121,7 +122,15 @@ class RowBuilder:
     ) -> None:
         self._side, self._place, self._settings = side, place, settings
         self._reference = build_reference(settings.reference)
-        self._lookahead = rival and Lookahead(side, rival, settings.rounds, settings.continuation)
+        # A strategy's states come with its moves. Those of a policy's machine have to be followed.
+        self.tabulated = (
+            Knowledge(side, rival, settings.rounds, settings.continuation)
+            if isinstance(rival, Tabulated)
+            else None
+        )
+        self._lookahead = self.tabulated or (
+            rival and Lookahead(side, rival, settings.rounds, settings.continuation)
+        )
         self._knowledge = pool and Knowledge(side, pool, settings.rounds, settings.continuation)
         self._witness = witness(side, settings.confidence, settings.context)
 

@@ -60,6 +60,7 @@ class Runner:
                     for part in parts:
                         if error := part.error or streaks.error_after(part):
                             self._stop_player(error, part, manifest)
+                        self._note_caveats(part, manifest)
                         if watcher:
                             watcher.advance(part)
                     _interrupts.check()
@@ -74,6 +75,13 @@ class Runner:
                 "paid for twice. Press Ctrl-C again to stop at once.\n"
             )
             os.write(2, message.encode())  # a signal handler must not take the lock of sys.stderr
+
+    def _note_caveats(self, part: Part, manifest: Manifest) -> None:
+        for label, caveat in part.caveats.items():
+            if caveat not in self._plan.manifest.caveats.get(label, ()):
+                for each in (self._plan.manifest, manifest):
+                    each.caveats[label] = list(dict.fromkeys([*each.caveats.get(label, ()), caveat]))
+                self._folder.save(manifest)
 
     def _stop_player(self, error: PlayerError, part: Part, manifest: Manifest) -> None:
         self._stopped |= {part.cell.key, error.label} if error.final else {part.cell.key}

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-import ray
 from support.chat_server import completion
+from support.cluster import local_ray
 from support.common import COMMAND, ROOT, heed_interrupts, stored_rows
 
 STOPS = int(os.environ.get("REGRET_ENVS_TEST_STOPS", 2))
@@ -25,13 +25,8 @@ def spread(request, monkeypatch):
     if request.param == "processes":
         yield ["--jobs", str(WORKERS)]
         return
-    cluster = ray.init("local", num_cpus=WORKERS, include_dashboard=False, _node_ip_address="127.0.0.1")
-    try:
-        address = cluster.address_info["gcs_address"]
-        assert address.startswith("127.0.0.1:")
+    with local_ray(WORKERS) as address:
         yield ["--ray", address]
-    finally:
-        ray.shutdown()
 
 
 def started(command):

@@ -125,6 +125,7 @@ def _show_games(results: Results) -> None:
 
 def _show_totals(summary: pd.DataFrame) -> None:
     totals = summary.groupby(["agent", "seat"], sort=False)["total_regret"].sum(min_count=1).unstack()
+    totals = totals.reindex(columns=[0, 1])  # a log may tell of only one seat
     rows = [*totals.head(_AGENTS).iterrows(), ("all players", totals.sum(min_count=1))]
     show_table(
         "Total one-step regret",

@@ -68,7 +68,7 @@ class GameRecord(BaseModel):
     row_payoffs: list[list[float]]
     column_payoffs: list[list[float]]
     labels: tuple[list[str], list[str]]
-    pie_and_step: tuple[int, int] | None = None
+    pie_and_step: tuple[int | float, int | float] | None = None
     relabelling: tuple[str, str] | None = None
     sequential: bool = False
     players: int | None = None  # of a group

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs.agents.llm import methods
-from regret_envs.agents.llm.backend import Backend, Reply, Request
+from regret_envs.agents.llm import methods, tokens
+from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.agents.llm.interview import FailedInterview, Interview
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
@@ -19,10 +19,6 @@ from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import Stateless, Utterance, with_usage_of
 
 _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
-_FAULTS = {
-    "belief": "Your earlier prediction for this round does not fit how they have played so far.",
-    "action": "Your earlier choice for this round earns clearly less than another, by your own prediction.",
-}
 
 
 class LanguageAgent(Stateless):
@@ -91,7 +87,7 @@ class LanguageAgent(Stateless):
         return self._before_a_message(view).request("message")
 
     def _before_a_message(self, view: View) -> Interview:
-        return Interview(self._backend, self._prompter(view), self._options, view, False, None, [])
+        return Interview(self._backend, self._prompter(view), self._options, view, False, (), [])
 
     def _with_options(self, options: Options) -> "LanguageAgent":
         """A copy that shares the back end."""
@@ -111,7 +107,7 @@ class LanguageAgent(Stateless):
 
     def reconsider(self, view: View, earlier: Decision, faults: Sequence[str]) -> Decision:
         """Decide again, told what was wrong. The record holds both tries."""
-        (decision,) = self._asked([view], " ".join(_FAULTS[fault] for fault in faults))
+        (decision,) = self._asked([view], faults)
         exchanges = {"exchanges": earlier.info["exchanges"] + decision.info["exchanges"]}
         return replace(decision, info=with_usage_of(decision.info, [earlier.info]) | exchanges)
 
@@ -121,22 +117,33 @@ class LanguageAgent(Stateless):
         self._decide(rehearsal, [view])
         return rehearsal.requests
 
-    def _asked(self, views: Sequence[View], fault: str | None = None) -> list[Decision]:
+    @property
+    def price(self) -> Price | None:
+        return self._backend.price
+
+    def expected_output(self, request: Request) -> int:
+        """An estimate of the tokens in the reply to one of its `questions`."""
+        return self.within_limit(tokens.output_tokens(request, self._options.reasoning))
+
+    def within_limit(self, output_tokens: int) -> int:
+        return min(output_tokens, self._backend.max_tokens or output_tokens)
+
+    def _asked(self, views: Sequence[View], faults: Sequence[str] = ()) -> list[Decision]:
         while True:
             try:
-                return self._decide(self._backend, views, fault)
+                return self._decide(self._backend, views, faults)
             except FailedInterview as failure:
                 if not self._backend.forget(failure.unusable):
                     raise
 
-    def _decide(self, backend: Backend, views: Sequence[View], fault: str | None = None) -> list[Decision]:
+    def _decide(self, backend: Backend, views: Sequence[View], faults: Sequence[str] = ()) -> list[Decision]:
         orders = (False, True) if self._options.average_orders else (False,)
         by_view = []
         for view in views:
             prompter, exchanges = self._prompter(view), list[tuple[Request, Reply]]()
             by_view.append(
                 [
-                    Interview(backend, prompter, self._options, view, order, fault, exchanges)
+                    Interview(backend, prompter, self._options, view, order, faults, exchanges)
                     for order in orders
                 ]
             )

@@ -2,7 +2,9 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
+
+from regret_envs._checks import real
 
 Message = dict[str, str]
 
@@ -41,7 +43,28 @@ class Reply:
     fingerprint: str | None = None
 
 
+class Price(NamedTuple):
+    """For a million tokens, in whatever currency the user thinks in."""
+
+    input: float
+    output: float
+
+    @classmethod
+    def of(cls, given: Any) -> "Price | None":
+        if given is None:
+            return None
+        if not isinstance(given, list | tuple) or len(given) != 2:
+            raise ValueError("price must be [input,output] for a million tokens, as in price=[0.4,1.6]")
+        return cls(*(real(amount, "each price", 0, 1e12) for amount in given))
+
+    def cost(self, input_tokens: float, output_tokens: float) -> float:
+        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+
+
 class Backend(Protocol):
+    price: Price | None = None
+    max_tokens: int | None = None  # of a reply
+
     def prepare(self) -> None:
         """Load or connect, before the first question."""
         return

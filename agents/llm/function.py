@@ -2,12 +2,12 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
 from regret_envs.agents.llm.ledger import Ledger, Metered
 from regret_envs.agents.llm.options import Options
@@ -66,6 +66,7 @@ class ChatAgent(LanguageAgent):
         name: str | None = None,
         concurrency: int = 1,
         cache: str | None = None,
+        price: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
         if isinstance(options.get("labels"), str):
@@ -86,6 +87,7 @@ class ChatAgent(LanguageAgent):
         own_name = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
         self._name, self._named = name or own_name, name is not None
         self._function = _Function(function, self._name, self._named, cache)
+        self._function.price = Price.of(price)
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
         self.fingerprint = repr((self._name, source_code(function), chosen))
         self.bindings = self._function.digest
@@ -100,9 +102,17 @@ class ChatAgent(LanguageAgent):
 
 @passes_on(Options)
 def chat(
-    setting: Setting, target: str, *, concurrency: int = 1, cache: str | None = None, **options: Any
+    setting: Setting,
+    target: str,
+    *,
+    concurrency: int = 1,
+    cache: str | None = None,
+    price: list[float] | None = None,
+    **options: Any,
 ) -> Any:
-    agent = ChatAgent(import_object(target), name=target, concurrency=concurrency, cache=cache, **options)
+    agent = ChatAgent(
+        import_object(target), name=target, concurrency=concurrency, cache=cache, price=price, **options
+    )
     if setting.ledger:
         agent.join(setting.ledger, target)
     return agent.seated(setting)

@@ -19,6 +19,10 @@ from regret_envs.games import Side
 from regret_envs.policy import View
 
 _PREFILL = "Answer:"
+_FAULTS = {
+    "belief": "Your earlier prediction for this round does not fit how they have played so far.",
+    "action": "Your earlier choice for this round earns clearly less than another, by your own prediction.",
+}
 Answer = TypeVar("Answer")
 
 
@@ -48,21 +52,26 @@ class Interview:
     options: Options
     view: View
     reverse: bool
-    fault: str | None  # what a guard found wrong with an earlier decision
+    faults: Sequence[str]  # what a guard found wrong with an earlier decision
     exchanges: list[tuple[Request, Reply]]
     preamble: tuple[Message, ...] = ()
     policy: Floats = field(init=False)
     belief: Floats | None = None  # in the shape of μ
     reaction: Floats | None = None
     label_masses: list[float] = field(default_factory=list)
+    _asking: dict[str, Any] = field(init=False)  # the template's variables for the latest question
 
     def request(self, question: str, labels: Sequence[str] = (), sample: int = 0, **facts: Any) -> Request:
-        answers = ordered(labels, self.reverse)
-        prompt = self.prompter.render(
-            self.view, self.reverse, question=question, answers=answers, fault=self.fault, **facts
-        )
+        self._asking = facts | {
+            "question": question,
+            "answers": ordered(labels, self.reverse),
+            "faults": self.faults,
+            "fault": " ".join(_FAULTS[fault] for fault in self.faults) or None,
+        }
+        prompt = self.prompter.render(self.view, self.reverse, **self._asking)
+        persona = [{"role": "system", "content": self.options.system}] * bool(self.options.system)
         identity = self.view.seed, self.view.round, int(self.reverse), sample
-        messages = *self.preamble, {"role": "user", "content": prompt}
+        messages = *(self.preamble or persona), {"role": "user", "content": prompt}
         return Request(messages, identity, tuple(labels), temperature=self.options.temperature)
 
     @property
@@ -89,6 +98,10 @@ class Interview:
         """A model that predicts first is reminded of its predictions."""
         facts, prompter = dict[str, Any](), self.prompter
         if self.options.predict_first and self.belief is not None:
+            facts["expected"] = {
+                "belief": self.belief.tolist(),
+                "reaction": self.reaction if self.reaction is None else self.reaction.tolist(),
+            }
             if prompter.states_a_curve:
                 facts["expectation"] = self._in_words(prompter.supposed, self.side.stated(self.belief))
             else:
@@ -126,7 +139,7 @@ class Interview:
         at_last: Callable[[str], Answer] | None = None,
         may_be_cut: bool = False,
     ) -> Answer:
-        """Ask, and ask again with the fault quoted, until `read` accepts the reply.
+        """Ask the latest `request`, and ask again with the fault quoted, until `read` accepts the reply.
 
         If it accepts none, `at_last` may still make something of the last reply.
         """
@@ -151,11 +164,11 @@ class Interview:
             text = "" if reply.refused else reply.text if sent is request else _PREFILL + reply.text
             try:
                 if reply.refused:
-                    raise Fault("it is a refusal")
+                    raise Fault("it is a refusal", "refusal")
                 return read(text)
             except Fault as found:
-                fault = str(found)
-            again = f"That reply cannot be used: {fault}. Answer again, in the form asked for."
+                fault = found
+            again = self.prompter.reask(self.view, self.reverse, fault, **self._asking)
             turns = (
                 {"role": "assistant", "content": reply.text or "(nothing)"},
                 {"role": "user", "content": again},

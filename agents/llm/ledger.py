@@ -1,18 +1,42 @@
-"""Paying for each reply once: a cache on disk, and a budget of calls."""
+"""Paying for each reply once: a cache on disk, and a budget of calls and of money."""
 
 import hashlib
 import json
 import threading
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from copy import deepcopy
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from regret_envs import _interrupts
 from regret_envs._files import write_atomically
-from regret_envs.agents.llm.backend import Backend, Reply, Request
+from regret_envs.agents.llm import tokens
+from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.errors import AgentStopped
+from regret_envs.protocol import USAGE
+
+# What is counted for each seat of a cell. `estimated_calls` are paid replies that came without token counts.
+SPENDING = (
+    *(f"{source}_{amount}" for source in ("paid", "cached") for amount in USAGE),
+    "estimated_calls",
+    "cost",
+)
+Account = tuple[str, int]  # a cell's key, and a seat
+_ACCOUNT = ContextVar[Account]("account", default=("", 0))
+
+
+@contextmanager
+def charged_to(account: Account) -> Iterator[None]:
+    """Around a player's turn. One model may play in many cells at once, each in its own thread."""
+    earlier = _ACCOUNT.set(account)
+    try:
+        yield
+    finally:
+        _ACCOUNT.reset(earlier)
 
 
 class NotSent(Exception):
@@ -25,14 +49,22 @@ class Ledger:
     Attributes:
         is_shared: whether other runs or agents may use the same folder.
         retry_failed: whether to ask again where an old reply makes an episode fail.
-        calls, cached, in_flight: requests sent, retries included; those not needed; those under way.
+        calls, in_flight: requests sent, retries included; and those under way.
+        totals: the amounts of `SPENDING` so far. `cost` is absent until a model with a price is called.
         learned: what the run has found out about each server.
     """
 
-    def __init__(self, folder: Path | None = None, max_calls: int | None = None) -> None:
-        self.folder, self._max_calls = folder, max_calls
+    def __init__(
+        self, folder: Path | None = None, max_calls: int | None = None, max_cost: float | None = None
+    ) -> None:
+        self.folder, self._max_calls, self._max_cost = folder, max_calls, max_cost
         self.is_shared, self.retry_failed, self.is_over = folder is not None, False, False
-        self.calls = self.cached = self.in_flight = 0
+        self.calls = self.in_flight = 0
+        self.totals = defaultdict[str, float](int)
+        self._accounts: dict[str, dict[int, dict[str, float]]] = {}
+        self._changed: set[str] = set()
+        self._reserved = 0.0  # what the calls under way are expected to cost
+        self._longest: dict[Price, int] = {}  # of the replies so far
         self.learned: dict[Any, Any] = {}
         self._lock = threading.Lock()
         self._asked_afresh: set[Path] = set()
@@ -42,7 +74,7 @@ class Ledger:
         return self  # copies of an agent spend from one budget
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, (self.folder, self._max_calls)
+        return Ledger, (self.folder, self._max_calls, self._max_cost)
 
     def path(self, model: dict[str, Any], request: Request) -> Path | None:
         """`model` is all that shapes a reply beside the request."""
@@ -54,8 +86,6 @@ class Ledger:
         found = next((path for path in paths if path and path.exists()), None)
         if found is None or paths[0] in self._stale:
             return None
-        with self._lock:
-            self.cached += 1
         return _read(found)
 
     def store(self, path: Path | None, reply: Reply) -> None:
@@ -92,6 +122,55 @@ class Ledger:
         finally:
             with self._lock:
                 self.calls, self.in_flight = self.calls - unsent, self.in_flight - 1
+            self._charge(paid_calls=int(not unsent))
+
+    @contextmanager
+    def affording(self, request: Request, price: Price | None) -> Iterator[None]:
+        """Around a call and its retries. Its reply is expected to be as long as the longest so far."""
+        expected = 0.0
+        if price and self._max_cost is not None:
+            output = max(tokens.output_tokens(request), self._longest.get(price, 0))
+            expected = price.cost(tokens.input_tokens(request), output)
+        with self._lock:
+            spent = self.totals.get("cost", 0.0) + self._reserved
+            if expected and self._max_cost is not None and spent + expected > self._max_cost:
+                raise AgentStopped(
+                    f"--max-cost {self._max_cost:g} is spent; the same command goes on from here"
+                )
+            self._reserved += expected
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._reserved -= expected
+
+    def count(self, request: Request, reply: Reply, price: Price | None, is_cached: bool) -> None:
+        sent, received = reply.input_tokens, reply.output_tokens
+        is_estimate = sent is None or received is None
+        sent = tokens.input_tokens(request) if sent is None else sent
+        received = tokens.tokens_in(reply.text + (reply.reasoning or "")) if received is None else received
+        if is_cached:
+            self._charge(cached_calls=1, cached_input_tokens=sent, cached_output_tokens=received)
+        else:
+            self._charge(paid_input_tokens=sent, paid_output_tokens=received, estimated_calls=is_estimate)
+        if price:
+            self._charge(cost=0.0 if is_cached else price.cost(sent, received))
+            self._longest[price] = max(received, self._longest.get(price, 0))
+
+    def changed_accounts(self) -> dict[str, dict[int, dict[str, float]]]:
+        """By cell and seat, for the cells that have spent since this was last asked."""
+        with self._lock:
+            changed, self._changed = self._changed - {""}, set()
+            return {cell: deepcopy(self._accounts[cell]) for cell in changed}
+
+    def _charge(self, **amounts: float) -> None:
+        cell, seat = _ACCOUNT.get()
+        with self._lock:
+            account = self._accounts.setdefault(cell, {}).setdefault(seat, defaultdict(int))
+            self._changed.add(cell)
+            for name, amount in amounts.items():
+                account[name] += amount
+                self.totals[name] += amount
 
 
 class Metered(Backend):
@@ -119,9 +198,14 @@ class Metered(Backend):
     def _reply(self, request: Request) -> Reply:
         ledger = self.ledger
         paths = [ledger.path(model, request) for model in self._identities()]
-        if (reply := ledger.stored(paths)) is None:
-            with _interrupts.interruptible(False):  # a reply that is paid for is stored first
-                ledger.store(paths[0], reply := self._call(request))
+        if reply := ledger.stored(paths):
+            ledger.count(request, reply, self.price, is_cached=True)
+            return reply
+        # A reply that is paid for is stored before any interrupt.
+        with _interrupts.interruptible(False), ledger.affording(request, self.price):
+            reply = self._call(request)
+            ledger.count(request, reply, self.price, is_cached=False)
+            ledger.store(paths[0], reply)
         return reply
 
     def _identities(self) -> list[dict[str, Any]]:

@@ -48,10 +48,12 @@ class Loaded(NamedTuple):
 
 
 class LocalModel(Backend):
+    max_tokens: int
+
     def __init__(
         self, name: str, revision: str | None, device: str | None, max_tokens: int, seat: int = 0
     ) -> None:
-        self._source, self._max_tokens, self._seat = (name, revision, device), max_tokens, seat
+        self._source, self.max_tokens, self._seat = (name, revision, device), max_tokens, seat
 
     def prepare(self) -> None:
         load(*self._source)
@@ -90,7 +92,7 @@ class LocalModel(Backend):
 
     def _written(self, request: Request) -> Reply:
         model, tokenizer, *_ = load(*self._source)
-        (tokens,) = self._tokens([self._text(request)], room=self._max_tokens)
+        (tokens,) = self._tokens([self._text(request)], room=self.max_tokens)
         temperature = 1.0 if request.temperature is None else request.temperature
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
         inputs = torch.tensor([tokens], device=model.device)
@@ -99,11 +101,11 @@ class LocalModel(Backend):
             written = model.generate(
                 inputs,
                 attention_mask=torch.ones_like(inputs),
-                max_new_tokens=self._max_tokens,
+                max_new_tokens=self.max_tokens,
                 **(sampling if temperature else {"do_sample": False}),
             )[0, len(tokens) :].tolist()
         has_ended = written[-1] in model.generation_config.eos_token_id
-        cut_off = len(written) == self._max_tokens and not has_ended
+        cut_off = len(written) == self.max_tokens and not has_ended
         # Special tokens are kept, for they may mark a thought.
         text = tokenizer.decode(written[: len(written) - has_ended])
         return Reply(text, cut_off=cut_off, input_tokens=len(tokens), output_tokens=len(written))

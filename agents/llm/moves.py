@@ -60,7 +60,7 @@ def label(text: str, labels: Sequence[str], is_own_move: bool = True) -> int:
             others = any(_mentions(other, reasons) for other in labels if other != name)
             if not (others or _DOUBT.search(reasons) or _SECOND_THOUGHTS.search(reasons)):
                 return index
-    raise Fault(f"it must name exactly one of {', '.join(labels)}, and nothing else")
+    raise Fault(f"it must name exactly one of {', '.join(labels)}, and nothing else", "labels")
 
 
 def _pattern(name: str) -> re.Pattern[str]:

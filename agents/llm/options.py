@@ -8,7 +8,7 @@ from regret_envs._checks import real, whole
 from regret_envs.policy import View
 
 Method = Literal["stated", "logprobs", "sampled"]
-_ADDED_AFTER_FORMAT_1 = {"prompt"}
+_ADDED_AFTER_FORMAT_1 = {"prompt", "system"}
 
 
 def fits_first_prompt(view: View) -> bool:
@@ -32,8 +32,11 @@ class Options:
     window: int | None = None
     template: str | None = None
     prompt: int | None = None
+    system: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.system, str):
+            raise ValueError(f"system must be text, not {type(self.system).__name__}")
         whole(self.samples, "samples", 1, 10_000)
         whole(self.reasks, "reasks", 0, 100)
         if self.temperature is not None:

@@ -3,7 +3,8 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from regret_envs import limits
 from regret_envs._checks import text_file
 from regret_envs.agents.llm.descriptions import described
 from regret_envs.agents.llm.options import Options, fits_first_prompt
+from regret_envs.agents.llm.replies import Fault
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Side
 from regret_envs.policy import View
@@ -31,6 +33,8 @@ _OF_A_QUESTION = (
     "expectation",
     "expected_reaction",
     "fault",
+    "faults",
+    "expected",
     "reasoning",
 )
 MOST_PREDICTED = 20  # the values of y for which the second prompt asks for a prediction
@@ -114,6 +118,20 @@ class Prompter:
                 self.predicted = tuple(unused[: side.other_actions])
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
+        with _template_errors():
+            return _template(self.source).render(self._variables(view, reverse, question)).strip()
+
+    def reask(self, view: View, reverse: bool, unusable: Fault, **question: Any) -> str:
+        """What is said to a model whose reply cannot be used. A template words it in a macro `reask`."""
+        variables = self._variables(
+            view, reverse, question | {"problem": unusable.problem, "reason": str(unusable)}
+        )
+        with _template_errors():
+            if macro := getattr(_template(self.source).make_module(variables), "reask", None):
+                return str(macro()).strip()
+        return f"That reply cannot be used: {unusable}. Answer again, in the form asked for."
+
+    def _variables(self, view: View, reverse: bool, question: dict[str, Any]) -> dict[str, Any]:
         side, options = self._side, self._options
         own, other = (ordered(range(size), reverse) for size in side.payoffs.shape)
         first = 0 if options.window is None else max(len(view.history) - options.window, 0)
@@ -146,11 +164,7 @@ class Prompter:
             "round": view.round + 1,
             "offer": None if view.offer is None else self.other[view.offer],
         }
-        try:
-            return _template(self.source).render(facts | dict.fromkeys(_OF_A_QUESTION) | question).strip()
-        except jinja2.TemplateError as error:
-            line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-            raise ValueError(f"the prompt template{line}: {error}") from None
+        return facts | dict.fromkeys(_OF_A_QUESTION) | question
 
     def _said(self, view: View) -> defaultdict[int, list[dict[str, Any]]]:
         by_round = defaultdict(list)
@@ -181,6 +195,15 @@ class Prompter:
 
 def ordered(items: Sequence[Any], reverse: bool) -> list[Any]:
     return list(items)[:: -1 if reverse else 1]
+
+
+@contextmanager
+def _template_errors() -> Iterator[None]:
+    try:
+        yield
+    except (jinja2.TemplateError, TypeError) as error:
+        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
+        raise ValueError(f"the prompt template{line}: {error}") from None
 
 
 @lru_cache(maxsize=8)

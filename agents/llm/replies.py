@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import count
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import json_repair
 import numpy as np
@@ -29,7 +29,13 @@ _SPLIT_SHARE = 0.02  # of the labels' mass, that may lie on what could be the st
 
 
 class Fault(ValueError):
-    """A reply that cannot be used."""
+    """A reply that cannot be used. `problem` says why in one word, for templates in other languages."""
+
+    def __init__(
+        self, reason: str, problem: Literal["form", "labels", "numbers", "refusal"] = "form"
+    ) -> None:
+        super().__init__(reason)
+        self.problem = problem
 
 
 class Part(NamedTuple):
@@ -133,7 +139,7 @@ def _read(entries: Any, name: str, part: Part) -> Floats:
     if not part.rows:
         return _part(entries, name, part.labels, part.is_curve)
     if not isinstance(entries, dict) or entries.keys() != {row.casefold() for row in part.rows}:
-        raise Fault(f"{name} must have one entry for each of {', '.join(part.rows)}")
+        raise Fault(f"{name} must have one entry for each of {', '.join(part.rows)}", "labels")
     return np.array(
         [_part(entries[row.casefold()], f"the {name} to {row}", part.labels) for row in part.rows]
     )
@@ -144,17 +150,17 @@ def _part(entries: Any, part: str, labels: Sequence[str], is_curve: bool = False
         raise Fault(f"it lacks {part}, an object with a probability for each of {', '.join(labels)}")
     names = [name.casefold() for name in labels]
     if missing := [name for name in labels if name.casefold() not in entries]:
-        raise Fault(f"{part} lacks {', '.join(missing)}")
+        raise Fault(f"{part} lacks {', '.join(missing)}", "labels")
     if extra := entries.keys() - set(names):
-        raise Fault(f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}")
+        raise Fault(f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}", "labels")
     values: Floats = np.array([_probability(entries[name], part) for name in names])
     if is_curve:
         if values.max() > 1:
-            raise Fault(f"{part} holds {values.max():g}, and each probability must be from 0 to 1")
+            raise Fault(f"{part} holds {values.max():g}, and each probability must be from 0 to 1", "numbers")
         return values
     total = float(values.sum())
     if min(abs(total - 1), abs(total / 100 - 1)) > _SLACK:
-        raise Fault(f"the probabilities in {part} sum to {total:g}, not 1")
+        raise Fault(f"the probabilities in {part} sum to {total:g}, not 1", "numbers")
     return values / total
 
 
@@ -162,5 +168,5 @@ def _probability(value: Any, part: str) -> float:
     text = str(value).strip()
     amount = number(text.removesuffix("%").strip())
     if amount is None or not 0 <= amount <= 1e9:
-        raise Fault(f"{part} holds {text[:40]!r}, which is not a probability")
+        raise Fault(f"{part} holds {text[:40]!r}, which is not a probability", "numbers")
     return amount / 100 if text.endswith("%") else amount

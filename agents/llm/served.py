@@ -14,7 +14,7 @@ from regret_envs import _interrupts, limits
 from regret_envs._checks import real, whole
 from regret_envs.agents.llm import server_errors, transport
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Reply, Request
+from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.completions import Completion
 from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
 from regret_envs.agents.llm.options import Options
@@ -58,6 +58,7 @@ def openai_compatible(
     cache: str | None = None,
     top_logprobs: int = 20,
     extra_body: str | None = None,
+    price: list[float] | None = None,
     **options: Any,
 ) -> LanguageAgent:
     base_url = base_url or os.environ.get("OPENAI_BASE_URL")
@@ -89,6 +90,7 @@ def openai_compatible(
         model["extra_body"] = _extra_body(extra_body)
     patience = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
     backend = _Served(model, api_key_env, *patience, cache)
+    backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
     if setting.ledger:
         Metered.join(backend, setting.ledger)
     options.setdefault("method", "stated")

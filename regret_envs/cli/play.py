@@ -36,10 +36,15 @@ _Jobs = Annotated[int, flag("--jobs", "N", "Processes on this machine: 1.")]
 _Ray = Annotated[str | None, flag("--ray", "ADDRESS", "Play on a Ray cluster.")]
 _Cache = Annotated[Path | None, flag("--cache", "DIR", "Where models' replies are kept: in the run folder.")]
 _MaxCalls = Annotated[int | None, flag("--max-calls", "N", "The most model calls to pay for.")]
+_MaxCost = Annotated[
+    float | None, flag("--max-cost", "AMOUNT", "The most money to spend, by each model's price=.")
+]
 _RetryFailed = Annotated[
     bool, switch("--retry-failed", "Ask again where a cached reply made an episode fail.")
 ]
-_DryRun = Annotated[bool, switch("--dry-run", "Check everything and count the model calls, but do not play.")]
+_DryRun = Annotated[
+    bool, switch("--dry-run", "Check everything, and estimate calls, tokens and cost. Play nothing.")
+]
 
 
 def run(
@@ -67,6 +72,7 @@ def run(
     told: _Told = None,
     talk: _Talk = None,
     retry_failed: _RetryFailed = False,
+    max_cost: _MaxCost = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -102,6 +108,7 @@ def tournament(
     no_report: flags.NoReport = False,
     talk: _Talk = None,
     retry_failed: _RetryFailed = False,
+    max_cost: _MaxCost = None,
 ) -> int:
     """Play every agent against every agent, in both seats.
 
@@ -114,12 +121,15 @@ def tournament(
 
 def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report: bool, **given: Any) -> int:
     from regret_envs import api
-    from regret_envs.cli import live, terminal
+    from regret_envs.cli import costs, live, terminal
 
-    how = {name: given.pop(name) for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed")}
+    how = {
+        name: given.pop(name)
+        for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed", "max_cost")
+    }
     job = api.Job(experiment, given, **how, tournament=is_tournament)
     if dry_run:
-        terminal.show_calls(job.runner.calls())
+        costs.show_estimate(job.runner.estimate())
         for caveat in job.caveats():
             terminal.warn(caveat)
         return 0
@@ -131,8 +141,5 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
         raise
     results = api.concluded(job.out, not no_report)
     terminal.show_results(results, job.out, not no_report)
-    if job.ledger.calls or job.ledger.cached:
-        terminal.say(
-            f"Model calls: {job.ledger.calls:,} made, {job.ledger.cached:,} answered from the cache."
-        )
+    costs.show_spending(job.ledger.totals)
     return terminal.show_trouble(results)

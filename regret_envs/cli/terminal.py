@@ -1,6 +1,6 @@
 """Printing results. Names are printed as text, never as markup or control codes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -8,12 +8,12 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from regret_envs.report import wording
+from regret_envs.report import readable, wording
 from regret_envs.report.ranking import DIVISIONS
 from regret_envs.report.results import Results
 
 _AGENTS, _GAMES = 60, 8
-_WORDS = ("agent", "game", "cause", "measure", "player")
+_WORDS = ("agent", "game", "cause", "measure", "player", "factor", "level", "change", "plays like")
 
 
 def console(stderr: bool = False) -> Console:
@@ -79,7 +79,11 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
                 for row in results.finding_out.head(_AGENTS).to_dict("records")
             ),
         )
+    _show_readable(readable.behaviour(results))
+    _show_readable(readable.by_factor(results) if is_audit else readable.effects(results))
     say()
+    for sentence in readable.factor_sentences(results):
+        say(sentence)
     for row in board.to_dict("records"):
         unranked = f" No rank: {row['unranked']}." if pd.notna(row["unranked"]) else ""
         say(f"{wording.player(row, board)}: {row['diagnosis']}{unranked}")
@@ -104,10 +108,11 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def show_calls(calls: Mapping[str, int]) -> None:
-    for label, count in calls.items():
-        say(f"{label}: {count:,} calls")
-    say(f"In all, {sum(calls.values()):,} calls: fewer for cached replies and early stops, more for re-asks.")
+def _show_readable(table: readable.Table) -> None:
+    if table.rows:
+        show_table(table.title, table.headings, table.rows[:_AGENTS])
+        more = table.more + len(table.rows[_AGENTS:])
+        say(table.note + f" The report's CSV file has {more:,} more rows." * bool(more))
 
 
 def _show_games(results: Results) -> None:

@@ -13,7 +13,7 @@ from regret_envs.report.stretches import Stretches
 from regret_envs.report.tally import PLAYER
 
 _ODDS = 100  # how many times likelier the moves must be under the best strategy, to rule out another
-_POOR_FIT = 0.2  # an error rate above which no strategy is named
+POOR_FIT = 0.2  # an error rate above which no strategy is named
 _MOST_NAMED = 4  # in a sentence
 _RANDOM = STRATEGIES.index("random")
 _IS_PRESCRIBED, _IS_ERROR = (CHANCE == 0) | (CHANCE == 1), CHANCE == 0
@@ -129,7 +129,7 @@ def _fitted(play: _Play) -> dict[str, Any]:
     is_random = remains[:, _RANDOM]
     error = play.rate(_IS_ERROR[best], _IS_PRESCRIBED[best])
     names = np.array(STRATEGIES, object)
-    is_named = (remains.sum(axis=1) == 1) & (error.mean <= _POOR_FIT) & ~is_random
+    is_named = (remains.sum(axis=1) == 1) & (error.mean <= POOR_FIT) & ~is_random
     return {
         "strategy": pd.Series(names[best]).where(is_named),
         "best_fit": names[best],
@@ -152,7 +152,7 @@ def _description(row: dict[str, Any]) -> str:
     candidates, error = row["candidates"].split(", "), f"{row['error_rate']:.0%}"
     if "random" in candidates:
         fit = "No built-in strategy explains these moves clearly better than a coin toss does."
-    elif row["error_rate"] > _POOR_FIT:
+    elif row["error_rate"] > POOR_FIT:
         fit = f"No built-in strategy fits well. The nearest is {row['best_fit']}, with {error} errors."
     elif len(candidates) == 1:
         fit = f"It plays like {row['best_fit']}, with {error} errors."

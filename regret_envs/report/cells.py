@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
+from regret_envs.agents.llm.ledger import SPENDING
 from regret_envs.games.relabelling import original_name
 from regret_envs.games.values import expected_rounds
 from regret_envs.protocol import USAGE
@@ -42,6 +43,11 @@ def cell_table(source: Source, tally: Tally) -> tuple[pd.DataFrame, list[dict[st
             (failed if key.seat == failure["seat"] else spoiled)[key] += 1
             for name in USAGE:
                 tally.totals[tally.keys[key]][name] += failure[name][key.seat]
+    for key, amounts in _spending(source):
+        totals_of_cell = tally.totals[tally.keys[key]]
+        for name in SPENDING:
+            if name in amounts or name != "cost":
+                totals_of_cell[name] += amounts.get(name, 0.0)
 
     table = pd.DataFrame(keys, numbers, Key._fields)
     if source.manifest.settings.kind != "audit":
@@ -70,6 +76,13 @@ def _keys(cell: CellRecord) -> Iterator[Key]:
     for rows in cell.certified:
         levels = levels_text(cell.levels_in(rows.seat))
         yield Key(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told, levels)
+
+
+def _spending(source: Source) -> Iterator[tuple[Key, dict[str, float]]]:
+    """Each command's spending once, however many folders hold a copy of it."""
+    spent = dict(each for folder in source.folders for each in folder.spending())
+    keys = {(cell.key, key.seat): key for cell in source.manifest.cells if spent for key in _keys(cell)}
+    return ((keys[cell, seat], amounts) for (cell, seat, _), amounts in spent.items() if (cell, seat) in keys)
 
 
 def _failures(source: Source, tally: Tally) -> Iterator[dict[str, Any]]:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from regret_envs.games import Side
-from regret_envs.report import wording
+from regret_envs.report import transcript, wording
 from regret_envs.report.results import Results
 from regret_envs.report.tally import PLAYER, Key
 
@@ -60,20 +60,14 @@ def clipped(text: Any) -> str:
 
 def exchanges(info: Mapping[str, Any]) -> list[dict[str, str]]:
     """The first prompts and replies of a language model's record."""
-    listed = info.get("exchanges")
-    try:
-        return [
-            {
-                "prompt": clipped(
-                    "\n\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each["messages"])
-                ),
-                "reply": clipped(each["reply"]),
-                "reasoning": clipped(each.get("reasoning", "")),
-            }
-            for each in (listed or [])[:_EXCHANGES]
-        ]
-    except (KeyError, TypeError):  # someone's own policy, which uses the key in another way
-        return []
+    return [
+        {
+            "prompt": clipped("\n\n".join(f"[{role}]\n{text}" for role, text in each.messages)),
+            "reply": clipped(each.reply),
+            "reasoning": clipped(each.reasoning),
+        }
+        for each in transcript.exchanges(info.get("exchanges"))[:_EXCHANGES]
+    ]
 
 
 def _within(room: int, items: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

@@ -10,7 +10,7 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from regret_envs.report import drilldown, wording
+from regret_envs.report import drilldown, readable, wording
 from regret_envs.report.ranking import DIVISIONS
 from regret_envs.report.results import Results
 from regret_envs.report.tally import PLAYER
@@ -47,6 +47,14 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         by_game=_scores_by_game(results, board),
         finding_out=results.finding_out.head(_AGENTS).to_dict("records"),
         board=board,
+        tables={name: getattr(readable, name)(results) for name in ("effects", "by_factor", "behaviour")},
+        sentences={
+            "effects": list(readable.factor_sentences(results)),
+            "behaviour": [
+                f"{wording.player(row, board)} in {row['game']}: {row['description']}"
+                for row in results.behaviour.head(_COMPARISONS).to_dict("records")
+            ],
+        },
         guards=list(_guards(results))[:_COMPARISONS],
         matrices=list(_matrices(results)) if manifest.settings.kind != "run" else [],
         coverage=coverage.to_dict("records"),

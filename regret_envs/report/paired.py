@@ -1,12 +1,18 @@
 """Comparing two sets of cells on the episodes that both finished, in which the opponents drew alike."""
 
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
 from regret_envs.report.groups import Groups, Ratio
 from regret_envs.report.intervals import Difference, holm
+from regret_envs.runs.levels import factor_column
 
 _MATCHUP = ["game", "opponent", "seat"]
+ALL_MODELS = "(all)"
+_EFFECT = ["agent", "told", "factor", "level", "baseline", "measure", "episodes", *Difference._fields]
 
 
 def differences(
@@ -57,11 +63,54 @@ def finding_out(cells: pd.DataFrame, episodes: pd.DataFrame) -> pd.DataFrame:
     return table.assign(p_holm=holm(table["p_value"].to_numpy(float)))
 
 
-def _shared(cells: pd.DataFrame, episodes: pd.DataFrame, is_second: pd.Series) -> tuple[Groups, int]:
-    """Two groups that hold only the episodes that both finished, and the number of those."""
+def effects(
+    cells: pd.DataFrame, episodes: pd.DataFrame, factors: Sequence[str], varied: Iterable[str]
+) -> pd.DataFrame:
+    """Each level of each factor less its first, for each of the `varied` agents and for all together."""
+    cells = cells[(cells["role"] == "agent") & cells["agent"].isin(list(varied))]
+    rows = []
+    for told, everyone in cells.groupby("told", sort=False):
+        agents = list(everyone.groupby("agent", sort=False))
+        for agent, own in [(ALL_MODELS, everyone)] * (len(agents) > 1) + agents:
+            for factor in factors:
+                others = ["agent", *(factor_column(other) for other in factors if other != factor)]
+                rows += [
+                    [agent, told, factor, *row]
+                    for row in _contrasts(own, episodes, factor_column(factor), others)
+                ]
+    table = pd.DataFrame(rows, columns=_EFFECT)
+    return table.assign(p_holm=holm(table["p_value"].to_numpy(float)))
+
+
+def _contrasts(
+    cells: pd.DataFrame, episodes: pd.DataFrame, column: str, alike: list[str]
+) -> Iterator[list[Any]]:
+    levels = list(cells[column].dropna().unique())
+    for level in levels[1:]:
+        both = cells[cells[column].isin([level, levels[0]])]
+        groups, pairs = _shared(both, episodes, both[column] == levels[0], alike)
+        if (both["gap"] > 0).any():
+            found = {"score": _difference(groups, groups.lost()).negated()}
+        else:
+            found = {"return": _difference(groups, groups.in_an_episode("return"))}
+        found["regret"] = _difference(groups, groups.in_an_episode("regret"))
+        if not np.isnan(groups.measure("cooperation")).all():
+            found["cooperation"] = _difference(groups, groups.in_a_round("cooperation"))
+        for measure, difference in found.items():
+            yield [level, levels[0], measure, pairs, *np.array(difference)[:, 0]]
+
+
+def _shared(
+    cells: pd.DataFrame, episodes: pd.DataFrame, is_second: pd.Series, alike: Sequence[str] = ()
+) -> tuple[Groups, int]:
+    """Two groups that hold only the episodes that both finished, and the number of those.
+
+    The two cells of a pair are of one matchup, and agree in the columns `alike` too.
+    """
     own = episodes[episodes["cell"].isin(cells.index)]
     matchup, side = (
-        each.reindex(own["cell"]).to_numpy() for each in (cells.groupby(_MATCHUP).ngroup(), is_second)
+        each.reindex(own["cell"]).to_numpy()
+        for each in (cells.groupby([*_MATCHUP, *alike], dropna=False).ngroup(), is_second)
     )
     pairs = pd.Series(side).groupby([matchup, own["draw"].to_numpy()])
     both, pair = pairs.transform("nunique").to_numpy() == 2, pairs.ngroup().to_numpy()

@@ -17,7 +17,7 @@ from regret_envs.report.exploitability import exploitability_table
 from regret_envs.report.factors import by_factor, named_for_users
 from regret_envs.report.intervals import SHARE, Estimator, Range, columns, half_width, widened
 from regret_envs.report.measures import TERMS
-from regret_envs.report.paired import differences, finding_out
+from regret_envs.report.paired import differences, effects, finding_out
 from regret_envs.report.ranking import ranked
 from regret_envs.report.source import Source
 from regret_envs.report.summary import summarise, told_last
@@ -99,6 +99,14 @@ class Results:
     def by_factor(self) -> pd.DataFrame:
         """A row for each agent and each level of each factor. It tests nothing."""
         return by_factor(self._cells, self._tally, self._is_audit)
+
+    @cached_property
+    def effects(self) -> pd.DataFrame:
+        """What each level of a factor changes, compared with its first, paired on the same episodes.
+
+        `p_holm` is corrected over the whole table. An audit has no rows, for its episodes are not paired.
+        """
+        return effects(self._cells, self._tally.episodes, self.factors, self._source.manifest.variants)
 
     @cached_property
     def behaviour(self) -> pd.DataFrame:

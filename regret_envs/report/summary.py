@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regret_envs.agents.llm.ledger import SPENDING
 from regret_envs.protocol import USAGE
 from regret_envs.report.groups import Groups
 from regret_envs.report.intervals import SHARE, Estimate, columns
@@ -30,7 +31,7 @@ def explained(cells: pd.DataFrame, by: list[str]) -> pd.Series:
 
 def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.DataFrame:
     """A row for each group of cells, in which each cell counts the same."""
-    grouped = cells.reindex(columns=dict.fromkeys([*cells, *_COUNTS])).groupby(by, sort=False)
+    grouped = cells.reindex(columns=dict.fromkeys([*cells, *_COUNTS, *SPENDING])).groupby(by, sort=False)
     groups = Groups(cells, episodes, grouped.ngroup())
     estimate, counts = groups.estimate, grouped[list(_COUNTS)].sum()
     certified = counts["certified"].where(counts["certified"] > 0)
@@ -75,6 +76,8 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
             for alone in (counts["episodes"] > 0) & np.isnan(table["return_low"])
         ],
     }
+    spent = grouped[list(SPENDING)].sum(min_count=1)
+    table |= {name: spent[name].astype(float if name == "cost" else "Int64") for name in SPENDING}
     return told_last(pd.DataFrame(table, counts.index).reset_index())
 
 

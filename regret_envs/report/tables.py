@@ -1,4 +1,4 @@
-"""The tables of a run as CSV."""
+"""The tables of a run as CSV, and the main ones as LaTeX too."""
 
 import re
 from pathlib import Path
@@ -6,10 +6,13 @@ from pathlib import Path
 import pandas as pd
 
 from regret_envs._files import write_atomically
+from regret_envs.report import readable
+from regret_envs.report.latex import as_latex
 from regret_envs.report.results import Results
 from regret_envs.runs.folder import TABLES
 
 _ALWAYS = ("summary", "leaderboard", "by_game")
+_FOR_PAPERS = ("leaderboard", "by_game", "by_factor", "effects", "behaviour")
 _FORMULA = re.compile(r"^(?=\s*[=+@-]|[\t\r])")
 
 
@@ -19,6 +22,11 @@ def write_tables(results: Results, out: Path) -> None:
             write_atomically(out / f"{name}.csv", as_csv(table))
         else:
             (out / f"{name}.csv").unlink(missing_ok=True)
+    for name in _FOR_PAPERS:
+        if (shown := getattr(readable, name)(results)).rows:
+            write_atomically(out / f"{name}.tex", as_latex(shown))
+        else:
+            (out / f"{name}.tex").unlink(missing_ok=True)
 
 
 def as_csv(table: pd.DataFrame) -> str:

@@ -177,6 +177,8 @@ def notes(results: Results) -> list[str]:
             "Where agents are told nothing, the score is 0 for uniform play, and 1 for the best play of an "
             "agent that knows its opponent. An agent that must first find that out usually cannot reach 1."
         )
+    if results.factors and not results._is_audit:
+        found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
     if (board["rank_low"] < board["rank_high"]).any():
         found.append(
             "Ranks in brackets are those that these episodes cannot rule out. More episodes narrow them."
@@ -196,7 +198,7 @@ def notes(results: Results) -> list[str]:
             "Label mass is the probability that a model's next word is a valid answer at all. We make "
             "the policy from that part alone, so with a low mass the policy says little about the model."
         )
-    if board["method"].nunique() > 1:
+    if results.summary["method"].nunique() > 1:
         found.append(
             "These models' probabilities come from different methods, and are not the same kind of number."
         )

@@ -24,6 +24,11 @@ class Cell:
     players: tuple[Contestant, ...]
     labels: tuple[str, ...]
     pool: tuple[Strategy, ...] = ()
+    factors: tuple[str, ...] = ()  # all those of the run, for every file has the same columns
+
+    @cached_property
+    def key(self) -> str:
+        return self.record.key
 
     @cached_property
     def certified(self) -> dict[int, CertifiedSeat]:

@@ -27,6 +27,14 @@ class Entrant(NamedTuple):
     name: str
     source: Any
     model_options: Mapping[str, Any] | None = None  # those that are not part of its spec
+    given: Any = None  # its source before any options were added
+
+    def with_options(self, options: Mapping[str, Any]) -> "Entrant":
+        """With these for its models, in place of the experiment's."""
+        if self.model_options is not None:
+            return self._replace(model_options=options)
+        complete = model_options.spec_with(parse(self.given), options)
+        return self._replace(name=complete.identity, source=str(complete))
 
     def built(self, setting: Setting) -> Contestant:
         player = build_player(self.source, setting)
@@ -91,7 +99,11 @@ def entrants(
             each = _from_spec(label, parse(source), temperatures, options or {})
         else:
             label = label or type(source).__name__
-            each = [Entrant(label, f"the {type(source).__qualname__} object {label}", source, options)]
+            each = [
+                Entrant(
+                    label, f"the {type(source).__qualname__} object {label}", source, options or {}, source
+                )
+            ]
         for entrant in each:
             if found.setdefault(entrant.label, entrant) != entrant:
                 raise ValueError(f"two different players are called {entrant.label}: give each its own label")
@@ -103,11 +115,14 @@ def _from_spec(
 ) -> list[Entrant]:
     specs, model = [spec if label is None else spec.with_options(label=label)], model_options.model_in(spec)
     if model is None:  # a lineup, or the user's own code, may still hold a model
-        return [Entrant(specs[0].label, spec.identity, str(specs[0]), options)]
+        return [Entrant(specs[0].label, spec.identity, str(specs[0]), options, str(specs[0]))]
     if temperatures and "temperature" not in model.options:
         specs = [_at_temperature(specs[0], temperature) for temperature in temperatures]
     complete = [model_options.spec_with(each, options) for each in specs]
-    return [Entrant(each.label, full.identity, str(full)) for each, full in zip(specs, complete, strict=True)]
+    return [
+        Entrant(each.label, full.identity, str(full), None, str(each))
+        for each, full in zip(specs, complete, strict=True)
+    ]
 
 
 def _at_temperature(spec: Spec, temperature: float) -> Spec:

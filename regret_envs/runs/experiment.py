@@ -16,7 +16,17 @@ from regret_envs.errors import unknown
 from regret_envs.runs.manifest import Told
 
 BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal")
-_DEFINE_A_SUITE = {"games", "opponents", "seats", "rounds", "continuation", "told", "talk", "model_options"}
+_DEFINE_A_SUITE = {
+    "games",
+    "opponents",
+    "seats",
+    "rounds",
+    "continuation",
+    "told",
+    "talk",
+    "model_options",
+    "factors",
+}
 _DECIDE_WHAT_FITS = {"games", "opponents", "agents", "seats", "told"}
 
 
@@ -35,6 +45,14 @@ def _listed(value: Any) -> Any:
 
 def _labelled(value: Any) -> list[tuple[str | None, Any]]:
     return list(value.items()) if isinstance(value, Mapping) else [(None, item) for item in _listed(value)]
+
+
+def _levels(value: Any) -> Any:
+    return (
+        {str(name): _plain(level) for name, level in value.items()}
+        if isinstance(value, Mapping)
+        else _listed(value)
+    )
 
 
 _List = BeforeValidator(_listed)
@@ -67,6 +85,10 @@ class Experiment(BaseModel):
     talk: Annotated[int, Field(ge=0, le=limits.MESSAGES)] = 0
     baselines: bool = False
     model_options: dict[str, _Option | list[_Option] | dict[str, Any]] = {}
+    factors: dict[str, Annotated[dict[str, Any] | list[Any], BeforeValidator(_levels)]] = {}
+    matched: Annotated[
+        bool | list[str], BeforeValidator(lambda value: value if isinstance(value, bool) else _listed(value))
+    ] = True
 
 
 def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Experiment, set[str]]:

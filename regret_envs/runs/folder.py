@@ -4,7 +4,7 @@ import json
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,7 @@ import filelock
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import TypeAdapter, ValidationError
 
 from regret_envs._checks import Ints
 from regret_envs._files import PARTIAL, write_atomically
@@ -30,13 +31,16 @@ TABLES = (
     "behaviour",
     "by_factor",
     "behaviour_by_factor",
+    "effects",
 )
+_SPENDING = TypeAdapter(tuple[str, str, dict[int, dict[str, float]]])
 
 
 class RunFolder:
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path)
         self.rounds, self._failures = self.path / "rounds", self.path / "failures"
+        self._spending = self.path / "spending"
 
     def manifest_with(self, planned: Manifest) -> Manifest:
         """The folder's manifest once `planned` is added, or the reason why it cannot be."""
@@ -91,7 +95,11 @@ class RunFolder:
 
     def drop_report(self) -> None:
         """Before rows are added: a report that lacks them must not pass for the folder's."""
-        for name in ("report.html", *(f"{table}.csv" for table in (*TABLES, "coverage"))):
+        for name in (
+            "report.html",
+            "coverage.csv",
+            *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "tex")),
+        ):
             (self.path / name).unlink(missing_ok=True)
 
     def add(self, written: Path, stem: str) -> None:
@@ -111,6 +119,22 @@ class RunFolder:
                 counts = ([info.get(name) for info in infos] for infos in failure.infos)
                 record[name] = [sum(count for count in own if isinstance(count, int)) for own in counts]
             write_atomically(self._failures / f"{key}-{failure.episode:07}.json", as_json(record))
+
+    def save_spending(self, command: str, accounts: Mapping[str, Any]) -> None:
+        """What one command spent on each cell. It is kept apart, so that rows do not depend on the cache."""
+        for key, seats in accounts.items():
+            write_atomically(self._spending / f"{key}-{command}.json", json.dumps([key, command, seats]))
+
+    def spending(self) -> Iterator[tuple[tuple[str, int, str], dict[str, float]]]:
+        """Under a cell's key, a seat and a command."""
+        for path in sorted(self._spending.glob("[!.]*.json")):
+            try:
+                key, command, seats = _SPENDING.validate_json(path.read_bytes())
+            except ValidationError:
+                raise ValueError(
+                    f"{path} is damaged: without it, the run opens and shows less spending"
+                ) from None
+            yield from (((key, seat, command), amounts) for seat, amounts in seats.items())
 
     def part_files(self) -> list[Path]:
         """In order of play. A copy, as a sync tool leaves one, comes after its original."""

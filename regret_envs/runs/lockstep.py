@@ -9,6 +9,7 @@ import numpy as np
 
 from regret_envs._checks import Floats
 from regret_envs._interrupts import interruptible
+from regret_envs.agents.llm.ledger import charged_to
 from regret_envs.envs.match import Match
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn, ask_together
 from regret_envs.envs.rules import Episode
@@ -143,11 +144,11 @@ def _moved(cell: Cell, tables: list[_Table]) -> list[_Table]:
     """The talk and the moves of one round. Returns the tables that go on."""
     policies = [place for place, player in enumerate(cell.players) if isinstance(player, Agent)]
     for place in policies * cell.settings.talk:
-        with blamed_on(cell.labels[place]):
+        with blamed_on(cell.labels[place]), charged_to((cell.key, cell.sides[place].seat)):
             tables = [table for table in tables if _speaks(table, place)]
     for place in range(len(cell.players)):
         if place in policies:
-            with blamed_on(cell.labels[place]):
+            with blamed_on(cell.labels[place]), charged_to((cell.key, cell.sides[place].seat)):
                 tables = _consulted(tables, place)
         for table in tables:
             table.move(place)

@@ -11,10 +11,48 @@ from regret_envs.agents.llm.options import Options
 from regret_envs.errors import unknown
 from regret_envs.protocol import Agent, Wrapper, innermost
 from regret_envs.specs import registry
+from regret_envs.specs.build import own_object
 from regret_envs.specs.options import converted, keywords
+from regret_envs.specs.others import lineup
 from regret_envs.specs.syntax import Spec, Value, parse
 
-_OF_BACK_ENDS = {"max_tokens", "max_completion_tokens", "reasoning_effort", "concurrency", "batch"}
+_OF_BACK_ENDS = {"max_tokens", "max_completion_tokens", "reasoning_effort", "concurrency", "batch", "price"}
+_VARIABLE_OF_BACK_ENDS = {
+    "max_tokens",
+    "max_completion_tokens",
+    "reasoning_effort",
+    "extra_body",
+    "schema",
+    "top_logprobs",
+    "revision",
+    "price",
+}
+# Stands among the options for `prompt`, which a model with a template must not be given.
+PROMPT_WITHOUT_A_TEMPLATE = "prompt without a template"
+
+
+def variable() -> set[str]:
+    """The options that a factor may set."""
+    return keywords(Options).keys() | _VARIABLE_OF_BACK_ENDS
+
+
+def models_in(source: Any) -> list[Spec | LanguageAgent]:
+    """The language models in a player, which is a spec or an object."""
+    if not isinstance(source, str):
+        return [model] if isinstance(model := innermost(source), LanguageAgent) else []
+    spec = parse(source)
+    if spec.name == registry.OWN_CODE:
+        return models_in(own_object(spec))
+    if spec.name == "guard" and "agent" in spec.options:
+        return models_in(str(spec.options["agent"]))
+    members = [model for member in lineup(source) or () for model in models_in(member)]
+    return [spec] if spec.name in registry.LANGUAGE_MODELS else members
+
+
+def own_options(model: Spec | LanguageAgent) -> set[str]:
+    if isinstance(model, Spec):
+        return set(model.options)
+    return {key for key in keywords(Options) if getattr(model._options, key) != getattr(Options(), key)}
 
 
 def model_in(spec: Spec) -> Spec | None:
@@ -27,6 +65,7 @@ def model_in(spec: Spec) -> Spec | None:
 def spec_with(spec: Spec, options: Mapping[str, Any]) -> Spec:
     if spec.name == "guard":
         return spec.with_options(agent=str(spec_with(parse(str(spec.options["agent"])), options)))
+    options = _with_prompt(options, spec.options.get("template"))
     return replace(spec, options={key: _written(value) for key, value in options.items()} | spec.options)
 
 
@@ -36,6 +75,7 @@ def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
         player = copy(player)
         player.inner = object_with(player.inner, options)
     elif isinstance(player, LanguageAgent):
+        options = _with_prompt(options, player._options.template)
         wanted, own = _typed(options), player._options
         for key in options.keys() - wanted.keys() - _OF_BACK_ENDS:
             raise unknown("key of model_options", key, keywords(Options))
@@ -55,6 +95,12 @@ def departs(player: Any, options: Mapping[str, Any]) -> bool:
     )
 
 
+def _with_prompt(options: Mapping[str, Any], own_template: object) -> dict[str, Any]:
+    rest = dict(options)
+    prompt = rest.pop(PROMPT_WITHOUT_A_TEMPLATE, None)
+    return {"prompt": prompt} | rest if prompt and not (own_template or rest.get("template")) else rest
+
+
 def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
     known = keywords(Options)
     return {
@@ -65,6 +111,6 @@ def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _written(value: Any) -> Value:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return list(map(_written, value))
     return json.dumps(value) if isinstance(value, bool | dict) else str(value)

@@ -247,6 +247,7 @@ def _names(cell: Cell, place: int) -> dict[str, Any]:
     record, rows, player = cell.record, cell.certified[place], cell.players[place]
     traits = player if isinstance(player, Agent) else Agent()
     return {
+        "levels": {factor: record.levels_in(rows.seat).get(factor) for factor in cell.factors},
         "agent": rows.agent,
         "game": record.game,
         "opponent": rows.opponent,

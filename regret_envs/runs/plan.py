@@ -1,11 +1,13 @@
 """From an experiment to the cells of its grid. Every player is built, and so checked, before any plays."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
 from regret_envs import limits
+from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.envs.rules import Rules, opening_view
 from regret_envs.errors import DoesNotFit
@@ -13,11 +15,13 @@ from regret_envs.games import Game, Strategy
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
 from regret_envs.policy import Setting
-from regret_envs.protocol import Agent
+from regret_envs.protocol import Agent, innermost
 from regret_envs.runs import entrants, model_options
 from regret_envs.runs.cell import Cell
+from regret_envs.runs.design import Condition, Design
 from regret_envs.runs.entrants import Contestant, Entrant
 from regret_envs.runs.experiment import Experiment
+from regret_envs.runs.levels import levels_text
 from regret_envs.runs.manifest import (
     CellRecord,
     CertifiedSeat,
@@ -46,7 +50,9 @@ class Plan:
             raise ValueError("a tournament takes no told: only a run's scripted opponents can be described")
         if experiment.baselines and conditions == ["nothing"] and "baselines" not in lenient:
             raise ValueError("the baselines plan on a pool: add told=pool")
+        self._design = Design(experiment)
         self.manifest = Manifest(
+            factors=self._design.columns,
             settings=Settings.of("tournament" if tournament else "run", **dict(experiment)),
             references=Settings.canonical(experiment.references),
             suite=experiment.suite,
@@ -63,7 +69,18 @@ class Plan:
         seats = list(dict.fromkeys(experiment.seats))
         if max(seats) >= (most := max(len(game.players) for game in games)):
             raise ValueError(f"seats must be from 0 to {most - 1} in these games, not {max(seats)}")
-        _check_size(len(games) * len(agents) * max(len(opponents), 1) * len(seats) * len(conditions))
+        self._names = {each.label: each.name for each in agents + opponents}
+        models = self._models(agents, opponents)
+        meets_a_model = any(each.label in models for each in opponents)
+        kinds = (
+            Counter(each.label in models for each in agents),
+            Counter([each.label in models for each in opponents] or [False]),
+        )
+        pairings = sum(
+            kinds[0][own] * kinds[1][other] * self._design.count(own, other, meets_a_model)
+            for own, other in product(*kinds)
+        )
+        _check_size(len(games) * pairings * len(seats) * len(conditions))
         first_seed, *more_seeds = dict.fromkeys(experiment.training_seeds or [experiment.seed])
         matchups: list[list[tuple[Cell, Callable[[int], Cell | None]]]] = []
         for agent, told, game, seat in product(agents, conditions, games, seats):
@@ -72,7 +89,13 @@ class Plan:
             rivals = opponents or entrants.entrants([(None, game._default_opponent(seat))])
             if told == "pool" and (game.name, seat) not in self._pools:
                 self._tell_pool(game, seat, rivals)
-            makers = [partial(self._cell, game, seat, agent, rival, told) for rival in rivals]
+            makers = [
+                partial(self._cell, game, seat, agent, rival, told, condition)
+                for rival in rivals
+                for condition in self._design.conditions(
+                    agent.label in models, rival.label in models, meets_a_model
+                )
+            ]
             matchups.append([(cell, make) for make in makers if (cell := make(first_seed))])
         # Cells for the other training seeds are counted before they are built.
         firsts = [cell for own in matchups for cell, _ in own]
@@ -91,13 +114,23 @@ class Plan:
         self.manifest.cells = [cell.record for cell in self.cells]
         labels = {"opponent": [each.label for each in opponents], "agent": [each.label for each in listed]}
         self._require_fit(labels | {"game": [game.name for game in games]}, lenient)
+        if experiment.factors and not self.manifest.variants:
+            raise ValueError("factors vary language models, and no player here is one")
 
-    def _setting(self, game: Game, seat: int, seed: int) -> Setting:
-        rounds, continuation, talk = (
-            self._experiment.rounds,
-            self._experiment.continuation,
-            self._experiment.talk,
-        )
+    def _models(self, agents: list[Entrant], opponents: list[Entrant]) -> set[str]:
+        """The labels of those that hold a model. Only an opponent may fix an option that a factor sets."""
+        if not self._design.columns:
+            return set()
+        for agent in agents:
+            for model in model_options.models_in(agent.given):
+                if both := model_options.own_options(model) & self._design.options:
+                    raise ValueError(
+                        f"{agent.label} has its own {min(both)}, so no factor can vary that: keep one"
+                    )
+        return {each.label for each in agents + opponents if model_options.models_in(each.given)}
+
+    def _setting(self, game: Game, seat: int, seed: int, talk: int) -> Setting:
+        rounds, continuation = self._experiment.rounds, self._experiment.continuation
         return Setting(game, seat, rounds, seed, continuation, None, self._ledger, (), talk)
 
     def _tell_pool(self, game: Game, seat: int, opponents: list[Entrant]) -> None:
@@ -105,7 +138,9 @@ class Plan:
         members = {}
         for opponent in opponents:
             try:
-                others = opponent.facing(self._setting(game, seat, self._experiment.seed))
+                others = opponent.facing(
+                    self._setting(game, seat, self._experiment.seed, self._experiment.talk)
+                )
             except DoesNotFit:
                 continue
             members[opponent.label] = _describable(others, opponent.label)
@@ -114,9 +149,20 @@ class Plan:
             self.manifest.pools[Manifest.pool_key(game.name, seat)] = sorted(members)
 
     def _cell(
-        self, game: Game, seat: int, agent: Entrant, opponent: Entrant, told: Told, seed: int
+        self,
+        game: Game,
+        seat: int,
+        agent: Entrant,
+        opponent: Entrant,
+        told: Told,
+        condition: Condition,
+        seed: int,
     ) -> Cell | None:
-        experiment, setting = self._experiment, self._setting(game, seat, seed)
+        experiment, design = self._experiment, self._design
+        setting = self._setting(game, seat, seed, design.talk(condition.levels))
+        if design.columns:
+            agent = agent.with_options(design.model_options(condition.levels))
+            opponent = opponent.with_options(design.model_options(condition.others_levels))
         try:
             misfit = "opponent", opponent.label
             others = opponent.facing(setting)
@@ -138,13 +184,15 @@ class Plan:
             training_seed=seed if trains else None,
             episodes=experiment.episodes,
             told=told,
+            **condition._asdict(),
         )
         self._certify_others(record, setting, others)
         sides, seated = seating(setting, rivals), list(others)
         seated.insert(sides.index(setting.side), (agent, player))
         players, labels = tuple(each for _, each in seated), tuple(each.label for each, _ in seated)
         rules = Rules(game, experiment.rounds, continuation=experiment.continuation)
-        cell = Cell(record, rules, self.manifest.settings, sides, players, labels, pool)
+        settings = self.manifest.settings.model_copy(update={"talk": setting.talk})
+        cell = Cell(record, rules, settings, sides, players, labels, pool, tuple(design.columns))
         self._describe(cell, seated, knowing)
         if opponent.label not in labels:  # a lineup's own name
             self._name(opponent, None)
@@ -186,7 +234,9 @@ class Plan:
             if (machine := cell.machine_facing(place)) and key not in manifest.strategies:
                 manifest.strategies[key] = StrategyRecord.of(machine)
         for side, (entrant, player) in zip(cell.sides, seated, strict=True):
-            self._name(entrant, player)
+            is_varied = self._design.columns and _is_varied(player, self._design.varies_talk)
+            variant = (levels_text(cell.record.levels_in(side.seat)), setting.talk) if is_varied else None
+            self._name(entrant, player, variant)
             if isinstance(player, Agent):
                 view = opening_view(setting if side is setting.side else setting.at(side.seat))
                 for caveat in player.caveats(view):
@@ -195,11 +245,21 @@ class Plan:
             if manifest.suite and model_options.departs(player, self._experiment.model_options):
                 manifest.suite = None
 
-    def _name(self, entrant: Entrant, player: Contestant | None) -> None:
-        identity = entrant.identity(player)
+    def _name(
+        self, entrant: Entrant, player: Contestant | None, variant: tuple[str, int] | None = None
+    ) -> None:
+        """`variant` is the levels and the talk, for a player that factors change."""
+        label, identity = entrant.label, entrant.identity(player)
+        is_the_same = True
+        if variant:
+            levels, at_levels = variant[0], identity + f" with talk={variant[1]}" * bool(variant[1])
+            is_the_same = (
+                self.manifest.variants.setdefault(label, {}).setdefault(levels, at_levels) == at_levels
+            )
+            identity = self._names.get(label, label)
         if isinstance(player, Agent) and player.bindings:
             self.manifest.bindings[entrant.label] = player.bindings
-        if self.manifest.players.setdefault(entrant.label, identity) != identity:
+        if self.manifest.players.setdefault(label, identity) != identity or not is_the_same:
             raise ValueError(f"two different players are called {entrant.label}: give each its own label")
 
     def _require_fit(self, listed: dict[str, list[str]], lenient: set[str]) -> None:
@@ -215,6 +275,11 @@ class Plan:
                     self.manifest.suite = None  # a part of a suite does not give its score
                 if label not in playing and not excused and (reason := self._misfits.get((kind, label))):
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
+
+
+def _is_varied(player: Contestant, varies_talk: bool) -> bool:
+    speaks = getattr(type(inner := innermost(player)), "say", Agent.say) is not Agent.say
+    return isinstance(inner, LanguageAgent) or (varies_talk and speaks)
 
 
 def _describable(others: Seated, label: str) -> Strategy:

@@ -3,6 +3,7 @@
 import math
 import os
 import threading
+import uuid
 from collections import Counter
 from collections.abc import Generator, Iterator
 from contextlib import closing
@@ -12,12 +13,11 @@ from typing import Protocol
 from regret_envs import _interrupts, _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.envs.players import PolicyPlayer
-from regret_envs.envs.rules import Episode
 from regret_envs.runs import workers
 from regret_envs.runs.cell import Cell
+from regret_envs.runs.estimate import Demand, estimate
 from regret_envs.runs.folder import RunFolder
-from regret_envs.runs.lockstep import PlayerError, occupants, width
+from regret_envs.runs.lockstep import PlayerError, width
 from regret_envs.runs.manifest import CellRecord, Manifest
 from regret_envs.runs.parts import Part, Task
 from regret_envs.runs.plan import Plan
@@ -40,6 +40,7 @@ class Runner:
         self._processes, self._ray = jobs, ray
         self._on_cluster = ray and _lazy.load("regret_envs.runs.cluster:on_cluster")
         self._stopped: set[str] = set()  # the labels of players, and the keys of cells
+        self._command = uuid.uuid4().hex[:12]
 
     def run(self, watcher: Watcher | None = None) -> None:
         with self._folder.writing(self._plan.manifest) as manifest:
@@ -58,6 +59,7 @@ class Runner:
                     closing(self._parts(tasks, stop)) as parts,
                 ):
                     for part in parts:
+                        self._save_spending()
                         if error := part.error or streaks.error_after(part):
                             self._stop_player(error, part, manifest)
                         self._note_caveats(part, manifest)
@@ -67,6 +69,7 @@ class Runner:
             finally:
                 stop.set()  # threads may outlive a run that was interrupted twice
                 self._ledger.is_over = True
+                self._save_spending()
 
     def _say_what_it_waits_for(self) -> None:
         if calls := self._ledger.in_flight:
@@ -89,21 +92,13 @@ class Runner:
             manifest.errors[error.label] = error.message
             self._folder.save(manifest)
 
-    def calls(self) -> dict[str, int]:
-        """The questions that each language model would be asked, were every reply usable and none cached."""
+    def estimate(self) -> dict[str, Demand]:
+        """What the episodes that the folder lacks would ask of each language model."""
         self._folder.manifest_with(self._plan.manifest)
-        calls = Counter[str]()
-        for cell, episodes in self._tasks():
-            for label, side, player in zip(
-                cell.labels, cell.sides, occupants(cell, shared=False), strict=True
-            ):
-                if isinstance(player, PolicyPlayer):
-                    player.begin(Episode(cell.rules, 0, 0))
-                    if each_round := sum(
-                        len(player.agent.questions(view)) for view in player.views(side.seen([0]))
-                    ):
-                        calls[label] += (each_round + cell.settings.talk) * cell.rules.rounds * len(episodes)
-        return +calls
+        return estimate(self._tasks())
+
+    def _save_spending(self) -> None:
+        self._folder.save_spending(self._command, self._ledger.changed_accounts())
 
     def _tasks(self) -> list[Task]:
         cells = self._plan.cells

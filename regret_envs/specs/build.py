@@ -70,7 +70,7 @@ def _without_variations(spec: Spec) -> tuple[Spec, dict[str, Any]]:
 
 def _plain_game(spec: Spec) -> Game:
     if spec.name == registry.OWN_CODE:
-        built = _own_object(spec)
+        built = own_object(spec)
         if not isinstance(built, Game):
             raise ValueError(f"{spec.target} must be a Game, not {type(built).__name__}")
         return built
@@ -176,7 +176,7 @@ def _from_spec(spec: Spec, setting: Setting) -> Any:
 
 def _from_spec_without_setting(spec: Spec, side: Side) -> Any:
     if spec.name == registry.OWN_CODE:
-        return _own_object(spec)
+        return own_object(spec)
     if spec.name not in registry.STRATEGIES:
         raise unknown("finite-state strategy", spec.name, registry.STRATEGIES)
     strategy = call(_lazy.load(registry.STRATEGIES[spec.name].builder), spec, side, shared=("label", "noise"))
@@ -206,7 +206,7 @@ def _fitted(player: Any, side: Side) -> Player:
     return player
 
 
-def _own_object(spec: Spec) -> Any:
+def own_object(spec: Spec) -> Any:
     """An object as it is; a class or a function, called with the spec's options."""
     found = import_object(spec.target or "")
     options = {key: plain(value) for key, value in spec.options.items() if key != "label"}

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 from regret_envs import limits
+from regret_envs.specs.registry import LANGUAGE_MODELS
 
 Value: TypeAlias = "str | list[Value]"
 
@@ -19,7 +20,7 @@ _OPENING, _CLOSING = re.compile(r"\s*\["), re.compile(r"\s*\]\s*")
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?(/\d++)?", re.ASCII)
 
 _NESTED_SPECS = {"agent", "of", "train_on"}
-_TEXT = {"extra_body", "label", "labels", "story"}
+_TEXT = {"extra_body", "label", "labels", "story", "system"}
 # These change what a result is called or how a model is reached, never the result.
 _INCIDENTAL = {"label", "api_key_env", "batch", "cache", "concurrency", "retries", "timeout"}
 
@@ -52,7 +53,10 @@ class Spec:
 
     def _written(self, skip: set[str]) -> str:
         head = self.name if self.target is None else f"{self.name}:{_quoted(self.target)}"
-        keys = sorted(self.options.keys() - skip)
+        # In a user's own code, a price may well be part of the game.
+        keys = sorted(
+            self.options.keys() - skip - ({"price"} if skip and self.name in LANGUAGE_MODELS else set())
+        )
         return ",".join([head, *(f"{key}={_canonical(key, self.options[key], skip)}" for key in keys)])
 
 

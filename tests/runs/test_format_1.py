@@ -64,7 +64,7 @@ def test_its_cached_replies_are_used(old):
     stored = regret_envs.load(old).rounds
     shutil.rmtree(old / "rounds")
     (again := job(old)).runner.run()
-    assert (again.ledger.calls, again.ledger.cached) == (0, 12)
+    assert (again.ledger.calls, again.ledger.totals["cached_calls"]) == (0, 12)
     pd.testing.assert_frame_equal(regret_envs.load(old).rounds, stored)
 
 

@@ -1,0 +1,36 @@
+"""Estimates of token counts, without a tokenizer: before a call, or where a server gives no counts."""
+
+import json
+import re
+from typing import Any
+
+from regret_envs.agents.llm.backend import Request
+
+# Tokenizers mostly keep a common word whole, and split off each digit, sign and line break.
+_PIECE = re.compile(r"[A-Za-z]{1,9}|[\u00c0-\u058f]{1,2}| (?=\d)|[^\w\s]{1,2}|[^ ]")
+_AROUND_A_MESSAGE, _AROUND_A_CALL = 5, 10  # the chat template's own tokens
+MESSAGE_TOKENS, _REASONING_TOKENS, _LABEL_TOKENS = 50, 150, 2
+
+
+def tokens_in(text: str) -> int:
+    return len(_PIECE.findall(text))
+
+
+def input_tokens(request: Request) -> int:
+    return _AROUND_A_CALL + sum(_AROUND_A_MESSAGE + tokens_in(each["content"]) for each in request.messages)
+
+
+def output_tokens(request: Request, reasons: bool = False) -> int:
+    """`reasons` says that it was asked to reason first. What a model thinks unasked cannot be foreseen."""
+    if request.scored:
+        return 1
+    if request.schema:
+        answer = tokens_in(json.dumps(_filled(request.schema), ensure_ascii=False))
+    else:
+        answer = _LABEL_TOKENS if request.labels else MESSAGE_TOKENS * (not reasons)
+    return answer + _REASONING_TOKENS * reasons
+
+
+def _filled(schema: dict[str, Any]) -> Any:
+    parts = schema.get("properties")
+    return {name: _filled(part) for name, part in parts.items()} if parts else 0.5

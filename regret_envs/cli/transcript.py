@@ -1,0 +1,60 @@
+"""`regret-envs transcript`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from regret_envs.cli.flags import flag, switch
+
+
+def transcript(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A run folder.")],
+    agent: Annotated[str | None, flag("--agent", "LABEL", "Whose episode.")] = None,
+    opponent: Annotated[str | None, flag("--opponent", "LABEL", "Against whom.")] = None,
+    game: Annotated[str | None, flag("--game", "NAME", "In which game.")] = None,
+    seat: Annotated[int | None, flag("--seat", "N", "From which seat.")] = None,
+    told: Annotated[str | None, flag("--told", "WHAT", "Told what: nothing, pool or opponent.")] = None,
+    training_seed: Annotated[int | None, flag("--training-seed", "N", "After which training.")] = None,
+    levels: Annotated[
+        list[str] | None, flag("--level", "FACTOR=LEVEL", "At which level. Repeat it for more factors.")
+    ] = None,
+    episode: Annotated[int | None, flag("--episode", "N", "Which episode, from 0: the first.")] = None,
+    no_prompts: Annotated[bool, switch("--no-prompts", "Leave the prompts out.")] = False,
+) -> None:
+    """Print one episode: messages, prompts, replies and moves.
+
+    Of the episodes that fit the flags, it prints the first.
+
+    \b
+    Example:
+      regret-envs transcript results/study --agent small --level story=shop --episode 3
+    """
+    from regret_envs.cli import terminal
+    from regret_envs.cli.transcript_text import lines
+    from regret_envs.report import transcript as transcripts
+    from regret_envs.report.source import Source
+
+    if any("=" not in each for each in levels or ()):
+        raise ValueError("--level takes FACTOR=LEVEL, as in --level story=shop")
+    source = Source([folder])
+    cells = transcripts.matching_cells(
+        source,
+        {
+            factor.strip(): level.strip()
+            for factor, _, level in (each.partition("=") for each in levels or ())
+        },
+        agent=agent,
+        opponent=opponent,
+        game=game,
+        seat=seat,
+        told=told,
+        training_seed=training_seed,
+    )
+    found = transcripts.first_transcript(source, cells, episode)
+    if found is None:
+        raise ValueError(f"{folder} has no such episode. Episodes count from 0")
+    for line in lines(found, not no_prompts):
+        print(line)
+    if len(cells) > 1:
+        terminal.warn(f"This is one of {len(cells):,} cells that fit. To choose another, see --help.")

@@ -1,0 +1,51 @@
+"""A table as LaTeX, to `\\input` into a paper that loads booktabs. Every name stays text."""
+
+import re
+
+from regret_envs.report.readable import Table
+
+_SIGNS = {
+    **{sign: "\\" + sign for sign in "&%$#_{}"},
+    # After a row's end, a bracket or a star would be read as an argument.
+    **{sign: "{" + sign + "}" for sign in "[]*"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+    "`": r"\textasciigrave{}",
+    "'": r"\textquotesingle{}",
+    '"': r"\texttt{\char34}",
+    "±": r"$\pm$",
+    "×": r"$\times$",
+}
+
+
+def as_latex(table: Table) -> str:
+    rows = [[*map(escaped, row[: table.words]), *map(_number, row[table.words :])] for row in table.rows]
+    lines = [
+        f"% {table.title}. {table.note}" + f" The CSV file has {table.more:,} more rows." * bool(table.more),
+        r"% Needs \usepackage{booktabs}.",
+        r"\begin{tabular}{" + ("l" * table.words).ljust(len(table.headings), "r") + "}",
+        r"\toprule",
+        _row(list(map(escaped, table.headings))),
+        r"\midrule",
+        *map(_row, rows),
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def escaped(text: str) -> str:
+    """Two hyphens or commas in a row would be joined into one sign."""
+    return re.sub(r"([-,])(?=\1)", r"\1{}", text.translate(str.maketrans(_SIGNS))).replace("–", "--")
+
+
+def _number(text: str) -> str:
+    return re.sub(r"-(?=\d)", "$-$", escaped(text))
+
+
+def _row(cells: list[str]) -> str:
+    return " & ".join(cells) + r" \\"

@@ -1,0 +1,166 @@
+"""One of our Gymnasium environments as text, for training a language model."""
+
+from typing import Any, Literal
+
+import gymnasium
+from gymnasium.utils import RecordConstructorArgs
+
+from regret_envs import limits
+from regret_envs._checks import whole
+from regret_envs.agents.llm import moves
+from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.prompts import Prompter
+from regret_envs.agents.llm.replies import Fault
+from regret_envs.envs.rules import Episode, Viewpoint, running
+from regret_envs.envs.single import GameEnv
+from regret_envs.errors import EpisodeFailed, unknown
+from regret_envs.games.values import expected_rounds
+from regret_envs.wrappers.certificate import CertificateWrapper
+
+_CHOICES = {"reward": ("points", "regret"), "unreadable": ("forfeit", "raise"), "told": ("nothing", "pool")}
+_FARTHEST_FIRST = ("avoidable_certificate", "lookahead_certificate", "certificate")
+
+
+class AnyText(gymnasium.Space[str]):
+    """Gymnasium's `Text` needs a list of characters, and a model may write any. This samples `examples`."""
+
+    def __init__(self, examples: tuple[str, ...]) -> None:
+        super().__init__(dtype=str)
+        self.examples = examples
+
+    @property
+    def is_np_flattenable(self) -> bool:
+        return False
+
+    def sample(self, mask: Any = None, probability: Any = None) -> str:
+        return self.examples[self.np_random.integers(len(self.examples))]
+
+    def contains(self, x: Any) -> bool:
+        return isinstance(x, str)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AnyText) and other.examples == self.examples
+
+
+class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
+    """The observation is a prompt, and the action is the reply. After the last round the prompt is empty.
+
+    A step's `info` holds `readable`. If that is true, it also holds all that `CertificateWrapper` gives.
+    If it is false, no move was made, and `reason` says what was wrong with the reply.
+
+    Args:
+        env: one of our Gymnasium environments, under any wrappers. If none is a `CertificateWrapper`, one
+            is added, with lookahead where the opponent is a strategy.
+        reward: "points", or "regret" for minus the `played_regret` of the certificate that looks farthest.
+        unreadable: "forfeit" ends the episode, with the least reward that the rounds left could have given.
+            "raise" raises `EpisodeFailed`, and the step can be tried again.
+        reasks: how often in a round to ask again first. Such a step has reward 0.
+        told: "pool" describes the environment's opponents in the prompt, and certifies avoidable regret.
+        labels, story, tell_rounds, reasoning, window, template, prompt: as for any language model.
+
+    >>> env = TextWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
+    >>> prompt, _ = env.reset(seed=0)
+    >>> env.step("I play D.")[-1]["lookahead_certificate"]["played_regret"]
+    1.0
+    """
+
+    def __init__(
+        self,
+        env: gymnasium.Env[Any, Any],
+        *,
+        reward: Literal["points", "regret"] = "points",
+        unreadable: Literal["forfeit", "raise"] = "forfeit",
+        reasks: int = 0,
+        told: Literal["nothing", "pool"] = "nothing",
+        labels: str | list[str] | None = None,
+        story: str = "",
+        tell_rounds: bool = True,
+        reasoning: bool = False,
+        window: int | None = None,
+        template: str | None = None,
+        prompt: int = 2,
+    ) -> None:
+        choices = {"reward": reward, "unreadable": unreadable, "told": told}
+        wording: dict[str, Any] = {
+            "labels": [labels] if isinstance(labels, str) else labels,
+            "story": story,
+            "tell_rounds": tell_rounds,
+            "reasoning": reasoning,
+            "window": window,
+            "template": template and str(template),
+            "prompt": prompt,
+        }
+        RecordConstructorArgs.__init__(self, reasks=reasks, **choices, **wording)  # type: ignore[arg-type]
+        for name, value in choices.items():
+            if value not in _CHOICES[name]:
+                raise unknown(f"value of {name}", value, _CHOICES[name])
+        if not isinstance(game := getattr(env, "unwrapped", None), GameEnv):
+            raise ValueError(
+                f"TextWrapper takes one of our Gymnasium environments, not {type(game or env).__name__}: "
+                "for several at once, wrap each and put them in a SyncVectorEnv"
+            )
+        if told == "pool" and game.machine is None:
+            raise ValueError('told="pool" needs opponents that are finite-state strategies, such as "tft"')
+        if not env.has_wrapper_attr("declare"):
+            certified: Any = CertificateWrapper(env, game.machine is not None, avoidable=told == "pool")
+            env = certified
+        gymnasium.Wrapper.__init__(self, env)
+        self._numbers = env  # `self.env`, whose actions are not text
+        self._game, self._pays_regret, self._raises = game, reward == "regret", unreadable == "raise"
+        self._reasks, self._options = whole(reasks, "reasks", 0, 100), Options(**wording)
+        self._pool = (game.machine.strategy,) if told == "pool" else None
+        opening = Viewpoint(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
+        self._prompter = Prompter(opening, self._options)
+        self._question = {"question": "policy", "answers": self._prompter.own, "reasoning": reasoning}
+        self.action_space = AnyText(self._prompter.own)
+        self.observation_space = AnyText((self._prompter.render(opening, False, **self._question),))
+        self._episode: Episode | None = None
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[str, dict[str, Any]]:
+        info = self.env.reset(seed=seed, options=options)[1]
+        self._episode = running(self._game.episode)
+        self._viewpoint = Viewpoint(self._episode, self._game.seat, self._pool)
+        return self._next_prompt(), info
+
+    def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
+        running(self._episode)
+        if not isinstance(action, str):
+            raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
+        try:
+            if len(action) > limits.REPLY_CHARACTERS:
+                raise Fault(f"it is longer than {limits.REPLY_CHARACTERS:,} characters")
+            move = moves.label(action, self._prompter.own)
+        except Fault as fault:
+            return self._without_a_move(fault)
+        _, reward, terminated, truncated, info = self._numbers.step(move)
+        self._viewpoint.record(info["action"], info["opponent_action"])
+        if self._pays_regret:
+            reward = 0.0 - next(info[key] for key in _FARTHEST_FIRST if key in info)["played_regret"]
+        prompt = "" if terminated or truncated else self._next_prompt()
+        return prompt, reward, terminated, truncated, info | {"readable": True}
+
+    def _next_prompt(self) -> str:
+        self._view, self._tries = self._viewpoint.view(self._game.match.seen(self._game.place)), 0
+        self._prompt = self._prompter.render(self._view, False, **self._question)
+        return self._prompt
+
+    def _without_a_move(self, fault: Fault) -> tuple[str, float, bool, bool, dict[str, Any]]:
+        view, payoffs = self._view, self._game.side.payoffs
+        info = {"readable": False, "reason": str(fault), "round": view.round}
+        if self._tries < self._reasks:
+            self._tries += 1
+            again = self._prompter.reask(view, False, fault, **self._question)
+            return f"{self._prompt}\n\n{again}", 0.0, False, False, info
+        if self._raises:
+            raise EpisodeFailed(f"the reply cannot be used: {fault}", info)
+        self._episode = None
+        least = payoffs.min() - payoffs.max() * self._pays_regret
+        return (
+            "",
+            float(least * expected_rounds(view.rounds - view.round, view.continuation)),
+            True,
+            False,
+            info,
+        )

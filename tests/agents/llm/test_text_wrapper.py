@@ -1,0 +1,109 @@
+import doctest
+
+import gymnasium as gym
+import pytest
+from gymnasium.error import ResetNeeded
+from gymnasium.utils.env_checker import check_env
+from support.common import IDS, PD, ULTIMATUM, view_after
+from support.players import Fixed, obliging
+
+from regret_envs import EpisodeFailed, Game
+from regret_envs.agents import ChatAgent, TextWrapper
+from regret_envs.agents.llm import text_wrapper
+from regret_envs.wrappers import CertificateWrapper
+
+
+def started(opponent="tft", **options):
+    env = TextWrapper(gym.make(PD, opponent=opponent, rounds=3), **options)
+    return env, env.reset(seed=0)[0]
+
+
+@pytest.mark.parametrize("seat", [0, 1])
+@pytest.mark.parametrize("env_id", IDS)
+def test_text_plays_as_numbers_do(env_id, seat):
+    text, plain = TextWrapper(gym.make(env_id, seat=seat, rounds=3)), gym.make(env_id, seat=seat, rounds=3)
+    prompt, _ = text.reset(seed=1)
+    plain.reset(seed=1)
+    for round, action in enumerate((1, 0, 1), 1):
+        assert f"Round {round} is now." in prompt
+        prompt, reward, over, _, info = text.step(f"Answer: {text.action_space.examples[action]}")
+        assert (reward, over) == plain.step(action)[1:3]
+        assert info["certificate"]["played_regret"] >= 0
+    assert prompt == ""
+
+
+def test_the_prompt_is_the_one_that_a_run_sends():
+    env, _ = started(labels="neutral", story="A tale.")
+    model = ChatAgent(obliging, method="sampled", labels="neutral", story="A tale.", prompt=2)
+    assert env.step("F")[0] == model.questions(view_after([(1, 0)], rounds=3))[-1].messages[0]["content"]
+
+
+def test_a_responder_sees_the_offer():
+    env = TextWrapper(gym.make(ULTIMATUM, seat=1, opponent="offer,amount=30"))
+    assert "They offer you 30." in env.reset()[0]
+
+
+@pytest.mark.parametrize(("moves", "lost"), [("CCD", 0), ("CCC", 2), ("DDD", 4)])
+def test_regret_adds_up_to_the_points_given_up(moves, lost):
+    env, _ = started(reward="regret")  # the best return is 3 + 3 + 5
+    assert sum(env.step(move)[1] for move in moves) == -lost
+
+
+def test_told_the_pool_it_is_not_blamed_for_what_it_could_not_know():
+    env, prompt = started(["all-d", "grim"], told="pool", reward="regret")
+    assert "always plays D" in prompt
+    _, reward, _, _, info = env.step("C")
+    assert reward == -info["avoidable_certificate"]["played_regret"] == 0
+
+
+@pytest.mark.parametrize(
+    "reply", ["", "C or D", "If they defect, I play D", "<think>C", "C" * 2_000_000], ids=len
+)
+def test_an_unreadable_reply_is_no_move(reply):
+    env, _ = started(reward="regret")
+    env.step("C")
+    _, reward, over, _, info = env.step(reply)
+    assert (reward, over, info["readable"], "certificate" in info) == (-10, True, False, False)
+    assert env.unwrapped.episode.round == 1
+    with pytest.raises(ResetNeeded):
+        env.step("C")
+
+
+def test_a_forfeit_never_pays_where_points_are_negative():
+    env = TextWrapper(gym.make(PD, game=Game([[-1, -3], [0, -2]]), opponent="tft", rounds=4))
+    env.reset()
+    assert env.step("?")[1] == -12
+
+
+def test_asking_again_and_raising():
+    env, prompt = started(reasks=1, unreadable="raise")
+    again, reward, over, _, _ = env.step("maybe")
+    assert (again.startswith(prompt), "cannot be used" in again, reward, over) == (True, True, 0, False)
+    with pytest.raises(EpisodeFailed, match="exactly one of C, D"):
+        env.step("maybe")
+    assert env.step("D")[1] == 5
+
+
+def test_it_keeps_a_certificate_wrapper_and_meets_policies():
+    env = TextWrapper(CertificateWrapper(gym.make(PD, opponent=Fixed()), confidence=0.9), reward="regret")
+    env.reset()
+    _, reward, _, _, info = env.step("C")
+    assert (reward, "confidence_bound" in info) == (-1.5, True)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_gymnasium_accepts_it():
+    check_env(started()[0], skip_render_check=True)
+    envs = gym.vector.SyncVectorEnv([lambda: started()[0]] * 2)
+    envs.reset(seed=0)
+    assert envs.step(("D", "what?"))[-1]["readable"].tolist() == [True, False]
+    assert doctest.testmod(text_wrapper) == (0, 3)
+
+
+def test_bad_use_is_named():
+    with pytest.raises(ValueError, match="did you mean regret"):
+        started(reward="regrets")
+    with pytest.raises(ValueError, match="one of our Gymnasium environments"):
+        TextWrapper(gym.make("CartPole-v1"))
+    with pytest.raises(ValueError, match="reply as text"):
+        started()[0].step(0)

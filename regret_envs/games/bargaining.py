@@ -30,7 +30,8 @@ def _offers_to_make(side: Side) -> Floats:
 def _tenths(side: Side) -> Floats:
     offers = _offers_to_answer(side)
     tenths: Floats = 10 * offers / offers[-1]
-    return tenths
+    # With amounts such as 0.05, three tenths may come out as 2.9999999999999996.
+    return np.where(np.isclose(tenths, tenths.round(), rtol=1e-12, atol=0), tenths.round(), tenths)
 
 
 def _responder(side: Side, acceptance: ArrayLike) -> Strategy:
@@ -82,11 +83,11 @@ def curve(side: Side, *, p: list[float]) -> Strategy:
     return _responder(side, p)
 
 
-def offer(side: Side, *, amount: int) -> Strategy:
+def offer(side: Side, *, amount: float) -> Strategy:
     offers = _offers_to_make(side).tolist()
     if amount not in offers:
-        raise DoesNotFit(f"{amount} is not one of the game's offers")
-    return Strategy([one_hot(offers.index(amount), len(offers))], description=f"always offers {amount}")
+        raise DoesNotFit(f"{amount:.15g} is not one of the game's offers")
+    return Strategy([one_hot(offers.index(amount), len(offers))], description=f"always offers {amount:.15g}")
 
 
 def haggler(side: Side) -> Strategy:

@@ -78,7 +78,7 @@ def _ordinal_name(row: tuple[str, ...], column: tuple[str, ...], flip: int) -> s
     )
 
 
-def ultimatum(*, pie: int = 100, step: int = 10) -> Game:
+def ultimatum(*, pie: float = 100, step: float = 10) -> Game:
     return Ultimatum(pie, step)
 
 

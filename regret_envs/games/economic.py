@@ -1,6 +1,7 @@
 """The games of experimental economics. Each is made from a few numbers, and has its rule in words."""
 
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -19,15 +20,15 @@ class Ultimatum(Game):
     sequential = True
     players = ("proposer", "responder")
 
-    def __init__(self, pie: int = 100, step: int = 10) -> None:
-        self.offers = _amounts(pie, step, "pie", "offers")
+    def __init__(self, pie: float = 100, step: float = 10) -> None:
+        self.offers = _offers(pie, step)
         self.pie, self.step = self.offers[-1], self.offers[1]
         self._parameters = {"pie": self.pie, "step": self.step}
         super().__init__(
-            [[0, pie - offer] for offer in self.offers],
+            [[0, kept] for kept in reversed(self.offers)],
             [[0, offer] for offer in self.offers],
             name="ultimatum" if (pie, step) == (100, 10) else _spec("ultimatum", self._parameters),
-            labels=([str(offer) for offer in self.offers], ["reject", "accept"]),
+            labels=([f"{offer:.15g}" for offer in self.offers], ["reject", "accept"]),
         )
 
     def _kind(self) -> Kind:
@@ -118,13 +119,28 @@ class Volunteer(GroupGame):
         super().__init__(payoffs, players, _spec("volunteer", self._parameters), ["wait", "volunteer"])
 
 
+def _offers(pie: float, step: float) -> tuple[float, ...]:
+    """Amounts such as 0.05 are counted in exact fractions, so that three steps are 0.15 and no more."""
+    most, unit = (Fraction(f"{real(*each, 1e-4, 1e12):.15g}") for each in ((pie, "pie"), (step, "step")))
+    amounts = (unit * steps for steps in range(_count(most, unit, "pie", "offers")))
+    return tuple(int(amount) if amount.denominator == 1 else float(amount) for amount in amounts)
+
+
 def _amounts(most: int, step: int, name: str, plural: str) -> tuple[int, ...]:
     most = whole(most, name, 1, 10**12)
-    if most % whole(step, "step", 1, most):
-        raise ValueError(f"step must divide the {name}, and {step} does not divide {most}")
+    step = whole(step, "step", 1, most)
+    return tuple(step * steps for steps in range(_count(Fraction(most), Fraction(step), name, plural)))
+
+
+def _count(most: Fraction, step: Fraction, name: str, plural: str) -> int:
+    """How many amounts there are from 0 to `most`."""
+    if most % step:
+        raise ValueError(
+            f"step must divide the {name}, and {float(step):.15g} does not divide {float(most):.15g}"
+        )
     if most // step >= limits.ACTIONS:
         raise ValueError(f"{name}/step gives {most // step + 1:,} {plural}; the limit is {limits.ACTIONS}")
-    return tuple(range(0, most + 1, step))
+    return most // step + 1
 
 
 def _factor(multiplier: float) -> float:

@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
-from regret_envs import _lazy
 from regret_envs.api.folders import Place, concluded, usual_folder
 from regret_envs.games import Game
 from regret_envs.report.results import Results
@@ -13,10 +13,10 @@ from regret_envs.specs.build import make_game
 
 def audit(
     log: Place,
-    game: str | Game,
+    game: str | Game | None = None,
     *,
     out: Place | None = None,
-    columns: Mapping[str, str] | None = None,
+    columns: Mapping[str, str | Sequence[Any]] | None = None,
     labels: Sequence[str] | None = None,
     opponent_labels: Sequence[str] | None = None,
     strategies: str | Mapping[str, str] | None = None,
@@ -26,29 +26,56 @@ def audit(
     confidence: float = 0.95,
     context: str | None = None,
     report: bool = True,
+    where: Mapping[str, Any] | None = None,
+    costs: bool = False,
+    by: str | Sequence[str] | Mapping[str, str | Sequence[str]] | None = None,
+    layout: str | None = None,
+    first_seat: Mapping[str, Any] | None = None,
+    sheet: str | None = None,
 ) -> Results:
-    """Certify both seats of play that was recorded elsewhere, with a row for each round.
+    """Certify both seats of play that was recorded elsewhere. docs/audits.md shows the layouts that it reads.
+
+    The logger "regret_envs" is told how the log was read, with a warning where that may be in doubt.
 
     Args:
-        log: a CSV, JSON Lines or Parquet file.
-        columns: the log's column for each of our keys, such as `{"action": "answer1"}`.
+        log: a CSV, JSON, JSON Lines, Parquet or Excel file, or a folder of Parquet parts.
+        game: without one, the table is taken from the log's rewards.
+        columns: the log's column for each of our keys, such as `{"action": "answer1"}`. A key may have a
+            list of columns, such as `{"belief": ["p_c", "p_d"]}`.
         labels: the log's names for the actions, in order. In the Ultimatum, for reject and accept.
         opponent_labels: seat 1's, where they differ.
         strategies: the strategy that a named player was, such as `{"bot": "tft"}`; or one spec for seat 1.
         rounds, continuation: what lookahead assumes. By default each match ends where it does in the log.
+        where: the rows to keep, such as `{"game": "stag-hunt", "model": ["a", "b"], "offer>=": 0}`.
+        costs: whether the table and the rewards are penalties.
+        by: the columns to group by, for `Results.by_factor`. Where each seat has its own, name the pair:
+            `{"persona": ["persona1", "persona2"]}`.
+        layout: "players" if both partners have rows for the same play, or "rounds" if they do not.
+            It is needed only where the log could be read in both ways.
+        first_seat: where both partners have rows, those of the first seat, such as `{"role": "proposer"}`.
+        sheet: the sheet of a workbook, if several have the columns.
     """
-    game = make_game(game)
-    # `labels` names a responder's actions; or else seat 0's, and seat 1's too unless those are amounts.
-    names = (
-        (None, opponent_labels or labels)
-        if game.side(0).bargains
-        else (labels, opponent_labels or (None if game.side(0).amounts else labels))
+    # The readers load libraries that a run has no use for.
+    from regret_envs.runs.audit.audit import Audit
+    from regret_envs.runs.audit.options import Options, factors
+    from regret_envs.runs.audit.where import conditions
+
+    options = Options(
+        columns=columns or {},
+        labels=labels,
+        opponent_labels=opponent_labels,
+        where=conditions(where or {}),
+        costs=costs,
+        by=factors(by or {}),
+        layout=layout,
+        first_seat=conditions(first_seat or {}),
+        sheet=sheet,
     )
     settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
-    checked = _lazy.load("regret_envs.runs.audit.audit:Audit")(
-        Path(log), game, columns or {}, names, strategies or {}, rounds, context=context, **settings
-    )
+    built = None if game is None else make_game(game)
+    checked = Audit(Path(log), built, options, strategies or {}, rounds, context=context, **settings)
     folder = RunFolder(out or usual_folder("audit", checked.manifest.identity()))
     checked.write(folder)
+    checked.announce()
     del checked  # the report needs the memory that the log holds
     return concluded(folder.path, report)

@@ -1,7 +1,6 @@
 """From a log to an ordinary run folder."""
 
-import hashlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +13,12 @@ from regret_envs.certificate.confidence import checked_confidence
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Strategy
 from regret_envs.policy import Setting
-from regret_envs.runs.audit.checks import check_seat, responder_curves, strategy_states
-from regret_envs.runs.audit.log import PREFIXES, Log
+from regret_envs.runs.audit.checks import check_seat, second_movers_plans, strategy_states
+from regret_envs.runs.audit.columns import NAME_KEYS, PREFIXES
+from regret_envs.runs.audit.files import digest
+from regret_envs.runs.audit.log import Log
+from regret_envs.runs.audit.options import Options
+from regret_envs.runs.audit.summary import announce
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.manifest import CellRecord, GameRecord, Manifest, Settings, StrategyRecord
 from regret_envs.runs.parts import PartFile
@@ -24,7 +27,6 @@ from regret_envs.specs.build import build_player
 from regret_envs.specs.others import build_machine
 from regret_envs.specs.syntax import parse
 
-_NAME_KEYS = ("agent", "opponent")
 _PAIRS_WITH_FIGURES = 4  # past this only the page draws each pair, for a figure takes seconds
 
 
@@ -34,9 +36,8 @@ class Audit:
     def __init__(
         self,
         path: Path,
-        game: Game,
-        columns: Mapping[str, str],
-        labels: Sequence[Sequence[str] | None],
+        game: Game | None,
+        options: Options,
         strategies: str | Mapping[str, str],
         rounds: int | None,
         **settings: Any,
@@ -46,13 +47,11 @@ class Audit:
             raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
         common = Settings.of("audit", rounds=1, seed=0, **settings)
         references = Settings.canonical(settings["references"])
-        # A group's log has one player's moves and the others' total, so only that player is certified.
-        self._seats = [seat for seat, side in enumerate(game.kind.facing(0)) if side.is_one_player]
-        for seat in self._seats:
+        log = self._log = Log(path, game, options)
+        self._table_is_from_the_log, game = game is None, log.game
+        for seat in log.seats:
             check_settings(game, seat, common, references)
-
-        log = self._log = Log(path, game, columns, labels)
-        self._curves = responder_curves(log)
+        self._plans = second_movers_plans(log)
         check_seat(log, 0)
         check_seat(log, 1)
         lengths = np.bincount(log.episode)
@@ -68,6 +67,7 @@ class Audit:
             players=dict.fromkeys(log.players.spellings, "recorded"),
             games={game.name: named},
             cells=self._cells(),
+            factors=list(options.by),
         )
         if len(self.manifest.cells) > _PAIRS_WITH_FIGURES:
             self.manifest.max_figures = 1
@@ -75,15 +75,18 @@ class Audit:
         self._machines: tuple[list[Strategy], list[Strategy]] = [], []
         self._machine, self._state = np.full((2, 2, len(log.round)), -1)
         claims = self._declare(strategies)
-        with path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").hexdigest()
         spelled = [list(each.names) for each in log.labels]
         self.manifest.log = {
-            "sha256": digest,
-            "columns": log.file.columns,
+            "sha256": digest(path),
+            "columns": log.columns,
             "labels": spelled,
             "strategies": claims,
+            **options.record(),
+            **({"layout": "players"} if log.has_rows_each else {}),
         }
+
+    def announce(self) -> None:
+        announce(self._log, self._plans, self._table_is_from_the_log)
 
     def write(self, folder: RunFolder) -> None:
         """The same audit gives the same files, so one that was cut short is simply written again."""
@@ -100,7 +103,7 @@ class Audit:
 
     def _cells(self) -> list[CellRecord]:
         log, names = self._log, self._log.players.spellings
-        matches = np.stack([log.values[key][log.round == 0] for key in _NAME_KEYS], axis=1)
+        matches = np.stack([log.values[key][log.round == 0] for key in NAME_KEYS], axis=1)
         pairs, counts = np.unique(matches, axis=0, return_counts=True)
         if len(pairs) > limits.GRID_CELLS:
             raise ValueError(
@@ -114,7 +117,7 @@ class Audit:
                 opponent=names[b],
                 seat=0,
                 episodes=count,
-                opponent_role="agent" if 1 in self._seats else None,
+                opponent_role="agent" if 1 in log.seats else None,
             )
             for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True)
         ]
@@ -122,6 +125,10 @@ class Audit:
     def _declare(self, strategies: str | Mapping[str, str]) -> dict[str, str]:
         """Check each claim that a player was a strategy. A bare spec is a claim about all of seat 1."""
         log, names, claims = self._log, self._log.players.spellings, {}
+        if strategies and log.has_gaps:
+            raise ValueError(
+                "where leaves out rounds of some matches, so no strategy can be followed through them"
+            )
         if isinstance(strategies, str):
             made = [(1, int(player), strategies) for player in np.unique(log.values["opponent"])]
         else:
@@ -131,7 +138,7 @@ class Audit:
                     raise unknown("player of the log", name, names)
                 made += [(seat, found, spec) for seat in (0, 1)]
         for seat, player, spec in made:
-            if not (rows := log.values[_NAME_KEYS[seat]] == player).any():
+            if not (rows := log.values[NAME_KEYS[seat]] == player).any():
                 continue
             setting = Setting(log.game, 0, self.manifest.settings.rounds)
             machine = build_machine(spec, setting) if seat else build_player([spec], setting)
@@ -160,30 +167,39 @@ class Audit:
         ]
         builders = [
             RowBuilder(log.sides[seat], seat, self.manifest.settings, machines[1 - seat])
-            for seat in self._seats
+            for seat in log.seats
         ]
         for first in range(0, len(places), chunk_rounds(log.game)):
             rows = places[first : first + chunk_rounds(log.game)]
             seats = self._moves(0, rows, machines[0]), self._moves(1, rows, machines[1])
             rounds = Rounds(log.episode[rows], log.round[rows], self._left[rows], seats)
-            players = [names.take(log.values[key][rows]).dictionary_encode() for key in _NAME_KEYS]
+            players = [names.take(log.values[key][rows]).dictionary_encode() for key in NAME_KEYS]
             for seat, builder in enumerate(builders):
-                yield builder.table(
+                table = builder.table(
                     rounds,
+                    self._levels(seat, rows),
                     agent=players[seat],
                     opponent=players[1 - seat],
                     game=log.game.name,
                     role="agent",
                     informed=False,
                     told="nothing",
-                    log_row=log.values["row"][rows],
+                    log_row=log.rows(seat)[rows],
                 )
+                yield table if log.has_both_tables else _without(table, "opponent_reward")
+
+    def _levels(self, seat: int, rows: Ints) -> dict[str, pa.Array]:
+        levels = {}
+        for factor, names in self._log.levels.items():
+            numbers = self._log.values[f"{PREFIXES[seat]}by:{factor}"][rows]
+            levels[factor] = pa.array(names.spellings, pa.string()).take(pa.array(numbers, mask=numbers < 0))
+        return levels
 
     def _moves(self, seat: int, rows: Ints, machine: Strategy | None) -> Moves:
         values = self._log.values
-        action, policy, belief = (
+        action, policy, belief, reaction = (
             values[name][rows] if (name := PREFIXES[seat] + key) in values else None
-            for key in ("action", "policy", "belief")
+            for key in ("action", "policy", "belief", "reaction")
         )
         assert action is not None
         side = self._log.sides[seat]
@@ -191,9 +207,14 @@ class Audit:
             actions = [values[f"{prefix}action"][rows] for prefix in PREFIXES]
             moves = moves_of(machine, side, self._state[seat, rows], action, actions)
         elif side.visible:
-            curves = None if self._curves is None else self._log.sides[0].from_stated(self._curves[rows])
-            moves = Moves(action, policy, plan=curves, has_plan="threshold" not in values)
+            plans = None if self._plans is None else self._plans[rows]
+            moves = Moves(action, policy, plan=plans, has_plan="threshold" not in self._log.columns)
         else:
             moves = Moves(action, policy, plan=policy)
         moves.belief = None if belief is None else side.from_stated(belief)
+        moves.reaction = None if reaction is None else reaction.reshape(-1, *side.payoffs.shape)
         return moves
+
+
+def _without(table: pa.Table, name: str) -> pa.Table:
+    return table.set_column(table.column_names.index(name), name, pa.nulls(len(table), table[name].type))

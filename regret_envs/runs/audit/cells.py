@@ -3,20 +3,40 @@
 import json
 import math
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 from regret_envs._checks import SUM_TOLERANCE
-from regret_envs.runs.audit.files import tidy
 from regret_envs.specs.syntax import number
 
+JOINED = "\x1f"  # begins each item of a cell that was put together from several columns
 _MISSING = {"", "na", "n/a", "nan", "null", "none"}
 _DECIMAL_COMMA = re.compile(r"[+-]?(0,\d+|\d+,(?!\d{3}\b)\d+)\s*%?")  # 1,000 could be either
 _WHOLE = re.compile(r"(?<=\d)[.,]0{1,2}$|(?<=\d)\.0+$")
+# What NumPy, torch and R print around a value, as in np.float64(0.25) or array([1, 0], dtype=int32).
+_WRAPPER = re.compile(r"(?:(?:np|numpy)\.\w+|array|tensor|c)\(([^()]*?)(?:,\s*dtype=[^()]*)?\)")
+_TOKEN = re.compile(r"""'([^']*)'|"([^"]*)"|([][()])|([^][(),;\s]+)""")
+_DEEPEST = 4
 _SYNONYMS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     ("C", "D"): [("cooperate", "defect")],
     ("reject", "accept"): [("rejected", "accepted"), ("false", "true"), ("no", "yes")],
 }
+
+
+def tidy(text: str) -> str:
+    """One spelling for texts that look alike."""
+    return " ".join(unicodedata.normalize("NFKC", text).split())
+
+
+def as_text(cell: Any) -> str:
+    """A cell of any kind of file as CSV would hold it."""
+    if type(cell) is str:
+        return cell
+    if isinstance(cell, (list, dict)):
+        return json.dumps(cell, default=str)
+    return "" if cell is None or cell != cell else str(cell)
 
 
 def is_blank(cell: Any) -> bool:
@@ -28,6 +48,22 @@ def word(cell: Any) -> str:
     text = "" if cell is None or cell != cell else tidy(str(cell))
     if not text:
         raise ValueError("it is empty")
+    return _without_zeros(text)
+
+
+def match_id(cell: str) -> str:
+    """An id is exact, but for the spaces around it and a spreadsheet's 1.0 for 1."""
+    if not cell.strip():
+        raise ValueError("it is empty")
+    return JOINED.join(_without_zeros(part.strip()) for part in cell.split(JOINED))
+
+
+def name(cell: str) -> str:
+    """A player's name. One from several columns reads as "gpt-4 / selfish"."""
+    return " / ".join(map(word, cell.removeprefix(JOINED).split(JOINED)))
+
+
+def _without_zeros(text: str) -> str:
     return _WHOLE.sub("", text) if number(text.replace(",", ".")) is not None else text
 
 
@@ -37,7 +73,7 @@ def amount(cell: Any, decimal_comma: bool) -> float:
         return float(cell)
     if is_blank(cell):
         return math.nan
-    text = tidy(str(cell)).replace("−", "-")
+    text = _WRAPPER.sub(r"\1", tidy(str(cell))).replace("−", "-").strip("$€£ ")
     if decimal_comma and _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     value = number(text.removesuffix("%").strip())
@@ -58,13 +94,16 @@ class Names:
 
     def __init__(self) -> None:
         self.spellings: list[str] = []
+        self.merged: dict[str, set[str]] = defaultdict(set)  # for a name, its other spellings
         self._numbers: dict[str, int] = {}
 
-    def __call__(self, cell: Any) -> int:
-        name = word(cell)
-        found = self._numbers.setdefault(name.casefold(), len(self.spellings))
+    def __call__(self, cell: str) -> int:
+        spelling = name(cell)
+        found = self._numbers.setdefault(spelling.casefold(), len(self.spellings))
         if found == len(self.spellings):
-            self.spellings.append(name)
+            self.spellings.append(spelling)
+        elif spelling != self.spellings[found]:
+            self.merged[self.spellings[found]].add(spelling)
         return found
 
     def find(self, name: str) -> int | None:
@@ -86,15 +125,34 @@ class Labels:
         self._actions = {
             tidy(name).casefold(): action for names in spellings for action, name in enumerate(names)
         }
+        self._amounts = {number(name): action for action, name in enumerate(self.names)}
 
     def __call__(self, cell: Any) -> int:
-        name = word(cell)
-        if name.casefold() not in self._actions:
+        if (action := self.find(cell)) is None:
             shown = ", ".join(self.names if len(self.names) < 13 else [*self.names[:3], "…", self.names[-1]])
             raise ValueError(
-                f"{name[:40]!r} is not one of the actions {shown}: check the game and the labels"
+                f"{word(cell)[:40]!r} is not one of the actions {shown}: check the game and the labels"
             )
-        return self._actions[name.casefold()]
+        return action
+
+    def find(self, cell: Any) -> int | None:
+        """The action that a cell names, if it names one. An amount may be spelled as 0.5, 0.50 or $0,50."""
+        if not tidy(as_text(cell)):
+            return None
+        if (action := self._actions.get(word(cell).casefold())) is not None:
+            return action
+        try:
+            return self._amounts.get(amount(cell, decimal_comma=True))
+        except ValueError:
+            return None
+
+
+def certainty(cell: Any, labels: Labels) -> list[float]:
+    """All the probability on the action that the cell names."""
+    if is_blank(cell) and labels.find(cell) is None:
+        return [math.nan] * len(labels.names)
+    named = labels(cell)
+    return [float(action == named) for action in range(len(labels.names))]
 
 
 def probabilities(
@@ -102,21 +160,20 @@ def probabilities(
 ) -> list[float]:
     """A list in order, an object by label or, with `one_number`, the first of two actions' share."""
     size = len(labels.names)
-    if isinstance(cell, str) and cell.lstrip()[:1] in ("[", "{", "("):
-        cell = _structure(cell.strip())
-    elif one_number and size == 2 and not isinstance(cell, (list, dict)):
+    cell = structure(cell)
+    if one_number and size == 2 and not isinstance(cell, (list, dict)):
         first = amount(cell, decimal_comma)
         if first < 0 or first > 1:
             raise ValueError(f"{first:g} is not a probability from 0 to 1")
         return [first, 1 - first]
-    elif is_blank(cell):
+    if is_blank(cell) or (isinstance(cell, list) and cell and all(map(is_blank, cell))):
         return [math.nan] * size
     if isinstance(cell, dict):
         by_action = {labels(name): chance for name, chance in cell.items()}
         cell = [by_action[action] for action in sorted(by_action)] if len(by_action) == len(cell) else []
     if not isinstance(cell, list) or len(cell) != size:
         raise ValueError(f"it must be a list in brackets of {size} probabilities, not {cell!r:.60}")
-    chances = [each if type(each) is float else amount(each, False) for each in cell]
+    chances = [each if type(each) is float else amount(each, decimal_comma) for each in cell]
     total = sum(chances)
     if not (min(chances) >= 0 and max(chances) <= 1 + SUM_TOLERANCE and total >= 0):
         raise ValueError(f"{chances!r:.60} are not all probabilities from 0 to 1")
@@ -127,27 +184,77 @@ def probabilities(
     return [chance / total for chance in chances]
 
 
-def table(cell: Any, rows: Labels, labels: Labels) -> list[float]:
-    """A distribution over `labels` for each of `rows`, as a list or by label. It comes back flat."""
-    if is_blank(cell):
-        return [math.nan] * (len(rows.names) * len(labels.names))
-    entries = _structure(cell.strip()) if isinstance(cell, str) else cell
+def table(cell: Any, rows: Labels, labels: Labels, decimal_comma: bool, one_number: bool) -> list[float]:
+    """A distribution over `labels` for each of `rows`, which comes back flat.
+
+    They come as a list, by label, or end to end. An action's label stands for certainty of it.
+    """
+    count, size = len(rows.names), len(labels.names)
+    entries = structure(cell)
+    if is_blank(entries) or (isinstance(entries, list) and entries and all(map(is_blank, entries))):
+        return [math.nan] * (count * size)
     if isinstance(entries, dict):
-        entries = (
-            [entries[name] for name in sorted(entries, key=rows)]
-            if len(set(map(rows, entries))) == len(entries)
-            else []
-        )
-    if not isinstance(entries, list) or len(entries) != len(rows.names):
+        is_distinct = len(set(map(rows, entries))) == len(entries)
+        entries = [entries[name] for name in sorted(entries, key=rows)] if is_distinct else []
+    elif isinstance(entries, list) and len(entries) == count * size:
+        entries = [entries[first : first + size] for first in range(0, count * size, size)]
+    if not isinstance(entries, list) or len(entries) != count:
         raise ValueError(
-            f"it must hold a distribution for each of the {len(rows.names)} first moves, not {cell!r:.60}"
+            f"it must hold a distribution for each of the {count} moves of its own, not {entries!r:.60}"
         )
-    return [chance for row in entries for chance in probabilities(row, labels, False, False, False)]
+    chances = []
+    for entry in map(structure, entries):
+        is_label = not isinstance(entry, (list, dict)) and not (one_number and size == 2 and is_number(entry))
+        if is_label:
+            chances += certainty(entry, labels)
+        else:
+            chances += probabilities(entry, labels, decimal_comma, False, one_number)
+    if any(map(math.isnan, chances)) and not all(map(math.isnan, chances)):
+        raise ValueError("some of its parts are blank: give all of them, or none")
+    return chances
 
 
-def _structure(text: str) -> Any:
+def is_number(cell: Any) -> bool:
     try:
-        return json.loads(text.replace("'", '"'))
-    except (ValueError, RecursionError):
-        # As Python prints a tuple, or NumPy an array.
-        return re.split(r"[,;\s]+", text[1:-1].strip()) if text[0] + text[-1] in ("[]", "()") else text
+        return not math.isnan(amount(cell, decimal_comma=True))
+    except ValueError:
+        return False
+
+
+def structure(cell: Any) -> Any:
+    """The list or object that a cell spells, in JSON or as Python, NumPy or R print it; or else the cell."""
+    if not isinstance(cell, str):
+        return cell
+    if cell.startswith(JOINED):
+        return cell[1:].split(JOINED)
+    text = cell.strip()
+    if not text.endswith(("]", "}", ")")):
+        return cell
+    if "(" in text:
+        text = _WRAPPER.sub(lambda found: f"[{found[1]}]" if found[0].startswith("c(") else found[1], text)
+        text = _WRAPPER.sub(r"\1", text)  # an array of wrapped values
+    if not text.startswith(("[", "{", "(")):
+        return cell
+    for spelling in (text, text.replace("'", '"')):
+        try:
+            return json.loads(spelling)
+        except (ValueError, RecursionError):
+            pass
+    return _bare_list(text) or cell
+
+
+def _bare_list(text: str) -> list[Any] | None:
+    """A list whose items need no quotes or commas, such as [(C, D), (C, C)] or [0.25 0.75]."""
+    open_lists: list[list[Any]] = [[]]
+    for found in _TOKEN.finditer(text):
+        if not found[3]:
+            open_lists[-1].append(found[found.lastindex or 0])
+        elif found[3] in "[(" and len(open_lists) <= _DEEPEST:
+            open_lists.append([])
+        elif found[3] in "])" and len(open_lists) > 1:
+            closed = open_lists.pop()
+            open_lists[-1].append(closed)
+        else:
+            return None
+    whole = open_lists[0]
+    return whole[0] if len(open_lists) == len(whole) == 1 and isinstance(whole[0], list) else None

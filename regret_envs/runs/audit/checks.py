@@ -6,41 +6,50 @@ from scipy.special import betaln, xlogy
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import compiled
 from regret_envs.games import Strategy, Ultimatum
-from regret_envs.runs.audit.log import PREFIXES, Log
+from regret_envs.runs.audit.columns import ANSWER_KEYS, PREFIXES
+from regret_envs.runs.audit.log import Log
 
 _FALSE_ALARM = 1e-4  # the chance that a true claim about a stochastic strategy is refused
 
 
-def responder_curves(log: Log) -> Floats | None:
-    """The responder's acceptance of every offer, in the rows that give it. A threshold implies its move."""
+def second_movers_plans(log: Log) -> Floats | None:
+    """The answer to every first move, in the rounds that give it. A certain one implies the move."""
     values, game = log.values, log.game
-    if not isinstance(game, Ultimatum) or not values.keys() & {"threshold", "acceptance"}:
+    keys = [key for key in ANSWER_KEYS if key in values]
+    if not keys:
         return None
-    if {"threshold", "acceptance"} <= values.keys():
-        raise ValueError("the log gives both a threshold and an acceptance curve: map one of them to nothing")
-    rows, key = np.arange(len(log.round)), "threshold" if "threshold" in values else "acceptance"
-    curves = values[key]
-    if key == "threshold":
-        least = values[key]
+    if len(keys) > 1:
+        raise ValueError(f"the log gives both {keys[0]} and {keys[1]}: map one of them to nothing")
+    (key,), rounds = keys, np.arange(len(log.round))
+    given = values.pop(key)
+    if key == "threshold" and isinstance(game, Ultimatum):
+        least = given
         log.refuse(
-            least < 0, key, lambda i: f"{least[i]:g} is no threshold: remove the rows without an answer"
+            least < 0,
+            key,
+            lambda i: f"{least[i]:g} is no threshold: leave out the rows without an answer, with --where",
         )
-        curves = np.where(np.isnan(least)[:, None], np.nan, np.array(game.offers) >= least[:, None])
-        if "opponent_action" not in values:
-            log.refuse(np.isnan(least), key, lambda i: "it is empty")
-            values["opponent_action"] = curves[rows, values["action"]].astype(np.int64)
-    accept = curves[rows, values["action"]]
+        given = np.where(np.isnan(least)[:, None], np.nan, np.array(game.offers) >= least[:, None])
+    if key == "answers":
+        plans = given.reshape(len(rounds), *log.sides[1].plan_shape)
+    else:
+        plans = np.stack([1 - given, given], axis=-1)
+    implied = plans[rounds, values["action"]]
+    if "opponent_action" not in values:
+        log.refuse(np.isnan(implied[:, 0]), key, lambda i: "it is empty")
+        log.refuse(implied.max(axis=1) < 1, key, lambda i: "it leaves the answer open: map opponent_action")
+        values["opponent_action"] = implied.argmax(axis=1)
     log.refuse(
-        accept == 1 - values["opponent_action"], key, lambda i: "it rules out the answer that was given"
+        implied[rounds, values["opponent_action"]] == 0,
+        key,
+        lambda i: "it rules out the answer that was given",
     )
-    if key == "acceptance":
-        implied = np.stack([1 - accept, accept], axis=1)
+    if key != "threshold":
         stated = values.get("opponent_policy", implied)
-        log.refuse(
-            (abs(stated - implied) > 1e-3).any(axis=1), key, lambda i: "it disagrees with opponent_policy"
-        )
+        differs = abs(stated - implied).max(axis=1) > 1e-3
+        log.refuse(differs, key, lambda i: "it disagrees with opponent_policy")
         values["opponent_policy"] = np.where(np.isnan(implied), stated, implied)
-    return curves
+    return plans
 
 
 def check_seat(log: Log, seat: int) -> None:
@@ -53,8 +62,18 @@ def check_seat(log: Log, seat: int) -> None:
             f"{prefix}policy",
             lambda i: f"it gives probability 0 to {labels[own[i]]}, which was played",
         )
+    table = log.stated_game.kind.facing(0)[seat].payoffs
+    if (total := values.get(f"{prefix}total")) is not None:
+        earned = np.bincount(log.episode, table[own, other])[log.episode]
+        log.refuse(
+            abs(total - earned) > 1e-6 * abs(table).max() * np.bincount(log.episode)[log.episode],
+            f"{prefix}total",
+            lambda i: (
+                f"the match's total is {total[i]:g}, but the game pays {earned[i]:g} for these moves: "
+                "check the payoffs and the order of the labels"
+            ),
+        )
     if (reward := values.get(f"{prefix}reward")) is not None:
-        table = log.sides[seat].payoffs
         due = table[own, other]
         log.refuse(
             abs(reward - due) > 1e-6 * abs(table).max(),
@@ -96,7 +115,7 @@ def strategy_states(log: Log, seat: int, rows: Bools, strategy: Strategy, claim:
     if evidence.max() > np.log(policies.size / _FALSE_ALARM):
         worst = np.unravel_index(evidence.argmax(), evidence.shape)
         raise ValueError(
-            f"{log.file.path}: {claim}, but where that plays {log.labels[seat].names[worst[1]]} "
+            f"{log.path}: {claim}, but where that plays {log.labels[seat].names[worst[1]]} "
             f"with probability {policies[worst]:.3g}, it did so in {hits[worst]:.0f} "
             f"of {hits[worst] + misses[worst]:.0f} rounds"
         )

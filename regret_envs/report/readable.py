@@ -1,15 +1,19 @@
 """The main tables in words and rounded numbers, the same for the terminal, the page and LaTeX."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pandas as pd
 
 from regret_envs.report import wording
 from regret_envs.report.behaviour import POOR_FIT
+from regret_envs.report.measures import TERMS
 from regret_envs.report.paired import ALL_MODELS
 from regret_envs.report.ranking import DIVISIONS, LEVEL
 from regret_envs.report.results import Results
+from regret_envs.report.standings import comparison
+from regret_envs.report.verdicts import share_in_words
 
 _ROWS = 200  # the CSV files have all
 _Row = Mapping[str, Any]
@@ -21,6 +25,7 @@ _MEANS = {
     "return_per_round": "return in a round",
     "regret_per_round": "regret in a round",
 }
+_P_VALUE: dict[str, Callable[[_Row], str]] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
 _HABITS = {
     "opening": "opens with C",
     "after_cc": "C after CC",
@@ -42,14 +47,142 @@ class Table(NamedTuple):
 
 
 def leaderboard(results: Results) -> Table:
+    headings = wording.headings(results.leaderboard, results._is_audit)
+    shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
+    return _of_the_board(results, "Leaderboard", shown)
+
+
+def standings(results: Results) -> Table:
+    """The few columns that say who is best."""
+    board = results.leaderboard
+    scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
+    if results._is_audit or board["score"].isna().all():
+        scored = "regret"
+    names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
+    return _of_the_board(results, "Players" if results._is_audit else "Leaderboard", names)
+
+
+def other_measures(results: Results) -> Table:
+    names = [
+        "avoidable_regret",
+        "lookahead_regret",
+        "regret",
+        "episodes",
+        "failed",
+        "input_tokens",
+        "output_tokens",
+    ]
+    return _of_the_board(results, "Each kind of regret, and what was played", names)
+
+
+def neighbours(results: Results) -> Table:
+    """Each agent against the next in rank."""
+    board, compared = results.leaderboard, results.comparisons.set_index(["first", "second", "told"])
+    pairs = [
+        {"agent": first, "role": "agent", "told": told, "second": second, **compared.loc[first, second, told]}
+        for (_, told), rivals in board[board["rank"].notna()]
+        .head(_ROWS)
+        .groupby(["division", "told"], sort=False)
+        for first, second in pairwise(rivals["agent"])
+        if (first, second, told) in compared.index
+    ]
+    name = pairs[0]["measure"] if pairs else "score"
+    words = {"agent": _player(board), "compared with": _text("second"), "verdict": comparison}
+    numbers = {f"difference in {name}": lambda row: wording.signed(row, _digits(name)), **_P_VALUE}
+    note = "Both agents met the same random draws. Each 95% interval is for its own pair."
+    return _table("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
+
+
+def causes(results: Results) -> Table:
+    board = results.leaderboard.assign(kind=[each.regret for each in results._verdicts])
+    words = {"agent": _player(board), "shares of its": _text("kind")}
+    numbers = {text: _cause(name) for name, (text, _) in wording.SOURCES.items()}
+    rows = board[board["cause"].notna() & (board["cause"] != "none")]
+    return _table(
+        "Sources of regret",
+        rows,
+        words,
+        numbers,
+        "With 95% intervals. A dash is a share that cannot be measured, because no belief was stated.",
+    )
+
+
+def bounds(results: Results) -> Table:
     board = results.leaderboard
     headings = wording.headings(board, results._is_audit)
-    shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
-    words = {"rank": wording.rank, "agent": _player(board)}
-    if board["division"].nunique() > 1:
-        words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
-    numbers = {headings[name]: _entry(name) for name in shown}
-    return _table("Leaderboard", board, words, numbers, "Sums over an episode, with 95% intervals.")
+    names = {"regret": None, "tight_bound": "tight bound", "bound": None}
+    names |= {name: name.replace("_", " ") for name in TERMS} | {"dominant": None, "coverage": None}
+    numbers = {
+        text or headings[name]: _entry(name) for name, text in names.items() if board[name].notna().any()
+    }
+    note = (
+        "Regret and bounds are sums over an episode, and the terms are means for a round. With 95% intervals."
+    )
+    return _table(
+        "The bound and its terms", board if numbers else board[:0], {"agent": _player(board)}, numbers, note
+    )
+
+
+def finding_out(results: Results) -> Table:
+    rows = results.finding_out
+    more = rows.assign(
+        difference=rows["finding_out"], low=rows["finding_out_low"], high=rows["finding_out_high"]
+    )
+    numbers = {
+        "loss when told": _entry("when_told"),
+        "extra loss when not told": wording.signed,
+        "unavoidable extra loss": _rounded("unavoidable"),
+    }
+    words = {
+        "agent": _text("agent"),
+        "game": _text("game"),
+        "verdict": _change("not knowing costs it more", "not knowing costs it less"),
+    }
+    note = (
+        "These agents played the same matches twice: told their opponent, and told only the pool of possible "
+        "opponents. The losses are lookahead regret in an episode. Even the best play has the unavoidable loss."
+    )
+    return _table("Told its opponent, or left to find out", more, words, numbers, note)
+
+
+def exploitability(results: Results) -> Table:
+    rows = results.exploitability
+    words = {"agent": _text("agent"), "game": _text("game"), "seat": _text("seat")}
+    if rows["training_seed"].notna().any():
+        words["training seed"] = lambda row: wording.number(row["training_seed"], 0)
+    names = ("best_reply_return", "self_play_return", "exploitability", "nash_conv")
+    headings = ("best reply earns", "its copy earns", "exploitability", "NashConv")
+    numbers = {heading: _rounded(name) for heading, name in zip(headings, names, strict=True)}
+    note = "These are exact expected points in an episode. Only agents with a short memory can be listed."
+    return _table("How far each agent can be exploited", rows, words, numbers, note)
+
+
+def guards(results: Results) -> Table:
+    """Each guarded agent, beside the same agent without its guard if that played too."""
+    manifest, board = results._source.manifest, results.leaderboard
+    agents = board[board["role"] == "agent"]
+    labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
+    rows = agents[agents["unguarded_regret"].notna()].head(_ROWS).to_dict("records")
+    for row in rows:
+        inner = labels.get(manifest.guards.get(row["agent"], ""))
+        row |= dict.fromkeys(("difference", "low", "high", "p_holm"), float("nan"))
+        row["inner"] = "it did not play without its guard"
+        if inner and ((agents["agent"] == inner) & (agents["told"] == row["told"])).any():
+            row |= results.compare(row["agent"], inner, row["told"]).loc["return"].to_dict() | {
+                "inner": inner
+            }
+    words = {"agent": _player(board), "compared with": _text("inner"), "verdict on return": comparison}
+    numbers = {
+        "difference in return": wording.signed,
+        "rounds corrected": lambda row: wording.percent(row["interventions"] / row["rounds"]),
+        "one-step regret (before the guard)": _entry("unguarded_regret"),
+        "one-step regret (after it)": _entry("regret"),
+    }
+    note = (
+        "A guard corrects an agent's belief or move. It judges one round at a time, so it can cost return "
+        "against an opponent that retaliates."
+    )
+    return _table("With and without the guard", pd.DataFrame(rows), words, numbers, note)
 
 
 def by_game(results: Results) -> Table:
@@ -73,7 +206,8 @@ def effects(results: Results) -> Table:
         "change": lambda row: f"{row['baseline']} to {row['level']}",
         "measure": lambda row: _MEANS[row["measure"]],
     }
-    numbers = {"effect": _effect, "p, corrected": lambda row: wording.p_value(row["p_holm"])}
+    words["verdict"] = _change("raises it", "lowers it")
+    numbers = {"effect": _effect, **_P_VALUE}
     note = (
         "Paired on the same episodes, and averaged over the other factors. Each 95% interval is for its own "
         "row. The p-values have Holm's correction over all the rows."
@@ -111,6 +245,19 @@ def factor_sentences(results: Results) -> Iterator[str]:
                 f"{_MEANS[row['measure']]} of {who} by {_effect(row)}, with a corrected p of "
                 f"{wording.p_value(row['p_holm'])}.{others}"
             )
+
+
+def _of_the_board(results: Results, title: str, names: Sequence[str]) -> Table:
+    board = results.leaderboard
+    headings = wording.headings(board, results._is_audit)
+    words = {"agent": _player(board)} | ({} if results._is_audit else {"rank": wording.rank})
+    if board["division"].nunique() > 1:
+        words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
+    if "cause" in names and "cause" in headings:
+        words[headings["cause"]] = _entry("cause")
+    numbers = {headings[name]: _entry(name) for name in names if name in headings and name != "cause"}
+    note = "Points are for one episode, averaged over the matches. After each value comes its 95% interval."
+    return _table(title, board, words, numbers, note)
 
 
 def _table(
@@ -154,8 +301,33 @@ def _means(rows: pd.DataFrame) -> dict[str, Callable[[_Row], str]]:
 
 
 def _effect(row: _Row) -> str:
-    ends = {"effect": row["difference"], "effect_low": row["low"], "effect_high": row["high"]}
-    return " ".join(wording.mean_and_margin(ends, "effect", 3 if row["measure"] == "score" else 2)).strip()
+    return wording.signed(row, _digits(row["measure"]))
+
+
+def _digits(measure: str) -> int:
+    return 3 if measure == "score" else 2
+
+
+def _change(higher: str, lower: str) -> Callable[[_Row], str]:
+    words = {
+        "clearly better": higher,
+        "clearly worse": lower,
+        "tied": "no change",
+        "too close to call": "no clear change",
+    }
+    return lambda row: words.get(verdict := comparison(row), verdict)
+
+
+def _cause(name: str) -> Callable[[_Row], str]:
+    def text(row: _Row) -> str:
+        share, low, high = (row[f"{name}_share{end}"] for end in ("", "_low", "_high"))
+        if name in ("belief", "action") and pd.isna(row["brier"]) and not share > 0:
+            return wording.ABSENT
+        return share_in_words(share) + (
+            f" ({share_in_words(low)} to {share_in_words(high)})" if pd.notna(low) else ""
+        )
+
+    return text
 
 
 def _strategy(row: _Row) -> str:

@@ -19,10 +19,11 @@ from regret_envs.report.intervals import SHARE, Estimator, Range, columns, half_
 from regret_envs.report.measures import TERMS
 from regret_envs.report.paired import differences, effects, finding_out
 from regret_envs.report.ranking import ranked
+from regret_envs.report.samples import Samples
 from regret_envs.report.source import Source
 from regret_envs.report.summary import summarise, told_last
 from regret_envs.report.tally import CURVES, PLAYER, Key, Tally
-from regret_envs.report.verdicts import verdicts
+from regret_envs.report.verdicts import Verdict, verdicts
 from regret_envs.runs.levels import factor_column, levels_text
 from regret_envs.runs.rows import TEXT, schema_with
 
@@ -57,6 +58,7 @@ class Results:
     def __init__(self, folders: Sequence[str | Path], reference: str | None = None) -> None:
         self.folders = [Path(folder) for folder in folders]
         self._source = Source(self.folders, reference)
+        self._samples: Samples | None = None  # set before the first table, if a page is to be written
         self.reference, self.errors = self._source.reference, self._source.manifest.errors
         self.factors = self._source.manifest.factors
         self._is_audit = self._source.manifest.settings.kind == "audit"
@@ -85,7 +87,7 @@ class Results:
     def leaderboard(self) -> pd.DataFrame:
         """A row for each agent and what it was told, in order of rank within each division."""
         board = self._ranking[0].copy()
-        diagnosis = verdicts(board, self.summary, self._cells, self._source.manifest.settings.kind)
+        diagnosis = [each.text for each in self._verdicts]
         board.insert(board.columns.get_loc("unranked") + 1, "diagnosis", diagnosis)
         return board
 
@@ -240,12 +242,16 @@ class Results:
 
     @cached_property
     def _tally(self) -> Tally:
-        return Tally(self._source)
+        return Tally(self._source, self._samples)
 
     @cached_property
     def _ranking(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         agents = summarise(self._cells, self._tally.episodes, PLAYER).copy().assign(reference=self.reference)
         return ranked(agents, self._cells, self._tally.episodes, self._source.manifest.settings.kind)
+
+    @cached_property
+    def _verdicts(self) -> list[Verdict]:
+        return verdicts(self._ranking[0], self.summary, self._cells, self._source.manifest.settings.kind)
 
     @cached_property
     def _cells_and_failures(self) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
@@ -257,9 +263,9 @@ class Results:
 
 
 def _in_one_round(name: str, payoff_range: float) -> Range:
-    if name in ("bound", "lookahead_regret", "prediction_error"):
+    if name in ("bound", "lookahead_regret", "avoidable_regret", "prediction_error"):
         return Range(0.0, np.inf, 1.0 if name in TERMS else payoff_range)
-    return SHARE if name in TERMS else Range(0.0, payoff_range)
+    return SHARE if name in (*TERMS, "cooperation") else Range(0.0, payoff_range)
 
 
 @np.errstate(divide="ignore", invalid="ignore")

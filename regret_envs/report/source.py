@@ -58,6 +58,10 @@ class Chunk(NamedTuple):
     def side(self) -> Side:
         return self.game.side(self.seat)
 
+    def take(self, rows: Ints) -> "Chunk":
+        horizons = [each._replace(round=each.round[rows], state=each.state[rows]) for each in self.horizons]
+        return self._replace(table=self.table.take(rows), draw=self.draw[rows], horizons=horizons)
+
     def played(self, horizon: Horizon | None = None) -> Decisions:
         """Under the μ that the rows hold, or under a machine's prediction."""
         table, side = self.table, self.side

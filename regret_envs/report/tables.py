@@ -12,7 +12,7 @@ from regret_envs.report.results import Results
 from regret_envs.runs.folder import TABLES
 
 _ALWAYS = ("summary", "leaderboard", "by_game")
-_FOR_PAPERS = ("leaderboard", "by_game", "by_factor", "effects", "behaviour")
+_FOR_PAPERS = ("leaderboard", "by_game", "by_factor", "effects", "behaviour", "exploitability")
 _FORMULA = re.compile(r"^(?=\s*[=+@-]|[\t\r])")
 
 

@@ -7,18 +7,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.report import measures
-from regret_envs.report.losses import SOURCES
+from regret_envs.report.samples import CHARTED_CELLS, Samples
 from regret_envs.report.source import Chunk, Source, coded, first
 from regret_envs.report.stretches import Stretches
 from regret_envs.runs.levels import factor_column, levels_text
 
-CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS)
-CHARTED_CELLS = 2_000
-COSTLIEST = 12
+CURVES = ("regret", "lookahead_regret", *measures.BOUNDS, *measures.TERMS, "avoidable_regret", "cooperation")
 _UNIT = ("cell", "training_seed", "draw")
 _POINTS, _BINS = 100, 10
 PLAYER = ["agent", "role", "told"]  # what a row of the leaderboard stands for
@@ -40,20 +37,6 @@ class Key(NamedTuple):
         return self.agent, self.role, self.told
 
 
-class Costly(NamedTuple):
-    """A round with much regret. Few of these are ever shown, so the row is unpacked only then."""
-
-    cost: float  # the loss, as a share of the game's range
-    loss: float
-    source: str
-    table: pa.Table
-    place: int
-
-    def row(self) -> dict[str, Any]:
-        row: dict[str, Any] = self.table.slice(self.place, 1).to_pylist()[0]
-        return row | {"loss": self.loss, "source": self.source}
-
-
 class Tally:
     """
     Attributes:
@@ -63,17 +46,16 @@ class Tally:
         curves: for each cell and training seed, (series, count / sum / sum of squares, span of rounds).
         actions: for each cell, how often each episode played each action, in long form.
         calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
-        costliest: for each `PLAYER`, its rows with the most regret for the game's range.
         stretches: the sums behind the tables of behaviour, and those of an audit's factors.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, samples: Samples | None = None) -> None:
+        self._samples = samples
         self.span = math.ceil(source.longest_episode() / _POINTS)
         self.keys: dict[Key, int] = {}
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
         self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
         self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
-        self.costliest: dict[tuple[str, str, str], list[Costly]] = defaultdict(list)
         # These grow in place, so that no column is ever held twice.
         self._units = {name: array("q") for name in _UNIT}
         self._sums = {"rounds": array("d")}
@@ -108,7 +90,8 @@ class Tally:
         player = np.array([players[key.player] for key in keys])[local]
         by_player = np.split(np.argsort(player, kind="stable"), np.bincount(player).cumsum())
         rows_of = {keys[place].player: by_player[players[keys[place].player]] for place in charted}
-        self._add_costliest(chunk, rows_of, values)
+        if self._samples:
+            self._samples.add(chunk, cells[local], values)
         if forecast := measures.forecasts(chunk):
             for agent, rows in rows_of.items():
                 chances, outcomes = (each[rows[~np.isnan(forecast[0][rows, 0])]].ravel() for each in forecast)
@@ -144,26 +127,11 @@ class Tally:
         slot = local * _POINTS + chunk.table["round"].to_numpy() // self.span
         size = (local.max() + 1) * _POINTS
         for series, name in enumerate(CURVES):
-            if (known := ~np.isnan(values[name])).any():
+            if name in values and (known := ~np.isnan(values[name])).any():
                 column = values[name][known]
                 sums = np.array([np.bincount(slot[known], each, size) for each in (None, column, column**2)])
                 for place, key in charted.items():
                     self.curves[key][series] += sums[:, place * _POINTS : (place + 1) * _POINTS]
-
-    def _add_costliest(
-        self, chunk: Chunk, rows_of: dict[tuple[str, str, str], Ints], values: dict[str, Floats]
-    ) -> None:
-        cost, picked = values["loss"] / (np.ptp(chunk.side.payoffs) or 1), []
-        for agent, rows in rows_of.items():
-            kept = self.costliest[agent]
-            rows = rows[cost[rows] > (kept[-1].cost if len(kept) == COSTLIEST else 0)]
-            picked += [(agent, row) for row in rows[np.argsort(-cost[rows], kind="stable")[:COSTLIEST]]]
-        taken = chunk.table.take(np.array([row for _, row in picked], np.int64))
-        for place, (agent, row) in enumerate(picked):
-            source = max(SOURCES, key=lambda name: values[name][row])
-            self.costliest[agent].append(Costly(cost[row], values["loss"][row], source, taken, place))
-        for agent in rows_of:
-            self.costliest[agent] = sorted(self.costliest[agent], key=lambda each: -each.cost)[:COSTLIEST]
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
         units = {name: np.array(self._units.pop(name), np.int64) for name in _UNIT}

@@ -1,7 +1,7 @@
 """Sentences on where each agent loses and why, or on what would tell the cause."""
 
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -40,7 +40,20 @@ _WORTH_A_SENTENCE = 0.1  # of its regret
 _Cells = list[dict[str, Any]]
 
 
-def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[str]:
+class Verdict(NamedTuple):
+    """`regret` names the kind of regret that it speaks of. `worst` is a cell in which it loses most."""
+
+    text: str
+    regret: str | None = None
+    worst: Key | None = None
+
+
+def share_in_words(share: float) -> str:
+    """Only all of it is 100%, and only none of it is 0%."""
+    return "100%" if share > 0.9995 else "0%" if share < 0.0005 else f"{min(max(share, 0.01), 0.99):.0%}"
+
+
+def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[Verdict]:
     """For each row of the leaderboard. `summary` and `cells` have the same rows."""
     own = cells.reindex(columns=[*Key._fields, "range", "episodes", *DOUBTS, "foreseen", "avoidable"])
     own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
@@ -58,24 +71,27 @@ def verdicts(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, ki
     ]
 
 
-def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> str:
+def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Verdict:
     if not row["episodes"]:
-        return "It finished no episode."
+        return Verdict("It finished no episode.")
     if pd.isna(row["cause"]):
-        return "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
+        return Verdict(
+            "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
+        )
     scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
     foreseen = all(cell["foreseen"] > 0 for cell in scored)
     if foreseen:
         regret = "avoidable regret" if all(cell["avoidable"] > 0 for cell in scored) else "lookahead regret"
     else:
         regret = "one-step regret" + " in hindsight" * (not any(cell["hindsight"] < 1 for cell in scored))
-    if row["cause"] == "none":
+    worst = _worst_cells(scored) if row["cause"] != "none" else []
+    if not worst:
         sentences = [
             f"It has no {regret}." if foreseen else "Each of its moves paid the most for its own round."
         ]
     else:
         sentences = [
-            _worst_match(row, scored, regret, foreseen),
+            _worst_match(row, scored, worst, regret, foreseen),
             *_doubts(row, scored, foreseen, can_compare),
         ]
     if row["interventions"] and row["cause"] != "none":
@@ -87,15 +103,19 @@ def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> str:
         sentences.append(_ONLY_THE_ROUND)
     elif any(cell["foreseen"] == 0 for cell in cells):
         sentences.append("This leaves out its matches against players whose reactions cannot be worked out.")
-    return " ".join(sentences)
+    key = Key(*(worst[0][name] for name in Key._fields)) if worst else None
+    return Verdict(" ".join(sentences), regret, key)
 
 
-def _worst_match(row: dict[str, Any], cells: _Cells, regret: str, foreseen: bool) -> str:
-    worst = max(
-        (cell for cell in cells if pd.notna(cell["loss"])), key=lambda cell: cell["loss"] / cell["range"]
-    )
-    share = max(row[f"{name}_share"] for name in SOURCES)
-    portion = "all" if share > 0.9995 else f"{min(share, 0.99):.0%}"
+def _worst_cells(cells: _Cells) -> _Cells:
+    """Those in which it loses most, for the size of the payoffs."""
+    losses = [(cell["loss"] / cell["range"], cell) for cell in cells if pd.notna(cell["loss"])]
+    most = max(loss for loss, _ in losses)
+    return [cell for loss, cell in losses if loss >= most * (1 - 1e-9)]
+
+
+def _worst_match(row: dict[str, Any], cells: _Cells, tied: _Cells, regret: str, foreseen: bool) -> str:
+    worst, portion = tied[0], share_in_words(max(row[f"{name}_share"] for name in SOURCES))
     seat = f" from seat {worst['seat']}" if len({cell["seat"] for cell in cells}) > 1 else ""
     relative = "Relative to each game's payoffs, its" if len({cell["range"] for cell in cells}) > 1 else "Its"
     match, loss = f"{worst['game']}{seat} against {worst['opponent']}", f"{worst['loss']:,.2f}"
@@ -104,9 +124,19 @@ def _worst_match(row: dict[str, Any], cells: _Cells, regret: str, foreseen: bool
         where = f"worst match is {match}, where it gives up {loss} points an episode"
     else:
         where = f"{regret} is highest in {match}, at {loss} points an episode"
+    ties = "" if len(tied) == 1 else f" {len(tied) - 1:,} other matches tie with it."
+    ties = " One other match ties with it." if len(tied) == 2 else ties
     why = (_OVER_THE_EPISODE if foreseen else _IN_THE_ROUND)[row["cause"]]
+    portion = "all" if portion == "100%" else portion
     overall = f"Over all matches, {portion}" if len(cells) > 1 else portion.capitalize()
-    return f"{relative} {where}. {overall} of its {regret} {why}."
+    largest = max(row[f"{name}_share"] for name in SOURCES)
+    equal = [name.replace("_", "-") for name in SOURCES if row[f"{name}_share"] >= largest * (1 - 1e-9)]
+    as_much = "".join(
+        f" Just as much {(_OVER_THE_EPISODE if foreseen else _IN_THE_ROUND)[name]}."
+        for name in equal
+        if name != row["cause"]
+    )
+    return f"{relative} {where}.{ties} {overall} of its {regret} {why}.{as_much}"
 
 
 def _doubts(row: dict[str, Any], cells: _Cells, foreseen: bool, can_compare: bool) -> list[str]:
@@ -124,9 +154,7 @@ def _doubts(row: dict[str, Any], cells: _Cells, foreseen: bool, can_compare: boo
         "by_prompt": ""
         if pd.isna(row["method"])
         else ". A model is asked for one under prompt=2, in such 2×2 games",
-        "unknown": ""
-        if row["cause"] == "unknown"
-        else f", so another {shares['without_belief']:.0%} is unexplained",
+        "unknown": "" if row["cause"] == "unknown" else ", so a part of its regret is unexplained",
     }
     told = [name for name in DOUBTS if shares[name] >= _WORTH_A_SENTENCE]
     if row["cause"] != "short-sightedness":

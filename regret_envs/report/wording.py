@@ -3,21 +3,21 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 
 from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.report.results import Results
-from regret_envs.specs.registry import BASELINES
+from regret_envs.specs.registry import BASELINES, STRATEGIES
 
 ABSENT = "–"
 _CAVEATS = 20
 _LOW_LABEL_MASS = 0.5
 # Okabe and Ito's colours, which stay apart under colour blindness. Dashes tell the lines apart too.
 SERIES = {
-    "regret": ("regret", "#000000", ()),
+    "regret": ("one-step regret", "#000000", ()),
     "lookahead_regret": ("lookahead regret", "#D55E00", (1, 1.5)),
     "tight_bound": ("tight bound", "#56B4E9", (4, 2)),
     "bound": ("bound", "#0072B2", ()),
@@ -32,6 +32,13 @@ SOURCES = {
     "unknown": ("unknown", "#BBBBBB"),
 }
 NO_GUARANTEE = "no guarantee"
+_BASELINES = {
+    "uniform play": "chooses at random",
+    "ignores the payoffs": "chooses at random, or in any other way that does not read the payoffs",
+    "best single action": "repeats one well-chosen move",
+    "does not plan": "predicts as well as is possible, but takes the best move for each round alone",
+    "optimal": "is the best possible play",
+}
 _TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
 _HEADINGS = {
     "score": "score",
@@ -40,11 +47,11 @@ _HEADINGS = {
     "avoidable_regret": "avoidable regret",
     "lookahead_regret": "lookahead regret",
     "bound": "bound",
-    "coverage": "coverage",
+    "coverage": "rounds within the bound",
     "total_regret": "total regret",
     "label_mass": "label mass",
-    "cause": "cause",
-    "dominant": "dominant term",
+    "cause": "main cause",
+    "dominant": "largest term",
     "episodes": "episodes",
     "failed": "failed",
     "input_tokens": "tokens in",
@@ -78,6 +85,19 @@ def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple
         for function, end in ((math.floor, low), (math.ceil, high))
     )
     return number(mean, digits), f"({number(low, digits)} to {number(high, digits)})"
+
+
+def signed(row: Mapping[str, Any], digits: int = 2) -> str:
+    """A row's `difference` with its sign, and its interval from `low` to `high`."""
+    ends = {"gain": row["difference"], "gain_low": row["low"], "gain_high": row["high"]}
+    value, margin = mean_and_margin(ends, "gain", digits)
+    if margin.startswith("("):
+        margin = re.sub(r"(?<=[( ])(?=\d[\d,.]*[ )])(?![0,.]+[ )])", "+", margin)
+    return (
+        f"{'+' * (round(row['difference'], digits) > 0)}{value} {margin}".strip()
+        if value != ABSENT
+        else value
+    )
 
 
 def rank(row: Mapping[str, Any]) -> str:
@@ -140,6 +160,17 @@ def marks(results: Results) -> dict[str, float]:
     return {words[name]: scores[name] for name in words if name in scores}
 
 
+def baselines_in(marks: Iterable[Sequence[Any]]) -> str:
+    """A sentence on each of these marks that is a baseline's."""
+    return " ".join(f"“{words}” {_BASELINES[words]}." for words, *_ in marks if words in _BASELINES)
+
+
+def strategies_in(behaviour: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The rule of each strategy that these rows of `Results.behaviour` may name."""
+    names = (name for row in behaviour for name in (row["best_fit"], *row["candidates"].split(", ")[:5]))
+    return {name: STRATEGIES[name].summary.split(";")[0] + "." for name in names if name in STRATEGIES}
+
+
 def _has_every_relabelling(results: Results) -> bool:
     """Only then is uniform play worth what any play that ignores the payoffs is worth."""
     tables = Counter(
@@ -161,30 +192,24 @@ def notes(results: Results) -> list[str]:
     """What a reader must know before quoting the leaderboard."""
     board, found = results.leaderboard, []
     scored = board[board["score"].notna()]
-    if (scored["told"] != "nothing").any():
-        found.append(
-            "Avoidable regret is what an agent gives up, compared with the best play by an agent that was "
-            "told the same things. The score is 1 for that best play, and 0 for uniform play."
-        )
     if (
         (scored["told"] == "pool").any()
         and any(game.side(0).is_two_by_two for game in results._source.games.values())
         and not _has_every_relabelling(results)
     ):
-        found.append("Without swap=all, play that ignores the payoffs can score well.")
+        found.append(
+            "Without swap=all, which plays a game with its rows and columns in every order, play that "
+            "ignores the payoffs can score well by luck."
+        )
     if (scored["told"] == "nothing").any():
         found.append(
-            "Where agents are told nothing, the score is 0 for uniform play, and 1 for the best play of an "
-            "agent that knows its opponent. An agent that must first find that out usually cannot reach 1."
+            "Where agents are told nothing, a score of 1 is the best play of an agent that knows its "
+            "opponent. An agent that must first find that out usually cannot reach 1."
         )
     if results.factors and not results._is_audit:
         found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
-    if (board["rank_low"] < board["rank_high"]).any():
-        found.append(
-            "Ranks in brackets are those that these episodes cannot rule out. More episodes narrow them."
-        )
     if board["no_interval"].notna().any():
-        found.append("An agent with only one episode in a cell has no intervals: play at least two.")
+        found.append("An agent with only one episode in a match has no intervals: play at least two.")
     found += results._source.manifest.warnings()[:_CAVEATS]
     if board["hindsight"].any():
         found.append(
@@ -193,15 +218,10 @@ def notes(results: Results) -> list[str]:
         )
     if not board["bound_valid"].all():
         found.append(f"Under the reference {results.reference} the bound is {NO_GUARANTEE}.")
-    if (board["label_mass"] < _LOW_LABEL_MASS).any():
-        found.append(
-            "Label mass is the probability that a model's next word is a valid answer at all. We make "
-            "the policy from that part alone, so with a low mass the policy says little about the model."
-        )
     if results.summary["method"].nunique() > 1:
         found.append(
             "These models' probabilities come from different methods, and are not the same kind of number."
         )
     if board["drift_alarm"].any():
-        found.append("An opponent set off the drift alarm: the confidence bound of that cell does not hold.")
+        found.append("An opponent set off the drift alarm: the confidence bound of that match does not hold.")
     return found

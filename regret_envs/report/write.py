@@ -13,6 +13,7 @@ from regret_envs._files import write_atomically
 from regret_envs.report import figures, fonts, wording
 from regret_envs.report.page import page
 from regret_envs.report.results import Results
+from regret_envs.report.samples import Samples
 from regret_envs.report.tables import as_csv, write_tables
 from regret_envs.report.tally import PLAYER
 
@@ -22,6 +23,7 @@ _OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
     """Figures and coverage are also given under each of `other_references`."""
+    results._samples = Samples(results._source)
     write_tables(results, out)
     each = [
         results,

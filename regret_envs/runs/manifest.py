@@ -27,6 +27,7 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "pools": {},
     "bindings": {},
     "caveats": {},
+    "descriptions": {},
     "talk": 0,
     "told": "nothing",
     "members": [],
@@ -185,6 +186,7 @@ class Manifest(BaseModel):
         errors: what stopped players in the latest run.
         players: the identity behind each label.
         guards: for each guard, the player inside it, as its identity begins.
+        descriptions: the rule of each of `strategies` in words, where it has one.
         pools: for each game and opponent's seat, the labels of the pool that agents were told, sorted.
         bindings: a digest of the values that each chat function has bound.
         caveats: what a reader of each player's results must know.
@@ -204,6 +206,7 @@ class Manifest(BaseModel):
     guards: dict[str, str] = {}
     games: dict[str, GameRecord] = {}
     strategies: dict[str, StrategyRecord] = {}
+    descriptions: dict[str, str] = {}
     pools: dict[str, list[str]] = {}
     bindings: dict[str, str] = {}
     caveats: dict[str, list[str]] = {}
@@ -308,7 +311,7 @@ class Manifest(BaseModel):
             cells[cell.key] = max(cell, cells.get(cell.key, cell), key=lambda each: each.episodes)
         union = {
             name: getattr(self, name) | getattr(later, name)
-            for name in ("players", "guards", "games", "strategies", "pools", "bindings")
+            for name in ("players", "guards", "games", "strategies", "descriptions", "pools", "bindings")
         }
         return later.model_copy(
             update={

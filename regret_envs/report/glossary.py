@@ -1,0 +1,61 @@
+"""A plain definition of each term that a report uses. A report prints those that it shows."""
+
+from collections.abc import Iterable
+
+DEFINITIONS = {
+    "rank": "A range in brackets gives the ranks that these episodes cannot rule out.",
+    "score": "1 is the best possible play, and 0 is choosing at random. Worse play than that scores below 0.",
+    "return": "The points that an agent earns in an episode.",
+    "avoidable regret": "The points that an agent gives up in an episode, compared with the best play by "
+    "someone who was told the same things about its opponent.",
+    "lookahead regret": "The points that an agent gives up in an episode, compared with the best play by "
+    "someone who knows who its opponent is.",
+    "one-step regret": "What each move cost in its own round, added up over an episode. It leaves out how "
+    "the other player reacts later, so it does not say who played well.",
+    "regret in hindsight": "One-step regret, measured against the moves that the other player really made, "
+    "because its probabilities are not known. On average this overstates the regret.",
+    "total regret": "One-step regret, added up over all of a player's recorded rounds.",
+    "main cause": "The largest source of the agent's regret.",
+    "belief": "The move was right by the agent's picture of its opponent, but that picture was wrong.",
+    "action": "The move was wrong even by the agent's own picture of its opponent.",
+    "short-sightedness": "The agent did not look far enough ahead. It took a gain that cost it later, or it "
+    "failed to find something out.",
+    "unknown": "The agent stated too little of what it expected, so the cause cannot be told.",
+    "cooperation": "The share of its moves that were C, the cooperative action of a 2×2 game.",
+    "Brier score": "The mean squared error of its predictions of the other's move. 0 is perfect. With two "
+    "possible moves, always saying 50% gets 0.25.",
+    "label mass": "The probability that a language model's next word is a valid answer at all. If it is low, "
+    "the policy says little about the model.",
+    "episodes": "How many episodes it finished, over all its matches.",
+    "failed": "Episodes that it could not finish. They are left out of every mean.",
+    "tokens in": "The length of all that a language model was sent, in tokens.",
+    "tokens out": "The length of all that it replied, in tokens.",
+    "p, corrected": "How often luck alone would give a difference this large, allowing for the number of "
+    "comparisons (Holm's method). Below 0.05 we call the difference real.",
+    "bound": "The paper's upper limit on one-step regret. It is the sum of the three terms, times the most "
+    "that one move can gain over another. It is added up over an episode.",
+    "tight bound": "The smallest valid upper limit that we know. It is 0 for a perfect agent.",
+    "confidence bound": "An upper limit on one-step regret that uses only the moves seen so far. It holds "
+    "with the stated confidence, if the opponent depends on no more than its assumed context.",
+    "prediction error": "How far the agent's prediction was from the other's true probabilities, times a "
+    "constant of the game. This is the mean for a round.",
+    "policy error": "The probability that the reference policy, given the truth, leaves off the best move. "
+    "It depends on the game and the opponent, and not on the agent.",
+    "policy mismatch": "How far the agent's policy was from what the reference policy would do with the "
+    "agent's own prediction.",
+    "largest term": "The term that was largest in the most rounds. This is the paper's diagnosis. It often "
+    "misleads, so read the causes above instead.",
+    "rounds within the bound": "The share of rounds whose one-step regret was no more than the bound. "
+    "A valid bound has 100%.",
+    "best reply earns": "The expected return of the best possible play against this agent.",
+    "its copy earns": "The expected return of the agent's own copy, in that same other seat.",
+    "exploitability": "How much more the best reply earns than the agent's own copy does.",
+    "NashConv": "The exploitability of both seats together. It is 0 only if the agent and its copy are at a "
+    "Nash equilibrium.",
+}
+
+
+def definitions(headings: Iterable[str]) -> dict[str, str]:
+    """Of those headings that are terms. A remark in brackets after a heading is ignored."""
+    terms = (heading.partition(" (")[0] for heading in headings)
+    return {term: DEFINITIONS[term] for term in terms if term in DEFINITIONS}

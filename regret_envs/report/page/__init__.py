@@ -1,0 +1,90 @@
+"""`report.html`: one file that opens offline. Every name and reply goes into it as text.
+
+It answers a reader's questions in order: who is best, why each agent loses, where, and what happened. Python
+writes the sentences and the tables. The scripts draw the figures, and show the match that the address names.
+"""
+
+import base64
+import hashlib
+from importlib.resources import files
+from typing import Any
+
+import jinja2
+import pandas as pd
+
+from regret_envs.report import glossary, readable, standings, wording
+from regret_envs.report.page import figures, games, grids
+from regret_envs.report.page.episodes import exchanges
+from regret_envs.report.page.matches import MatchData, Matches
+from regret_envs.report.results import Results
+from regret_envs.report.tally import PLAYER
+
+_AGENTS, _LISTED = 60, 20
+_BYTES = 9_500_000
+_SCRIPTS = ("dom", "saving", "charts", "overview", "episode", "match", "address")
+_TABLES = (
+    *("standings", "other_measures", "neighbours", "causes", "bounds", "finding_out", "exploitability"),
+    *("guards", "effects", "by_factor", "behaviour"),
+)
+
+
+def page(results: Results, coverage: pd.DataFrame) -> str:
+    """`coverage` has a row for each reference under which the bound was checked."""
+    manifest, board, matches = results._source.manifest, results.leaderboard.head(_AGENTS), Matches(results)
+    script = '"use strict";\n' + "\n".join(_resource(f"{name}.js") for name in _SCRIPTS)
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_resource),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+    )
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    template = environment.get_template("page.jinja")
+    overview, measure = figures.overview(results, board), standings.measure(results)
+    context: dict[str, Any] = {
+        "words": wording,
+        "definitions": glossary.definitions,
+        "script": script,
+        "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        "style": _resource("page.css"),
+        "manifest": manifest,
+        "seeds": sorted({each.settings.seed for each in results._source.manifests}),
+        "reference": results.reference,
+        "errors": list(results.errors.items())[:_LISTED],
+        "board": results.leaderboard,
+        "measure": wording.headings(results.leaderboard, results._is_audit).get(measure, measure),
+        "overview": overview,
+        "sentences": standings.sentences(results),
+        "notes": wording.notes(results),
+        "verdicts": [
+            (wording.player(row, results.leaderboard), verdict, verdict.worst and matches.link(verdict.worst))
+            for row, verdict in zip(board.to_dict("records"), results._verdicts, strict=False)
+            if not standings.is_baseline(results, row) or not overview["marks"]
+        ],
+        "tables": {name: getattr(readable, name)(results) for name in _TABLES},
+        "factor_sentences": list(readable.factor_sentences(results)),
+        "habits": results.behaviour.head(_LISTED).to_dict("records"),
+        "by_game": grids.by_game(results, board, measure),
+        "families": grids.families(results, matches),
+        "games": games.described(results._source, matches),
+        "matches": matches,
+        "coverage": coverage.to_dict("records"),
+        "failures": [
+            row | {"exchanges": _last_exchange(row["info"])}
+            for row in results.failures.head(_LISTED).to_dict("records")
+        ],
+        "all_failures": len(results.failures),
+    }
+    overview["start"] = next((link for _, _, link in context["verdicts"] if link), None)
+    room = _BYTES - len(template.render(context, data=overview).encode())
+    players = list(board[PLAYER].itertuples(index=False, name=None))
+    return template.render(context, data=overview | MatchData(results, matches, room).of(players))
+
+
+def _resource(name: str) -> str:
+    return files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _last_exchange(info: dict[str, Any]) -> list[dict[str, str]]:
+    listed = info.get("exchanges")
+    return exchanges(listed[-1:] if isinstance(listed, list) else None)

@@ -1,0 +1,66 @@
+"""The data of the page's first two figures: each agent's standing, and the sources of its regret."""
+
+from typing import Any
+
+import pandas as pd
+
+from regret_envs.report import standings, wording
+from regret_envs.report.ranking import DIVISIONS
+from regret_envs.report.results import Results
+from regret_envs.report.verdicts import share_in_words
+
+_TITLES = {
+    "score": "Score",
+    "return": "Points earned in an episode",
+    "regret": "One-step regret in an episode",
+}
+_DIRECTIONS = {"score": "higher is better", "return": "higher is better", "regret": "in points"}
+
+
+def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
+    """`board` is the part of the leaderboard that the page shows."""
+    measure, marks = standings.measure(results), wording.marks(results)
+    rows = [
+        row | {"name": wording.player(row, results.leaderboard), "kind": verdict.regret}
+        for row, verdict in zip(board.to_dict("records"), results._verdicts, strict=False)
+    ]
+    # The baselines are drawn as marks, and not as rows too.
+    rows = [row for row in rows if not (marks and standings.is_baseline(results, row))] or rows
+    if measure == "regret":
+        rows.sort(key=lambda row: (pd.isna(row["regret"]), row["regret"]))
+    placed = [row for row in rows if pd.notna(row[measure])]
+    several = len({row["division"] for row in placed}) > 1
+    if measure == "score" and not marks:
+        marks = {"choosing at random": 0.0, "best possible": 1.0}
+    heading = wording.headings(board, results._is_audit).get(measure, measure)
+    title = "Regret in hindsight in an episode" if "hindsight" in heading else _TITLES[measure]
+    return {
+        "title": f"{title}, with 95% intervals",
+        "axis": f"{heading} ({_DIRECTIONS[measure]})",
+        "marks": [[words, score, wording.number(score, 3)] for words, score in marks.items()],
+        "standings": [
+            {
+                "name": row["name"] + " (no rank)" * pd.notna(row["unranked"]),
+                "group": DIVISIONS[row["division"]] if several else "",
+                "ends": [
+                    row[name] if pd.notna(row[name]) else row[measure]
+                    for name in (measure, f"{measure}_low", f"{measure}_high")
+                ],
+                "text": wording.entry(row, measure),
+            }
+            for row in placed
+        ],
+        "sources": list(wording.SOURCES.values()),
+        "shares": [
+            {
+                "name": row["name"],
+                "group": f"Shares of {row['kind']}",
+                "parts": [
+                    [row[f"{name}_share"], share_in_words(row[f"{name}_share"])] for name in wording.SOURCES
+                ],
+            }
+            for kind in dict.fromkeys(row["kind"] for row in rows)
+            for row in rows
+            if row["kind"] == kind and pd.notna(row["belief_share"])
+        ],
+    }

@@ -1,0 +1,122 @@
+"""Each game's payoff table, and the rule of each player, in words."""
+
+from collections import defaultdict
+from contextlib import suppress
+from typing import NamedTuple
+
+from regret_envs.agents.llm import descriptions
+from regret_envs.games import Side
+from regret_envs.report import wording
+from regret_envs.report.page.matches import Matches
+from regret_envs.report.source import Source
+from regret_envs.runs.manifest import StrategyRecord
+from regret_envs.specs import registry
+
+_MOST_ACTIONS, _MOST_REPLIES, _CHARACTERS = 25, 40, 1_500
+_AGENTS = {
+    "oracle": "knows who its opponent is, and makes the best play against it",
+    "bayes-optimal": "makes the best possible play for an agent that is told the pool of opponents",
+    "bayes-greedy": "predicts as well as is possible, but takes the best move for each round alone",
+    "best-constant": "plays the one action that earns most against the pool, in every round",
+    "fictitious-play": "expects the other to go on as it has so far, and takes the best move for each round",
+    "hedge": "learns during the episode, leaning towards the moves that would have earned most so far",
+    "regret-matching": "learns during the episode, switching to moves that it regrets not having played",
+    "thompson": "learns during the episode which offers are accepted, by Thompson sampling",
+    "random": "chooses its moves at random",
+    "q-learning": "is a table of values, trained by reinforcement learning before it plays",
+    **dict.fromkeys(
+        ("ppo", "a2c", "dqn", "recurrent-ppo"),
+        "is a neural network, trained by reinforcement learning before it plays",
+    ),
+    "sb3": "is a neural network from a saved checkpoint",
+    **dict.fromkeys(registry.LANGUAGE_MODELS, "is a language model, which reads the game in a prompt"),
+    "table": "is a recorded table, from the other's moves so far to its next move",
+    "axelrod": "is a strategy of the Axelrod library",
+    "guard": "is an agent whose beliefs and moves are corrected to keep within a budget of regret",
+    "lineup": "is a list of players, one for each of the other seats",
+    "recorded": "is a player of the log, whose rule is not known",
+}
+
+
+class SeatInWords(NamedTuple):
+    """One seat of one game. `entries` is empty for a table that is too large to show."""
+
+    anchor: str
+    title: str
+    rule: str
+    columns: list[str]
+    entries: list[tuple[str, list[str]]]
+    opponents: dict[str, str]
+
+
+class Described(NamedTuple):
+    """`seats` are grouped by game, a game's relabellings together. `agents` says what each agent is."""
+
+    seats: dict[str, list[SeatInWords]]
+    agents: dict[str, str]
+
+
+def described(source: Source, matches: Matches) -> Described:
+    met, seats = defaultdict[tuple[str, str, int], dict[str, None]](dict), defaultdict(list)
+    for match in sorted(matches.shown, key=lambda match: match.place):
+        met[match.family, match.key.game, match.key.seat][match.key.opponent] = None
+    for (family, game, seat), opponents in met.items():
+        side = source.games[game].side(seat)
+        fits = side.actions <= _MOST_ACTIONS and side.other_actions <= _MOST_REPLIES
+        entries = [
+            (label, _payoffs(side, action)) for action, label in enumerate(side.labels if fits else ())
+        ]
+        rules = {label: _rule(source, game, seat, label) for label in opponents}
+        title = wording.printable(game) + f", from seat {seat}" * bool(seat)
+        anchor = matches.anchor(game, seat)
+        seats[family].append(
+            SeatInWords(anchor, title, _how_it_is_played(side), list(side.other_labels), entries, rules)
+        )
+    agents = dict.fromkeys(match.key.agent for match in matches.shown if not source.manifest.log)
+    return Described(seats, {label: _kind_of_player(source, label) for label in agents})
+
+
+def _payoffs(side: Side, action: int) -> list[str]:
+    pairs = zip(side.payoffs[action], side.other_payoffs[action], strict=True)
+    return [
+        f"{own:g}" if side.players > 2 or other != other else f"{own:g}, {other:g}" for own, other in pairs
+    ]
+
+
+def _how_it_is_played(side: Side) -> str:
+    if side.role == "member":
+        return (
+            f"All {side.players} players move at once. A row is the agent's move, and a column is the "
+            "total of the others' moves. Each entry is the agent's points."
+        )
+    order = (
+        "The other player moves first, and the agent sees that move."
+        if side.visible
+        else "Both players move at once."
+    )
+    order = "The agent moves first, and the other player sees that move." if side.mu_rows > 1 else order
+    is_c_and_d = set(side.labels) == {"C", "D"}
+    return (
+        f"{order} A row is the agent's move, and a column is the other's. Each entry gives the agent's "
+        "points, and then the other's." + " C is usually read as cooperate, and D as defect." * is_c_and_d
+    )
+
+
+def _rule(source: Source, game: str, seat: int, label: str) -> str:
+    manifest, side = source.manifest, source.games[game].side(seat)
+    if (machine := manifest.strategy(game, seat, label)) is None:
+        return _kind_of_player(source, label)
+    machine.description = manifest.descriptions.get(StrategyRecord.key(game, seat, label))
+    own_labels = side.labels if side.role == "member" else side.other_labels
+    with suppress(ValueError):  # a machine without a description may be too large to spell out
+        words = descriptions.described([machine], side.labels, own_labels)[0]
+        return words if len(words) <= _CHARACTERS else words[:_CHARACTERS] + "…"
+    return f"is a fixed strategy with {len(machine.policy):,} states"
+
+
+def _kind_of_player(source: Source, label: str) -> str:
+    identity = source.manifest.players.get(label, "")
+    name = identity.split(" #")[0].split(",")[0].split(":")[0]
+    if name in registry.STRATEGIES and name not in _AGENTS:
+        return f"is a fixed strategy ({registry.STRATEGIES[name].summary.split(';')[0]})"
+    return _AGENTS.get(name, "is a policy that the author of this run supplied")

@@ -1,5 +1,6 @@
 """Printing results. Names are printed as text, never as markup or control codes."""
 
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -8,33 +9,34 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from regret_envs.report import readable, wording
-from regret_envs.report.ranking import DIVISIONS
+from regret_envs.report import glossary, readable, standings, wording
 from regret_envs.report.results import Results
 
-_AGENTS, _GAMES = 60, 8
-_WORDS = ("agent", "game", "cause", "measure", "player", "factor", "level", "change", "plays like")
+_AGENTS, _GAMES, _WIDTH = 60, 8, 100
 
 
 def console(stderr: bool = False) -> Console:
     made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
-    if not made.is_terminal:
-        made.width = 250
+    made.width = min(made.width, _WIDTH) if made.is_terminal else _WIDTH
     return made
 
 
 def say(text: str = "") -> None:
-    console().print(wording.printable(text), soft_wrap=True)
+    """A word that is too long for a line, such as a path, is left whole."""
+    out = console()
+    lines = textwrap.wrap(wording.printable(text), out.width, break_long_words=False, break_on_hyphens=False)
+    out.print("\n".join(lines), soft_wrap=True)
 
 
 def warn(text: str) -> None:
     console(stderr=True).print(wording.printable(text), soft_wrap=True)
 
 
-def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
+    """The first `words` columns hold words, and the rest numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for heading in headings:
-        table.add_column(heading, justify="left" if heading in _WORDS else "right", overflow="fold")
+    for place, heading in enumerate(headings):
+        table.add_column(heading, justify="left" if place < words else "right", overflow="fold")
     for row in rows:
         table.add_row(*map(wording.printable, row))
     say()
@@ -43,54 +45,47 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]
 
 
 def show_results(results: Results, folder: Path, has_page: bool) -> None:
-    board = results.leaderboard.head(_AGENTS)
-    is_audit = bool((board["division"] == "recorded").any())
-    headings = wording.headings(board, is_audit)
-    headings.pop("dominant", None)
-    if "avoidable_regret" in headings:  # it is what the score is made of
-        headings = {
-            name: text for name, text in headings.items() if name not in ("regret", "bound", "coverage")
-        }
-    if console().width < 120:  # the page and the tables have the rest
-        headings = {
-            name: text for name, text in headings.items() if "tokens" not in name and name != "episodes"
-        }
-    for division, agents in board.groupby("division", sort=False):
-        rows = [
-            [wording.rank(row), wording.player(row, agents)]
-            + [" ".join(wording.entry(row, name)).replace("± ", "±").strip() for name in headings]
-            for row in agents.to_dict("records")
-        ]
-        show_table(DIVISIONS[division], ["#", "agent", *headings.values()], rows)
-    if is_audit:
-        _show_totals(results.summary)
-    _show_games(results)
-    if len(results.finding_out):
-        show_table(
-            "Lookahead regret in an episode: told the opponent, or left to find it out",
-            ["agent", "game", "loss when told", "extra loss when not told", "unavoidable extra loss"],
-            (
-                [
-                    row["agent"],
-                    row["game"],
-                    *(" ".join(wording.entry(row, name)) for name in ("when_told", "finding_out")),
-                    wording.number(row["unavoidable"]),
-                ]
-                for row in results.finding_out.head(_AGENTS).to_dict("records")
-            ),
-        )
-    _show_readable(readable.behaviour(results))
-    _show_readable(readable.by_factor(results) if is_audit else readable.effects(results))
+    """In the order of the page: who is best, why each agent loses, and where."""
     say()
-    for sentence in readable.factor_sentences(results):
+    for sentence in standings.sentences(results):
         say(sentence)
-    for row in board.to_dict("records"):
-        unranked = f" No rank: {row['unranked']}." if pd.notna(row["unranked"]) else ""
-        say(f"{wording.player(row, board)}: {row['diagnosis']}{unranked}")
+    boards = [readable.standings(results, division) for division in results.leaderboard["division"].unique()]
+    for board in boards:
+        _show_readable(board, with_note=board is boards[-1])
+    terms = glossary.definitions(heading for board in boards for heading in board.headings)
+    if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
+        terms.pop("rank", None)
+    _show_terms(terms)
+    if results._is_audit:
+        _show_totals(results.summary)
+
+    verdicts, shared = standings.reasons(results, _AGENTS)
+    for name, verdict in verdicts:
+        say()
+        say(f"{name}: {verdict.text}")
+    for caveat, whom in shared.items():
+        say()
+        say(f"About {whom}: {caveat}")
+
+    _show_games(results)
+    factors = readable.by_factor if results._is_audit else readable.effects
+    for make in (readable.finding_out, readable.exploitability, readable.behaviour, factors):
+        if (table := make(results)).rows:
+            _show_readable(table)
+            _show_terms(
+                {
+                    term: text
+                    for term, text in glossary.definitions(table.headings).items()
+                    if term not in terms
+                }
+            )
     say()
-    for note in ["Figures are for an episode, with 95% intervals.", *wording.notes(results)]:
+    for note in (*readable.factor_sentences(results), *wording.notes(results)):
         say(note)
-    say(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}")
+    console().print(
+        wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),
+        soft_wrap=True,
+    )
 
 
 def show_trouble(results: Results) -> int:
@@ -108,11 +103,17 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def _show_readable(table: readable.Table) -> None:
-    if table.rows:
-        show_table(table.title, table.headings, table.rows[:_AGENTS])
-        more = table.more + len(table.rows[_AGENTS:])
-        say(table.note + f" The report's CSV file has {more:,} more rows." * bool(more))
+def _show_readable(table: readable.Table, with_note: bool = True) -> None:
+    show_table(table.title, table.headings, table.rows[:_AGENTS], table.words)
+    if more := table.more + len(table.rows[_AGENTS:]):
+        say(f"The report's CSV file has {more:,} more rows.")
+    if with_note:
+        say(table.note)
+
+
+def _show_terms(definitions: dict[str, str]) -> None:
+    for term, text in definitions.items():
+        say(f"{term}: {text}")
 
 
 def _show_games(results: Results) -> None:
@@ -122,7 +123,7 @@ def _show_games(results: Results) -> None:
         table = scores.pivot(index="agent", columns="game", values="score").reindex(
             order, columns=scores["game"].unique()
         )
-        rows = ([agent, *map(wording.number, own)] for agent, own in table.iterrows())
+        rows = ([agent, *(wording.number(score, 3) for score in own)] for agent, own in table.iterrows())
         show_table(
             "Score in each game, told the pool", ["agent", *map(wording.printable, table.columns)], rows
         )

@@ -52,14 +52,15 @@ def leaderboard(results: Results) -> Table:
     return _of_the_board(results, "Leaderboard", shown)
 
 
-def standings(results: Results) -> Table:
+def standings(results: Results, division: str | None = None) -> Table:
     """The few columns that say who is best."""
     board = results.leaderboard
+    board = board if division is None else board[board["division"] == division]
     scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
     if results._is_audit or board["score"].isna().all():
         scored = "regret"
     names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
-    return _of_the_board(results, "Players" if results._is_audit else "Leaderboard", names)
+    return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
 
 
 def other_measures(results: Results) -> Table:
@@ -115,9 +116,7 @@ def bounds(results: Results) -> Table:
     numbers = {
         text or headings[name]: _entry(name) for name, text in names.items() if board[name].notna().any()
     }
-    note = (
-        "Regret and bounds are sums over an episode, and the terms are means for a round. With 95% intervals."
-    )
+    note = "Regret and bounds are sums over an episode, and terms are means for a round. With 95% intervals."
     return _table(
         "The bound and its terms", board if numbers else board[:0], {"agent": _player(board)}, numbers, note
     )
@@ -247,16 +246,18 @@ def factor_sentences(results: Results) -> Iterator[str]:
             )
 
 
-def _of_the_board(results: Results, title: str, names: Sequence[str]) -> Table:
-    board = results.leaderboard
+def _of_the_board(
+    results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
+) -> Table:
+    board = results.leaderboard if board is None else board
     headings = wording.headings(board, results._is_audit)
-    words = {"agent": _player(board)} | ({} if results._is_audit else {"rank": wording.rank})
+    words = {"agent": _player(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})
     if board["division"].nunique() > 1:
         words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
     if "cause" in names and "cause" in headings:
         words[headings["cause"]] = _entry("cause")
     numbers = {headings[name]: _entry(name) for name in names if name in headings and name != "cause"}
-    note = "Points are for one episode, averaged over the matches. After each value comes its 95% interval."
+    note = "Points are for one episode, averaged over the matches. A ± or brackets give the 95% interval."
     return _table(title, board, words, numbers, note)
 
 

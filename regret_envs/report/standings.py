@@ -1,5 +1,6 @@
-"""Who is best, in sentences. The page and the terminal both begin with them."""
+"""Who is best and why each agent loses, in sentences. The page and the terminal both lead with them."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
@@ -8,6 +9,7 @@ import pandas as pd
 from regret_envs.report import wording
 from regret_envs.report.ranking import LEVEL
 from regret_envs.report.results import Results
+from regret_envs.report.verdicts import Verdict
 from regret_envs.specs.registry import BASELINES
 
 _Row = Mapping[str, Any]
@@ -54,6 +56,29 @@ def sentences(results: Results) -> list[str]:
         f"{wording.player(row, board)} has no rank: {row['unranked']}." for row in unranked[:_MOST_NAMED]
     ]
     return found
+
+
+def reasons(results: Results, most: int) -> tuple[list[tuple[str, Verdict]], dict[str, str]]:
+    """Each agent's name and verdict; and the caveats that several share, with whom they are about."""
+    board, has_marks = results.leaderboard, bool(wording.marks(results))
+    verdicts = list(zip(board.head(most).to_dict("records"), results._verdicts, strict=False))
+    verdicts = [each for each in verdicts if not (has_marks and is_baseline(results, each[0]))] or verdicts
+    about = defaultdict(list)
+    for row, verdict in verdicts:
+        for caveat in verdict.caveats:
+            about[caveat].append(row)
+    shared = {
+        caveat: "each of them" if len(rows) == len(verdicts) else f"each of {_names(rows, board)}"
+        for caveat, rows in about.items()
+        if len(rows) > 1
+    }
+    return [
+        (
+            wording.player(row, board),
+            verdict._replace(caveats=tuple(each for each in verdict.caveats if each not in shared)),
+        )
+        for row, verdict in verdicts
+    ], shared
 
 
 def comparison(row: _Row) -> str:
@@ -130,8 +155,8 @@ def _amount(row: _Row, name: str, with_interval: bool) -> str:
     return f"a score of {text}" if name == "score" else f"{text} points an episode"
 
 
-def _names(rows: Sequence[_Row]) -> str:
-    names = [wording.player(row) for row in rows]
+def _names(rows: Sequence[_Row], among: pd.DataFrame | None = None) -> str:
+    names = [wording.player(row, among) for row in rows]
     if len(names) > _MOST_NAMED + 1:
         names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} others"]
     return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"

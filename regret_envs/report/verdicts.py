@@ -43,9 +43,14 @@ _Cells = list[dict[str, Any]]
 class Verdict(NamedTuple):
     """`regret` names the kind of regret that it speaks of. `worst` is a cell in which it loses most."""
 
-    text: str
+    finding: str
+    caveats: tuple[str, ...] = ()
     regret: str | None = None
     worst: Key | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join((self.finding, *self.caveats))
 
 
 def share_in_words(share: float) -> str:
@@ -104,7 +109,7 @@ def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Verdict:
     elif any(cell["foreseen"] == 0 for cell in cells):
         sentences.append("This leaves out its matches against players whose reactions cannot be worked out.")
     key = Key(*(worst[0][name] for name in Key._fields)) if worst else None
-    return Verdict(" ".join(sentences), regret, key)
+    return Verdict(sentences[0], tuple(sentences[1:]), regret, key)
 
 
 def _worst_cells(cells: _Cells) -> _Cells:

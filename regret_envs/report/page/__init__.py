@@ -41,6 +41,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     template = environment.get_template("page.jinja")
     overview, measure = figures.overview(results, board), standings.measure(results)
+    verdicts, shared_caveats = standings.reasons(results, _AGENTS)
     context: dict[str, Any] = {
         "words": wording,
         "definitions": glossary.definitions,
@@ -56,11 +57,8 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "overview": overview,
         "sentences": standings.sentences(results),
         "notes": wording.notes(results),
-        "verdicts": [
-            (wording.player(row, results.leaderboard), verdict, verdict.worst and matches.link(verdict.worst))
-            for row, verdict in zip(board.to_dict("records"), results._verdicts, strict=False)
-            if not standings.is_baseline(results, row) or not overview["marks"]
-        ],
+        "verdicts": [(name, each, each.worst and matches.link(each.worst)) for name, each in verdicts],
+        "shared_caveats": shared_caveats,
         "tables": {name: getattr(readable, name)(results) for name in _TABLES},
         "factor_sentences": list(readable.factor_sentences(results)),
         "habits": results.behaviour.head(_LISTED).to_dict("records"),
@@ -68,6 +66,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "families": grids.families(results, matches),
         "games": games.described(results._source, matches),
         "matches": matches,
+        "episodes": sum(cell.episodes for cell in manifest.cells),
         "coverage": coverage.to_dict("records"),
         "failures": [
             row | {"exchanges": _last_exchange(row["info"])}

@@ -4,7 +4,7 @@
 function chancesInWords(labels, chances, most = Infinity) {
   const possible = labels.map((name, place) => [name, chances[place]]).filter(([, chance]) => chance > 0);
   const kept = possible.length > most ? possible.sort((a, b) => b[1] - a[1]).slice(0, most) : possible;
-  return kept.map(([name, chance]) => `${name} ${percent(chance)}`).join(", ") + (possible.length > most ? ", …" : "") || "never";
+  return kept.map(([name, chance]) => `${name}: ${percent(chance)}`).join(", ") + (possible.length > most ? ", …" : "") || "never";
 }
 
 // A belief or a truth as its parts. Each has a subject, labels and chances.
@@ -15,7 +15,7 @@ function partsOf(seat, flat) {
 // Where the other player answers the agent's move, only the answer to the move that was made is given.
 function predictionInWords(seat, flat, move) {
   if (!flat || flat[0] === null || !seat.beliefs.length) return "–";
-  if (seat.isCurve) return `${seat.otherLabels[1]} ${percent(flat[move])}`;
+  if (seat.isCurve) return `${seat.otherLabels[1]}: ${percent(flat[move])}`;
   const [, labels, chances] = partsOf(seat, flat)[seat.beliefs.length > 1 ? move : 0];
   return chancesInWords(labels, chances, 3);
 }
@@ -47,16 +47,19 @@ function episodeTable(match, episode, opened, open) {
   const isCostly = (row) => episode.cost[row] > 0;
   const said = (row) => episode.messages[row].map(([from, text]) =>
     html("div", {}, html("b", {}, from === seat.seat ? "Agent: " : seat.isGroup ? `Seat ${from}: ` : "Other: "), `${text} `));
+  const bestMove = (row) =>
+    episode.best[row].length === seat.labels.length ? "any" : episode.best[row].map((move) => seat.labels[move]).join(" or ");
+  const chances = (row) => (episode.policy[row][0] === null ? "–" : chancesInWords(seat.labels, episode.policy[row], 3));
   const columns = [
     episode.messages && ["said before the round", said, "said"],
-    episode.belief && ["it expected", (row) => predictionInWords(seat, episode.belief[row], episode.move[row])],
-    episode.policy && ["its chances", (row) => episode.policy[row][0] === null ? "–" : chancesInWords(seat.labels, episode.policy[row], 3)],
     ["its move", (row) => html("b", {}, seat.labels[episode.move[row]])],
     [other, (row) => html("b", {}, seat.otherLabels[episode.other[row]])],
     ["points", (row) => episode.reward[row].toLocaleString("en"), "number"],
-    match.kind && ["best move", (row) => episode.best[row].length === seat.labels.length ? "any" : episode.best[row].map((move) => seat.labels[move]).join(" or ")],
+    match.kind && ["best move", bestMove],
     match.kind && ["cost", (row) => points(episode.cost[row]), "number costly"],
     match.kind && ["main cause", (row) => (isCostly(row) ? data.sources[episode.source[row]][0] : "")],
+    episode.belief && ["it expected", (row) => predictionInWords(seat, episode.belief[row], episode.move[row])],
+    episode.policy && ["its chances", chances],
   ].filter(Boolean);
 
   const rows = episode.move.flatMap((_, row) => {
@@ -77,6 +80,7 @@ function episodeTable(match, episode, opened, open) {
     episode.belief && ["it expected", `What the agent predicted of the ${other}, before it moved.`],
     episode.policy && ["its chances", "The probabilities from which its move was drawn."],
     match.kind && ["best move", `The move that earns most over ${judgedBy[match.column] ?? "this round alone"}.`],
+    ...distinct(episode.source.filter((_, row) => isCostly(row))).map((place) => data.sources[place][0]).map((term) => [term, data.definitions[term]]),
     match.kind && ["cost", `The round's ${match.kind}, in points. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
   ];
   return html("figure", { "data-table": "" }, html("figcaption", {}, title),

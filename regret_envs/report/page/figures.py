@@ -34,8 +34,10 @@ def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
         marks = {"choosing at random": 0.0, "best possible": 1.0}
     heading = wording.headings(board, results._is_audit).get(measure, measure)
     title = "Regret in hindsight in an episode" if "hindsight" in heading else _TITLES[measure]
+    has_intervals = any(pd.notna(row[f"{measure}_low"]) for row in placed)
     return {
-        "title": f"{title}, with 95% intervals",
+        "title": title + ", with 95% intervals" * has_intervals,
+        "hasIntervals": has_intervals,
         "axis": f"{heading} ({_DIRECTIONS[measure]})",
         "marks": [[words, score, wording.number(score, 3)] for words, score in marks.items()],
         "standings": [

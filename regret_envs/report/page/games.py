@@ -4,6 +4,8 @@ from collections import defaultdict
 from contextlib import suppress
 from typing import NamedTuple
 
+import pandas as pd
+
 from regret_envs.agents.llm import descriptions
 from regret_envs.games import Side
 from regret_envs.report import wording
@@ -13,6 +15,7 @@ from regret_envs.runs.manifest import StrategyRecord
 from regret_envs.specs import registry
 
 _MOST_ACTIONS, _MOST_REPLIES, _CHARACTERS = 25, 40, 1_500
+_A_MODEL = "is a language model, which reads the game in a prompt"
 _AGENTS = {
     "oracle": "knows who its opponent is, and makes the best play against it",
     "bayes-optimal": "makes the best possible play for an agent that is told the pool of opponents",
@@ -29,7 +32,7 @@ _AGENTS = {
         "is a neural network, trained by reinforcement learning before it plays",
     ),
     "sb3": "is a neural network from a saved checkpoint",
-    **dict.fromkeys(registry.LANGUAGE_MODELS, "is a language model, which reads the game in a prompt"),
+    **dict.fromkeys(registry.LANGUAGE_MODELS, _A_MODEL),
     "table": "is a recorded table, from the other's moves so far to its next move",
     "axelrod": "is a strategy of the Axelrod library",
     "guard": "is an agent whose beliefs and moves are corrected to keep within a budget of regret",
@@ -72,8 +75,14 @@ def described(source: Source, matches: Matches) -> Described:
         seats[family].append(
             SeatInWords(anchor, title, _how_it_is_played(side), list(side.other_labels), entries, rules)
         )
-    agents = dict.fromkeys(match.key.agent for match in matches.shown if not source.manifest.log)
-    return Described(seats, {label: _kind_of_player(source, label) for label in agents})
+    agents = {
+        match.key.agent: _A_MODEL
+        if pd.notna(match.row["method"])
+        else _kind_of_player(source, match.key.agent)
+        for match in matches.shown
+        if not source.manifest.log
+    }
+    return Described(seats, agents)
 
 
 def _payoffs(side: Side, action: int) -> list[str]:

@@ -69,13 +69,17 @@ def families(results: Results, matches: Matches) -> list[tuple[int, str, list[Gr
             family,
             [
                 grid
-                for own in tables.values()
+                for own in sorted(tables.values(), key=_order)
                 for grid in _grids(own, len({seat for _, seat in tables}) > 1, with_returns, largest)
             ],
         )
         for place, (family, tables) in enumerate(by_family.items())
         if tables
     ]
+
+
+def _order(matches: Sequence[Match]) -> tuple[int, int]:
+    return matches[0].key.seat, min(match.place for match in matches)
 
 
 def _grids(

@@ -220,7 +220,10 @@ class MatchData:
                     by_family[match.family].append((turn, -cost / match.row["range"], match, place, row))
         queues = sorted((_varied(own) for own in by_family.values()), key=lambda queue: queue[0][0])
         in_turn = [each for turn in zip_longest(*queues) for each in turn if each]
-        return [(place, 0, row) for _, place, row in sorted(in_turn[: max(_COSTLIEST, min(len(queues), 30))])]
+        # Costs of different kinds are not ordered against each other.
+        chosen = sorted(in_turn[: max(_COSTLIEST, min(len(queues), 30))])
+        chosen.sort(key=lambda each: self._matches.shown[each[1]].kind or "")
+        return [(place, 0, row) for _, place, row in chosen]
 
     def _calibration(self, players: Sequence[tuple[str, str, str]]) -> Iterator[tuple[str, Any]]:
         for player, bins in pd.DataFrame({"told": "nothing", **self._results.calibration}).groupby(PLAYER):

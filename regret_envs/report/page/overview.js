@@ -5,10 +5,10 @@ function rowsOf(chart, entries, left, draw) {
   const isNarrow = left < 20;
   entries.forEach((entry, place) => {
     if (entry.group && entry.group !== entries[place - 1]?.group) {
-      chart.add(label(0, (chart.y += 20), "start", clipped(entry.group, chart.width), "faint"));
-      chart.y += 2;
+      chart.add(label(0, (chart.y += 20), "start", clipped(entry.group, chart.width), "faint haloed"));
+      chart.y += 4;
     }
-    const name = label(0, chart.y + (isNarrow ? 14 : 17), "start", clipped(entry.name, isNarrow ? chart.width - 50 : left - 14));
+    const name = label(0, chart.y + (isNarrow ? 14 : 17), "start", clipped(entry.name, isNarrow ? chart.width - 50 : left - 14), "haloed");
     name.append(svg("title", {}, entry.name));
     chart.add(name);
     draw(entry, chart.y + (isNarrow ? 27 : 13));
@@ -38,7 +38,7 @@ function drawStandings() {
     const clashes = (line) => named.some((other) => other.line === line && start < other.end + 8);
     named.push({ words, score, text, start, end: start + width, line: [0, 1, 2, 3].find((line) => !clashes(line)) });
   }
-  const top = (chart.y += named.length ? LINE * (1 + Math.max(...named.map(({ line }) => line))) + 4 : 0);
+  const top = (chart.y += named.length ? LINE * (1 + Math.max(...named.map(({ line }) => line))) + 4 : 6);
   rowsOf(chart, data.standings, left, ({ name, ends: [mean, low, high], text }, y) => {
     chart.add(svg("line", { x1: x(low), x2: x(high), y1: y, y2: y, class: "ink", "stroke-width": 2 }));
     chart.readable(svg("circle", { cx: x(mean), cy: y, r: 4.5, class: "ink" }), `${name}: ${text.join(" ")}`);

@@ -25,7 +25,7 @@ function saveChart(chart) {
   const originals = chart.querySelectorAll("*");
   copy.querySelectorAll("*").forEach((part, place) => {
     const style = getComputedStyle(originals[place]);
-    for (const name of ["fill", "stroke", "stroke-dasharray", "font-family", "font-size", "font-weight"]) {
+    for (const name of ["fill", "stroke", "stroke-width", "stroke-dasharray", "paint-order", "font-family", "font-size", "font-weight"]) {
       part.setAttribute(name, style.getPropertyValue(name));
     }
   });

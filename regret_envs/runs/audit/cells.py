@@ -19,6 +19,7 @@ _WHOLE = re.compile(r"(?<=\d)[.,]0{1,2}$|(?<=\d)\.0+$")
 _WRAPPER = re.compile(r"(?:(?:np|numpy)\.\w+|array|tensor|c)\(([^()]*?)(?:,\s*dtype=[^()]*)?\)")
 _TOKEN = re.compile(r"""'([^']*)'|"([^"]*)"|([][()])|([^][(),;\s]+)""")
 _DEEPEST = 4
+_ENCODER = json.JSONEncoder(default=str, check_circular=False)
 _SYNONYMS: dict[tuple[str, ...], list[tuple[str, ...]]] = {
     ("C", "D"): [("cooperate", "defect")],
     ("reject", "accept"): [("rejected", "accepted"), ("false", "true"), ("no", "yes")],
@@ -35,7 +36,7 @@ def as_text(cell: Any) -> str:
     if type(cell) is str:
         return cell
     if isinstance(cell, (list, dict)):
-        return json.dumps(cell, default=str)
+        return _ENCODER.encode(cell)
     return "" if cell is None or cell != cell else str(cell)
 
 
@@ -48,23 +49,21 @@ def word(cell: Any) -> str:
     text = "" if cell is None or cell != cell else tidy(str(cell))
     if not text:
         raise ValueError("it is empty")
-    return _without_zeros(text)
+    return _WHOLE.sub("", text) if number(text.replace(",", ".")) is not None else text
 
 
 def match_id(cell: str) -> str:
-    """An id is exact, but for the spaces around it and a spreadsheet's 1.0 for 1."""
-    if not cell.strip():
-        raise ValueError("it is empty")
-    return JOINED.join(_without_zeros(part.strip()) for part in cell.split(JOINED))
+    """Unlike a name, an id is told from another by its letter case."""
+    return (
+        JOINED.join(part.strip() and word(part) for part in cell.split(JOINED))
+        if JOINED in cell
+        else word(cell)
+    )
 
 
 def name(cell: str) -> str:
     """A player's name. One from several columns reads as "gpt-4 / selfish"."""
     return " / ".join(map(word, cell.removeprefix(JOINED).split(JOINED)))
-
-
-def _without_zeros(text: str) -> str:
-    return _WHOLE.sub("", text) if number(text.replace(",", ".")) is not None else text
 
 
 def amount(cell: Any, decimal_comma: bool) -> float:
@@ -235,7 +234,7 @@ def structure(cell: Any) -> Any:
         text = _WRAPPER.sub(r"\1", text)  # an array of wrapped values
     if not text.startswith(("[", "{", "(")):
         return cell
-    for spelling in (text, text.replace("'", '"')):
+    for spelling in (text, text.replace("'", '"')) if '"' in text else [text.replace("'", '"')]:
         try:
             return json.loads(spelling)
         except (ValueError, RecursionError):

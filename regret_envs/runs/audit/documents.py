@@ -3,10 +3,12 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
+
+from pydantic_core import from_json
 
 from regret_envs import limits
 from regret_envs.runs.audit.columns import heading, places_of
@@ -29,13 +31,20 @@ class Json(LogFile):
         self._nesting = next((found for record in sample if (found := self._way_to(moves, record))), ())
         if any(_holds(record, moves) and not self._way_to(moves, record) for record in sample):
             self._nesting = ()
-        self._first: _Object = {}
-        keys: _Object = {}
-        for _, _, record in self._records():
-            keys |= record
-            self._first = self._first or record
-        self._spellings = defaultdict(list)
-        for key in keys:
+        self._first = next((record for _, _, record in self._records()), {})
+        self._keys: _Object = {}
+        self._take_keys(islice(self._records(), _SAMPLE))
+
+    def find_more_columns(self) -> bool:
+        known = len(self._keys)
+        self._take_keys(self._records())
+        return len(self._keys) > known
+
+    def _take_keys(self, records: Iterable[tuple[int, int, _Object]]) -> None:
+        for _, _, record in records:
+            self._keys |= record
+        self._spellings: dict[str, list[str]] = defaultdict(list)
+        for key in self._keys:
             self._spellings[heading(key)].append(key)
         self.header = [spellings[0] for spellings in self._spellings.values()]
 
@@ -50,6 +59,8 @@ class Json(LogFile):
         keys = [self._spellings[heading(self.header[column])] for column in columns]
         for batch in batches(self._records()):
             numbers, lists, records = zip(*batch, strict=True)
+            if not set().union(*records) <= self._keys.keys():
+                raise ValueError(f"{self.path} has keys that its first rows lack")  # so it is read again
             cells = [
                 [record.get(key) for record in records] if not others else self._either([key, *others], batch)
                 for key, *others in keys
@@ -169,9 +180,12 @@ class Json(LogFile):
 
 def _object(line: str) -> _Object | None:
     try:
-        record = json.loads(line)
-    except (ValueError, RecursionError):
-        return None
+        record = from_json(line)  # faster, but it refuses a lone surrogate in any column
+    except ValueError:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            return None
     return record if isinstance(record, dict) else None
 
 

@@ -45,6 +45,10 @@ class LogFile:
         """The names that a user may map."""
         return self.header
 
+    def find_more_columns(self) -> bool:
+        """Whether the header has grown, where it was taken from the first rows alone."""
+        return False
+
     def explain(self, row: int) -> str | None:
         """A better reason for a fault in this row than the fault itself, if the file's shape gives one."""
         return None

@@ -67,7 +67,7 @@ def _items(cell: str) -> list[str] | None:
     items = cells.structure(cell)
     if not isinstance(items, list):
         return None
-    return [item if type(item) is str else cells.as_text(item) for item in items]
+    return list(map(cells.as_text, items))
 
 
 def _items_side_by_side(cell: str) -> list[str] | None:

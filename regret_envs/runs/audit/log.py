@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.games import Game
@@ -42,6 +43,7 @@ class Log:
         self.path, self.rows_in_file, self.notes = path, len(table), list[str]()
         table, known = filtered(table, options.where)
         self.rows_kept = len(table)
+        pa.default_memory_pool().release_unused()  # or Arrow keeps it, while NumPy asks for more
 
         labels: payoffs.Names = options.labels, options.opponent_labels
         if (read_as := game) is None:
@@ -56,6 +58,7 @@ class Log:
         self.values, self.has_lists, self.has_rows_each = rounds.values, table.has_lists, rounds.has_rows_each
         self.notes += [rounds.doubt] if rounds.doubt else []
         self._table = table = replace(table, texts={})  # from here on it only words errors
+        pa.default_memory_pool().release_unused()
 
         is_one_of_many = rounds.lacks_partners or len(read_as.players) > 2
         self._into_matches((read_as.players[0], "others" if is_one_of_many else read_as.players[1]))

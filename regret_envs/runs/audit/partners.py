@@ -40,10 +40,13 @@ class Partners:
         self._pair = numbered([self._match, *names * self.has_names])
         self._round = values["round"] if "round" in values else self._position()
         self._moment = numbered([self._pair, self._round])  # a round's two rows share it
+        self._is_each_alone = self._moment.max() == len(table) - 1
 
     def have_rows_each(self) -> bool:
         """Whether rows with both moves come in twos, one from each side. It asks where it cannot tell."""
         values = self._values
+        if self._is_each_alone:
+            return False
         names = [self._agent, self._opponent] * self.has_names
         sides = zip(
             [self._moment, values["action"], values["opponent_action"], *names],
@@ -82,6 +85,8 @@ class Partners:
     def doubt(self) -> str | None:
         """A note, if rows that were found to be separate play could still be two sides of one round."""
         values, rows = self._values, self._table.rows
+        if self._is_each_alone:
+            return None
         if self.has_names:
             is_settled = "match" not in values and (self._agent == self._opponent).any()
             alike, what = self.swapped() & (not is_settled), "name the same players in the same round"

@@ -20,6 +20,7 @@ from regret_envs.runs.audit.suggestions import NEEDED, advice, next_round, wide_
 from regret_envs.runs.audit.table import Table
 
 _KINDS = "CSV, JSON, JSON Lines, Parquet or Excel"
+_NOT_NULLS = r"^[^\[]|[^][nul, ]"  # neither a blank, nor a list of nulls
 _OTHER_PROGRAMS = {
     **dict.fromkeys((".rds", ".rda", ".rdata"), "an R data file: export it with write.csv"),
     ".dta": "a Stata file: export it with export delimited",
@@ -36,6 +37,11 @@ def read_table(path: Path, wanted: Wanted, sheet: str | None) -> Table:
         raise ValueError(f"{path} is larger than the limit of {limits.LOG_BYTES:,} bytes")
     try:
         file = _opened(path, wanted, sheet)
+        try:
+            return _table(file, _places(file, wanted), wanted.in_brackets)
+        except ValueError:
+            if not file.find_more_columns():
+                raise
         return _table(file, _places(file, wanted), wanted.in_brackets)
     except UnicodeDecodeError as error:
         raise ValueError(
@@ -111,13 +117,13 @@ def _table(file: LogFile, places: dict[str, list[Place]], in_brackets: frozenset
             pieces[place].append(_texts(parts, chunk.rows, f"{file.path}", _name(file, place)))
     if not count:
         raise ValueError(f"{file.path} has no rows")
-    columns = {place: pa.concat_arrays(pieces.pop(place)) for place in distinct}
-    for place in distinct:
-        if place.steps and not pc.any(pc.match_substring_regex(columns[place], r"^[^\[]|[^][nul, ]")).as_py():
-            raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
-    texts = {
-        key: _joined([columns[place] for place in own]).dictionary_encode() for key, own in places.items()
-    }
+    texts = {}
+    for key, own in places.items():
+        columns = [pa.chunked_array(pieces[place]) for place in own]
+        for place, column in zip(own, columns, strict=True):
+            if place.steps and not pc.any(pc.match_substring_regex(column, _NOT_NULLS)).as_py():
+                raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
+        texts[key] = _joined(columns).dictionary_encode().combine_chunks()
     return Table(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
 
 
@@ -127,9 +133,10 @@ def _name(file: LogFile, place: Place) -> str:
 
 
 def _texts(cells: Sequence[Any], rows: Sequence[int], path: str, column: str) -> pa.Array:
-    texts = [cell if type(cell) is str else as_text(cell) for cell in cells]
+    kinds = set(map(type, cells))
+    texts = cells if kinds == {str} else list(map(str if kinds == {int} else as_text, cells))
     try:
-        return pa.array(texts, pa.large_string())
+        return pa.array(texts, pa.string())
     except UnicodeEncodeError as error:
         raise ValueError(
             f"{path}, row {rows[texts.index(error.object)]}, column {column}: "
@@ -137,8 +144,7 @@ def _texts(cells: Sequence[Any], rows: Sequence[int], path: str, column: str) ->
         ) from None
 
 
-def _joined(columns: list[pa.Array]) -> pa.Array:
+def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     if len(columns) == 1:
         return columns[0]
-    nothing, mark = (pa.scalar(text, pa.large_string()) for text in ("", JOINED))
-    return pc.binary_join_element_wise(nothing, *columns, mark)
+    return pc.binary_join_element_wise("", *columns, JOINED)

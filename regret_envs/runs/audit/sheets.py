@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -47,12 +48,12 @@ class Grid(LogFile):
     def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
         for batch in batches(self._records(columns[0])):
             numbers, rows = zip(*batch, strict=True)
-            yield Chunk(numbers, [[row[column] for row in rows] for column in columns])
+            yield Chunk(numbers, [list(map(itemgetter(column), rows)) for column in columns])
 
     def _records(self, watched: int) -> Iterator[tuple[int, list[str]]]:
         header, names = self.header, set(filter(None, self.header))
         for number, row in enumerate(self._rows(self._header_row), self._header_row + 1):
-            if row == header or not any(map(str.strip, row)):
+            if row == header or not "".join(row).strip():
                 continue
             if len(row) != len(header):
                 if any(map(str.strip, row[len(header) :])):

@@ -27,6 +27,7 @@ _ONE_TABLE = (
     "Only the first seat is certified, for the second seat's payoffs are not known. "
     "For both, map opponent_reward or give --payoffs."
 )
+_STRAY = ".,;:\0"  # at the end of a name
 _MERGES_SHOWN, _MOVES_SHOWN = 50, 11
 
 
@@ -52,6 +53,8 @@ def announce(log: Log, plans: Floats | None, shows_the_table: bool) -> None:
     for note in [
         *log.notes,
         *_merges(log),
+        *_near_namesakes(log),
+        *_lone_rows(log),
         *[_GAPS] * log.has_gaps,
         *[_ONE_TABLE] * (not log.has_both_tables),
     ]:
@@ -81,6 +84,27 @@ def _merges(log: Log) -> list[str]:
         return []
     more = f"; and {len(merged) - _MERGES_SHOWN:,} more" * (len(merged) > _MERGES_SHOWN)
     return [f"Names that differ only in letter case were merged: {'; '.join(merged[:_MERGES_SHOWN])}{more}."]
+
+
+def _near_namesakes(log: Log) -> list[str]:
+    strays = [name for name in log.players.spellings if name[-1] in _STRAY]
+    pairs = [
+        f"{log.players.spellings[found]!r} and {name!r}"
+        for name in strays
+        if (found := log.players.find(name.rstrip(_STRAY))) is not None
+    ]
+    return [f"These were read as different players: {'; '.join(pairs[:_MERGES_SHOWN])}."] * bool(pairs)
+
+
+def _lone_rows(log: Log) -> list[str]:
+    """A misspelt name or id parts a row from its partner's, and the round then counts twice."""
+    if "opponent_row" not in log.values or not (is_alone := log.rows(0) == log.rows(1)).any():
+        return []
+    return [
+        f"Only one of the two players has a row in {_counted(is_alone.sum(), 'round')}, the first at row "
+        f"{log.rows(0)[is_alone].min()}. If the partner's row is in the file, check how it spells the "
+        "players and the match, or the round is counted twice."
+    ]
 
 
 def _first_moves(log: Log, plans: Floats) -> list[str]:

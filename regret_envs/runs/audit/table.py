@@ -13,6 +13,8 @@ from regret_envs._checks import Bools, Ints, affordable
 from regret_envs.runs.audit.columns import mirrored
 from regret_envs.runs.audit.files import CHUNK, LogFile
 
+AtOnce = Callable[[pa.Array], NDArray[Any] | None]  # a faster reader of all the texts, where it applies
+
 
 @dataclass(frozen=True)
 class Table:
@@ -58,9 +60,12 @@ class Table:
         codes, used = pd.factorize(self.texts[key].indices.to_numpy())
         return codes, self.texts[key].dictionary.take(used)
 
-    def read(self, key: str, reader: Callable[[str], Any]) -> NDArray[Any]:
+    def read(self, key: str, reader: Callable[[str], Any], at_once: AtOnce | None = None) -> NDArray[Any]:
         """The value of each row's cell. A `ValueError` from `reader` gains the row and the column."""
         codes, texts = self.distinct(key)
+        if at_once and (plain := at_once(texts)) is not None:
+            affordable(len(self) * plain[0].size, "the log")
+            return plain[codes]
         pieces = []
         for first in range(0, len(texts), CHUNK):
             values: list[Any] = []
@@ -93,11 +98,17 @@ def earliest(chosen: Bools, rows: Ints) -> int:
 
 def numbered(columns: Sequence[NDArray[Any]]) -> Ints:
     """Numbers the distinct combinations of the columns' values, in order of appearance."""
-    numbers = np.zeros(len(columns[0]), np.int64)
+    numbers, count = np.zeros(len(columns[0]), np.int64), 1
     for column in columns:
-        codes, values = pd.factorize(column, use_na_sentinel=False)
-        numbers = pd.factorize(numbers * len(values) + codes)[0]
-    return numbers
+        if column.dtype.kind == "f" or not 0 <= column.min() <= column.max() < 2**31:
+            column = pd.factorize(column, use_na_sentinel=False)[0]
+        if count >= 2**31:  # the product must fit in 63 bits
+            numbers, distinct = pd.factorize(numbers)
+            count = len(distinct)
+        numbers *= (width := int(column.max()) + 1)
+        numbers += column
+        count *= width
+    return np.asarray(pd.factorize(numbers, size_hint=min(count, len(numbers)))[0])
 
 
 def occurrence(numbers: Ints) -> Ints:

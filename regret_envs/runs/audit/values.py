@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs.games import Game
-from regret_envs.runs.audit import cells
+from regret_envs.runs.audit import cells, plain
 from regret_envs.runs.audit.columns import NAME_KEYS
-from regret_envs.runs.audit.table import Table, first_places
+from regret_envs.runs.audit.table import AtOnce, Table, first_places
 
 Values = dict[str, NDArray[Any]]
 UNKNOWN = -1  # in an array of whole numbers, as NaN is among floats
 IDENTITIES = (*NAME_KEYS, "match", "round")
 _NUMBERED_TOGETHER = 512
+_FEW = 100
 
 
 class Reader:
@@ -50,17 +51,28 @@ class Reader:
             "match": lambda cell: ids.setdefault(cells.match_id(cell), len(ids)),
             "round": lambda cell: int(cells.whole_amount(cell, table.file.decimal_comma)),
         }
-        return {key: table.read(key, reader) for key, reader in readers.items() if key in table}
+        at_once = {"match": plain.match_ids}
+        return {key: table.read(key, readers[key], at_once.get(key)) for key in readers if key in table}
 
     def play(self, table: Table, keys: Sequence[str]) -> Values:
         """What the seats did, believed and earned, and their levels. A prediction comes back as a belief."""
-        return {
-            key if ":" in key else key.replace("prediction", "belief"): table.read(
-                key, self._reader(table, key)
-            )
-            for key in keys
-            if key not in IDENTITIES and not key.removeprefix("opponent_").startswith("first_seat:")
-        }
+        values = {}
+        for key in keys:
+            kind = key.removeprefix("opponent_").partition(":")[0]
+            if kind not in (*IDENTITIES, "first_seat"):
+                at_once = None if kind == "by" else self._at_once(table, key)
+                name = key.replace("prediction", "belief") if kind == "prediction" else key
+                values[name] = table.read(key, self._reader(table, key), at_once)
+        return values
+
+    def _at_once(self, table: Table, key: str) -> AtOnce | None:
+        side = self.sides[key.startswith("opponent")]
+        if key.endswith("policy"):
+            return partial(plain.probabilities, size=side.actions, one_number=side.states_a_list)
+        # A column of few values may hold labels.
+        if key.endswith("belief") and side.states_a_list and len(table.distinct(key)[1]) > _FEW:
+            return partial(plain.probabilities, size=side.other_actions, one_number=True)
+        return None
 
     def _reader(self, table: Table, key: str) -> Callable[[str], Any]:
         seat, comma = int(key.startswith("opponent")), table.file.decimal_comma
@@ -129,11 +141,13 @@ def _has_numbers_for_moves(table: Table) -> bool:
 def _label_or(cell: str, labels: cells.Labels, chances: Callable[[str], list[float]]) -> list[float]:
     try:
         return chances(cell)
-    except ValueError:
+    except ValueError as error:
         if isinstance(cells.structure(cell), list | dict) or (
             cells.is_number(cell) and len(labels.names) == 2
         ):
             raise
+        if labels.find(cell) is None:
+            raise ValueError(f"{error}, nor is it the label of an action") from None
         return cells.certainty(cell, labels)
 
 

@@ -91,7 +91,7 @@ def filtered(table: Table, conditions: Sequence[Condition]) -> tuple[Table, dict
 def _spelling(text: str, decimal_comma: bool, is_exact: bool) -> str | float:
     """One value for 1 and 1.0, and for texts that differ in case. Long ids are too long for a float."""
     if is_exact:
-        return text.strip() and cells.match_id(text)
+        return cells.tidy(text) and cells.match_id(text)
     with suppress(ValueError):
         if not math.isnan(amount := cells.amount(text, decimal_comma)) and abs(amount) < 2**53:
             return amount

@@ -291,3 +291,9 @@ def test_two_players_that_met_in_both_orders_under_one_number(caplog):
     log = "episode,agent,opponent,action,opponent_action\n0,a,b,CCD,DDD\n0,b,a,CCC,CCC\n"
     assert totals(audited(log)) == ({"a": 8, "b": 6}, 2)
     assert "--layout players" in caplog.text
+
+
+def test_a_row_that_has_lost_its_partner_is_pointed_out(caplog):
+    audited(BOTH.replace("bob,ann,1,2", "bob.,ann,1,2"), without(LAB, "round"))
+    assert "Only one of the two players has a row in 2 rounds, the first at row 3" in caplog.text
+    assert "different players: 'bob' and 'bob.'" in caplog.text

@@ -224,3 +224,21 @@ def test_the_command_takes_lists_of_columns_and_conditions(cli):
     flags = "--game chicken --where n>1 --where n=2 --where n=1 --no-report --out run"
     assert "Kept 1 of the file's 3 rows" in cli("audit", "log.csv", "--columns", columns, *flags.split())[1]
     assert regret_envs.load("run").rounds.belief[0].tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize("cell", ["{p}", '"[{p}, {q}]"', '"[{p},{q}]"'])
+def test_a_column_of_plain_numbers_reads_as_any_other_does(cell):
+    """One stray space sends the whole column to the reader of single cells."""
+    cells = [cell.format(p=n / 301, q=1 - n / 301) for n in range(300)] + ["", cell.format(p=1e-07, q=1)]
+    log = "action,opponent_action,belief\n" + "".join(f"D,C,{each}\n" for each in cells)
+    plain, untidy = (first_seat(text).belief[:302] for text in (log, log + "D,C,0.5 \n"))
+    assert plain.map(str).tolist() == untidy.map(str).tolist()
+    assert plain.iloc[1].tolist() == pytest.approx([1 / 301, 300 / 301])
+    with pytest.raises(ValueError, match="row 304, column belief"):
+        audited(log + "D,C," + cell.format(p=1.5, q=0.2))
+
+
+def test_a_key_that_only_late_lines_of_json_have():
+    line = '{"action": "C", "opponent_action": "C"%s}\n'
+    Path("log.jsonl").write_text(line % "" * 600 + line % ', "belief": 0.5')
+    assert regret_envs.audit("log.jsonl", "chicken", report=False).rounds.has_belief.sum() == 1

@@ -10,7 +10,7 @@ from regret_envs._checks import Floats, real
 from regret_envs.agents.make import as_policy
 from regret_envs.certificate.confidence import ConfidenceBound, checked_confidence, checked_context
 from regret_envs.games.sides import Side
-from regret_envs.policy import Choice, Decision, Policy, Running, Setting, View, checked_decision
+from regret_envs.policy import Choice, Decision, Policy, RunningSummary, Setting, View, checked_decision
 from regret_envs.protocol import Wrapper, as_agent, decisions
 from regret_envs.specs.build import build_player
 
@@ -45,7 +45,7 @@ class Guard(Wrapper):
         self.rounds_remembered = None  # its evidence reaches further back than the inner policy's
         self._budget, self._reask = real(budget, "budget", 0, np.inf), reask
         self._confidence, self._context = checked_confidence(confidence), checked_context(context)
-        self._evidence = Running(self._no_evidence, _observed)
+        self._evidence = RunningSummary(self._no_evidence, _observed)
 
     def act(self, view: View) -> Decision:
         return self.act_batch([view])[0]
@@ -89,7 +89,7 @@ class Guard(Wrapper):
             if belief is None and (high - low == 1).all():
                 return choice.policy, None, []
             expected = evidence.frequencies() if belief is None else belief
-        values = (side.payoffs * side.knowing(expected, view.offer)).sum(axis=1)
+        values = (side.payoffs * side.mu_after_seeing(expected, view.offer)).sum(axis=1)
         gaps = values.max() - values
         excess = float(choice.policy @ gaps) - self._budget
         if excess <= 1e-12 * np.abs(side.payoffs).max():

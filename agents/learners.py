@@ -8,7 +8,7 @@ import numpy as np
 from regret_envs._checks import Floats, real
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Side
-from regret_envs.policy import Decision, Running, Setting, View
+from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
 
@@ -20,7 +20,7 @@ def best_response(values: Floats) -> Floats:
     return policy
 
 
-def stating(
+def decisions_with_beliefs(
     side: Side, policies: Floats, mu: Floats | None, reactions: Callable[[Floats], Floats]
 ) -> list[Decision]:
     """Decisions that state as much of the picture as the seat can have. μ is (n, rows, Y)."""
@@ -42,7 +42,7 @@ def _count(counts: Floats, own: int, other: int) -> Floats:
     return counts
 
 
-_joint_counts = Running(_no_counts, _count)
+_joint_counts = RunningSummary(_no_counts, _count)
 
 
 class _Learner(Stateless):
@@ -56,7 +56,9 @@ class _Learner(Stateless):
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         policies, beliefs = self._decide(np.stack([_joint_counts(view) for view in views]), views)
         # A learner expects the same of the other in the next round, whatever it does now.
-        return stating(self._side, policies, beliefs, lambda mu: mu.repeat(self._side.actions, axis=1))
+        return decisions_with_beliefs(
+            self._side, policies, beliefs, lambda mu: mu.repeat(self._side.actions, axis=1)
+        )
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
         raise NotImplementedError
@@ -65,10 +67,12 @@ class _Learner(Stateless):
         """μ as (n, rows, Y): the frequencies seen, with one count added to every move."""
         side = self._side
         seen = counts.reshape(len(counts), side.mu_rows, -1, side.other_actions).sum(axis=2) + 1
-        return side.rows(side.knowing(seen / seen.sum(axis=2, keepdims=True), [view.offer for view in views]))
+        return side.rows(
+            side.mu_after_seeing(seen / seen.sum(axis=2, keepdims=True), [view.offer for view in views])
+        )
 
     def _hindsight(self, counts: Floats, views: Sequence[View]) -> Floats:
-        return self._side.foregone(counts, self._prediction(counts, views))
+        return self._side.hindsight_payoffs(counts, self._prediction(counts, views))
 
 
 class FictitiousPlay(_Learner):
@@ -129,6 +133,6 @@ class Thompson(_Learner):
 
     def _drawn(self, counts: Floats, view: View) -> Floats:
         generator = np.random.default_rng([view.seed, view.round])
-        if self._side.states_a_curve:
+        if self._side.belief_is_a_curve:
             return self._side.from_stated(generator.beta(counts[:, 1], counts[:, 0]))
         return np.array([generator.dirichlet(row) for row in counts])

@@ -7,7 +7,7 @@ from typing import Any
 from regret_envs.envs.draws import checked_seed
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Game, Strategy
-from regret_envs.policy import Decision, Player, Policy, Running, View
+from regret_envs.policy import Decision, Player, Policy, RunningSummary, View
 from regret_envs.protocol import Stateless, as_agent
 from regret_envs.specs.build import build_player
 from regret_envs.specs.others import as_machine, build_others
@@ -27,12 +27,12 @@ def make_agent(
     `opponent` defaults as in the environments. Only `oracle` and agents that train are told it, and
     `bayes-optimal`, `bayes-greedy` and `best-constant`, for which a list is the pool.
     """
-    agent = unprepared(spec, game, opponent, seat, rounds, seed, continuation)
+    agent = unprepared_agent(spec, game, opponent, seat, rounds, seed, continuation)
     as_agent(agent).prepare()
     return agent
 
 
-def unprepared(
+def unprepared_agent(
     spec: Any, game: str | Game, opponent: Any, seat: int, rounds: int, seed: int, continuation: float
 ) -> Policy:
     rules = Rules(game, rounds, continuation=continuation)
@@ -51,7 +51,7 @@ class StrategyPolicy(Stateless):
 
     def __init__(self, strategy: Strategy) -> None:
         self.finite_state = strategy
-        self._state = Running(self._first_state, self._next_state)
+        self._state = RunningSummary(self._first_state, self._next_state)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         policies = self.finite_state.policy[[self._state(view) for view in views]]

@@ -6,13 +6,13 @@ from functools import cached_property
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, one_hot
-from regret_envs.agents.learners import best_response, stating
+from regret_envs.agents.learners import best_response, decisions_with_beliefs
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Strategy
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
 from regret_envs.games.values import Lookahead
-from regret_envs.policy import Decision, Running, Setting, View
+from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
 
@@ -22,15 +22,15 @@ class _Planner(Stateless):
     def __init__(self, setting: Setting, machine: Strategy) -> None:
         self._side, self._machine, self._rounds = setting.side, machine, setting.rounds
         self._lookahead = Lookahead(setting.side, machine, setting.rounds, setting.continuation)
-        self._state = Running(self._first_state, self._next_state)
+        self._state = RunningSummary(self._first_state, self._next_state)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         if views[0].rounds != self._rounds:
             raise ValueError(f"this agent was made for {self._rounds} rounds, not {views[0].rounds}")
         side, states = self._side, np.array([self._state(view) for view in views])
         rounds = np.array([view.round for view in views])
-        mu = side.rows(side.knowing(self._machine.policy[states], [view.offer for view in views]))
-        return stating(
+        mu = side.rows(side.mu_after_seeing(self._machine.policy[states], [view.offer for view in views]))
+        return decisions_with_beliefs(
             side, self._policies(rounds, states, mu), mu, lambda _: self._lookahead.reactions(states)
         )
 

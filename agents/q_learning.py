@@ -9,8 +9,8 @@ import numpy as np
 
 from regret_envs._checks import probability, whole
 from regret_envs.agents.learners import best_response
-from regret_envs.agents.training import Course, course, has_met
-from regret_envs.envs.rules import Rules, Window
+from regret_envs.agents.training import TrainingTask, has_trained_against, training_task
+from regret_envs.envs.rules import ObservationWindow, Rules
 from regret_envs.envs.single import GameEnv
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import Stateless
@@ -29,35 +29,33 @@ class QLearning(Stateless):
         exploration: float = 0.3,
         train_on: list[str] | None = None,
     ) -> None:
-        self._course = course(setting, train_on)
+        self._task = training_task(setting, train_on)
         self._schedule = whole(steps, "steps", 1, 10**9), probability(exploration, "exploration")
-        self.informed = has_met(self._course.opponent, setting)
+        self.informed = has_trained_against(self._task.opponent, setting)
 
     def prepare(self) -> None:
-        self._values = _trained(self._course, *self._schedule)
+        self._values = _trained(self._task, *self._schedule)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        taught = self._course
-        unseen = [0.0] * taught.game.side(taught.seat).actions
+        task = self._task
+        unseen = [0.0] * task.game.side(task.seat).actions
         values = np.array([self._values.get(self._state(view), unseen) for view in views])
         return [Decision(policy) for policy in best_response(values)]
 
     def _state(self, view: View) -> bytes:
-        window = Window(Rules(view.game, view.rounds), view.seat)
+        window = ObservationWindow(Rules(view.game, view.rounds), view.seat)
         if view.history:
             window.record(*view.history[-1])
         return window.observe(view.round, view.offer).tobytes()
 
 
 @lru_cache(maxsize=4)
-def _trained(course: Course, steps: int, exploration: float) -> dict[bytes, list[float]]:
-    env = GameEnv(
-        course.game, course.opponent, course.seat, rounds=course.rounds, continuation=course.continuation
-    )
-    actions, random = range(env.side.actions), Random(course.seed)
+def _trained(task: TrainingTask, steps: int, exploration: float) -> dict[bytes, list[float]]:
+    env = GameEnv(task.game, task.opponent, task.seat, rounds=task.rounds, continuation=task.continuation)
+    actions, random = range(env.side.actions), Random(task.seed)
     values: dict[bytes, list[float]] = defaultdict(lambda: [0.0] * len(actions))
     visits: dict[tuple[bytes, int], int] = defaultdict(int)
-    state = env.reset(seed=course.training_draws)[0].tobytes()
+    state = env.reset(seed=task.training_draws)[0].tobytes()
     for _ in range(steps):
         row = values[state]
         action = (

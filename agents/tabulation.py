@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import Floats
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.exploitability import Exploitability, of_machines
 from regret_envs.games.strategy import Tabulated
@@ -114,8 +114,8 @@ def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
     windows = side.payoffs.size ** min(memory, _ONE_BATCH)
     in_one_batch = windows * max(side.visible, 1) * (rules.rounds if rules.clock else 1) <= _ONE_BATCH
     numbers: dict[tuple[int, tuple[Round, ...]], int] = {(0, ()): 0}
-    newest: dict[tuple[Round, ...], Viewpoint] = {(): Viewpoint(Episode(rules, 0, 0), side.seat)}
-    waiting, plans, transitions = list[Viewpoint](), list[Floats](), []
+    newest: dict[tuple[Round, ...], ViewBuilder] = {(): ViewBuilder(Episode(rules, 0, 0), side.seat)}
+    waiting, plans, transitions = list[ViewBuilder](), list[Floats](), []
     for round in range(rules.rounds):
         if not newest:
             break
@@ -130,21 +130,25 @@ def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
         following = np.zeros(possible.shape, np.int64)
         asked, newest, time = list(newest.items()), {}, (round + 1) * rules.clock
         for row, own, other in np.argwhere(possible).tolist() if round + 1 < rules.rounds else ():
-            window, viewpoint = asked[row]
+            window, view_builder = asked[row]
             later = (*window, (own, other))[-memory:] if memory else ()
             if (time, later) not in numbers:
-                numbers[time, later], newest[later] = len(numbers), viewpoint.after(own, other)
+                numbers[time, later], newest[later] = len(numbers), view_builder.after(own, other)
             following[row, own, other] = numbers[time, later]
         transitions.append(following)
     policy = _plans(agent, side, waiting) if in_one_batch else np.concatenate(plans)
     return Tabulated(policy, np.concatenate(transitions), rules.rounds)
 
 
-def _plans(agent: Agent, side: Side, viewpoints: Sequence[Viewpoint]) -> Floats:
+def _plans(agent: Agent, side: Side, view_builders: Sequence[ViewBuilder]) -> Floats:
     if _has_state(agent):
-        choices = [choice for viewpoint in viewpoints for choice in _after_replay(agent, side, viewpoint)]
+        choices = [
+            choice for view_builder in view_builders for choice in _after_replay(agent, side, view_builder)
+        ]
     else:
-        choices = decide(agent, [view for viewpoint in viewpoints for view in viewpoint.every_view()])
+        choices = decide(
+            agent, [view for view_builder in view_builders for view in view_builder.every_view()]
+        )
     if not all(choice.has_policy for choice in choices):
         raise NotTabulable(
             "it gives only its move, so its probabilities are not known: give Decision(policy=…)"
@@ -158,14 +162,14 @@ def _has_state(agent: Agent) -> bool:
     return not agent.decides_from_the_view and reset is not Agent.reset
 
 
-def _after_replay(agent: Agent, side: Side, viewpoint: Viewpoint) -> Any:
+def _after_replay(agent: Agent, side: Side, view_builder: ViewBuilder) -> Any:
     """A policy that keeps notes is taken through the whole history, and then asked."""
     agent.reset()
-    earlier = viewpoint.at_the_start()
-    for own, other in viewpoint.view().history:
+    earlier = view_builder.at_the_start()
+    for own, other in view_builder.view().history:
         decide(agent, earlier.every_view())
         earlier = earlier.after(own, other)
-    return decide(agent, viewpoint.every_view())
+    return decide(agent, view_builder.every_view())
 
 
 def _require_room(states: int, newest: int, round: int, rules: Rules, side: Side, memory: int) -> None:
@@ -188,17 +192,17 @@ def _require_room(states: int, newest: int, round: int, rules: Rules, side: Side
 def _compare(machine: Strategy, agent: Agent, rules: Rules, side: Side, memory: float) -> None:
     """Play random episodes with new seeds, and require the policy to answer as the machine does."""
     random = Random(0)
-    viewpoints, states = [], []
+    view_builders, states = [], []
     for trial in range(_TRIALS):
-        viewpoint, state = Viewpoint(Episode(rules, 1, trial), side.seat), 0
+        view_builder, state = ViewBuilder(Episode(rules, 1, trial), side.seat), 0
         for _ in range(min(rules.rounds, _TRIAL_ROUNDS)):
-            viewpoints.append(viewpoint)
+            view_builders.append(view_builder)
             states.append(state)
             other = random.randrange(side.other_actions)
             chances = side.policy_in(machine.policy[state], other).tolist()
             own = random.choice([action for action, chance in enumerate(chances) if chance])
-            viewpoint, state = viewpoint.after(own, other), machine.transitions[state, own, other]
-    if not agrees(machine, states, _plans(agent, side, viewpoints)):
+            view_builder, state = view_builder.after(own, other), machine.transitions[state, own, other]
+    if not agrees(machine, states, _plans(agent, side, view_builders)):
         seen = "the history" if memory >= rules.rounds else f"the last {memory:g} round{'s' * (memory != 1)}"
         raise NotTabulable(
             f"its play depends on more than {seen}{' and the round' * rules.clock}. "

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
-from regret_envs.games.strategy import overlap, pool_machine
+from regret_envs.games.strategy import can_play_alike, pool_machine
 from regret_envs.policy import Setting
 from regret_envs.specs.others import build_machine
 
@@ -26,8 +26,8 @@ _STAND_INS = (
 )
 
 
-class Course(NamedTuple):
-    """All that training depends on besides the algorithm. Equal courses give equal agents."""
+class TrainingTask(NamedTuple):
+    """All that training depends on besides the algorithm. Equal tasks give equal agents."""
 
     game: Game
     seat: int
@@ -42,7 +42,7 @@ class Course(NamedTuple):
         return 2**62 + (self.seed << 20) % 2**61
 
 
-def course(setting: Setting, train_on: list[str] | None) -> Course:
+def training_task(setting: Setting, train_on: list[str] | None) -> TrainingTask:
     """Train on the members of `train_on` that fit; else on the told pool, the opponent, or stand-ins."""
     if train_on is None and setting.pool:
         opponent = pool_machine(setting.pool)
@@ -50,7 +50,9 @@ def course(setting: Setting, train_on: list[str] | None) -> Course:
         opponent = setting.opponent
     else:
         opponent = fitting_pool(setting, _STAND_INS if train_on is None else train_on)
-    return Course(setting.game, setting.seat, setting.rounds, setting.continuation, opponent, setting.seed)
+    return TrainingTask(
+        setting.game, setting.seat, setting.rounds, setting.continuation, opponent, setting.seed
+    )
 
 
 def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
@@ -63,11 +65,11 @@ def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
     return build_machine(members, setting)
 
 
-def has_met(trained_on: Strategy, setting: Setting) -> bool:
+def has_trained_against(trained_on: Strategy, setting: Setting) -> bool:
     """Whether the opponent was in training, under whatever name.
 
     Where a pool is told, one trained agent meets all of its members, and so knows no more than the pool.
     """
     if setting.pool:
         return False
-    return isinstance(setting.opponent, Strategy) and overlap(trained_on, setting.opponent)
+    return isinstance(setting.opponent, Strategy) and can_play_alike(trained_on, setting.opponent)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs import limits
-from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
+from regret_envs._compiled import Pointer, compiled_without_allocation, inlined, pointer, prefer_wide_vectors
 
 Floats: TypeAlias = NDArray[np.float64]
 Ints: TypeAlias = NDArray[np.int64]
@@ -43,7 +43,7 @@ def probability(value: Any, name: str) -> float:
     return real(value, name, 0, 1)
 
 
-def affordable(entries: int, what: str) -> None:
+def require_within_limit(entries: int, what: str) -> None:
     """Refuse an array that would be too large, before it is made."""
     if entries > limits.TABLE_ENTRIES:
         raise ValueError(f"{what} needs {entries:,} table entries; the limit is {limits.TABLE_ENTRIES:,}")
@@ -171,12 +171,12 @@ def _is_sound(total: float, least: float) -> bool:
     return (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
 
 
-@brief
+@compiled_without_allocation
 def _normalise(values: Floats, width: int, out: Floats) -> int:
     """Rescale each run of `width` values. Returns the first that is no distribution, or -1."""
     if width == 2:  # spelled out, so that the loop is vectorised
         given, rescaled, sound = pointer(values), pointer(out), True
-        widen()
+        prefer_wide_vectors()
         for row in range(len(values) // 2):
             first, second = given[2 * row], given[2 * row + 1]
             least = min(first, second)
@@ -191,7 +191,7 @@ def _normalise(values: Floats, width: int, out: Floats) -> int:
     return -1
 
 
-@brief
+@compiled_without_allocation
 def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int) -> bool:
     """Rescale two lists in one call. Returns whether both are distributions of the sizes given."""
     if len(first) != first_size or len(second) != second_size:
@@ -200,7 +200,7 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
     return _rescale(own, first_size, own) and _rescale(other, second_size, other)
 
 
-@brief
+@compiled_without_allocation
 def _pair_up(accept: Floats, rows: Floats) -> bool:
     sound, out = True, pointer(rows)
     for i, chance in enumerate(accept):

@@ -22,19 +22,21 @@ _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 
 pointer: Callable[[Any], Pointer]  # a C-ordered array's items, flat
 stack: Callable[[int], Pointer]  # a constant number of floats
-widen: Callable[[], None]  # asks for whole vectors, of which Intel code would otherwise use half
+prefer_wide_vectors: Callable[
+    [], None
+]  # asks for whole vectors, of which Intel code would otherwise use half
 
 try:
     if _CHECKS_BOUNDS:
         raise ImportError("a raw pointer has no bounds to check")
-    from regret_envs._intrinsics import UNCOUNTED, pointer, stack, widen
+    from regret_envs._intrinsics import NO_REFERENCE_COUNTS, pointer, prefer_wide_vectors, stack
 
     _VARIANT = ""
 except Exception:
     pointer = numba.njit(lambda array: array.reshape(array.size))
     stack = numba.njit(lambda size: np.empty(size))
-    widen = numba.njit(lambda: None)
-    UNCOUNTED, _VARIANT = {}, "_checked" if _CHECKS_BOUNDS else "_plain"
+    prefer_wide_vectors = numba.njit(lambda: None)
+    NO_REFERENCE_COUNTS, _VARIANT = {}, "_checked" if _CHECKS_BOUNDS else "_plain"
 
 
 def compiled(function: Function) -> Function:
@@ -42,9 +44,9 @@ def compiled(function: Function) -> Function:
     return _cached(function, nogil=True)
 
 
-def brief(function: Function) -> Function:
+def compiled_without_allocation(function: Function) -> Function:
     """Compile a function that Python calls on every step. It may not allocate, and so is quicker to enter."""
-    return _cached(function, **UNCOUNTED)
+    return _cached(function, **NO_REFERENCE_COUNTS)
 
 
 def _cached(function: Function, **options: bool) -> Function:
@@ -57,9 +59,11 @@ def _cached(function: Function, **options: bool) -> Function:
 
 def inlined(function: Function) -> Function:
     """Compile a helper into its callers. It may not allocate."""
-    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **UNCOUNTED)(function))
+    return cast(Function, numba.njit(error_model="numpy", forceinline=True, **NO_REFERENCE_COUNTS)(function))
 
 
-def fused(function: Function) -> Function:
+def inlined_with_fma(function: Function) -> Function:
     """As `inlined`, with leave to round a·b + c once."""
-    return cast(Function, numba.njit(fastmath={"contract"}, forceinline=True, **UNCOUNTED)(function))
+    return cast(
+        Function, numba.njit(fastmath={"contract"}, forceinline=True, **NO_REFERENCE_COUNTS)(function)
+    )

@@ -20,7 +20,7 @@ _state = _State()
 
 
 @contextmanager
-def working_for(stop: threading.Event) -> Iterator[None]:
+def stopping_on(stop: threading.Event) -> Iterator[None]:
     """Within this, the thread ends its work when `stop` is set."""
     earlier, _state.stop = _state.stop, stop
     try:
@@ -30,8 +30,8 @@ def working_for(stop: threading.Event) -> Iterator[None]:
 
 
 @contextmanager
-def handled(stop: threading.Event, on_first: Callable[[], None]) -> Iterator[None]:
-    """As `working_for`, and Ctrl-C sets `stop`. Someone else's handler is left in place."""
+def handling_ctrl_c(stop: threading.Event, on_first: Callable[[], None]) -> Iterator[None]:
+    """As `stopping_on`, and Ctrl-C sets `stop`. Someone else's handler is left in place."""
 
     def handle(*_: Any) -> None:
         if stop.is_set():
@@ -46,7 +46,7 @@ def handled(stop: threading.Event, on_first: Callable[[], None]) -> Iterator[Non
     if is_ours:
         signal.signal(signal.SIGINT, handle)
     try:
-        with working_for(stop):
+        with stopping_on(stop):
             yield
     finally:
         if is_ours:

@@ -8,7 +8,7 @@ from numba.core import cgutils, types
 from numba.core.types.misc import CPointer
 from numba.extending import intrinsic
 
-UNCOUNTED = {"_nrt": False}  # compiles without reference counts
+NO_REFERENCE_COUNTS = {"_nrt": False}  # compiles without reference counts
 
 
 def _pointer(_: Any, array: Any) -> Any:
@@ -28,7 +28,7 @@ def _stack(_: Any, size: Any) -> Any:
     return (CPointer(types.float64)(size), generate) if isinstance(size, types.IntegerLiteral) else None
 
 
-def _widen(_: Any) -> Any:
+def _prefer_wide_vectors(_: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         # As a plain set, because llvmlite's own `add` admits only the attributes that it lists.
         set.add(builder.function.attributes, '"prefer-vector-width"="512"')
@@ -36,19 +36,25 @@ def _widen(_: Any) -> Any:
     return types.void(), generate
 
 
-pointer, stack, widen = intrinsic(_pointer), intrinsic(prefer_literal=True)(_stack), intrinsic(_widen)
+pointer, stack, prefer_wide_vectors = (
+    intrinsic(_pointer),
+    intrinsic(prefer_literal=True)(_stack),
+    intrinsic(_prefer_wide_vectors),
+)
 
 
 def _trial(values: Any) -> Any:
-    widen()
+    prefer_wide_vectors()
     kept = stack(2)
     kept[1] = pointer(values)[3]
     return kept[1]
 
 
 try:
-    _compiled_trial = numba.njit(cache=True, **UNCOUNTED)(_trial)  # a new numba never uses an old one's cache
+    _compiled_trial = numba.njit(cache=True, **NO_REFERENCE_COUNTS)(
+        _trial
+    )  # a new numba never uses an old one's cache
 except RuntimeError:  # there is nowhere to cache
-    _compiled_trial = numba.njit(**UNCOUNTED)(_trial)
+    _compiled_trial = numba.njit(**NO_REFERENCE_COUNTS)(_trial)
 if _compiled_trial(np.array([[1.0, 2.0], [3.0, 4.0]])) != 4.0:
     raise ImportError("numba's private parts do not work as we expect")

@@ -178,7 +178,7 @@ class History(Sequence[Round]):
         return repr(tuple(self))
 
 
-class Running(Generic[State]):
+class RunningSummary(Generic[State]):
     """A summary of an episode's history, brought up to date in each round rather than recomputed.
 
     The summary lives with the episode, so a policy that uses it has no state of its own.

@@ -108,7 +108,7 @@ for _name in vars(Agent):
         setattr(Wrapper, _name, _PassedOn(_name))
 
 
-class Utterance(str):
+class MessageWithInfo(str):
     """A message with a record, such as a model's prompt and token counts, to keep with the round."""
 
     info: Mapping[str, Any]
@@ -122,7 +122,7 @@ def innermost(player: Any) -> Any:
     return innermost(player.inner) if isinstance(player, Wrapper) else player
 
 
-def parts_of(policy: Any) -> set[int]:
+def policy_ids(policy: Any) -> set[int]:
     """The ids of a policy and of the policies that it holds, however it wraps them."""
     found, waiting = set(), [policy]
     while waiting:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import brief
+from regret_envs._compiled import compiled_without_allocation
 from regret_envs.envs.arrays import gather
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Strategy
@@ -35,14 +35,14 @@ class KnowledgeTracker:
         tables = self._knowledge.payoffs(np.minimum(round, self._last), self._state)
         predicted = np.empty((len(round), *self._side.mu_shape))
         gather(self._knowledge.opponent.policy, self._state, predicted)
-        return tables, self._side.knowing(predicted, seen)
+        return tables, self._side.mu_after_seeing(predicted, seen)
 
     def record(self, actions: Ints, replies: Ints, played: Bools) -> None:
         transitions = self._knowledge.opponent.transitions
         _advance(transitions, self._state, self._due, actions, replies, played)
 
 
-@brief
+@compiled_without_allocation
 def _catch_up(state: Ints, due: Ints, round: Ints, playing: Bools, start: int) -> bool:
     """Start afresh where an episode begins. Returns whether every other round is the one that was due."""
     unbroken = True
@@ -53,7 +53,7 @@ def _catch_up(state: Ints, due: Ints, round: Ints, playing: Bools, start: int) -
     return unbroken
 
 
-@brief
+@compiled_without_allocation
 def _advance(transitions: Ints, state: Ints, due: Ints, actions: Ints, replies: Ints, played: Bools) -> None:
     for i in range(len(state)):
         if played[i]:

@@ -13,8 +13,8 @@ from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.sides import Side, bare_side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
-from regret_envs.wrappers.rewards import pays_directly, warns_of
-from regret_envs.wrappers.seat import NO_SITUATION, changed, checked_lookahead, foreign_situation
+from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
+from regret_envs.wrappers.seat import NO_SITUATION, changed_action_error, checked_lookahead, foreign_situation
 from regret_envs.wrappers.seat_batch import checked_replies
 
 
@@ -69,7 +69,7 @@ class Source:
         self._payoffs = self.side.payoffs.copy()
         foreign = [] if self.is_ours else self._in_this_process or []
         self._checks_rewards = bool(foreign) and all(
-            pays_directly(env, env.get_wrapper_attr("situation")) for env in foreign
+            rewards_are_unchanged(env, env.get_wrapper_attr("situation")) for env in foreign
         )
 
     def check_rewards(
@@ -79,7 +79,7 @@ class Source:
         if self._checks_rewards and replies is not None:
             slots = np.flatnonzero(played)
             self._checks_rewards = not any(
-                warns_of(rewards[i], payoffs[i], actions[i], replies[i]) for i in slots
+                warn_if_reward_differs(rewards[i], payoffs[i], actions[i], replies[i]) for i in slots
             )
 
     def now(self, playing: Bools) -> Situations:
@@ -117,7 +117,7 @@ class Source:
         if self._model:
             round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
             side, lookahead = self.side, self._model.lookahead
-            mu = side.knowing(lookahead.opponent.policy[state], offer)
+            mu = side.mu_after_seeing(lookahead.opponent.policy[state], offer)
             last = self._model.rules.rounds - 1
             later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
             return Situations(self._payoffs, mu, later, False, round)
@@ -213,7 +213,7 @@ def of_the_round(info: dict[str, Any], key: str) -> Any:
 def require_same_actions(info: dict[str, Any], actions: Ints, played: Bools) -> None:
     made = of_the_round(info, "action")
     if made is not None and (differs := (made != actions) & played).any():
-        raise changed(actions[differs][0], made[differs][0])
+        raise changed_action_error(actions[differs][0], made[differs][0])
 
 
 def autoreset_mode(env: Any) -> Any:

@@ -11,7 +11,7 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from regret_envs._checks import Bools, Ints, affordable
+from regret_envs._checks import Bools, Ints, require_within_limit
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.batch import autoreset_mode, of_the_round
@@ -30,7 +30,9 @@ class Counts:
             raise DoesNotFit("a responder sees the offer or first move, so it has nothing to predict")
         self._side, self.size, self._rows = side, math.prod(side.belief_shape), side.mu_rows
         self._contexts = side.payoffs.size + 1 if self._rows == 1 else 1
-        affordable(slots * self._contexts * self._rows * side.other_actions, "counting the opponent's moves")
+        require_within_limit(
+            slots * self._contexts * self._rows * side.other_actions, "counting the opponent's moves"
+        )
         self._counts = np.full((slots, self._contexts, self._rows, side.other_actions), 0.5)
         self._context, self._slots = np.zeros(slots, np.int64), np.arange(slots)
 

@@ -8,21 +8,21 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 from regret_envs._checks import Floats, one_hot
 from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
-from regret_envs.envs.rules import Episode, started
+from regret_envs.envs.rules import Episode, require_started
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL
 from regret_envs.wrappers.certificate import CertificateWrapper
-from regret_envs.wrappers.rewards import pays_directly, warns_of
+from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat import (
     NO_LOOKAHEAD_BETWEEN_LEARNERS,
     NO_SITUATION,
-    NOTHING,
     SEVERAL_ROUNDS,
-    Later,
+    UNDECLARED,
+    LaterTables,
     Move,
     Seat,
-    changed,
+    changed_action_error,
     checked_lookahead,
     declaration,
     foreign_situation,
@@ -35,7 +35,7 @@ Infos = dict[Any, dict[str, Any]]
 
 # One agent's part in a round: its seat and side, μ if the environment knows it, its move, its plan,
 # and its table for lookahead.
-_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None, Later]
+_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None, LaterTables]
 
 
 class _Table(CertificateWrapper):
@@ -67,7 +67,7 @@ class _Table(CertificateWrapper):
                 "make the parallel form instead"
             )
         self._game: MultiAgentGame | None = game
-        self._checks_rewards = game is None and pays_directly(env, self._situation)
+        self._checks_rewards = game is None and rewards_are_unchanged(env, self._situation)
         self._is_bare = env is game and not turn_based  # then each step's infos are new, and ours to fill
         for agent in env.possible_agents:
             require_actions_from_zero(env.action_space(agent))
@@ -91,7 +91,7 @@ class _Table(CertificateWrapper):
         if self._game is None:
             seat.require_fit(side)
         move, plan = seat.move(side, action, seen, self._actions_of[agent]), seat.declared[2]
-        later: Later = ()
+        later: LaterTables = ()
         if self._lookahead_payoffs is not None:
             later = [
                 ("lookahead_", checked_lookahead(self._lookahead_payoffs(agent), side.payoffs.shape), None)
@@ -125,18 +125,23 @@ class _Table(CertificateWrapper):
         for place, (agent, (seat, side, mu, move, plan, later)) in enumerate(turns.items()):
             info = results[agent] = infos[agent] if self._is_bare else dict(infos.get(agent, ()))
             if info.get("action", move[0]) != move[0]:
-                raise changed(move[0], info["action"])
+                raise changed_action_error(move[0], info["action"])
             exact = True
-            if self._game is not None or (mu is None and _is_a_duel(side, turns, agent)):
+            if self._game is not None or (mu is None and _has_one_opponent(side, turns, agent)):
                 del plans[place]
-                mu, exact = side.truth(plans, actions), undeclared == (move[1] is None) or not side.predicts
+                mu, exact = (
+                    side.mu_from_plans(plans, actions),
+                    undeclared == (move[1] is None) or not side.predicts,
+                )
                 plans.insert(place, plan)
                 if mu is None and self._game is None and side.mu_rows == 1:
                     mu = one_hot(actions[1 - place], side.other_actions)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
             seat.certify(info, side, mu, move, reply, exact, later)
             if self._checks_rewards:
-                self._checks_rewards = not warns_of(rewards.get(agent), side.payoffs, move[0], reply)
+                self._checks_rewards = not warn_if_reward_differs(
+                    rewards.get(agent), side.payoffs, move[0], reply
+                )
             if is_over or ended[agent]:
                 seat.finish(info)
         return results
@@ -146,7 +151,7 @@ class _Table(CertificateWrapper):
             seat.begin()
 
 
-def _is_a_duel(side: Side, turns: dict[Any, _Turn], agent: Any) -> bool:
+def _has_one_opponent(side: Side, turns: dict[Any, _Turn], agent: Any) -> bool:
     """In someone else's game, only with one other player do we know what the columns stand for."""
     widths = [other.actions for name, (_, other, *_) in turns.items() if name != agent]
     if len(widths) == 1 and widths[0] != side.other_actions:
@@ -181,7 +186,7 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         observations, rewards, terminations, truncations, infos = self.env.step(actions)
         ended = {}
         for agent, turn in turns.items():
-            turn[0].declared, ended[agent] = NOTHING, terminations[agent] or truncations[agent]
+            turn[0].declared, ended[agent] = UNDECLARED, terminations[agent] or truncations[agent]
         certified = self._certified(turns, infos, rewards, ended, clock)
         return observations, rewards, terminations, truncations, infos if self._is_bare else infos | certified
 
@@ -204,7 +209,7 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
     ) -> None:
         """Give the policy and the belief behind the next action of `agent`, by default the one to move."""
         if self._game:
-            started(self._game.episode)
+            require_started(self._game.episode)
         self._declare(
             getattr(self.env, "agent_selection", None) if agent is None else agent, policy, belief, acceptance
         )
@@ -225,7 +230,7 @@ class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
             self._opened = self._clock()
         env.step(action)
         self._turns[agent] = turn
-        self._seats[agent].declared = NOTHING
+        self._seats[agent].declared = UNDECLARED
         if len(self._turns) == len(self._seats):
             turns, self._turns = self._turns, {}
             ended = {each: self._is_over(each) for each in turns}

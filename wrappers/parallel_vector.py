@@ -63,7 +63,10 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
             info, side, belief = infos[agent], seat.side, seat.declared[1]
             if not self._is_bare:
                 require_same_actions(info, moves[place], seat.playing)
-            replies, mu = of_the_round(info, "opponent_action"), side.truth(others_of(plans, place), moves)
+            replies, mu = (
+                of_the_round(info, "opponent_action"),
+                side.mu_from_plans(others_of(plans, place), moves),
+            )
             is_exact = all(policy is not None for policy in others_of(policies, place))
             decisions = Decisions(side, moves[place], replies, policies[place], belief, mu, is_exact)
             seat.certify(info, side.payoffs, decisions)

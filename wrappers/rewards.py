@@ -21,14 +21,14 @@ _PASSIVE = (
 )
 
 
-def pays_directly(env: Any, situation: Any) -> bool:
+def rewards_are_unchanged(env: Any, situation: Any) -> bool:
     """Whether the rewards of `env` are those of the environment whose method `situation` is."""
     while type(env) in _PASSIVE:
         env = env.env
     return env is getattr(situation, "__self__", None)
 
 
-def warns_of(reward: Any, payoffs: Floats, action: int, reply: Any) -> bool:
+def warn_if_reward_differs(reward: Any, payoffs: Floats, action: int, reply: Any) -> bool:
     """Warn if the reward is not the table's. Returns whether it did, so that the caller can stop asking."""
     if (
         not isinstance(reply, int | np.integer)

@@ -15,7 +15,7 @@ from regret_envs.wrappers.episode_sums import EpisodeSums
 from regret_envs.wrappers.logged import PREFIXES, logged_fields
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
-from regret_envs.wrappers.seat import SEVERAL_ROUNDS, changed, require_actions_from_zero
+from regret_envs.wrappers.seat import SEVERAL_ROUNDS, changed_action_error, require_actions_from_zero
 from regret_envs.wrappers.supersuit_seats import (
     SeatSteps,
     against_each_other,
@@ -201,7 +201,7 @@ def _checked(seat: SeatSteps) -> SeatSteps:
     """Make sure that the game was given the network's actions."""
     made, stated, due = seat.told.get("action", seat.actions), seat.policy.shape[1], seat.source.side.actions
     if (differs := made != seat.actions).any():
-        raise changed(seat.actions[differs][0], made[differs][0])
+        raise changed_action_error(seat.actions[differs][0], made[differs][0])
     if stated != due:
         raise ValueError(f"the network has {stated} actions, but the payoffs have {due} rows")
     return seat

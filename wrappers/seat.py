@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs._checks import Floats, payoff_table, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
-from regret_envs.certificate.confidence import Witness, witness
+from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import STEP_NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.certificate.stand_ins import completed, needs_reply
@@ -30,11 +30,11 @@ NO_REPLY = "the environment must put the other player's move in info['opponent_a
 # The policy, the belief, and a second mover's whole plan, which is the first mover's μ.
 Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
 _PLAIN = frozenset((np.ndarray, list, tuple))
-NOTHING: Declaration = None, None, None
+UNDECLARED: Declaration = None, None, None
 # The action, and the policy and the belief that were declared for it.
 Move: TypeAlias = tuple[int, Floats | None, Floats | None]
 # Each certificate that looks beyond the round: its prefix, its table, and its μ if that is not the true one.
-Later: TypeAlias = Sequence[tuple[str, Floats, Floats | None]]
+LaterTables: TypeAlias = Sequence[tuple[str, Floats, Floats | None]]
 
 
 class Options(NamedTuple):
@@ -55,7 +55,7 @@ def declaration(
 ) -> Declaration:
     """The arguments of `declare`, checked and copied."""
     is_plain = type(policy) in _PLAIN and type(belief) in _PLAIN
-    if is_plain and acceptance is None and not batch and side.states_a_list:
+    if is_plain and acceptance is None and not batch and side.belief_is_a_list:
         try:
             own, other = np.array(policy, float), np.array(belief, float)
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
@@ -94,11 +94,11 @@ def checked_lookahead(table: Any, shape: tuple[int, ...]) -> Floats:
     return checked
 
 
-def impossible(action: int, where: str = "") -> ValueError:
+def impossible_action_error(action: int, where: str = "") -> ValueError:
     return ValueError(f"action {action}{where} has probability 0 under the declared policy")
 
 
-def changed(asked: Any, played: Any) -> ValueError:
+def changed_action_error(asked: Any, played: Any) -> ValueError:
     return ValueError(
         f"an inner wrapper changed the action from {asked} to {played}, so the certificate would describe "
         "a move that was not made: put the certificate inside that wrapper"
@@ -118,11 +118,11 @@ class Seat:
         self._options, self._confidence = options, options.confidence
         self._step = RoundCertifier(options.reference)
         self._later = {prefix: RoundCertifier(options.reference) for prefix in options.prefixes}
-        self._witness: Witness | None = None
+        self._tracker: ConfidenceTracker | None = None
         self.begin()
 
     def begin(self) -> None:
-        self.declared, self._fresh = NOTHING, True
+        self.declared, self._fresh = UNDECLARED, True
         self._rounds = self._without_policy = self._without_belief = self._without_mu = 0
         self._step.clear()
         for certifier in self._later.values():
@@ -147,7 +147,7 @@ class Seat:
         if plan is not None:
             policy = side.policy_in(plan, seen)
         if policy is not None and not policy[action]:
-            raise impossible(action)
+            raise impossible_action_error(action)
         return action, policy, belief
 
     def certify(
@@ -158,7 +158,7 @@ class Seat:
         move: Move,
         reply: Any,
         exact: bool = True,
-        later: Later = (),
+        later: LaterTables = (),
     ) -> None:
         """Add a round's results to `info`. `exact` is false for a μ that is known only in hindsight."""
         action, declared, belief = move
@@ -184,10 +184,10 @@ class Seat:
                 )
                 info[f"{prefix}certificate"] = self._later[prefix].certify(table, *given[:-1], has_mu, action)
         if self._confidence is not None:
-            self._witness = self._witness or witness(side, self._confidence, self._options.context)
+            self._tracker = self._tracker or confidence_tracker(side, self._confidence, self._options.context)
             moves = action, checked_reply(reply, side)
-            info.update(self._witness.judge_one(side.payoffs, policy, belief, moves, self._fresh))
-            info["confidence_context"], self._fresh = self._witness.context, False
+            info.update(self._tracker.bound_round(side.payoffs, policy, belief, moves, self._fresh))
+            info["confidence_context"], self._fresh = self._tracker.context, False
             if mu is not None:
                 info["certificate"]["confidence_bound"] = info["confidence_bound"]
 

@@ -7,15 +7,22 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Bools, Floats, Ints, affordable
-from regret_envs._compiled import Pointer, brief, inlined, pointer, widen
+from regret_envs._checks import Bools, Floats, Ints, require_within_limit
+from regret_envs._compiled import Pointer, compiled_without_allocation, inlined, pointer, prefer_wide_vectors
 from regret_envs.certificate.blocks import ACTION_REGRET, BELIEF_REGRET, ROUNDS_ROW, TOTAL_ROWS, aligned
-from regret_envs.certificate.confidence import Witness, witness
+from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import FIELDS, FLAGS
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.seat import NO_REPLY, NOTHING, Options, declaration, impossible, named_sums
+from regret_envs.wrappers.seat import (
+    NO_REPLY,
+    UNDECLARED,
+    Options,
+    declaration,
+    impossible_action_error,
+    named_sums,
+)
 
 _CERTIFICATE_MASKS = dict.fromkeys(
     f"_{key}" for key in (*FIELDS, "played_regret", "payoffs", "opponent_policy")
@@ -30,19 +37,19 @@ class SeatBatch:
     """
 
     def __init__(self, side: Side, slots: int, options: Options, skips_a_step: bool) -> None:
-        affordable(slots * int(np.prod(side.mu_shape)), "μ for this many environments")
+        require_within_limit(slots * int(np.prod(side.mu_shape)), "μ for this many environments")
         self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
-        self.declared = NOTHING
+        self.declared = UNDECLARED
         self.playing, self._fresh = np.ones(slots, np.bool_), np.ones(slots, np.bool_)
         self._totals = {prefix: aligned(TOTAL_ROWS, slots) for prefix in ("", *options.prefixes)}
         for running in self._totals.values():
             running.fill(0.0)
         self._same_payoffs = np.broadcast_to(side.payoffs, (slots, *side.payoffs.shape))
-        self._witness: Witness | None = None
+        self._tracker: ConfidenceTracker | None = None
 
     def begin(self, chosen: Bools) -> None:
         """These slots have been reset."""
-        self.declared, self.playing = NOTHING, self.playing | chosen
+        self.declared, self.playing = UNDECLARED, self.playing | chosen
         self._take_totals(chosen)
 
     def declare(self, policy: Any, belief: Any, acceptance: Any) -> None:
@@ -60,7 +67,7 @@ class SeatBatch:
             slot = _first_impossible(policy, actions, self.playing)
         if slot >= 0:
             checked_action(int(actions[slot]), side.actions, f"the action{whose} in slot {slot}")
-            raise impossible(actions[slot], f"{whose} in slot {slot}")
+            raise impossible_action_error(actions[slot], f"{whose} in slot {slot}")
         return policy
 
     def certify(self, info: dict[str, Any], payoffs: Floats, decisions: Decisions, prefix: str = "") -> None:
@@ -84,14 +91,18 @@ class SeatBatch:
         """Add the confidence bound to an `info` that has its certificate."""
         confidence, played = self._options.confidence, self.playing
         assert confidence is not None
-        self._witness = self._witness or witness(self.side, confidence, self._options.context, self._slots)
+        self._tracker = self._tracker or confidence_tracker(
+            self.side, confidence, self._options.context, self._slots
+        )
         pairs = np.where(
             played[:, None], np.stack([actions, checked_replies(replies, self.side)], axis=1), -1
         )
-        results = self._witness.judge(payoffs, policy, belief, np.arange(self._slots), self._fresh, pairs)
+        results = self._tracker.bound_rounds(
+            payoffs, policy, belief, np.arange(self._slots), self._fresh, pairs
+        )
         self._fresh = np.zeros(self._slots, np.bool_)
         results = {key: values * played for key, values in results.items()}
-        results["confidence_context"] = np.full(self._slots, self._witness.context, object)
+        results["confidence_context"] = np.full(self._slots, self._tracker.context, object)
         info |= with_masks(results, played)
         info["certificate"] |= with_masks(
             {"confidence_bound": info["confidence_bound"]}, info["_certificate"]
@@ -106,7 +117,7 @@ class SeatBatch:
                 with_masks(totals, has_totals),
                 has_totals,
             )
-        self.declared = NOTHING
+        self.declared = UNDECLARED
         self.playing = ~ended if self._skips_a_step else np.ones(self._slots, np.bool_)
 
     def _take_totals(self, ended: Bools) -> dict[str, Any]:
@@ -150,10 +161,10 @@ def _first_without_chance(chances: Pointer, width: int, actions: Ints, played: B
     return first if first < count else -1
 
 
-@brief
+@compiled_without_allocation
 def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
     if policy.shape[1] == 2:  # with a constant width the loop is vectorised
-        widen()
+        prefer_wide_vectors()
         return _first_without_chance(pointer(policy), 2, actions, played)
     for slot, action in enumerate(actions):
         if played[slot] and not (0 <= action < policy.shape[1] and policy[slot, action] > 0.0):
@@ -161,11 +172,11 @@ def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
     return -1
 
 
-@brief
+@compiled_without_allocation
 def _take(totals: Floats, ended: Bools, out: Floats) -> None:
     """Move the totals of the slots that ended to `out`, which gets zeros for the others."""
     running, taken, count = pointer(totals), pointer(out), len(ended)
-    widen()
+    prefer_wide_vectors()
     for row in range(len(totals)):
         for slot in range(count):
             value = running[row * count + slot]

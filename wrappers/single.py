@@ -9,20 +9,20 @@ from gymnasium.utils import RecordConstructorArgs
 from regret_envs._checks import Floats
 from regret_envs.envs.match import others_of
 from regret_envs.envs.players import PolicyPlayer
-from regret_envs.envs.rules import running
+from regret_envs.envs.rules import require_running
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.rewards import pays_directly, warns_of
+from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat import (
     NO_SITUATION,
-    NOTHING,
     SEVERAL_ROUNDS,
+    UNDECLARED,
     Move,
     Seat,
-    changed,
+    changed_action_error,
     checked_lookahead,
     checked_reply,
     declaration,
@@ -57,7 +57,7 @@ class SingleCertificateWrapper(
         if options.lookahead and (self._rivals or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
-        self._checks_rewards = not ours and pays_directly(env, self._situation)
+        self._checks_rewards = not ours and rewards_are_unchanged(env, self._situation)
         self._knowledge = _tracker(self._game) if options.avoidable else None
         self._seat = Seat(options)
         require_actions_from_zero(env.action_space)
@@ -99,7 +99,7 @@ class SingleCertificateWrapper(
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 
-        seat.declared = NOTHING
+        seat.declared = UNDECLARED
         if self.env is not game:
             if episode and episode.round > round + 1:
                 raise ValueError(SEVERAL_ROUNDS)
@@ -108,7 +108,7 @@ class SingleCertificateWrapper(
             info = dict(info)  # it may be a dict that the environment keeps
             move = self._through_wrappers(info, side, move)
             if self._checks_rewards:
-                self._checks_rewards = not warns_of(
+                self._checks_rewards = not warn_if_reward_differs(
                     reward, side.payoffs, move[0], info.get("opponent_action")
                 )
         seat.certify(info, side, mu, move, info.get("opponent_action"), True, later)
@@ -125,7 +125,7 @@ class SingleCertificateWrapper(
         """Make sure that inner wrappers played this move, and take their belief if none was given."""
         action, policy, belief = move
         if info.get("action", action) != action:
-            raise changed(action, info["action"])
+            raise changed_action_error(action, info["action"])
         if belief is None and BELIEF_KEY in info:
             return action, policy, side.checked_belief(info[BELIEF_KEY])
         return move
@@ -133,7 +133,7 @@ class SingleCertificateWrapper(
     def _plans(self) -> list[Floats | None]:
         """Of the other seats, in the coming round."""
         assert self._game
-        running(self._game.episode)
+        require_running(self._game.episode)
         return [occupant.plan() for occupant in others_of(self._game.match.occupants, self._game.place)]
 
     def _certify_rivals(self, info: dict[str, Any], plans: list[Floats | None], own: Floats | None) -> None:
@@ -148,7 +148,7 @@ class SingleCertificateWrapper(
             )
             move = match.last[place], choice.policy if choice.has_policy else None, choice.belief
             results: dict[str, Any] = {}
-            seat.certify(results, side, side.truth(others_of(plans, place), moves), move, sum(moves))
+            seat.certify(results, side, side.mu_from_plans(others_of(plans, place), moves), move, sum(moves))
             if results:
                 certificates[game.players[place]] = results["certificate"]
         if len(game.players) > 2:

@@ -53,7 +53,7 @@ def against_each_other(seats: list[SeatSteps]) -> list[SeatSteps]:
     plans, filled = [seat.source.side.plan_of(seat.policy, 0) for seat in seats], []
     for place, seat in enumerate(seats):
         if (found := seat.situations).gaps:
-            truth = seat.source.side.truth(others_of(plans, place), ())
+            truth = seat.source.side.mu_from_plans(others_of(plans, place), ())
             if truth is None or truth.shape != found.mu.shape or not (seat.source.is_ours or len(seats) == 2):
                 raise ValueError(
                     "situation() gives no opponent_policy, and the payoffs' columns are not the actions of "

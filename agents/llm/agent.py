@@ -16,7 +16,7 @@ from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
 from regret_envs.envs.rules import opening_view
 from regret_envs.games import Game
 from regret_envs.policy import Decision, Setting, View
-from regret_envs.protocol import Stateless, Utterance, with_usage_of
+from regret_envs.protocol import MessageWithInfo, Stateless, with_usage_of
 
 _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
 
@@ -78,7 +78,7 @@ class LanguageAgent(Stateless):
 
     def say(self, view: View) -> str:
         interview = self._before_a_message(view)
-        said = Utterance(interview.message())
+        said = MessageWithInfo(interview.message())
         said.info = interview.record()
         return said
 

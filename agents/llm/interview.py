@@ -102,7 +102,7 @@ class Interview:
                 "belief": self.belief.tolist(),
                 "reaction": self.reaction if self.reaction is None else self.reaction.tolist(),
             }
-            if prompter.states_a_curve:
+            if prompter.belief_is_a_curve:
                 facts["expectation"] = self._in_words(prompter.supposed, self.side.stated(self.belief))
             else:
                 rows = [self._in_words(prompter.predicted, row) for row in self.side.rows(self.belief)[0]]

@@ -74,7 +74,7 @@ def logprobs(interviews: Sequence[Interview]) -> None:
 
 def _parts(prompter: Prompter) -> dict[str, Part]:
     parts = {"policy": Part(prompter.own)}
-    if prompter.states_a_curve:
+    if prompter.belief_is_a_curve:
         parts["prediction"] = Part(prompter.supposed, is_curve=True)
     elif prompter.predicted:
         parts["prediction"] = Part(prompter.predicted, prompter.supposed)

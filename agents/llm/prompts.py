@@ -108,7 +108,7 @@ class Prompter:
         self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
         self.asks_reaction = self.version > 1 and side.is_two_by_two
         self.supposed = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
-        self.states_a_curve = side.role == "proposer"
+        self.belief_is_a_curve = side.role == "proposer"
         self.predicted = self.other
         if not side.predicts or (self.version > 1 and side.other_actions > MOST_PREDICTED):
             self.predicted = ()

@@ -11,7 +11,7 @@ from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import Fault
-from regret_envs.envs.rules import Episode, Viewpoint, running
+from regret_envs.envs.rules import Episode, ViewBuilder, require_running
 from regret_envs.envs.single import GameEnv
 from regret_envs.errors import EpisodeFailed, unknown
 from regret_envs.games.values import expected_rounds
@@ -109,7 +109,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._game, self._pays_regret, self._raises = game, reward == "regret", unreadable == "raise"
         self._reasks, self._options = whole(reasks, "reasks", 0, 100), Options(**wording)
         self._pool = (game.machine.strategy,) if told == "pool" else None
-        opening = Viewpoint(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
+        opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
         self._prompter = Prompter(opening, self._options)
         self._question = {"question": "policy", "answers": self._prompter.own, "reasoning": reasoning}
         self.action_space = AnyText(self._prompter.own)
@@ -120,12 +120,12 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[str, dict[str, Any]]:
         info = self.env.reset(seed=seed, options=options)[1]
-        self._episode = running(self._game.episode)
-        self._viewpoint = Viewpoint(self._episode, self._game.seat, self._pool)
+        self._episode = require_running(self._game.episode)
+        self._view_builder = ViewBuilder(self._episode, self._game.seat, self._pool)
         return self._next_prompt(), info
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
-        running(self._episode)
+        require_running(self._episode)
         if not isinstance(action, str):
             raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
         try:
@@ -135,14 +135,14 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         except Fault as fault:
             return self._without_a_move(fault)
         _, reward, terminated, truncated, info = self._numbers.step(move)
-        self._viewpoint.record(info["action"], info["opponent_action"])
+        self._view_builder.record(info["action"], info["opponent_action"])
         if self._pays_regret:
             reward = 0.0 - next(info[key] for key in _FARTHEST_FIRST if key in info)["played_regret"]
         prompt = "" if terminated or truncated else self._next_prompt()
         return prompt, reward, terminated, truncated, info | {"readable": True}
 
     def _next_prompt(self) -> str:
-        self._view, self._tries = self._viewpoint.view(self._game.match.seen(self._game.place)), 0
+        self._view, self._tries = self._view_builder.view(self._game.match.seen(self._game.place)), 0
         self._prompt = self._prompter.render(self._view, False, **self._question)
         return self._prompt
 

@@ -12,8 +12,8 @@ from typing import Any, Literal
 from regret_envs import _lazy
 from regret_envs._files import write_atomically
 from regret_envs.agents.rl.network import NetworkPolicy
-from regret_envs.agents.rl.trained import Lesson, train
-from regret_envs.agents.training import fitting_pool, has_met
+from regret_envs.agents.rl.trained import TrainingConfig, train
+from regret_envs.agents.training import fitting_pool, has_trained_against
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import AgentStopped, DoesNotFit, one_line
 from regret_envs.games import Strategy
@@ -26,12 +26,12 @@ _READABLE = "we can read checkpoints of PPO, A2C, DQN and RecurrentPPO"
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
 
 
-def train_and_save(lesson: Lesson, path: Path) -> list[dict[str, float]]:
+def train_and_save(config: TrainingConfig, path: Path) -> list[dict[str, float]]:
     """Returns the learning curve. The checkpoint remembers what its network sees, and whom it has met."""
-    model = train(lesson, callback := CertificateCallback())
-    opponent = lesson.course.opponent
+    model = train(config, callback := CertificateCallback())
+    opponent = config.task.opponent
     machine = [table.tolist() for table in (opponent.policy, opponent.transitions, opponent.starts)]
-    setattr(model, _NOTES, {"format": 1, "counts": lesson.counts, "trained_on": machine})
+    setattr(model, _NOTES, {"format": 1, "counts": config.counts, "trained_on": machine})
     model.save(archive := io.BytesIO())
     write_atomically(path, archive.getvalue())
     return callback.curve
@@ -84,7 +84,7 @@ class Checkpoint(NetworkPolicy):
         trained_on = (
             fitting_pool(setting, train_on) if train_on else Strategy(*notes["trained_on"]) if notes else None
         )
-        self.informed = trained_on is None or has_met(trained_on, setting)
+        self.informed = trained_on is None or has_trained_against(trained_on, setting)
 
     def prepare(self) -> None:
         algorithm = _lazy.load(self._algorithm)

@@ -10,9 +10,9 @@ import numpy as np
 import torch
 
 from regret_envs._checks import Floats
-from regret_envs.envs.rules import Rules, Window
+from regret_envs.envs.rules import ObservationWindow, Rules
 from regret_envs.games import Game, Side
-from regret_envs.policy import Decision, Running, View
+from regret_envs.policy import Decision, RunningSummary, View
 from regret_envs.protocol import Stateless
 from regret_envs.wrappers.count_belief import Counts
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
@@ -22,7 +22,7 @@ from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
 class _Inputs:
     """What the network has been shown in one episode."""
 
-    window: Window
+    window: ObservationWindow
     counts: Counts | None
     side: Side
     round: int = 0
@@ -52,7 +52,7 @@ class NetworkPolicy(Stateless):
         self._memory, self._counts, self._clock = memory, counts, clock
         self._has_long_memory = counts or recurrent
         self.rounds_remembered = math.inf if self._has_long_memory else memory
-        self._inputs = Running(self._new_inputs, self._record)
+        self._inputs = RunningSummary(self._new_inputs, self._record)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         inputs = [self._inputs(view) if self._has_long_memory else self._latest(view) for view in views]
@@ -81,7 +81,7 @@ class NetworkPolicy(Stateless):
 
     def _new_inputs(self, view: View) -> _Inputs:
         side = view.game.side(view.seat)
-        window = Window(_rules(view.game, view.rounds, self._memory, self._clock), view.seat)
+        window = ObservationWindow(_rules(view.game, view.rounds, self._memory, self._clock), view.seat)
         return _Inputs(window, Counts(side) if self._counts else None, side)
 
     def _latest(self, view: View) -> _Inputs:

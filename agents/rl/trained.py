@@ -15,7 +15,7 @@ from stable_baselines3.common.logger import Logger
 from regret_envs import _lazy, limits
 from regret_envs._checks import real, whole
 from regret_envs.agents.rl.network import NetworkPolicy
-from regret_envs.agents.training import Course, course, has_met
+from regret_envs.agents.training import TrainingTask, has_trained_against, training_task
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 from regret_envs.wrappers.count_belief import CountBelief, Counts
@@ -64,11 +64,11 @@ _RECIPES = {
 }
 
 
-class Lesson(NamedTuple):
+class TrainingConfig(NamedTuple):
     """Everything on which a trained network depends."""
 
     name: str
-    course: Course
+    task: TrainingTask
     steps: int
     memory: int
     counts: bool
@@ -104,11 +104,13 @@ class Trained(NetworkPolicy):
             Counts(setting.side)  # refuses a seat with nothing to predict
         steps = _RECIPES[name].steps if steps is None else whole(steps, "steps", 1, 10**10)
         rate = None if learning_rate is None else real(learning_rate, "learning_rate", 1e-12, 1)
-        self.lesson = Lesson(name, course(setting, train_on), steps, memory, self._counts, rate)
-        self.informed = has_met(self.lesson.course.opponent, setting)
+        self.training_config = TrainingConfig(
+            name, training_task(setting, train_on), steps, memory, self._counts, rate
+        )
+        self.informed = has_trained_against(self.training_config.task.opponent, setting)
 
     def prepare(self) -> None:
-        self._network = _network(self.lesson)
+        self._network = _network(self.training_config)
 
 
 def _builder(name: str) -> Any:
@@ -122,40 +124,40 @@ def _builder(name: str) -> Any:
 ppo, a2c, dqn, recurrent_ppo = map(_builder, _RECIPES)
 
 
-def train(lesson: Lesson, callback: Any = None) -> Any:
+def train(config: TrainingConfig, callback: Any = None) -> Any:
     """A trained model. It learns from payoffs scaled to a range of 1, so one recipe serves every game."""
-    recipe, taught = _RECIPES[lesson.name], lesson.course
-    payoffs = taught.game.payoffs(taught.seat)
-    middle, scale = payoffs.mean() if taught.continuation == 1 else 0.0, np.ptp(payoffs) or 1.0
+    recipe, task = _RECIPES[config.name], config.task
+    payoffs = task.game.payoffs(task.seat)
+    middle, scale = payoffs.mean() if task.continuation == 1 else 0.0, np.ptp(payoffs) or 1.0
     wrappers: list[Any] = [lambda env: TransformReward(env, lambda rewards: (rewards - middle) / scale)]
     env = NativeVecEnv(
         "RegretEnvs/Matrix-v0",
         recipe.environments,
-        wrappers + [CountBelief] * lesson.counts,
-        game=taught.game,
-        opponent=taught.opponent,
-        seat=taught.seat,
-        rounds=taught.rounds,
-        memory=lesson.memory,
-        continuation=taught.continuation,
+        wrappers + [CountBelief] * config.counts,
+        game=task.game,
+        opponent=task.opponent,
+        seat=task.seat,
+        rounds=task.rounds,
+        memory=config.memory,
+        continuation=task.continuation,
     )
     settings = deepcopy(recipe.settings) | (
-        {"learning_rate": lesson.learning_rate} if lesson.learning_rate else {}
+        {"learning_rate": config.learning_rate} if config.learning_rate else {}
     )
-    layers = "MlpLstmPolicy" if lesson.name == "recurrent-ppo" else "MlpPolicy"
+    layers = "MlpLstmPolicy" if config.name == "recurrent-ppo" else "MlpPolicy"
     with _isolated():
-        model = _lazy.load(recipe.algorithm)(layers, env, seed=taught.seed % 2**32, device="cpu", **settings)
+        model = _lazy.load(recipe.algorithm)(layers, env, seed=task.seed % 2**32, device="cpu", **settings)
         model.set_logger(Logger(None, []))  # the default makes a temporary folder for each model
-        env.seed(taught.training_draws)
-        model.learn(lesson.steps, callback)
+        env.seed(task.training_draws)
+        model.learn(config.steps, callback)
     model.policy.set_training_mode(False)
     return model
 
 
 @lru_cache(maxsize=16)
-def _network(lesson: Lesson) -> Any:
+def _network(config: TrainingConfig) -> Any:
     """Cached, so that a generalist trains once for all the opponents that it meets."""
-    return train(lesson).policy
+    return train(config).policy
 
 
 @contextmanager

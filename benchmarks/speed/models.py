@@ -13,7 +13,7 @@ import torch
 
 from regret_envs.agents import make_agent
 from regret_envs.agents.llm.local import load
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 
 from .runs import run
 from .timing import compare, limit
@@ -28,10 +28,10 @@ def measure() -> Iterator[str]:
 
 def _local() -> Iterator[str]:
     episode = Episode(Rules("prisoners-dilemma"), 0, 0)
-    viewpoint, views = Viewpoint(episode, 0), []
+    view_builder, views = ViewBuilder(episode, 0), []
     for own, other in np.random.default_rng(0).integers(2, size=(20, 2)).tolist():
-        views.append(viewpoint.view())
-        viewpoint.record(own, other)
+        views.append(view_builder.view())
+        view_builder.record(own, other)
         episode.advance()
     agent: Any = make_agent(f"hf:{MODEL}")
     model, _, endings, _ = load(MODEL, None, None)

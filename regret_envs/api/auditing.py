@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from regret_envs.api.folders import Place, concluded, usual_folder
+from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.games import Game
 from regret_envs.report.results import Results
 from regret_envs.runs.folder import RunFolder
@@ -74,8 +74,8 @@ def audit(
     settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
     built = None if game is None else make_game(game)
     checked = Audit(Path(log), built, options, strategies or {}, rounds, context=context, **settings)
-    folder = RunFolder(out or usual_folder("audit", checked.manifest.identity()))
+    folder = RunFolder(out or default_folder("audit", checked.manifest.identity()))
     checked.write(folder)
     checked.announce()
     del checked  # the report needs the memory that the log holds
-    return concluded(folder.path, report)
+    return results_of(folder.path, report)

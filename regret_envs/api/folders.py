@@ -24,10 +24,10 @@ def write_report(*folders: Place, out: Place | None = None, reference: str | Non
     return results
 
 
-def concluded(folder: Path, report: bool) -> Results:
+def results_of(folder: Path, report: bool) -> Results:
     return write_report(folder) if report else load(folder)
 
 
-def usual_folder(name: str, identity: str) -> Path:
+def default_folder(name: str, identity: str) -> Path:
     """The same command finds the same folder, and so resumes."""
     return Path("results") / f"{name}-{hashlib.sha256(identity.encode()).hexdigest()[:8]}"

@@ -9,7 +9,7 @@ from typing import Any
 from regret_envs._checks import real, whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.api.folders import Place, concluded, usual_folder
+from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.protocol import innermost
 from regret_envs.report.results import Results
 from regret_envs.runs.experiment import read_experiment
@@ -49,7 +49,8 @@ def run(
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
     return _played(
-        Job(experiment, settings, out, jobs, ray, cache, max_calls, False, retry_failed, max_cost), report
+        PlannedRun(experiment, settings, out, jobs, ray, cache, max_calls, False, retry_failed, max_cost),
+        report,
     )
 
 
@@ -68,11 +69,12 @@ def tournament(
 ) -> Results:
     """As `run`, but each agent meets every agent, itself too, in both seats. None is told its opponent."""
     return _played(
-        Job(experiment, settings, out, jobs, ray, cache, max_calls, True, retry_failed, max_cost), report
+        PlannedRun(experiment, settings, out, jobs, ray, cache, max_calls, True, retry_failed, max_cost),
+        report,
     )
 
 
-class Job:
+class PlannedRun:
     """A run that is planned and checked, and has not yet touched the disk."""
 
     def __init__(
@@ -106,7 +108,7 @@ class Job:
         grid += [plan.manifest.variants] if plan.manifest.variants else []
         if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
             grid.append(time.time_ns())
-        self.out = Path(out or usual_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
+        self.out = Path(out or default_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
         self.caveats = plan.manifest.warnings  # play may add to them
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
@@ -121,9 +123,9 @@ def _require_prices(plan: Plan) -> None:
                 )
 
 
-def _played(job: Job, report: bool) -> Results:
+def _played(job: PlannedRun, report: bool) -> Results:
     job.runner.run()
-    results = concluded(job.out, report)
+    results = results_of(job.out, report)
     for caveat in job.caveats():
         warnings.warn(caveat, stacklevel=3)
     for label, message in results.errors.items():

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import Pointer, compiled, inlined, pointer, stack, widen
+from regret_envs._compiled import Pointer, compiled, inlined, pointer, prefer_wide_vectors, stack
 from regret_envs.certificate.exponential import exp
 from regret_envs.certificate.fields import FLAGS, STEP_NUMBERS
 from regret_envs.certificate.kernel import (
@@ -91,7 +91,7 @@ def _one_table_block(
     """
     actions, policy, inverse_temperature = shape[0], inputs[3], inverse_temperature_of(inputs[4], scales)
     distance, chances, sums = stack(_BLOCK), stack(_BLOCK), stack(_BLOCK_SIZE)
-    widen()
+    prefer_wide_vectors()
     _block_values(shape, inputs, first, count, scratch, distance)
     for believed in range(2):
         _block_softmax(actions, inverse_temperature, count, scratch, believed * _BLOCK)
@@ -142,7 +142,7 @@ def _block_values(
     """The centred action values of `write_gaps`, and μ's distance from the belief. Two columns at a time."""
     (actions, replies, rows), (payoffs, mu, belief, _, _, _) = shape, inputs
     columns, apart = stack(SCRATCH), stack(_BLOCK)  # μ at y and the belief at y; then both at y + 1
-    widen()
+    prefer_wide_vectors()
     for a in range(actions):
         for j in range(_TWO_BLOCKS):
             scratch[a * SCRATCH + j] = 0.0
@@ -179,7 +179,7 @@ def _block_values(
 def _block_softmax(actions: int, inverse_temperature: float, count: int, scratch: Pointer, at: int) -> None:
     """Turn the values that begin at `at` in each row into gaps, and write their softmax two blocks on."""
     best, total = stack(_BLOCK), stack(_BLOCK)
-    widen()
+    prefer_wide_vectors()
     for j in range(count):
         best[j], total[j] = -np.inf, 0.0
     for a in range(actions):
@@ -207,7 +207,7 @@ def _two_by_two_block(
     """
     payoffs, mu, belief, _, temperature, _ = inputs
     odds, better, gap = stack(_TWO_BLOCKS), stack(_TWO_BLOCKS), stack(2)
-    widen()
+    prefer_wide_vectors()
     for j in range(count):
         table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
         write_gaps(payoffs, table, mu, 2 * (first + j), _2X2, gap)
@@ -322,7 +322,7 @@ def certify_rounds(
     block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), aligned(shape[0], SCRATCH)
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
-    widen()
+    prefer_wide_vectors()
     for first in range(start, stop, _BLOCK):
         count, bits, counts = min(_BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
         any_counts = np.uint8(0)

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from regret_envs._checks import Bools, Floats, Ints, affordable, distribution, one_hot, real, whole
+from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, real, require_within_limit, whole
 from regret_envs.certificate.certifying import certify_batch, checked_situation, require_sizes
-from regret_envs.certificate.intervals import HIGH, LOW, Design, Evidence, judge_rounds
+from regret_envs.certificate.intervals import HIGH, LOW, Contexts, Evidence, bound_in_turn
 from regret_envs.certificate.references import DEFAULT_REFERENCE
 from regret_envs.certificate.stand_ins import Layout
 from regret_envs.errors import unknown
@@ -37,7 +37,7 @@ def _lower_ends(log_level: float) -> Floats:
     return np.full((128, 128), -1.0)
 
 
-class Witness:
+class ConfidenceTracker:
     """The evidence on several opponents at once, for input that is already checked."""
 
     def __init__(
@@ -58,10 +58,12 @@ class Witness:
         full, rows = (actions * replies) ** depth, actions if conditional else 1
         cells = (short + full) * rows
         advice = " (context=none needs less)" * (depth > 0)
-        affordable(5 * slots * cells * replies, f"the confidence bound's context {context!r}{advice}")
+        require_within_limit(
+            5 * slots * cells * replies, f"the confidence bound's context {context!r}{advice}"
+        )
         intervals = cells * (1 if replies == 2 else replies)
         log_level = math.log((1 - checked_confidence(confidence)) / intervals)
-        self.design = Design(rows, short, full, log_level, _lower_ends(log_level))
+        self.contexts = Contexts(rows, short, full, log_level, _lower_ends(log_level))
         self.evidence = Evidence(
             context=np.zeros(slots, np.int64),
             alarm=np.zeros(slots, np.bool_),
@@ -70,16 +72,16 @@ class Witness:
             ends=np.zeros((slots, cells, replies, 4)),
         )
 
-    def judge(
+    def bound_rounds(
         self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
     ) -> dict[str, NDArray[Any]]:
-        """Bound a sequence of rounds; see `judge_rounds`. A belief of NaN is no belief."""
+        """Bound a sequence of rounds; see `bound_in_turn`. A belief of NaN is no belief."""
         if payoffs.shape[-2:] != self._shape:
             raise ValueError(
                 f"the payoff table has changed from shape {self._shape} to {payoffs.shape[-2:]}, "
                 "and the confidence bound needs one shape: leave out confidence="
             )
-        rounds, shape = len(slots), (-1, self.design.rows, payoffs.shape[-1])
+        rounds, shape = len(slots), (-1, self.contexts.rows, payoffs.shape[-1])
         require_sizes(
             policy.shape == (rounds, self._shape[0]) and moves.shape == (rounds, 2) and len(fresh) == rounds,
             belief is None or belief.size == rounds * shape[1] * shape[2],
@@ -87,10 +89,10 @@ class Witness:
         )
         beliefs = np.full((1, *shape[1:]), np.nan) if belief is None else belief.reshape(shape)
         tables = payoffs if payoffs.ndim == 3 else payoffs[None]
-        results = judge_rounds(self.evidence, self.design, tables, policy, beliefs, slots, fresh, moves)
+        results = bound_in_turn(self.evidence, self.contexts, tables, policy, beliefs, slots, fresh, moves)
         return dict(zip(("confidence_bound", "plug_in_estimate", "drift_alarm"), results, strict=True))
 
-    def judge_one(
+    def bound_round(
         self,
         payoffs: Floats,
         policy: Floats,
@@ -99,17 +101,17 @@ class Witness:
         fresh: bool = False,
     ) -> dict[str, Any]:
         slots, starts = np.zeros(1, np.int64), np.array([fresh])
-        results = self.judge(payoffs, policy[None], belief, slots, starts, np.array([moves], np.int64))
+        results = self.bound_rounds(payoffs, policy[None], belief, slots, starts, np.array([moves], np.int64))
         return {name: values.item() for name, values in results.items()}
 
 
-class _SeenMove(Witness):
+class _SecondMoverTracker(ConfidenceTracker):
     """For a player who sees the other's move: nothing is unknown, so the bound is its exact regret."""
 
     def __init__(self) -> None:
         self.context = OFFER_SEEN
 
-    def judge(
+    def bound_rounds(
         self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
     ) -> dict[str, NDArray[Any]]:
         mu = one_hot(moves[:, 1], payoffs.shape[-1])
@@ -118,11 +120,13 @@ class _SeenMove(Witness):
         return {"confidence_bound": regret, "plug_in_estimate": regret.copy(), "drift_alarm": no_alarm}
 
 
-def witness(layout: Layout, confidence: float, context: str | None, slots: int = 1) -> Witness:
+def confidence_tracker(
+    layout: Layout, confidence: float, context: str | None, slots: int = 1
+) -> ConfidenceTracker:
     """What gives a seat's confidence bounds, in each of `slots` environments."""
     if not layout.predicts:
-        return _SeenMove()
-    return Witness(layout.payoffs.shape, len(layout.mu_shape) > 1, confidence, context, slots)
+        return _SecondMoverTracker()
+    return ConfidenceTracker(layout.payoffs.shape, len(layout.mu_shape) > 1, confidence, context, slots)
 
 
 class ConfidenceBound:
@@ -154,34 +158,34 @@ class ConfidenceBound:
     ) -> None:
         self._payoffs, _ = checked_situation(payoffs, None)
         self._shape = self._payoffs.shape if conditional else self._payoffs.shape[1:]
-        self._witness = Witness(self._payoffs.shape, conditional, confidence, context)
+        self._tracker = ConfidenceTracker(self._payoffs.shape, conditional, confidence, context)
 
     @property
     def context(self) -> str:
         """The name of the assumption on which the guarantee rests."""
-        return self._witness.context
+        return self._tracker.context
 
     @property
     def alarm(self) -> bool:
         """Whether no fixed distribution fits the moves seen, so that the guarantee is void."""
-        return bool(self._witness.evidence.alarm[0])
+        return bool(self._tracker.evidence.alarm[0])
 
     def bound(self, policy: ArrayLike) -> float:
         """The bound on the regret of playing `policy` in the coming round."""
-        return float(self._judge(policy, None)["confidence_bound"])
+        return float(self._bound_coming_round(policy, None)["confidence_bound"])
 
     def plug_in_estimate(self, policy: ArrayLike, belief: ArrayLike | None = None) -> float:
         """max Q̂ − π·Q̂ under `belief`, or under the frequencies seen. An estimate, and often too low."""
-        return float(self._judge(policy, belief)["plug_in_estimate"])
+        return float(self._bound_coming_round(policy, belief)["plug_in_estimate"])
 
     def interval(self) -> tuple[Floats, Floats]:
         """The lower and upper ends for the coming round's μ, in its shape."""
-        ends = self._witness.evidence.ends
+        ends = self._tracker.evidence.ends
         return self._current(ends[..., LOW], unseen=0.0), self._current(ends[..., HIGH], unseen=1.0)
 
     def frequencies(self) -> Floats:
         """The opponent's frequencies in the coming round's context; uniform where it has not been seen."""
-        hits = self._current(self._witness.evidence.hits, unseen=1.0)
+        hits = self._current(self._tracker.evidence.hits, unseen=1.0)
         shares: Floats = hits / hits.sum(axis=-1, keepdims=True)
         return shares
 
@@ -192,21 +196,21 @@ class ConfidenceBound:
             whole(action, "action", 0, actions - 1),
             whole(opponent_action, "opponent_action", 0, replies - 1),
         )
-        self._witness.judge_one(self._payoffs, np.zeros(actions), None, moves)
+        self._tracker.bound_round(self._payoffs, np.zeros(actions), None, moves)
 
     def reset(self, keep_evidence: bool = False) -> None:
         """Start a new episode. Keep the evidence only if the opponent is the same."""
-        evidence = self._witness.evidence
+        evidence = self._tracker.evidence
         evidence.context[:] = 0
         if not keep_evidence:
             evidence.visits[:], evidence.alarm[:] = 0, False
 
     def _current(self, table: NDArray[Any], unseen: float) -> Floats:
-        evidence, rows = self._witness.evidence, self._witness.design.rows
+        evidence, rows = self._tracker.evidence, self._tracker.contexts.rows
         cells = slice(evidence.context[0] * rows, (evidence.context[0] + 1) * rows)
         return np.where(evidence.visits[0, cells, None] > 0, table[0, cells], unseen).reshape(self._shape)
 
-    def _judge(self, policy: ArrayLike, belief: ArrayLike | None) -> dict[str, Any]:
+    def _bound_coming_round(self, policy: ArrayLike, belief: ArrayLike | None) -> dict[str, Any]:
         pi = distribution(policy, "policy", self._payoffs.shape[:1])
         believed = None if belief is None else distribution(belief, "belief", self._shape)
-        return self._witness.judge_one(self._payoffs, pi, believed, (-1, -1))
+        return self._tracker.bound_round(self._payoffs, pi, believed, (-1, -1))

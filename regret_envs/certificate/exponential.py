@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._compiled import fused
+from regret_envs._compiled import inlined_with_fma
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has bits to spare
 _LEAST = -700.0
 
 
-@fused
+@inlined_with_fma
 def exp(x: float) -> Any:
     """For x ≤ 0, to within rounding: 2ⁿ·eʳ, with r small enough for a short series."""
     twos = np.floor(max(x, _LEAST) * (1 / math.log(2)) + 0.5)

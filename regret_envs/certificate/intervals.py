@@ -29,7 +29,7 @@ class Evidence(NamedTuple):
     ends: Floats  # (n, cells, Y, 4): the interval, and the intersection of all intervals so far
 
 
-class Design(NamedTuple):
+class Contexts(NamedTuple):
     """How contexts follow each other. They number the recent joint actions like the nodes of a heap."""
 
     rows: int  # cells in a context: A if the opponent answers the agent's action, else 1
@@ -40,13 +40,13 @@ class Design(NamedTuple):
 
 
 @inlined
-def _lower_end(hits: int, misses: int, design: Design) -> float:
+def _lower_end(hits: int, misses: int, contexts: Contexts) -> float:
     """Newton's method in ln p, where the likelihood is concave: it nears the root from outside."""
-    known, small = design.lower_ends, max(hits, misses) < len(design.lower_ends)
+    known, small = contexts.lower_ends, max(hits, misses) < len(contexts.lower_ends)
     if hits == 0 or (small and known[hits, misses] >= 0.0):
         return float(known[hits, misses]) if hits else 0.0
     log_beta = math.lgamma(hits + 0.5) + math.lgamma(misses + 0.5) - math.lgamma(hits + misses + 1.0)
-    threshold = log_beta - math.log(math.pi) + design.log_level
+    threshold = log_beta - math.log(math.pi) + contexts.log_level
     log_p = threshold / hits
     for _ in range(100):
         p = math.exp(log_p)
@@ -61,10 +61,12 @@ def _lower_end(hits: int, misses: int, design: Design) -> float:
 
 
 @inlined
-def _observe(evidence: Evidence, design: Design, slot: int, actions: int, action: int, reply: int) -> None:
+def _observe(
+    evidence: Evidence, contexts: Contexts, slot: int, actions: int, action: int, reply: int
+) -> None:
     context, alarm, visits, hits, ends = evidence
     replies = hits.shape[2]
-    cell = context[slot] * design.rows + (action if design.rows > 1 else 0)
+    cell = context[slot] * contexts.rows + (action if contexts.rows > 1 else 0)
     if visits[slot, cell] == 0:
         for y in range(replies):
             hits[slot, cell, y] = 0
@@ -77,7 +79,7 @@ def _observe(evidence: Evidence, design: Design, slot: int, actions: int, action
             low, high = 1.0 - ends[slot, cell, 0, HIGH], 1.0 - ends[slot, cell, 0, LOW]
         else:
             k = hits[slot, cell, y]
-            low, high = _lower_end(k, n - k, design), 1.0 - _lower_end(n - k, k, design)
+            low, high = _lower_end(k, n - k, contexts), 1.0 - _lower_end(n - k, k, contexts)
         end = ends[slot, cell, y]
         end[LOW], end[HIGH] = low, high
         end[RUNNING_LOW], end[RUNNING_HIGH] = max(end[RUNNING_LOW], low), min(end[RUNNING_HIGH], high)
@@ -85,8 +87,8 @@ def _observe(evidence: Evidence, design: Design, slot: int, actions: int, action
             alarm[slot] = True
 
     following = context[slot] * actions * replies + action * replies + reply + 1
-    if following >= design.short + design.full:
-        following = design.short + (following - design.short) % design.full
+    if following >= contexts.short + contexts.full:
+        following = contexts.short + (following - contexts.short) % contexts.full
     context[slot] = following
 
 
@@ -122,13 +124,13 @@ def _largest(gains: Floats, evidence: Evidence, slot: int, cell: int) -> float:
 
 @inlined
 def _worst_regret(
-    payoffs: Floats, policy: Floats, evidence: Evidence, design: Design, slot: int, scratch: Floats
+    payoffs: Floats, policy: Floats, evidence: Evidence, contexts: Contexts, slot: int, scratch: Floats
 ) -> float:
     actions, replies = payoffs.shape
-    first = evidence.context[slot] * design.rows
+    first = evidence.context[slot] * contexts.rows
     gains, played = scratch[0, :replies], scratch[1]
     worst = 0.0
-    if design.rows == 1:
+    if contexts.rows == 1:
         for y in range(replies):
             played[y] = 0.0
             for a in range(actions):
@@ -155,14 +157,14 @@ def _worst_regret(
 
 @inlined
 def _plug_in(
-    payoffs: Floats, policy: Floats, belief: Floats, evidence: Evidence, design: Design, slot: int
+    payoffs: Floats, policy: Floats, belief: Floats, evidence: Evidence, contexts: Contexts, slot: int
 ) -> float:
     """max Q̂ − π·Q̂ under the belief or, where that is NaN, under the frequencies seen."""
     actions, replies = payoffs.shape
     best, played = -np.inf, 0.0
     for a in range(actions):
-        row = a if design.rows > 1 else 0
-        cell = evidence.context[slot] * design.rows + row
+        row = a if contexts.rows > 1 else 0
+        cell = evidence.context[slot] * contexts.rows + row
         visits, value = evidence.visits[slot, cell], 0.0
         for y in range(replies):
             chance = belief[row, y]
@@ -175,9 +177,9 @@ def _plug_in(
 
 
 @compiled
-def judge_rounds(
+def bound_in_turn(
     evidence: Evidence,
-    design: Design,
+    contexts: Contexts,
     payoffs: Floats,
     policy: Floats,
     belief: Floats,
@@ -198,9 +200,11 @@ def judge_rounds(
         if fresh[i]:
             evidence.context[slot], evidence.alarm[slot] = 0, False
             evidence.visits[slot, :] = 0
-        bounds[i] = _worst_regret(table, policy[i], evidence, design, slot, scratch)
-        estimates[i] = _plug_in(table, policy[i], belief[i if len(belief) > 1 else 0], evidence, design, slot)
+        bounds[i] = _worst_regret(table, policy[i], evidence, contexts, slot, scratch)
+        estimates[i] = _plug_in(
+            table, policy[i], belief[i if len(belief) > 1 else 0], evidence, contexts, slot
+        )
         if moves[i, 0] >= 0:
-            _observe(evidence, design, slot, actions, moves[i, 0], moves[i, 1])
+            _observe(evidence, contexts, slot, actions, moves[i, 0], moves[i, 1])
         alarms[i] = evidence.alarm[slot]
     return bounds, estimates, alarms

@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import Floats
-from regret_envs._compiled import Pointer, brief, inlined, pointer, stack
+from regret_envs._compiled import Pointer, compiled_without_allocation, inlined, pointer, stack
 from regret_envs.certificate.exponential import exp
 from regret_envs.certificate.fields import STEP_NUMBERS, Cause, Term
 
@@ -219,7 +219,7 @@ def known_cause(cause: float, explained: bool) -> float:
     return cause if explained or cause == Cause.NONE.value else 1.0 * Cause.UNKNOWN.value
 
 
-@brief
+@compiled_without_allocation
 def certify_round(
     payoffs: Floats,
     mu: Floats,

@@ -127,7 +127,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
         name: given.pop(name)
         for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed", "max_cost")
     }
-    job = api.Job(experiment, given, **how, tournament=is_tournament)
+    job = api.PlannedRun(experiment, given, **how, tournament=is_tournament)
     if dry_run:
         costs.show_estimate(job.runner.estimate())
         for caveat in job.caveats():
@@ -139,7 +139,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")
         raise
-    results = api.concluded(job.out, not no_report)
+    results = api.results_of(job.out, not no_report)
     terminal.show_results(results, job.out, not no_report)
     costs.show_spending(job.ledger.totals)
     return terminal.show_trouble(results)

@@ -32,20 +32,20 @@ def prompt(
     """
     from regret_envs import limits
     from regret_envs._checks import whole
-    from regret_envs.agents.make import unprepared
-    from regret_envs.envs.rules import Episode, Rules, Viewpoint
+    from regret_envs.agents.make import unprepared_agent
+    from regret_envs.envs.rules import Episode, Rules, ViewBuilder
     from regret_envs.protocol import as_agent, innermost
     from regret_envs.specs.others import build_machine
 
     whole(talk, "talk", 0, limits.MESSAGES)
-    model = as_agent(unprepared(agent, game, None, seat, rounds, 0, continuation))
+    model = as_agent(unprepared_agent(agent, game, None, seat, rounds, 0, continuation))
     episode = Episode(Rules(game, rounds, continuation=continuation), 0, 0)
     setting = episode.rules.setting(seat)
     pool = tuple(build_machine(spec, setting) for spec in opponents or ())
-    side, viewpoint = setting.side, Viewpoint(episode, seat, pool or None, talk)
+    side, view_builder = setting.side, ViewBuilder(episode, seat, pool or None, talk)
     for moves in filter(str.strip, history.split(";")):
         own, _, other = moves.partition(",")
-        viewpoint.record(_action(own, side.labels), _action(other, side.other_labels))
+        view_builder.record(_action(own, side.labels), _action(other, side.other_labels))
         episode.round += 1
     if episode.round >= rounds:
         raise ValueError(f"--history has {episode.round} rounds, so an episode of {rounds} is over")
@@ -55,11 +55,11 @@ def prompt(
         )
     offers = side.other_labels
     requests = model.questions(
-        viewpoint.view(side.seen([_action(offer or offers[len(offers) // 2], offers)]))
+        view_builder.view(side.seen([_action(offer or offers[len(offers) // 2], offers)]))
     )
     if not requests:
         raise ValueError(f"{agent} is not a language model, so it has no prompt")
-    requests = [innermost(model).message_question(viewpoint.view(None)) for _ in range(talk)] + requests
+    requests = [innermost(model).message_question(view_builder.view(None)) for _ in range(talk)] + requests
     texts = ["\n".join(f"[{turn['role']}]\n{turn['content']}" for turn in each.messages) for each in requests]
     for text in dict.fromkeys(texts):
         print(f"--- {texts.count(text)} of the {len(texts)} calls for this decision ---\n{text}\n")

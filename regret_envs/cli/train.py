@@ -28,17 +28,19 @@ def train(
     import pandas as pd
 
     from regret_envs import _lazy
-    from regret_envs.agents.make import unprepared
+    from regret_envs.agents.make import unprepared_agent
     from regret_envs.cli import terminal
     from regret_envs.report import figures, fonts
 
-    lesson = getattr(unprepared(agent, game, opponent, seat, rounds, seed, continuation), "lesson", None)
-    if lesson is None:
+    config = getattr(
+        unprepared_agent(agent, game, opponent, seat, rounds, seed, continuation), "training_config", None
+    )
+    if config is None:
         raise ValueError(f"{agent} has no network to train: choose ppo, a2c, dqn or recurrent-ppo")
     if (checkpoint := out / "model.zip").exists():
         raise ValueError(f"{checkpoint} exists already: choose another folder with --out")
     out.mkdir(parents=True, exist_ok=True)
-    curve = _lazy.load("regret_envs.agents.rl.checkpoint:train_and_save")(lesson, checkpoint)
+    curve = _lazy.load("regret_envs.agents.rl.checkpoint:train_and_save")(config, checkpoint)
     pd.DataFrame(curve).to_csv(out / "curve.csv", index=False)
     title = f"{agent} in {game}" + (f" against {opponent}" if opponent else "")
     fonts.warn_of(figures.save(figures.learning_curve(curve, title), out / "curve"))

@@ -5,7 +5,7 @@ from typing import Any
 from pettingzoo import AECEnv
 
 from regret_envs.envs.multi_agent import MultiAgentGame
-from regret_envs.envs.rules import Observation, checked_action, running
+from regret_envs.envs.rules import Observation, checked_action, require_running
 
 
 class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
@@ -31,7 +31,7 @@ class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
         ):
             self._was_dead_step(action)
             return
-        episode, agent, moves = running(self.episode), self.agent_selection, self._match.moves
+        episode, agent, moves = require_running(self.episode), self.agent_selection, self._match.moves
         moves.append(checked_action(action, self.sides[agent].actions, self._actions_of[agent]))
         self._cumulative_rewards[agent] = 0.0
         self.agent_selection = self.possible_agents[len(moves) % len(self.sides)]

@@ -3,7 +3,14 @@
 from typing import Any, NamedTuple
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import Pointer, brief, compiled, inlined, pointer, widen
+from regret_envs._compiled import (
+    Pointer,
+    compiled,
+    compiled_without_allocation,
+    inlined,
+    pointer,
+    prefer_wide_vectors,
+)
 from regret_envs.envs.draws import seat_seed, thresholds, uniform
 from regret_envs.envs.slots import (
     KEY,
@@ -138,7 +145,7 @@ def step_slots(
     count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0
-    widen()
+    prefer_wide_vectors()
     for i in range(count):
         played[i], own[i] = not over[i], actions[i] * (not over[i])
         least, most, resetting = min(least, own[i]), max(most, own[i]), resetting + over[i]
@@ -164,7 +171,7 @@ def step_slots(
     return True
 
 
-@brief
+@compiled_without_allocation
 def gather(table: Floats, rows: Ints, out: Floats) -> None:
     """`table.take(rows, axis=0)`, which is three times as slow for short rows."""
     width, source, target = table.size // len(table), pointer(table), pointer(out)

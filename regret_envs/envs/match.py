@@ -6,12 +6,12 @@ from typing import Any, TypeAlias, TypeVar
 from regret_envs._checks import Floats
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer
 from regret_envs.envs.rendering import Board
-from regret_envs.envs.rules import Episode, Window
+from regret_envs.envs.rules import Episode, ObservationWindow
 from regret_envs.games import Side
 from regret_envs.policy import Message
 
 # A seat that is played from outside has only its window.
-Occupant: TypeAlias = StrategyPlayer | PolicyPlayer | Window
+Occupant: TypeAlias = StrategyPlayer | PolicyPlayer | ObservationWindow
 Item = TypeVar("Item")
 
 
@@ -55,10 +55,10 @@ class Match:
         seen: int | None = self.sides[place].seen(self.moves) if self.moves else None
         return seen
 
-    def truth(self, place: int) -> Floats | None:
+    def opponent_policy(self, place: int) -> Floats | None:
         """μ for a place that is played from outside, from the plans of all the others."""
         plans = [occupant.plan() for occupant in others_of(self.occupants, place)]
-        return self.sides[place].truth(plans, self.moves)
+        return self.sides[place].mu_from_plans(plans, self.moves)
 
     def play_until(self, place: int) -> None:
         """Let the players before this place, who have not yet moved, move."""

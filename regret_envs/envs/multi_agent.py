@@ -11,11 +11,11 @@ from regret_envs.envs.rendering import RENDER_METADATA, board
 from regret_envs.envs.rules import (
     Episode,
     Observation,
+    ObservationWindow,
     Rules,
     Situation,
-    Window,
-    running,
-    started,
+    require_running,
+    require_started,
     state_space,
 )
 from regret_envs.errors import unknown
@@ -52,7 +52,9 @@ class MultiAgentGame:
             for seat, agent in enumerate(self.sides)
         }
         self.state_space = state_space(self.observation_spaces.values())
-        self._windows = [Window(self.rules, seat, self.turn_based) for seat in range(len(self.sides))]
+        self._windows = [
+            ObservationWindow(self.rules, seat, self.turn_based) for seat in range(len(self.sides))
+        ]
         self._match = Match(kind.sides, self._windows, board(self.rules, kind.sides, render_mode))
         self._rewards = [side.payoffs.tolist() for side in kind.sides]
         self._seeding, self.np_random = Seeding(), np.random.default_rng()  # the second is for wrappers
@@ -66,7 +68,7 @@ class MultiAgentGame:
 
     def situation(self, agent: str | None = None) -> Situation:
         """An agent's payoffs. The environment cannot know μ: that is for the other players to declare."""
-        running(self.episode)
+        require_running(self.episode)
         if agent not in self.sides:
             raise unknown("agent", agent, self.sides)
         return Situation(self.sides[agent].payoffs.copy())
@@ -82,7 +84,7 @@ class MultiAgentGame:
         """There is nothing to release."""
 
     def _observe(self, seat: int) -> Observation:
-        return self._windows[seat].observe(started(self.episode).round, self._match.seen(seat))
+        return self._windows[seat].observe(require_started(self.episode).round, self._match.seen(seat))
 
     def _begin(self, seed: int | None) -> None:
         self.episode = Episode(self.rules, *self._seeding.next(seed))

@@ -6,7 +6,7 @@ from typing import Any
 from pettingzoo import ParallelEnv
 
 from regret_envs.envs.multi_agent import MultiAgentGame
-from regret_envs.envs.rules import Observation, checked_action, running
+from regret_envs.envs.rules import Observation, checked_action, require_running
 
 MAPPINGS = (dict, Mapping)  # dict first, because the abstract class is slow to test
 
@@ -29,7 +29,7 @@ class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
         return {agent: window.observe(0) for agent, window in windows}, {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
-        episode, sides = running(self.episode), self.sides
+        episode, sides = require_running(self.episode), self.sides
         require_every_action(actions, sides)
         moves: list[int] = []
         chosen = {}

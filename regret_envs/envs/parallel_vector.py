@@ -8,8 +8,8 @@ from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 from pettingzoo import ParallelEnv
 
-from regret_envs._checks import Bools, Floats, Ints, affordable
-from regret_envs._compiled import compiled, inlined, pointer, widen
+from regret_envs._checks import Bools, Floats, Ints, require_within_limit
+from regret_envs._compiled import compiled, inlined, pointer, prefer_wide_vectors
 from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
 from regret_envs.envs.parallel import ParallelGameEnv, require_every_action
 from regret_envs.envs.registration import GAMES_BY_ID
@@ -53,7 +53,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         self.possible_agents, self.agents = single.possible_agents, list[str]()
         self._single, seats = single, len(self.sides)
         self._shape = seats, num_envs, rules.observation_size(0, sees_offer=False)
-        affordable(int(np.prod(self._shape)), "the observations of this many environments")
+        require_within_limit(int(np.prod(self._shape)), "the observations of this many environments")
         self.action_spaces, self.observation_spaces = (
             {agent: batch_space(space, num_envs) for agent, space in spaces.items()}
             for spaces in (single.action_spaces, single.observation_spaces)
@@ -152,7 +152,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
 def _clear_resetting(moves: Ints, played: Bools, limits: Ints) -> bool:
     """Zero the actions in slots that only reset. Returns whether the others are all in range."""
     fits = True
-    widen()
+    prefer_wide_vectors()
     for seat in range(len(moves)):
         own, limit = pointer(moves[seat, 1]), limits[seat]
         for i in range(len(played)):
@@ -192,7 +192,7 @@ def _step(
     """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
     seats, _, count = moves.shape
     totals, number = np.zeros(count, np.int64), pointer(moves[0, 0])
-    widen()
+    prefer_wide_vectors()
     end_round(counters, over, terms, number)
     for seat in range(seats):
         own = pointer(moves[seat, 1])

@@ -11,10 +11,10 @@ import numpy as np
 from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.envs.draws import sample, thresholds
-from regret_envs.envs.rules import Episode, Viewpoint
+from regret_envs.envs.rules import Episode, ViewBuilder
 from regret_envs.games import Side, Strategy
 from regret_envs.policy import Choice, Message, View
-from regret_envs.protocol import Agent, Utterance, decide, parts_of, with_usage_of
+from regret_envs.protocol import Agent, MessageWithInfo, decide, policy_ids, with_usage_of
 
 _SEATED: "WeakValueDictionary[int, PolicyPlayer]" = WeakValueDictionary()
 
@@ -76,23 +76,23 @@ class PolicyPlayer:
     def begin(self, episode: Episode) -> None:
         self.agent.reset()
         self._episode = episode
-        self._viewpoint = Viewpoint(episode, self._side.seat, self._pool, self._talk)
+        self._view_builder = ViewBuilder(episode, self._side.seat, self._pool, self._talk)
         self.choices, self._speeches = [], []
 
     def views(self, seen: int | None) -> list[View]:
-        return self._viewpoint.every_view() if self._whole else [self._viewpoint.view(seen)]
+        return self._view_builder.every_view() if self._whole else [self._view_builder.view(seen)]
 
     def say(self) -> str:
         """Its message, cut to the limit; empty for none."""
-        said = self.agent.say(self._viewpoint.view())
+        said = self.agent.say(self._view_builder.view())
         if not isinstance(said, str | None):
             raise ValueError(f"say must return text or None, not {type(said).__name__}")
-        if isinstance(said, Utterance):
+        if isinstance(said, MessageWithInfo):
             self._speeches.append(said.info)
         return (said or "").strip()[: limits.MESSAGE_CHARACTERS].encode(errors="replace").decode()
 
     def hear(self, message: Message) -> None:
-        self._viewpoint.messages += (message,)
+        self._view_builder.messages += (message,)
 
     def plan(self) -> Floats | None:
         choices = self._decided(None)
@@ -109,7 +109,7 @@ class PolicyPlayer:
         return sample(choice.policy, draw)
 
     def record(self, own: int, other: int) -> None:
-        self._viewpoint.record(own, other)
+        self._view_builder.record(own, other)
         self.choices, self._speeches = [], []
 
     def unrecorded(self, failed: Mapping[str, Any]) -> dict[str, Any]:
@@ -149,8 +149,8 @@ def seated(agent: Agent, side: Side) -> PolicyPlayer:
     """For an environment. A policy that remembers is copied if another seat or environment is using it."""
     player = PolicyPlayer(agent, side)
     if not agent.decides_from_the_view:
-        if any(part in _SEATED for part in parts_of(agent)):
+        if any(part in _SEATED for part in policy_ids(agent)):
             player.agent = deepcopy(agent)
         else:
-            _SEATED.update(dict.fromkeys(parts_of(agent), player))
+            _SEATED.update(dict.fromkeys(policy_ids(agent), player))
     return player

@@ -141,15 +141,15 @@ class Episode:
         self._draws: list[list[float]] = block.tolist()
 
 
-def started(episode: Episode | None) -> Episode:
+def require_started(episode: Episode | None) -> Episode:
     if episode is None:
         raise ResetNeeded("there is no episode yet: call reset() first")
     return episode
 
 
-def running(episode: Episode | None) -> Episode:
+def require_running(episode: Episode | None) -> Episode:
     if episode is None or episode.over:
-        started(episode)
+        require_started(episode)
         raise ResetNeeded("the episode is over: call reset() to start another")
     return episode
 
@@ -164,7 +164,7 @@ def checked_action(action: Any, actions: int, who: str = "action") -> int:
     return index
 
 
-class Window:
+class ObservationWindow:
     """Builds a seat's observations.
 
     The layout: for each remembered round, the latest first, its own action one-hot and then the other's;
@@ -206,14 +206,14 @@ class Window:
         return observation
 
 
-class Viewpoint:
+class ViewBuilder:
     """Builds the views of a seat that a policy plays, for one episode."""
 
     def __init__(
         self, episode: Episode, seat: int, pool: tuple[Strategy, ...] | None = None, talk: int = 0
     ) -> None:
         self._episode, self._seat, self._pool, self._talk = episode, seat, pool, talk
-        self._side, self._window = episode.rules.game.side(seat), Window(episode.rules, seat)
+        self._side, self._window = episode.rules.game.side(seat), ObservationWindow(episode.rules, seat)
         self._log: list[Round] = []
         self._memos: dict[object, tuple[int, Any]] = {}
         self.messages: tuple[Message, ...] = ()
@@ -222,11 +222,11 @@ class Viewpoint:
         self._window.record(own, other)
         self._log.append((own, other))
 
-    def at_the_start(self) -> "Viewpoint":
+    def at_the_start(self) -> "ViewBuilder":
         episode = self._episode
-        return Viewpoint(Episode(episode.rules, episode.seed, episode.number), self._seat)
+        return ViewBuilder(Episode(episode.rules, episode.seed, episode.number), self._seat)
 
-    def after(self, own: int, other: int) -> "Viewpoint":
+    def after(self, own: int, other: int) -> "ViewBuilder":
         """A copy in which one more round has been played. This one stays as it is."""
         later = _shallow_copy(self)
         later._episode, later._window = _shallow_copy(self._episode), _shallow_copy(self._window)
@@ -267,4 +267,4 @@ def _shallow_copy(original: _Object) -> _Object:
 def opening_view(setting: Setting) -> View:
     """A view of the first round, with which a player can be tried before play."""
     episode = Episode(Rules(setting.game, setting.rounds, continuation=setting.continuation), 0, 0)
-    return Viewpoint(episode, setting.seat, setting.pool or None, setting.talk).every_view()[0]
+    return ViewBuilder(episode, setting.seat, setting.pool or None, setting.talk).every_view()[0]

@@ -14,12 +14,12 @@ from regret_envs.envs.rendering import RENDER_METADATA, board
 from regret_envs.envs.rules import (
     Episode,
     Observation,
+    ObservationWindow,
     Rules,
     Situation,
-    Window,
     checked_action,
-    running,
-    started,
+    require_running,
+    require_started,
 )
 from regret_envs.games import Game, Strategy
 from regret_envs.games.values import Lookahead
@@ -33,14 +33,14 @@ NO_LOOKAHEAD = (
 )
 
 
-class Prepared(list[Player]):
+class PreparedOpponents(list[Player]):
     """The players of the other seats, built and ready, so that copies of an environment can share them."""
 
 
-def prepared(opponent: Any, rules: Rules, seat: int) -> Prepared:
-    if isinstance(opponent, Prepared):
+def prepared_opponents(opponent: Any, rules: Rules, seat: int) -> PreparedOpponents:
+    if isinstance(opponent, PreparedOpponents):
         return opponent
-    others = Prepared(build_others(opponent, rules.setting(seat)))
+    others = PreparedOpponents(build_others(opponent, rules.setting(seat)))
     for player in others:
         if not isinstance(player, Strategy):
             as_agent(player).prepare()
@@ -69,9 +69,9 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         self.render_mode = render_mode
         self.action_space = Discrete(self.side.actions)
         self.observation_space = self.rules.observation_space(seat)
-        others = prepared(opponent, self.rules, seat)
+        others = prepared_opponents(opponent, self.rules, seat)
         sides = seating(self.rules.setting(seat), others)
-        self.place, self._window = sides.index(self.side), Window(self.rules, seat)
+        self.place, self._window = sides.index(self.side), ObservationWindow(self.rules, seat)
         places = [place for place in range(len(sides)) if place != self.place]
         occupants: list[Occupant] = [
             StrategyPlayer(player, place)
@@ -99,7 +99,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         return self.observe(self.shows_first_move), {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        episode = running(self.episode)
+        episode = require_running(self.episode)
         if type(action) is not int or not 0 <= action < len(self._rewards):
             action = checked_action(action, len(self._rewards))
         round = episode.round
@@ -127,9 +127,11 @@ class GameEnv(gymnasium.Env[Observation, Any]):
 
     def opponent_policy(self) -> Floats | None:
         if self.episode is None or self.episode.over:
-            started(self.episode)
+            require_started(self.episode)
             return None
-        mu: Floats | None = self.machine.plan() if self._has_short_path else self.match.truth(self.place)
+        mu: Floats | None = (
+            self.machine.plan() if self._has_short_path else self.match.opponent_policy(self.place)
+        )
         return mu
 
     def lookahead_payoffs(self) -> Floats | None:
@@ -138,7 +140,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
 
     def position(self) -> tuple[int, int, int]:
         """Against a strategy, all that the coming step depends on: the round, its state, the move seen."""
-        episode, moves = started(self.episode), self.match.moves
+        episode, moves = require_started(self.episode), self.match.moves
         return episode.round - episode.over, self.machine.state, moves[0] if moves else 0
 
     def render(self) -> Any:

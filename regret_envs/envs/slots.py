@@ -91,7 +91,7 @@ def observe(
     replies: int,
     out: Observations,
 ) -> None:
-    """In the layout of `Window`. The place for a first move that the seat sees is left as zeros."""
+    """In the layout of `ObservationWindow`. The place for a first move is left as zeros."""
     sizes = actions, replies, len(recent), out.shape[1]
     # The same code each time, which the compiler unrolls for the commonest sizes.
     if sizes == (2, 2, 1, 7) and terms.clock:

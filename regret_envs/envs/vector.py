@@ -10,13 +10,13 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from regret_envs import limits
-from regret_envs._checks import Bools, Floats, Ints, affordable, whole
+from regret_envs._checks import Bools, Floats, Ints, require_within_limit, whole
 from regret_envs.envs.arrays import OFFER, STATE, Seat, gather, machine, reset_slots, step_slots
 from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
 from regret_envs.envs.policy_vector import PolicyVectorEnv
 from regret_envs.envs.rendering import RENDER_METADATA
 from regret_envs.envs.rules import Rules, Situation, checked_action, seat_feature
-from regret_envs.envs.single import GameEnv, prepared
+from regret_envs.envs.single import GameEnv, prepared_opponents
 from regret_envs.envs.slots import ROUND, Observations
 from regret_envs.games import Game, Strategy
 from regret_envs.games.values import Lookahead
@@ -37,8 +37,10 @@ def make_vector_env(
     """What `gym.make_vec` calls. A policy cannot be compiled, so against one the copies step in Python."""
     rules, mode = Rules(game, **options), AutoresetMode(autoreset_mode)
     whole(num_envs, "num_envs", 1, limits.ENVIRONMENTS)
-    affordable(num_envs * rules.observation_size(seat), "the observations of this many environments")
-    others = prepared(opponent, rules, seat)
+    require_within_limit(
+        num_envs * rules.observation_size(seat), "the observations of this many environments"
+    )
+    others = prepared_opponents(opponent, rules, seat)
     if scripted := as_machine(others):
         return VectorGameEnv(rules, scripted, num_envs, seat, render_mode, mode)
     return PolicyVectorEnv([partial(GameEnv, game, others, seat, render_mode, **options)] * num_envs, mode)
@@ -105,7 +107,7 @@ class VectorGameEnv(AnyVectorEnv):
         self._episodes.require_reset()
         counters, predicted = self._episodes.counters, np.empty((self.num_envs, *self.side.mu_shape))
         gather(self._opponent.policy, counters[STATE], predicted)
-        mu: Floats = self.side.knowing(predicted, counters[OFFER])
+        mu: Floats = self.side.mu_after_seeing(predicted, counters[OFFER])
         return mu
 
     def lookahead_payoffs(self) -> Floats:
@@ -129,7 +131,7 @@ class VectorGameEnv(AnyVectorEnv):
 
     @cached_property
     def lookahead(self) -> Lookahead:
-        affordable(self.num_envs * self.side.payoffs.size, "lookahead in this many environments")
+        require_within_limit(self.num_envs * self.side.payoffs.size, "lookahead in this many environments")
         return Lookahead(self.side, self._opponent, self.rules.rounds, self.rules.continuation)
 
     def _restart(self, chosen: Bools) -> Observations:

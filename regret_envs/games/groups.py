@@ -45,7 +45,7 @@ def trigger(side: Side, *, share: float = 1.0) -> Strategy:
     return Strategy(np.eye(side.actions)[[top, 0]], [fell, np.ones_like(fell)], description=words)
 
 
-def together(members: Sequence[Strategy], side: Side) -> Strategy:
+def as_one_opponent(members: Sequence[Strategy], side: Side) -> Strategy:
     """The fitted `members`, who fill the other seats, as the one opponent of `side`."""
     if prod(len(member.starts) for member in members) > _MOST_STATES:
         raise _too_many(_MOST_STATES)

@@ -47,8 +47,8 @@ class Side:
 
     predicts: ClassVar[bool] = True  # whether y is unknown when it moves, so that it can have a belief
     takes_reaction: ClassVar[bool] = True
-    states_a_list: ClassVar[bool] = True  # whether a belief is one distribution over y
-    states_a_curve: ClassVar[bool] = False
+    belief_is_a_list: ClassVar[bool] = True  # whether a belief is one distribution over y
+    belief_is_a_curve: ClassVar[bool] = False
 
     @cached_property
     def actions(self) -> int:
@@ -97,15 +97,15 @@ class Side:
         """A batch of μ or of beliefs as (n, rows, Y), against which the payoffs broadcast."""
         return mu.reshape(-1, self.mu_rows, self.other_actions)
 
-    def applying(self, mu: Floats, action: Ints) -> Floats:
+    def mu_for_actions(self, mu: Floats, action: Ints) -> Floats:
         """For a batch, the distribution from which each y was really drawn."""
         return self.rows(mu)[np.arange(len(action)), action % self.mu_rows]
 
-    def truth(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
+    def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
         """μ, from the other seats' plans and from the moves that are made, the first seat's first."""
         return plans[0]
 
-    def knowing(self, predicted: Any, seen: Any) -> Any:
+    def mu_after_seeing(self, predicted: Any, seen: Any) -> Any:
         """μ at the moment that it moves, from a prediction made before the round."""
         return predicted
 
@@ -146,16 +146,16 @@ class Side:
     def from_stated(self, flat: Floats) -> Floats:
         return flat.reshape(-1, *self.mu_shape)
 
-    def titled(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
+    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
         """A stored belief or μ for a reader: each distribution's subject, its labels and its numbers."""
         return [("the other's move", self.other_labels, stated)]
 
     def forecasts(self, belief: Floats, action: Ints, reply: Ints) -> tuple[Floats, Floats]:
         """The probabilities that the rounds tested, and whether each came true. Of two, one is enough."""
-        kept = slice(None) if self.other_actions != 2 else [int(self.states_a_curve)]
-        return self.applying(belief, action)[:, kept], one_hot(reply, self.other_actions)[:, kept]
+        kept = slice(None) if self.other_actions != 2 else [int(self.belief_is_a_curve)]
+        return self.mu_for_actions(belief, action)[:, kept], one_hot(reply, self.other_actions)[:, kept]
 
-    def foregone(self, counts: Floats, mu: Floats) -> Floats:
+    def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """(n, A, A): what b would have earned in the rounds in which a was played, from counts of (a, y)."""
         earned: Floats = (counts[:, :, None] * self.payoffs).sum(axis=3)
         return earned
@@ -164,11 +164,11 @@ class Side:
 class GroupSide(Side):
     """A seat in a group. y is the sum of the others' action numbers."""
 
-    def truth(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
+    def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
         known = [plan for plan in plans if plan is not None]
         return reduce(convolved, known) if len(known) == len(plans) else None
 
-    def titled(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
+    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
         return [("the others' total", self.other_labels, stated)]
 
 
@@ -178,10 +178,10 @@ class FirstMover(Side):
     With two answers it states a curve: for each action, the probability of the second answer.
     """
 
-    takes_reaction = states_a_list = False
+    takes_reaction = belief_is_a_list = False
 
     @cached_property
-    def states_a_curve(self) -> bool:  # type: ignore[override]
+    def belief_is_a_curve(self) -> bool:  # type: ignore[override]
         # In a 2×2 table, two numbers could as well be meant as one distribution.
         return self.other_actions == 2 and (self.role, self.actions) != ("first", 2)
 
@@ -191,26 +191,26 @@ class FirstMover(Side):
 
     @cached_property
     def belief_shape(self) -> tuple[int, ...]:
-        return (self.actions,) if self.states_a_curve else self.mu_shape
+        return (self.actions,) if self.belief_is_a_curve else self.mu_shape
 
     def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        if self.states_a_curve and floats(belief, "belief", copy=False).ndim <= len(batch) + 1:
+        if self.belief_is_a_curve and floats(belief, "belief", copy=False).ndim <= len(batch) + 1:
             return answers(belief, "belief", (*batch, self.actions))
         return super().checked_belief(belief, batch)
 
     def stated(self, mu: Floats) -> Floats:
-        return mu[..., 1] if self.states_a_curve else mu
+        return mu[..., 1] if self.belief_is_a_curve else mu
 
     def from_stated(self, flat: Floats) -> Floats:
-        return np.stack([1 - flat, flat], axis=-1) if self.states_a_curve else super().from_stated(flat)
+        return np.stack([1 - flat, flat], axis=-1) if self.belief_is_a_curve else super().from_stated(flat)
 
-    def titled(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
-        if self.states_a_curve:
+    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
+        if self.belief_is_a_curve:
             return [(f"the answer “{self.other_labels[1]}” to each move", self.labels, stated)]
         rows = zip(self.labels, np.reshape(stated, self.mu_shape).tolist(), strict=True)
         return [(f"the answer to {label}", self.other_labels, row) for label, row in rows]
 
-    def foregone(self, counts: Floats, mu: Floats) -> Floats:
+    def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """The answers to other moves were never seen, so their estimates stand in."""
         earned: Floats = counts.sum(axis=2, keepdims=True) * (mu * self.payoffs).sum(axis=2)[:, None]
         return earned
@@ -219,7 +219,7 @@ class FirstMover(Side):
 class SecondMover(Side):
     """It sees y, the first move, before its own. So μ is certain, and it has no belief."""
 
-    predicts = takes_reaction = states_a_list = False
+    predicts = takes_reaction = belief_is_a_list = False
 
     @cached_property
     def plan_shape(self) -> tuple[int, ...]:
@@ -232,10 +232,10 @@ class SecondMover(Side):
     def seen(self, moves: Sequence[Any]) -> Any:
         return moves[0]
 
-    def truth(self, plans: Plans, moves: Sequence[Any]) -> Floats:
+    def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats:
         return one_hot(moves[0], self.other_actions)
 
-    def knowing(self, predicted: Any, seen: Any) -> Floats:
+    def mu_after_seeing(self, predicted: Any, seen: Any) -> Floats:
         return one_hot(seen, self.other_actions)
 
     def policy_in(self, plan: Floats, seen: Any) -> Floats:
@@ -261,9 +261,9 @@ class SecondMover(Side):
     def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
         raise ValueError("a responder sees the offer or first move, so it has no belief to give")
 
-    def foregone(self, counts: Floats, mu: Floats) -> Floats:
+    def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """Only the rounds with the first move that it sees now count: it learns each answer apart."""
-        return super().foregone(counts * mu, mu)
+        return super().hindsight_payoffs(counts * mu, mu)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regret_envs._checks import Ints, affordable, distribution, floats, probability
+from regret_envs._checks import Ints, distribution, floats, probability, require_within_limit
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Side
 
@@ -61,7 +61,7 @@ class Strategy:
                 f"this seat needs a policy of shape {(full[0], *wanted)} and transitions of shape {full}, "
                 f"not {self.policy.shape} and {self.transitions.shape}"
             )
-        affordable(full[0] * full[1] * full[2], "the strategy")
+        require_within_limit(full[0] * full[1] * full[2], "the strategy")
         transitions = np.broadcast_to(self.transitions, full)
         return Strategy(self.policy, transitions, self.starts.tolist(), self.description)
 
@@ -106,7 +106,7 @@ def pooled(members: Sequence[Strategy]) -> Strategy:
     offsets = np.cumsum([0, *(len(member.policy) for member in members)])[:-1]
     # A member that is itself a pool must be drawn no more often than the others.
     share = int(np.lcm.reduce([len(member.starts) for member in members]))
-    affordable(share * len(members), "the pool")
+    require_within_limit(share * len(members), "the pool")
     placed = list(zip(members, offsets, strict=True))
     described = [member.description for member in members if member.description]
     description = "follows one of these, each equally likely: (" + "), or (".join(described) + ")"
@@ -127,7 +127,7 @@ def pool_machine(pool: Sequence[Strategy]) -> Strategy:
     )
 
 
-def overlap(first: Strategy, second: Strategy) -> bool:
+def can_play_alike(first: Strategy, second: Strategy) -> bool:
     """Whether two fitted machines can start so that they play alike after every history."""
     if (first.policy.shape[1:], first.transitions.shape[1:]) != (
         second.policy.shape[1:],

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Floats, Ints, affordable
+from regret_envs._checks import Floats, Ints, require_within_limit
 from regret_envs._compiled import compiled
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
@@ -71,7 +71,7 @@ class Lookahead:
         side, machine, returns = self._side, self.opponent, []
         for action in range(side.actions):
             only = replace(side, payoffs=side.payoffs[[action]], labels=side.labels[action : action + 1])
-            policy = side.applying(machine.policy, np.full(len(machine.policy), action))
+            policy = side.mu_for_actions(machine.policy, np.full(len(machine.policy), action))
             facing = Strategy(policy, machine.transitions[:, :, [action]], machine.starts.tolist())
             returns.append(Lookahead(only, facing, self._rounds, self._continuation).best_return())
         return np.array(returns)
@@ -107,7 +107,7 @@ class Lookahead:
         return first, values
 
     def _induce(self, final: Floats, rounds: int, uniform: bool) -> Floats:
-        affordable((rounds + 1) * len(final), "lookahead over these rounds and opponent states")
+        require_within_limit((rounds + 1) * len(final), "lookahead over these rounds and opponent states")
         side, policy = self._side, self.opponent.policy
         mu = policy.reshape(len(policy), -1, policy.shape[-1])
         values = np.zeros((rounds + 1, len(final)))

@@ -35,7 +35,7 @@ def surprises(chunk: Chunk) -> dict[str, Any]:
     others = np.zeros((2, len(table)))
     if chunk.horizons:
         machine, mu = chunk.horizons[0].prospects.opponent, chunk.horizons[0].prediction()
-        others = _off_the_likeliest(chunk.side.applying(mu, table["action"].to_numpy()))
+        others = _off_the_likeliest(chunk.side.mu_for_actions(mu, table["action"].to_numpy()))
         others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))
     others += _off_the_likeliest(np.array([[continuation, 1 - continuation]])) * (round + 1 < chunk.rounds)
     reach = expected_rounds(chunk.rounds - round, continuation) / expected_rounds(chunk.rounds, continuation)

@@ -68,7 +68,7 @@ class Chunk(NamedTuple):
         action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
         belief, mu = (unpacked(table[name], side) for name in ("belief", "opponent_policy"))
         has_mu = numbers(table, "has_opponent_policy") == 1
-        mu = side.knowing(horizon.prediction(), reply) if horizon else mu
+        mu = side.mu_after_seeing(horizon.prediction(), reply) if horizon else mu
         return Decisions(side, action, reply, unpacked(table["policy"]), belief, mu, has_mu, gaps=True)
 
 

@@ -189,7 +189,7 @@ def _asked(seat: int, player: str, info: Mapping[str, Any]) -> Decision:
 def _distributions(side: Side, row: Mapping[str, Any]) -> Iterator[Distribution]:
     for column, words in (("belief", "belief about"), ("opponent_policy", "truth about")):
         if row[column] is not None and side.predicts:
-            for subject, labels, chances in side.titled(row[column]):
+            for subject, labels, chances in side.for_display(row[column]):
                 yield Distribution(f"{words} {subject}", dict(zip(labels, chances, strict=True)))
     for own, after in zip(side.labels, row["reaction"] or (), strict=False):
         yield Distribution(

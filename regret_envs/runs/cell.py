@@ -5,8 +5,8 @@ from functools import cached_property
 
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Side, Strategy
-from regret_envs.protocol import Agent, parts_of
-from regret_envs.runs.entrants import Contestant
+from regret_envs.protocol import Agent, policy_ids
+from regret_envs.runs.entrants import BuiltPlayer
 from regret_envs.runs.manifest import CellRecord, CertifiedSeat, Settings
 
 
@@ -21,7 +21,7 @@ class Cell:
     rules: Rules
     settings: Settings
     sides: tuple[Side, ...]
-    players: tuple[Contestant, ...]
+    players: tuple[BuiltPlayer, ...]
     labels: tuple[str, ...]
     pool: tuple[Strategy, ...] = ()
     factors: tuple[str, ...] = ()  # all those of the run, for every file has the same columns
@@ -51,7 +51,7 @@ class Cell:
 
     def shares_a_policy(self, place: int) -> bool:
         """Whether an earlier place holds the same object, bare or wrapped."""
-        return any(parts_of(self.players[place]) & parts_of(other) for other in self.players[:place])
+        return any(policy_ids(self.players[place]) & policy_ids(other) for other in self.players[:place])
 
     def asks_for_whole_plan(self, place: int) -> bool:
         """Another seat's μ is made of this one's plan."""

@@ -146,7 +146,7 @@ def _play(packed: bytes, mailbox: Any) -> None:
     try:
         with (
             tempfile.TemporaryDirectory() as scratch,
-            _interrupts.working_for(stop),
+            _interrupts.stopping_on(stop),
             suppress(KeyboardInterrupt),
         ):
             for task in [] if ray.get(mailbox.should_stop.remote()) else cloudpickle.loads(packed):

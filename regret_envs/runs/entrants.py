@@ -17,7 +17,7 @@ from regret_envs.specs.build import build_player, make_games, source_code
 from regret_envs.specs.others import as_machine, build_others, lineup
 from regret_envs.specs.syntax import Spec, parse
 
-Contestant: TypeAlias = Strategy | Agent
+BuiltPlayer: TypeAlias = Strategy | Agent
 
 
 class Entrant(NamedTuple):
@@ -36,7 +36,7 @@ class Entrant(NamedTuple):
         complete = model_options.spec_with(parse(self.given), options)
         return self._replace(name=complete.identity, source=str(complete))
 
-    def built(self, setting: Setting) -> Contestant:
+    def built(self, setting: Setting) -> BuiltPlayer:
         player = build_player(self.source, setting)
         if isinstance(player, Strategy):
             return player
@@ -45,7 +45,7 @@ class Entrant(NamedTuple):
             agent.join(setting.ledger, self.label)
         return model_options.object_with(agent, self.model_options) if self.model_options else agent
 
-    def facing(self, setting: Setting) -> list[tuple["Entrant", Contestant]]:
+    def facing(self, setting: Setting) -> list[tuple["Entrant", BuiltPlayer]]:
         """As the opponent of `setting`: who plays each other seat, or one machine for all of them."""
         members = {
             spec: _from_spec(None, parse(spec), (), self.model_options or {})[0]
@@ -53,14 +53,14 @@ class Entrant(NamedTuple):
         }
         seated: list[Entrant] = []
 
-        def build(source: Any, at: Setting) -> Contestant:
+        def build(source: Any, at: Setting) -> BuiltPlayer:
             seated.append(members[source] if members else self)
             return seated[-1].built(at)
 
         players: list[Any] = build_others(self.source, setting, build)
         return [(self, players[0])] if as_machine(players) else list(zip(seated, players, strict=True))
 
-    def identity(self, player: Contestant | None) -> str:
+    def identity(self, player: BuiltPlayer | None) -> str:
         """All that its results depend on, as far as that can be told."""
         contents = _contents(innermost(player)) if player else ""
         if not isinstance(self.source, str):

@@ -14,8 +14,8 @@ from regret_envs.envs.rules import Episode
 from regret_envs.policy import Message
 from regret_envs.protocol import Agent, innermost
 from regret_envs.runs.cell import Cell
-from regret_envs.runs.duel import episode_lengths
 from regret_envs.runs.parts import Task
+from regret_envs.runs.strategy_play import episode_lengths
 
 _PROBES, _LAST_PROBED = 5, 100  # prompts grow evenly, so a few early rounds give all the others
 

@@ -21,7 +21,7 @@ from regret_envs.runs.lockstep import blamed_on
 _KEY = "regret_envs.machine_facing_seat_"
 
 
-class Rivals(NamedTuple):
+class TabulatedOpponents(NamedTuple):
     """
     Attributes:
         machines: for each certified place, the machine of the policy that it faces.
@@ -32,9 +32,9 @@ class Rivals(NamedTuple):
     caveats: dict[str, str]
 
 
-def tabulated_rivals(cell: Cell) -> Rivals:
+def tabulated_opponents(cell: Cell) -> TabulatedOpponents:
     """For a cell whose players are prepared. Only a policy that states its memory is tabulated."""
-    found = Rivals({}, {})
+    found = TabulatedOpponents({}, {})
     for place in cell.certified if len(cell.rules.game.players) == 2 else ():
         rival, label = cell.players[1 - place], cell.labels[1 - place]
         if not isinstance(rival, Agent) or rival.rounds_remembered is None:

@@ -23,11 +23,11 @@ from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
 from regret_envs.protocol import Agent
 from regret_envs.runs.cell import Cell
-from regret_envs.runs.duel import duel, episode_lengths
 from regret_envs.runs.lockstep import Failure, PlayerError, blamed_on, lockstep, width
-from regret_envs.runs.machines import as_metadata, tabulated_rivals
+from regret_envs.runs.machines import as_metadata, tabulated_opponents
 from regret_envs.runs.manifest import CellRecord
 from regret_envs.runs.rows import Rounds, RowBuilder, chunk_rounds
+from regret_envs.runs.strategy_play import episode_lengths, play_strategies
 
 _PATIENCE = 0.5  # seconds of finished play that may be waiting to be written
 _SLOW = 0.05  # seconds; a policy's batch that took longer is worth a file at once
@@ -122,7 +122,7 @@ def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[Part]:
                 with blamed_on(label), interruptible():
                     player.prepare()
         with interruptible():
-            rivals = tabulated_rivals(cell)
+            rivals = tabulated_opponents(cell)
     except PlayerError as error:
         yield Part(cell.record, error=error)
         return
@@ -224,7 +224,7 @@ def _follow_machines(cell: Cell, rounds: Rounds, builders: dict[int, RowBuilder]
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
     first, second, *_ = cell.players
     if not cell.agents and isinstance(first, Strategy) and isinstance(second, Strategy):
-        return duel(cell, first, second, episodes)
+        return play_strategies(cell, first, second, episodes)
     return lockstep(cell, episodes.tolist(), threaded)
 
 

@@ -19,7 +19,7 @@ from regret_envs.protocol import Agent, innermost
 from regret_envs.runs import entrants, model_options
 from regret_envs.runs.cell import Cell
 from regret_envs.runs.design import Condition, Design
-from regret_envs.runs.entrants import Contestant, Entrant
+from regret_envs.runs.entrants import BuiltPlayer, Entrant
 from regret_envs.runs.experiment import Experiment
 from regret_envs.runs.levels import levels_text
 from regret_envs.runs.manifest import (
@@ -35,7 +35,7 @@ from regret_envs.runs.rows import check_settings
 from regret_envs.specs.others import as_machine, seating
 from regret_envs.specs.registry import BASELINES
 
-Seated = list[tuple[Entrant, Contestant]]
+Seated = list[tuple[Entrant, BuiltPlayer]]
 
 
 class Plan:
@@ -247,7 +247,7 @@ class Plan:
                 manifest.suite = None
 
     def _name(
-        self, entrant: Entrant, player: Contestant | None, variant: tuple[str, int] | None = None
+        self, entrant: Entrant, player: BuiltPlayer | None, variant: tuple[str, int] | None = None
     ) -> None:
         """`variant` is the levels and the talk, for a player that factors change."""
         label, identity = entrant.label, entrant.identity(player)
@@ -278,7 +278,7 @@ class Plan:
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
 
 
-def _is_varied(player: Contestant, varies_talk: bool) -> bool:
+def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:
     speaks = getattr(type(inner := innermost(player)), "say", Agent.say) is not Agent.say
     return isinstance(inner, LanguageAgent) or (varies_talk and speaks)
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._plain import plain
-from regret_envs.certificate.confidence import checked_context, witness
+from regret_envs.certificate.confidence import checked_context, confidence_tracker
 from regret_envs.certificate.fields import FLAGS, NEED_A_BELIEF, NUMBERS
 from regret_envs.certificate.references import Reference
 from regret_envs.certificate.stand_ins import Decisions
@@ -105,7 +105,7 @@ def check_settings(game: Game, seat: int, settings: Settings, references: Sequen
     if side.actions < 2:
         raise ValueError(f"seat {seat} of {game.name} has one action, so there is nothing to certify")
     checked_context(settings.context)
-    witness(side, settings.confidence, settings.context)
+    confidence_tracker(side, settings.confidence, settings.context)
     nothing = np.empty((0, side.mu_rows, side.other_actions))
     for reference in references:
         build_reference(reference)._for_kernel(nothing, nothing, side.actions)
@@ -132,7 +132,7 @@ class RowBuilder:
             rival and Lookahead(side, rival, settings.rounds, settings.continuation)
         )
         self._knowledge = pool and Knowledge(side, pool, settings.rounds, settings.continuation)
-        self._witness = witness(side, settings.confidence, settings.context)
+        self._tracker = confidence_tracker(side, settings.confidence, settings.context)
 
     def table(self, rounds: Rounds, levels: Mapping[str, Any] | None = None, **names: Any) -> pa.Table:
         """`names` are the columns that say who played, each a value or an array.
@@ -141,7 +141,7 @@ class RowBuilder:
         """
         side, own, others = self._side, rounds.places[self._place], others_of(rounds.places, self._place)
         moves = [other.action for other in others]
-        reply, mu = reduce(np.add, moves), side.truth([other.plan for other in others], moves)
+        reply, mu = reduce(np.add, moves), side.mu_from_plans([other.plan for other in others], moves)
         exact = all(other.has_plan for other in others)
         played = Decisions(side, own.action, reply, own.policy, own.belief, mu, exact, gaps=True)
         others_reward = side.other_payoffs[own.action, reply]
@@ -167,7 +167,7 @@ class RowBuilder:
             columns |= {"opponent_state": state, "rounds_left": rounds.left}
         if knowledge := self._knowledge:
             states = knowledge.states(rounds.round, own.action, reply)
-            predicted = played.against(side.knowing(knowledge.opponent.policy[states], reply))
+            predicted = played.against(side.mu_after_seeing(knowledge.opponent.policy[states], reply))
             columns |= certificate(
                 predicted, knowledge.payoffs(rounds.round, states), self._reference, "avoidable_"
             )
@@ -179,10 +179,10 @@ class RowBuilder:
             unguarded = Decisions(side, own.action, reply, np.array(first), None, mu, gaps=True)
             columns["unguarded_regret"] = certificate(unguarded, side.payoffs, self._reference)["regret"]
         slots, pairs = np.zeros_like(rounds.round), np.stack([own.action, reply], axis=1)
-        columns |= self._witness.judge(
+        columns |= self._tracker.bound_rounds(
             side.payoffs, played.policy, own.belief, slots, rounds.round == 0, pairs
         )
-        columns["confidence_context"] = self._witness.context
+        columns["confidence_context"] = self._tracker.context
         columns |= {factor_column(factor): level for factor, level in (levels or {}).items()}
         schema = schema_with(levels or ())
         arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in schema]

@@ -25,7 +25,7 @@ from regret_envs.runs.streaks import FailureStreaks
 from regret_envs.runs.workers import Job
 
 
-class Watcher(Protocol):
+class ProgressListener(Protocol):
     """Told how a run goes: the episodes that each agent has to play, then each part as it is stored."""
 
     def begin(self, episodes: dict[str, int]) -> None: ...
@@ -42,20 +42,20 @@ class Runner:
         self._stopped: set[str] = set()  # the labels of players, and the keys of cells
         self._command = uuid.uuid4().hex[:12]
 
-    def run(self, watcher: Watcher | None = None) -> None:
+    def run(self, listener: ProgressListener | None = None) -> None:
         with self._folder.writing(self._plan.manifest) as manifest:
             tasks = self._tasks()
             if tasks:
                 self._folder.drop_report()
-            if watcher:
+            if listener:
                 episodes = Counter[str]()
                 for cell, remaining in tasks:
                     episodes[cell.record.agent] += len(remaining)
-                watcher.begin(episodes)
+                listener.begin(episodes)
             streaks, stop = FailureStreaks(self._plan.cells, self._folder), threading.Event()
             try:
                 with (
-                    _interrupts.handled(stop, self._say_what_it_waits_for),
+                    _interrupts.handling_ctrl_c(stop, self._say_what_it_waits_for),
                     closing(self._parts(tasks, stop)) as parts,
                 ):
                     for part in parts:
@@ -63,8 +63,8 @@ class Runner:
                         if error := part.error or streaks.error_after(part):
                             self._stop_player(error, part, manifest)
                         self._note_caveats(part, manifest)
-                        if watcher:
-                            watcher.advance(part)
+                        if listener:
+                            listener.advance(part)
                     _interrupts.check()
             finally:
                 stop.set()  # threads may outlive a run that was interrupted twice

@@ -68,7 +68,7 @@ def _spread(
 
     def work(worker: Worker, job: Job) -> None:
         try:
-            with _interrupts.working_for(stop):
+            with _interrupts.stopping_on(stop):
                 for part in worker(job):
                     news.put((worker, part))
         except BaseException as error:
@@ -179,7 +179,7 @@ def serve(folder: str) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    with _interrupts.handled(stop, lambda: None), suppress(BrokenPipeError):
+    with _interrupts.handling_ctrl_c(stop, lambda: None), suppress(BrokenPipeError):
         threading.Thread(target=listen, daemon=True).start()
         try:
             while packed := jobs.get():

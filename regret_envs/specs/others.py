@@ -5,7 +5,7 @@ from typing import Any
 
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Side, Strategy
-from regret_envs.games.groups import together
+from regret_envs.games.groups import as_one_opponent
 from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Setting
 from regret_envs.specs import registry
@@ -35,7 +35,7 @@ def build_others(
         )
     players = [build(source, setting.at(seat)) for source, seat in zip(sources, seats, strict=True)]
     machines = [player for player in players if isinstance(player, Strategy)]
-    return [together(machines, setting.side)] if len(machines) == len(seats) > 1 else players
+    return [as_one_opponent(machines, setting.side)] if len(machines) == len(seats) > 1 else players
 
 
 def build_machine(opponent: Any, setting: Setting) -> Strategy:

@@ -5,7 +5,7 @@ from scipy.special import betaln
 from scipy.stats import binom
 
 from regret_envs import ConfidenceBound, Ultimatum
-from regret_envs.certificate.confidence import Witness
+from regret_envs.certificate.confidence import ConfidenceTracker
 
 CHICKEN = np.array([[3.0, 2], [4, 0]])
 PAPER = np.array([0, 0.05, 0.1, 0.2, 0.3, 0.2, 0.1, 0.05, 0])
@@ -39,7 +39,10 @@ def test_the_bound_is_the_optimum_of_a_linear_program(conditional):
 def simulate(payoffs, second, runs):
     """An agent that is ε-greedy on its counts. `second` is the chance of the opponent's second action."""
     rng, conditional, actions = np.random.default_rng(0), np.ndim(second) > 0, len(payoffs)
-    witness, slots = Witness(payoffs.shape, conditional, 0.95, "none", runs), np.arange(runs)
+    confidence_tracker, slots = (
+        ConfidenceTracker(payoffs.shape, conditional, 0.95, "none", runs),
+        np.arange(runs),
+    )
     second = np.broadcast_to(second, actions)
     q = payoffs[:, 0] * (1 - second) + payoffs[:, 1] * second
     counts, held, bounds = np.zeros((runs, actions, 2)), np.ones(runs, bool), []
@@ -50,7 +53,9 @@ def simulate(payoffs, second, runs):
         action = np.where(rng.random(runs) < 0.1, rng.integers(actions, size=runs), greedy)
         moves = np.stack([action, rng.random(runs) < second[action]], axis=1)
         bounds.append(
-            witness.judge(payoffs, policy, None, slots, np.zeros(runs, bool), moves)["confidence_bound"]
+            confidence_tracker.bound_rounds(payoffs, policy, None, slots, np.zeros(runs, bool), moves)[
+                "confidence_bound"
+            ]
         )
         held &= q.max() - policy @ q <= bounds[-1] + 1e-9
         counts[slots, action, moves[:, 1]] += 1

@@ -11,12 +11,12 @@ from support.players import obliging
 
 import regret_envs
 from regret_envs.agents import ChatAgent
-from regret_envs.api import Job
+from regret_envs.api import PlannedRun
 
 
 def estimate(tournament=False, **settings):
     grid = {"games": "prisoners-dilemma", "episodes": 2} | settings
-    return Job(None, grid, "unused", 1, None, None, None, tournament).runner.estimate()
+    return PlannedRun(None, grid, "unused", 1, None, None, None, tournament).runner.estimate()
 
 
 @pytest.mark.parametrize("more", [{"rounds": 130}, {"rounds": 30, "continuation": 0.8, "episodes": 6}])

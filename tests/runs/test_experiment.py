@@ -4,13 +4,13 @@ import pytest
 from support.common import played
 
 from regret_envs.agents import ChatAgent
-from regret_envs.api import Job
+from regret_envs.api import PlannedRun
 
 MODEL = "openai:any,base_url=http://127.0.0.1:1/v1,label=mine"  # only planned, never called
 
 
 def planned(source, **overrides):
-    return Job(source, overrides, "run", 1, None, None, None, tournament=False).runner._plan
+    return PlannedRun(source, overrides, "run", 1, None, None, None, tournament=False).runner._plan
 
 
 @pytest.mark.parametrize(("name", "cells"), [("paper", 11), ("llm_vs_rl", 27), ("ordinal", 288)])

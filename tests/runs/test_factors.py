@@ -10,7 +10,7 @@ from support.common import played
 
 import regret_envs
 from regret_envs.agents import ChatAgent
-from regret_envs.api import Job
+from regret_envs.api import PlannedRun
 
 PERSONAS = {"plain": {}, "greedy": {"system": "You are greedy."}}
 FACTORS = {"persona": PERSONAS, "story": {"none": "", "shop": "You run a shop."}}
@@ -26,7 +26,7 @@ def suggestible(messages):
 
 def plan(tournament=False, **settings):
     grid = {"games": "prisoners-dilemma", "agents": {"model": ChatAgent(suggestible)}, "factors": FACTORS}
-    return Job(None, grid | settings, "run", 1, None, None, None, tournament).runner._plan
+    return PlannedRun(None, grid | settings, "run", 1, None, None, None, tournament).runner._plan
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from support.players import obliging
 
 import regret_envs
 from regret_envs.agents import ChatAgent
-from regret_envs.api import Job
+from regret_envs.api import PlannedRun
 
 
 def job(out, **more):
@@ -22,7 +22,7 @@ def job(out, **more):
         "object": ChatAgent(obliging, tell_rounds=False),
     }
     grid = {"games": "prisoners-dilemma", "opponents": "tft", "agents": agents, "rounds": 3, "episodes": 2}
-    return Job(None, grid | more, out, 1, None, None, None, tournament=False)
+    return PlannedRun(None, grid | more, out, 1, None, None, None, tournament=False)
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_it_takes_in_a_told_pool(old):
 
 def test_a_command_finds_the_folder_that_it_had():
     grid = {"games": "chicken", "opponents": "tft", "agents": "hedge"}
-    assert Job(None, grid, None, 1, None, None, None, tournament=False).out.name == "run-53a45370"
+    assert PlannedRun(None, grid, None, 1, None, None, None, tournament=False).out.name == "run-53a45370"
 
 
 def test_an_audit_finds_the_folder_that_it_had():

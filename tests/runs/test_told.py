@@ -10,7 +10,7 @@ from support.players import Fixed, Flaky
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard, make_agent
-from regret_envs.api import Job
+from regret_envs.api import PlannedRun
 from regret_envs.report import wording
 from regret_envs.wrappers import CertificateWrapper
 
@@ -19,7 +19,7 @@ MODEL = "openai:any,base_url=http://127.0.0.1:1/v1"  # only planned, never calle
 
 
 def planned(source="llm_vs_rl_v2", **overrides):
-    return Job(source, overrides, "run", 1, None, None, None, tournament=False).runner._plan
+    return PlannedRun(source, overrides, "run", 1, None, None, None, tournament=False).runner._plan
 
 
 def test_blind_play_scores_nothing_on_the_suite():
@@ -59,13 +59,15 @@ def test_model_options_reach_a_model_that_is_an_object():
 
 
 def test_an_agent_sees_the_pool_that_it_is_told():
-    class Witness(Fixed):
+    class ConfidenceTracker(Fixed):
         def act(self, view):
             seen.append(view.pool)
             return self.decision
 
     seen = []
-    played(agents=Witness(), opponents=POOL, told=["nothing", "pool", "opponent"], episodes=1, rounds=1)
+    played(
+        agents=ConfidenceTracker(), opponents=POOL, told=["nothing", "pool", "opponent"], episodes=1, rounds=1
+    )
     pool = members(POOL)
     assert seen == [None] * 3 + [pool] * 3 + [(member,) for member in pool]
 
@@ -99,8 +101,8 @@ def test_draws_depend_on_the_game_and_the_opponent_but_never_on_the_agent():
 
 def test_an_agent_trains_once_on_the_pool_and_is_not_informed():
     plan = planned(None, games="chicken", agents="ppo", opponents=POOL, told="pool")
-    lessons = {cell.players[0].lesson for cell in plan.cells}
-    assert [len(lesson.course.opponent.starts) for lesson in lessons] == [3]
+    configs = {cell.players[0].training_config for cell in plan.cells}
+    assert [len(config.task.opponent.starts) for config in configs] == [3]
     assert not any(any(agent.informed for agent in cell.agents) for cell in plan.cells)
 
 

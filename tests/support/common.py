@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from regret_envs.envs.registration import GAMES_BY_ID
-from regret_envs.envs.rules import Episode, Rules, Viewpoint
+from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.policy import Setting
 from regret_envs.specs.build import make_game
 from regret_envs.specs.others import build_machine
@@ -41,11 +41,11 @@ def members(specs, game="prisoners-dilemma", seat=0):
 
 def view_after(history=(), game="prisoners-dilemma", seat=0, offer=None, rounds=20, number=0, pool=()):
     episode = Episode(Rules(game, rounds), 0, number)
-    viewpoint = Viewpoint(episode, seat, members(pool, game, seat) or None)
+    view_builder = ViewBuilder(episode, seat, members(pool, game, seat) or None)
     for own, other in history:
-        viewpoint.record(own, other)
+        view_builder.record(own, other)
         episode.advance()
-    return viewpoint.view(offer)
+    return view_builder.view(offer)
 
 
 def stored_rows(folder):

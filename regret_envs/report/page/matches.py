@@ -154,8 +154,8 @@ class MatchData:
             "labels": side.labels,
             "otherLabels": side.other_labels,
             "isGroup": side.role == "member",
-            "isCurve": side.states_a_curve,
-            "beliefs": [[subject, labels] for subject, labels, _ in side.titled(blank)]
+            "isCurve": side.belief_is_a_curve,
+            "beliefs": [[subject, labels] for subject, labels, _ in side.for_display(blank)]
             if side.predicts
             else [],
         }

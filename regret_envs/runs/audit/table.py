@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from regret_envs._checks import Bools, Ints, affordable
+from regret_envs._checks import Bools, Ints, require_within_limit
 from regret_envs.runs.audit.columns import mirrored
 from regret_envs.runs.audit.files import CHUNK, LogFile
 
@@ -75,7 +75,7 @@ class Table:
             except ValueError as error:
                 self.fail(self.rows[(codes == first + len(values)).argmax()], key, str(error))
             pieces.append(np.array(values))
-            affordable(len(self) * pieces[-1][0].size, "the log")
+            require_within_limit(len(self) * pieces[-1][0].size, "the log")
         return np.concatenate(pieces)[codes]
 
     def refuse(self, wrong: Bools, key: str, cause: Callable[[int], str]) -> None:

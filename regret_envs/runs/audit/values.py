@@ -79,7 +79,7 @@ class Reader:
         side, own, other = self.sides[seat], self.labels[seat], self.labels[1 - seat]
         # In a game of two steps a lone number could be the chance of either answer.
         chances = partial(
-            cells.probabilities, decimal_comma=comma, curve=False, one_number=side.states_a_list
+            cells.probabilities, decimal_comma=comma, curve=False, one_number=side.belief_is_a_list
         )
         by_action = partial(cells.table, rows=own, labels=other, decimal_comma=comma, one_number=False)
         kind, _, factor = key.removeprefix("opponent_").partition(":")
@@ -90,11 +90,11 @@ class Reader:
                 return own
             case "policy":
                 return partial(chances, labels=own)
-            case "belief" if side.states_a_list:
+            case "belief" if side.belief_is_a_list:
                 return self._belief_reader(table, key, other, partial(chances, labels=other))
             case "prediction":
                 return partial(cells.certainty, labels=other)
-            case "belief" if not side.states_a_curve:
+            case "belief" if not side.belief_is_a_curve:
                 return by_action
             case "belief" | "acceptance":
                 return partial(chances, labels=own, curve=True)

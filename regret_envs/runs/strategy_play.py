@@ -15,7 +15,7 @@ from regret_envs.runs.cell import Cell
 from regret_envs.runs.rows import Rounds, chunk_rounds, moves_of
 
 
-def duel(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Iterator[Rounds]:
+def play_strategies(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Iterator[Rounds]:
     """The rounds of these episodes, in chunks."""
     rules, machines, cursor = cell.rules, (machine(first), machine(second)), np.zeros(4, np.int64)
     while cursor[0] < len(episodes):

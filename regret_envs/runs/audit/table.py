@@ -64,7 +64,7 @@ class Table:
         """The value of each row's cell. A `ValueError` from `reader` gains the row and the column."""
         codes, texts = self.distinct(key)
         if at_once and (plain := at_once(texts)) is not None:
-            affordable(len(self) * plain[0].size, "the log")
+            require_within_limit(len(self) * plain[0].size, "the log")
             return plain[codes]
         pieces = []
         for first in range(0, len(texts), CHUNK):

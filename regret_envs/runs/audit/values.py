@@ -68,9 +68,9 @@ class Reader:
     def _at_once(self, table: Table, key: str) -> AtOnce | None:
         side = self.sides[key.startswith("opponent")]
         if key.endswith("policy"):
-            return partial(plain.probabilities, size=side.actions, one_number=side.states_a_list)
+            return partial(plain.probabilities, size=side.actions, one_number=side.belief_is_a_list)
         # A column of few values may hold labels.
-        if key.endswith("belief") and side.states_a_list and len(table.distinct(key)[1]) > _FEW:
+        if key.endswith("belief") and side.belief_is_a_list and len(table.distinct(key)[1]) > _FEW:
             return partial(plain.probabilities, size=side.other_actions, one_number=True)
         return None
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs.agents.llm import methods, tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
-from regret_envs.agents.llm.interview import FailedInterview, Interview
+from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
 from regret_envs.envs.rules import opening_view
@@ -22,11 +22,12 @@ _METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": m
 
 
 class LanguageAgent(Stateless):
-    """
+    """A back end gives replies, and `options.method` turns them into a policy and a belief.
+
     Args:
-        batch: how many episodes a run plays in step, so that the back end gets their questions together.
+        batch: how many episodes a run plays side by side, to send their questions together.
         concurrency: how many such batches a run plays at once.
-        metered: whether calls go through a ledger, which keeps them in the run's own process.
+        metered: whether its calls are cached and counted. Such an agent plays in the run's first process.
     """
 
     def __init__(
@@ -48,11 +49,9 @@ class LanguageAgent(Stateless):
             raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
         self._prompters: dict[tuple[Game, str, int, int, bool], Prompter] = {}
-        self.method, self.temperature, self.tell_rounds = (
-            options.method,
-            options.temperature,
-            options.tell_rounds,
-        )
+        self.method = options.method
+        self.temperature = options.temperature
+        self.tell_rounds = options.tell_rounds
 
     def seated(self, setting: Setting) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
@@ -64,30 +63,36 @@ class LanguageAgent(Stateless):
 
     def caveats(self, view: View) -> list[str]:
         prompter, options, side = self._prompter(view), self._options, view.game.side(view.seat)
-        found = {
-            "It is scored as if told the pool, but prompt=1 does not describe the pool.": (
-                view.pool and prompter.version == 1 and not options.template
-            ),
-            f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
-            "so it was asked for its policy alone.": side.predicts and not prompter.predicted,
-            "Its labels follow the original actions through a swap, so it can score without "
-            "reading the payoffs: use labels=neutral.": view.game._relabelling
-            and options.labels in (None, ["game"], ["meaningful"]),
-        }
-        return [sentence for sentence, applies in found.items() if applies]
+        caveats = []
+        if view.pool and prompter.version == 1 and not options.template:
+            caveats.append("It is scored as if told the pool, but prompt=1 does not describe the pool.")
+        if side.predicts and not prompter.predicted:
+            caveats.append(
+                f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
+                "so it was asked for its policy alone."
+            )
+        if view.game._relabelling and options.labels in (None, ["game"], ["meaningful"]):
+            caveats.append(
+                "Its labels follow the original actions through a swap, so it can score without "
+                "reading the payoffs: use labels=neutral."
+            )
+        return caveats
 
     def say(self, view: View) -> str:
-        interview = self._before_a_message(view)
-        said = MessageWithInfo(interview.message())
-        said.info = interview.record()
+        elicitation = self._message_elicitation(view)
+        said = MessageWithInfo(elicitation.message())
+        said.info = elicitation.record()
         return said
 
     def message_question(self, view: View) -> Request:
         """What `say` would send."""
-        return self._before_a_message(view).request("message")
+        return self._message_elicitation(view).request("message")
 
-    def _before_a_message(self, view: View) -> Interview:
-        return Interview(self._backend, self._prompter(view), self._options, view, False, (), [])
+    def _message_elicitation(self, view: View) -> Elicitation:
+        prompter = self._prompter(view)
+        return Elicitation(
+            self._backend, prompter, self._options, view, reverse=False, faults=(), exchanges=[]
+        )
 
     def _with_options(self, options: Options) -> "LanguageAgent":
         """A copy that shares the back end."""
@@ -103,19 +108,19 @@ class LanguageAgent(Stateless):
         self._backend.prepare()
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        return self._asked(views)
+        return self._decide_with_retries(views)
 
     def reconsider(self, view: View, earlier: Decision, faults: Sequence[str]) -> Decision:
         """Decide again, told what was wrong. The record holds both tries."""
-        (decision,) = self._asked([view], faults)
+        (decision,) = self._decide_with_retries([view], faults)
         exchanges = {"exchanges": earlier.info["exchanges"] + decision.info["exchanges"]}
         return replace(decision, info=with_usage_of(decision.info, [earlier.info]) | exchanges)
 
     def questions(self, view: View) -> list[Request]:
-        """What would be sent for this view, were every reply usable. Nothing is sent."""
-        rehearsal = _Rehearsal()
-        self._decide(rehearsal, [view])
-        return rehearsal.requests
+        """The requests that this view would need if every reply were usable. Nothing is sent."""
+        recorder = _RequestRecorder()
+        self._decide(recorder, [view])
+        return recorder.requests
 
     @property
     def price(self) -> Price | None:
@@ -123,16 +128,17 @@ class LanguageAgent(Stateless):
 
     def expected_output(self, request: Request) -> int:
         """An estimate of the tokens in the reply to one of its `questions`."""
-        return self.within_limit(tokens.output_tokens(request, self._options.reasoning))
+        return self.capped_output(tokens.output_tokens(request, self._options.reasoning))
 
-    def within_limit(self, output_tokens: int) -> int:
+    def capped_output(self, output_tokens: int) -> int:
         return min(output_tokens, self._backend.max_tokens or output_tokens)
 
-    def _asked(self, views: Sequence[View], faults: Sequence[str] = ()) -> list[Decision]:
+    def _decide_with_retries(self, views: Sequence[View], faults: Sequence[str] = ()) -> list[Decision]:
+        """With `--retry-failed`, the cached replies that make a decision fail are asked for again."""
         while True:
             try:
                 return self._decide(self._backend, views, faults)
-            except FailedInterview as failure:
+            except ElicitationFailed as failure:
                 if not self._backend.forget(failure.unusable):
                     raise
 
@@ -143,42 +149,45 @@ class LanguageAgent(Stateless):
             prompter, exchanges = self._prompter(view), list[tuple[Request, Reply]]()
             by_view.append(
                 [
-                    Interview(backend, prompter, self._options, view, order, faults, exchanges)
+                    Elicitation(backend, prompter, self._options, view, order, faults, exchanges)
                     for order in orders
                 ]
             )
-        self._method([interview for interviews in by_view for interview in interviews])
-        return [_averaged(interviews) for interviews in by_view]
+        self._method([elicitation for elicitations in by_view for elicitation in elicitations])
+        return [_averaged(elicitations) for elicitations in by_view]
 
     def _prompter(self, view: View) -> Prompter:
-        if (key := (view.game, view.game.name, view.seat, view.talk, bool(view.pool))) not in self._prompters:
+        key = view.game, view.game.name, view.seat, view.talk, bool(view.pool)
+        if key not in self._prompters:
             self._prompters[key] = Prompter(view, self._options)
         return self._prompters[key]
 
 
-def _averaged(interviews: Sequence[Interview]) -> Decision:
+def _averaged(elicitations: Sequence[Elicitation]) -> Decision:
+    """One decision from the answers under each order of the labels."""
+
     def mean(name: str) -> Any:
-        given = [value for interview in interviews if (value := getattr(interview, name)) is not None]
+        given = [value for elicitation in elicitations if (value := getattr(elicitation, name)) is not None]
         return np.mean(given, axis=0) if given else None
 
-    info = interviews[0].record()
-    if masses := [mass for interview in interviews for mass in interview.label_masses]:
+    info = elicitations[0].record()
+    if masses := [mass for elicitation in elicitations for mass in elicitation.label_masses]:
         info["label_mass"] = min(masses)
-    belief = None if (mu := mean("belief")) is None else interviews[0].side.stated(mu)
+    belief = None if (mu := mean("belief")) is None else elicitations[0].side.stated(mu)
     return Decision(mean("policy"), belief, info, reaction=mean("reaction"))
 
 
-class _Rehearsal(Backend):
-    """Keeps the requests, and gives each a stand-in reply that lets the next one be written."""
+class _RequestRecorder(Backend):
+    """Keeps the requests, and gives each a made-up reply, because later requests quote earlier replies."""
 
     def __init__(self) -> None:
         self.requests: list[Request] = []
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         self.requests += requests
-        return [self._stand_in(request) for request in requests]
+        return [self._placeholder_reply(request) for request in requests]
 
-    def _stand_in(self, request: Request) -> Reply:
+    def _placeholder_reply(self, request: Request) -> Reply:
         if request.schema:
             return Reply(json.dumps(_uniform(request.schema)))
         text = request.labels[0] if request.labels else "(the model's reasoning)"

@@ -1,4 +1,4 @@
-"""The small interface behind which every language model stands."""
+"""The interface of a back end, which is what answers requests: a server, a local model or a function."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -44,7 +44,7 @@ class Reply:
 
 
 class Price(NamedTuple):
-    """For a million tokens, in whatever currency the user thinks in."""
+    """The price of a million tokens, in any currency."""
 
     input: float
     output: float
@@ -70,11 +70,11 @@ class Backend(Protocol):
         return
 
     def join(self, ledger: Any) -> None:
-        """Take a run's cache and budget."""
+        """Use a run's cache and budget."""
         return
 
     def forget(self, requests: Sequence[Request]) -> bool:
-        """Ask afresh next time, if the user wants that and these replies are old. Returns whether it will."""
+        """Drop the cached replies to these requests, if the user asked for that. Returns whether any went."""
         return False
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]: ...

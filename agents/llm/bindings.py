@@ -9,11 +9,12 @@ from typing import Any
 
 from regret_envs.specs.build import source_code
 
-_DEPTH = 6
+_MAX_DEPTH = 6
 
 
 class Bindings:
-    """
+    """The values bound to a function, in a form whose `repr` is the same in every process.
+
     Attributes:
         values: the arguments of a partial, the constants that a closure holds, and the like.
         is_complete: false if it also holds something whose contents may change or cannot be read.
@@ -47,7 +48,7 @@ class Bindings:
             return [self._described(item, depth) for item in value]
         if inspect.ismodule(value):
             return value.__name__
-        if depth < _DEPTH and not isinstance(value, list | dict | set):
+        if depth < _MAX_DEPTH and not isinstance(value, list | dict | set):
             was_complete, inner = self.is_complete, self._of(value, depth + 1)
             self.is_complete &= was_complete and (
                 inspect.isroutine(value) or isinstance(value, partial | type)
@@ -58,14 +59,16 @@ class Bindings:
 
 
 def _closed_over(function: Any, bindings: Bindings) -> list[Any]:
-    """A variable that the function itself rebinds is a counter or the like, and does not say which it is."""
+    """The values in a closure. Variables that the function assigns to, such as counters, are left out."""
     code, held = function.__code__, []
     rebound = {each.argval for each in dis.get_instructions(code) if each.opname == "STORE_DEREF"}
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
-        bindings.is_complete &= name not in rebound
+        if name in rebound:
+            bindings.is_complete = False
         with suppress(ValueError):  # a cell that is still empty
-            held += [] if name in rebound or cell.cell_contents is function else [cell.cell_contents]
-    if "<" in function.__qualname__:  # made anew each time, perhaps with other defaults
+            if name not in rebound and cell.cell_contents is not function:
+                held.append(cell.cell_contents)
+    if "<" in function.__qualname__:  # a nested function or lambda, whose defaults may vary
         held += [*(function.__defaults__ or ()), *sorted((function.__kwdefaults__ or {}).items())]
     if function.__name__ == "<lambda>" or not source_code(function):  # its source does not tell it apart
         held.append(

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from regret_envs.agents.llm.backend import Reply
 
-_SENTINEL = -9999.0  # OpenAI's log-probability for "too unlikely to report"
+_NOT_REPORTED = -9999.0  # OpenAI's log-probability for "too unlikely to report"
 
 
 def _count(value: Any) -> int | None:
@@ -17,7 +17,9 @@ def _count(value: Any) -> int | None:
 
 
 _Count = Annotated[int | None, BeforeValidator(_count)]
-_Note = Annotated[str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)]
+_OptionalText = Annotated[
+    str | None, BeforeValidator(lambda value: value if isinstance(value, str) else None)
+]
 
 
 class _Part(BaseModel):
@@ -32,9 +34,9 @@ class _Part(BaseModel):
 
 class _Message(BaseModel):
     content: str | list[_Part] | None = None
-    refusal: _Note = None
-    reasoning: _Note = None
-    reasoning_content: _Note = None
+    refusal: _OptionalText = None
+    reasoning: _OptionalText = None
+    reasoning_content: _OptionalText = None
 
 
 class _Candidate(BaseModel):
@@ -52,7 +54,7 @@ class _Logprobs(BaseModel):
 
 class _Choice(BaseModel):
     message: _Message
-    finish_reason: _Note = None
+    finish_reason: _OptionalText = None
     logprobs: _Logprobs | None = None
     error: Any = None
 
@@ -69,8 +71,8 @@ class Completion(BaseModel):
     usage: Annotated[_Usage, BeforeValidator(lambda value: value if isinstance(value, dict) else {})] = (
         _Usage()
     )
-    model: _Note = None
-    system_fingerprint: _Note = None
+    model: _OptionalText = None
+    system_fingerprint: _OptionalText = None
     error: Any = None
 
     @property
@@ -91,7 +93,7 @@ class Completion(BaseModel):
         tokens: dict[str, float] = {}
         if scored and not refused and choice.logprobs and choice.logprobs.content:
             for top in choice.logprobs.content[0].top_logprobs or ():
-                if top.logprob is not None and top.logprob > _SENTINEL:
+                if top.logprob is not None and top.logprob > _NOT_REPORTED:
                     tokens[top.token] = tokens.get(top.token, 0.0) + math.exp(min(top.logprob, 0.0))
         return Reply(
             message.refusal or text,

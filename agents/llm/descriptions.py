@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from regret_envs.games import Strategy
 from regret_envs.games.strategies import move_in_words
 
+# A description names an action by its number, as in "plays {0} until you play {1}".
 _ACTION = re.compile(r"(\byou (?:\w+ )?(?:play|played|choose|chose|chosen) )?\{(\d+)\}", re.IGNORECASE)
 _MOST_TRANSITIONS = 64  # of a machine that is spelled out state by state
 

@@ -15,7 +15,7 @@ from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
 
-_NO_LABEL = ("ChatAgent", "Guard")  # what a run calls an object that was given none
+_DEFAULT_LABELS = ("ChatAgent", "Guard")  # what a run calls an object that was given none
 
 
 class _Function(Metered):
@@ -40,8 +40,9 @@ class _Function(Metered):
         known = {"function": self.name, "code": self._code}
         if not self.digest:
             return [known]
-        # Format 1 knew no bindings. Its replies are ours only where nothing else could have that key.
-        return [known | {"bindings": self.digest}] + [known] * (self.is_named or not self.ledger.is_shared)
+        with_bindings = known | {"bindings": self.digest}
+        # Keys of format 1 have no bindings. They are safe only if no other function could have the same key.
+        return [with_bindings, known] if self.is_named or not self.ledger.is_shared else [with_bindings]
 
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
@@ -93,10 +94,13 @@ class ChatAgent(LanguageAgent):
         self.bindings = self._function.digest
 
     def join(self, ledger: Ledger, label: str) -> None:
-        """Take a run's cache and budget. Two closures may share a name, but never a label."""
+        """Use a run's cache and budget. The label joins the cache's key, as two closures may share a name."""
         self._function.join(ledger)
         if not self._named:
-            self._function.name, self._function.is_named = f"{self._name} as {label}", label not in _NO_LABEL
+            self._function.name, self._function.is_named = (
+                f"{self._name} as {label}",
+                label not in _DEFAULT_LABELS,
+            )
         self._function.require_identity()
 
 

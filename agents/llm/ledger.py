@@ -1,4 +1,4 @@
-"""Paying for each reply once: a cache on disk, and a budget of calls and of money."""
+"""The cache of replies, the count of calls, tokens and cost, and the limits on them."""
 
 import hashlib
 import json
@@ -31,7 +31,7 @@ _ACCOUNT = ContextVar[Account]("account", default=("", 0))
 
 @contextmanager
 def charged_to(account: Account) -> Iterator[None]:
-    """Around a player's turn. One model may play in many cells at once, each in its own thread."""
+    """Count calls in this block to `account`. One model may play in many cells at once, a thread for each."""
     earlier = _ACCOUNT.set(account)
     try:
         yield
@@ -49,9 +49,11 @@ class Ledger:
     Attributes:
         is_shared: whether other runs or agents may use the same folder.
         retry_failed: whether to ask again where an old reply makes an episode fail.
-        calls, in_flight: requests sent, retries included; and those under way.
+        calls: the requests sent, retries included.
+        in_flight: the requests that are waiting for an answer.
         totals: the amounts of `SPENDING` so far. `cost` is absent until a model with a price is called.
-        learned: what the run has found out about each server.
+        servers: what the run has found out about each model on each server.
+        warned_hosts: the hosts of which the user was told that they get OPENAI_API_KEY.
     """
 
     def __init__(
@@ -64,8 +66,9 @@ class Ledger:
         self._accounts: dict[str, dict[int, dict[str, float]]] = {}
         self._changed: set[str] = set()
         self._reserved = 0.0  # what the calls under way are expected to cost
-        self._longest: dict[Price, int] = {}  # of the replies so far
-        self.learned: dict[Any, Any] = {}
+        self._longest: dict[Price, int] = {}  # the most tokens in a reply so far, at each price
+        self.servers: dict[tuple[str | None, str], Any] = {}
+        self.warned_hosts: set[str | None] = set()
         self._lock = threading.Lock()
         self._asked_afresh: set[Path] = set()
         self._stale: set[Path] = set()
@@ -77,12 +80,12 @@ class Ledger:
         return Ledger, (self.folder, self._max_calls, self._max_cost)
 
     def path(self, model: dict[str, Any], request: Request) -> Path | None:
-        """`model` is all that shapes a reply beside the request."""
+        """The cache's file for a request. `model` holds everything else that can change the reply."""
         key = hashlib.sha256(json.dumps([model, asdict(request)], sort_keys=True).encode()).hexdigest()
         return self.folder and self.folder / key[:2] / f"{key}.json"
 
     def stored(self, paths: Sequence[Path | None]) -> Reply | None:
-        """The reply in the first of these files that there is."""
+        """The reply in the first of these files that exists."""
         found = next((path for path in paths if path and path.exists()), None)
         if found is None or paths[0] in self._stale:
             return None
@@ -99,13 +102,14 @@ class Ledger:
                 self._asked_afresh.add(path)
 
     def forget(self, paths: Sequence[Path | None]) -> bool:
+        """With `retry_failed`, ignore these replies from now on, unless this very run asked for them."""
         old = {path for path in paths if self.retry_failed and path and path not in self._asked_afresh}
         self._stale |= old
         return bool(old)
 
     @contextmanager
     def call(self) -> Iterator[None]:
-        """Around each request that is sent."""
+        """Count the request that is sent in this block, or stop the agent if `max_calls` is reached."""
         _interrupts.check()
         with self._lock:
             if self._max_calls is not None and self.calls >= self._max_calls:
@@ -113,20 +117,25 @@ class Ledger:
                     f"--max-calls {self._max_calls} is spent; the same command goes on from here"
                 )
             self.calls, self.in_flight = self.calls + 1, self.in_flight + 1
-        unsent = False
+        was_sent = True
         try:
             yield
         except NotSent:
-            unsent = True
+            was_sent = False
             raise
         finally:
             with self._lock:
-                self.calls, self.in_flight = self.calls - unsent, self.in_flight - 1
-            self._charge(paid_calls=int(not unsent))
+                self.in_flight -= 1
+                if not was_sent:
+                    self.calls -= 1
+            self._charge(paid_calls=int(was_sent))
 
     @contextmanager
-    def affording(self, request: Request, price: Price | None) -> Iterator[None]:
-        """Around a call and its retries. Its reply is expected to be as long as the longest so far."""
+    def reserve_cost(self, request: Request, price: Price | None) -> Iterator[None]:
+        """Hold back the expected cost of a call during this block, or stop the agent if it is too much.
+
+        The reply is expected to be as long as the longest so far.
+        """
         expected = 0.0
         if price and self._max_cost is not None:
             output = max(tokens.output_tokens(request), self._longest.get(price, 0))
@@ -158,7 +167,7 @@ class Ledger:
             self._longest[price] = max(received, self._longest.get(price, 0))
 
     def changed_accounts(self) -> dict[str, dict[int, dict[str, float]]]:
-        """By cell and seat, for the cells that have spent since this was last asked."""
+        """The totals by cell and seat, for the cells whose totals changed since the last call."""
         with self._lock:
             changed, self._changed = self._changed - {""}, set()
             return {cell: deepcopy(self._accounts[cell]) for cell in changed}
@@ -177,17 +186,21 @@ class Metered(Backend):
     """A back end whose replies are cached. A subclass makes each request within `ledger.call()`."""
 
     def __init__(self, cache: str | None) -> None:
-        self._own = self._of_the_run = Ledger(None if cache is None else Path(cache))
+        self._own_ledger = self._run_ledger = Ledger(None if cache is None else Path(cache))
 
     @property
     def ledger(self) -> Ledger:
-        """A run's until that run is over, and for any of its threads that are left."""
-        return self._own if self._of_the_run.is_over and not _interrupts.is_in_a_run() else self._of_the_run
+        """The run's ledger while the run or any of its threads goes on, and after that its own again."""
+        return (
+            self._own_ledger
+            if self._run_ledger.is_over and not _interrupts.is_in_a_run()
+            else self._run_ledger
+        )
 
     def join(self, ledger: Ledger) -> None:
-        if self._own.folder is not None:
+        if self._own_ledger.folder is not None:
             raise ValueError("a run has one cache for all its agents: use --cache in place of cache=")
-        self._of_the_run = ledger
+        self._run_ledger = ledger
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         return [self._reply(request) for request in requests]
@@ -202,14 +215,14 @@ class Metered(Backend):
             ledger.count(request, reply, self.price, is_cached=True)
             return reply
         # A reply that is paid for is stored before any interrupt.
-        with _interrupts.interruptible(False), ledger.affording(request, self.price):
+        with _interrupts.interruptible(False), ledger.reserve_cost(request, self.price):
             reply = self._call(request)
             ledger.count(request, reply, self.price, is_cached=False)
             ledger.store(paths[0], reply)
         return reply
 
     def _identities(self) -> list[dict[str, Any]]:
-        """What the cache knows it by; and then any earlier identity whose replies are its own."""
+        """The model's part of the cache's key. Any further entries are keys that older versions used."""
         raise NotImplementedError
 
     def _call(self, request: Request) -> Reply:

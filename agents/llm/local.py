@@ -43,7 +43,7 @@ def hf(
 class Loaded(NamedTuple):
     model: Any
     tokenizer: Any
-    endings: torch.Tensor
+    endings: torch.Tensor  # the tokens that end a word
     tree_depth: float  # the longest text that a token tree scores correctly on this architecture
 
 
@@ -61,7 +61,7 @@ class LocalModel(Backend):
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
         if requests and requests[0].scored:
             return self._scored(requests)
-        return [self._written(request) for request in requests]
+        return [self._generate(request) for request in requests]
 
     def candidates(self, request: Request) -> list[Candidate]:
         # After "Answer:" a label has a space before it; at the start of a reply it has none.
@@ -90,7 +90,7 @@ class LocalModel(Backend):
             for request, group in zip(requests, groups, strict=True)
         ]
 
-    def _written(self, request: Request) -> Reply:
+    def _generate(self, request: Request) -> Reply:
         model, tokenizer, *_ = load(*self._source)
         (tokens,) = self._tokens([self._text(request)], room=self.max_tokens)
         temperature = 1.0 if request.temperature is None else request.temperature
@@ -107,14 +107,14 @@ class LocalModel(Backend):
         has_ended = written[-1] in model.generation_config.eos_token_id
         cut_off = len(written) == self.max_tokens and not has_ended
         # Special tokens are kept, for they may mark a thought.
-        text = tokenizer.decode(written[: len(written) - has_ended])
+        text = tokenizer.decode(written[:-1] if has_ended else written)
         return Reply(text, cut_off=cut_off, input_tokens=len(tokens), output_tokens=len(written))
 
     def _text(self, request: Request) -> str:
         tokenizer, messages = load(*self._source).tokenizer, list(request.messages)
         prefill = messages[-1]["content"] if messages[-1]["role"] == "assistant" else ""
         if tokenizer.chat_template is None:  # a base model
-            turns = messages[: len(messages) - bool(prefill)]
+            turns = messages[:-1] if prefill else messages
             return (tokenizer.bos_token or "") + "".join(f"{turn['content']}\n" for turn in turns) + prefill
         # Only the template knows where a reply begins: appended as text, a prefill may land inside a thought.
         how = {"continue_final_message" if prefill else "add_generation_prompt": True}
@@ -177,13 +177,16 @@ def load(name: str, revision: str | None = None, device: str | None = None) -> L
 
 @lru_cache(maxsize=2)
 def _token_tree(source: tuple[str, str | None, str | None], seat: int, thread: int) -> TokenTree:
-    """One for all the cells of a run. A tree for each would hold its keys and values to the end."""
+    """Cells share a tree, to save memory. `seat` and `thread` only give each seat and thread its own."""
     loaded = load(*source)
     return TokenTree(loaded.model, loaded.endings)
 
 
 def _tree_depth(model: Any, endings: torch.Tensor) -> float:
-    """Recurrent layers and some position schemes ignore a tree's mask, so try a small tree first."""
+    """The longest text that a token tree scores correctly on this model, or 0 if it cannot be used.
+
+    Recurrent layers and some position schemes ignore a tree's mask, so a small tree is tried first.
+    """
     trials = [
         [Candidate([11, 12, 13, *label], 3) for label in labels]
         for labels in ([[14, 15], [16]], [[17], [14, 18]])

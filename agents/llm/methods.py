@@ -1,4 +1,4 @@
-"""Three ways to get a policy and a belief out of a model. Each fills in the interviews that it is given."""
+"""Three ways to get a policy and a belief from a model. Each fills in the elicitations that it is given."""
 
 import json
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ import numpy as np
 from regret_envs._checks import Floats
 from regret_envs.agents.llm import moves, replies
 from regret_envs.agents.llm.backend import Reply
-from regret_envs.agents.llm.interview import Interview, Question
+from regret_envs.agents.llm.elicitation import Elicitation, Question
 from regret_envs.agents.llm.prompts import Prompter, ordered
 from regret_envs.agents.llm.replies import Part
 from regret_envs.errors import AgentStopped, EpisodeFailed
@@ -19,78 +19,83 @@ from regret_envs.errors import AgentStopped, EpisodeFailed
 LEAST_LABEL_MASS = 0.01
 
 
-def stated(interviews: Sequence[Interview]) -> None:
+def stated(elicitations: Sequence[Elicitation]) -> None:
     """The model writes its probabilities as JSON."""
-    for interview in interviews:
-        parts = _parts(interview.prompter)
-        form = _form(interview, parts)
+    for elicitation in elicitations:
+        parts = _parts(elicitation.prompter)
+        form = _form(elicitation, parts)
         blanks = json.dumps(form, ensure_ascii=False).replace(": null", ": <number>")
-        request = interview.request("stated", form=blanks, asks_reaction="reaction" in parts)
+        request = elicitation.request("stated", form=blanks, asks_reaction="reaction" in parts)
         needed = {name: part for name, part in parts.items() if not part.optional}
-        answer = interview.answer(
+        answer = elicitation.answer(
             replace(request, schema=_schema(form)),
             partial(replies.stated, parts=parts),
             partial(replies.stated, parts=needed),
         )
-        interview.policy, interview.reaction = answer["policy"], answer.get("reaction")
+        elicitation.policy, elicitation.reaction = answer["policy"], answer.get("reaction")
         if (belief := answer.get("prediction")) is not None:
-            interview.belief = interview.side.from_stated(belief) if parts["prediction"].is_curve else belief
-
-
-def sampled(interviews: Sequence[Interview]) -> None:
-    """Frequencies over several one-word replies."""
-    for interview in interviews:
-        interview.believe([_frequencies(interview, question) for question in interview.predictions()])
-        policy = _frequencies(interview, interview.policy_question())
-        assert policy is not None
-        interview.policy = policy
-
-
-def logprobs(interviews: Sequence[Interview]) -> None:
-    """The probabilities of the labels as the next word. All the interviews go to the model together."""
-    options = interviews[0].options
-    if options.reasoning:
-        for interview in interviews:
-            request = replace(interview.request("reasoning"), temperature=None)
-            interview.preamble = (
-                *request.messages,
-                {"role": "assistant", "content": interview.answer(request, str)},
+            elicitation.belief = (
+                elicitation.side.from_stated(belief) if parts["prediction"].is_curve else belief
             )
-    questions = [interview.predictions() for interview in interviews]
+
+
+def sampled(elicitations: Sequence[Elicitation]) -> None:
+    """Frequencies over several one-word replies."""
+    for elicitation in elicitations:
+        elicitation.set_predictions(
+            [_frequencies(elicitation, question) for question in elicitation.predictions()]
+        )
+        policy = _frequencies(elicitation, elicitation.policy_question())
+        assert policy is not None
+        elicitation.policy = policy
+
+
+def logprobs(elicitations: Sequence[Elicitation]) -> None:
+    """The probabilities of the labels as the next word. All the elicitations go to the model together."""
+    options = elicitations[0].options
+    if options.reasoning:
+        for elicitation in elicitations:
+            request = replace(elicitation.request("reasoning"), temperature=None)
+            elicitation.earlier_turns = (
+                *request.messages,
+                {"role": "assistant", "content": elicitation.answer(request, str)},
+            )
+    questions = [elicitation.predictions() for elicitation in elicitations]
     if options.predict_first:
-        for interview, answers in zip(interviews, _scored(interviews, questions), strict=True):
-            interview.believe(answers)
-        questions = [[] for _ in interviews]
-    place = 0 if interviews[0].prompter.version == 1 else len(questions[0])  # of the policy's question
-    for interview, own in zip(interviews, questions, strict=True):
-        own.insert(place, interview.policy_question())
-    for interview, answers in zip(interviews, _scored(interviews, questions), strict=True):
+        for elicitation, answers in zip(elicitations, _scored(elicitations, questions), strict=True):
+            elicitation.set_predictions(answers)
+        questions = [[] for _ in elicitations]
+    # The first prompt asks for the policy before the predictions, and the second after them.
+    place = 0 if elicitations[0].prompter.version == 1 else len(questions[0])
+    for elicitation, own in zip(elicitations, questions, strict=True):
+        own.insert(place, elicitation.policy_question())
+    for elicitation, answers in zip(elicitations, _scored(elicitations, questions), strict=True):
         chances = answers.pop(place)
         assert chances is not None
-        interview.policy = _tempered(chances, options.temperature)
+        elicitation.policy = _with_temperature(chances, options.temperature)
         if answers:
-            interview.believe(answers)
+            elicitation.set_predictions(answers)
 
 
 def _parts(prompter: Prompter) -> dict[str, Part]:
     parts = {"policy": Part(prompter.own)}
     if prompter.belief_is_a_curve:
-        parts["prediction"] = Part(prompter.supposed, is_curve=True)
+        parts["prediction"] = Part(prompter.first_moves, is_curve=True)
     elif prompter.predicted:
-        parts["prediction"] = Part(prompter.predicted, prompter.supposed)
+        parts["prediction"] = Part(prompter.predicted, prompter.first_moves)
     if prompter.asks_reaction:
         parts["reaction"] = Part(prompter.other, prompter.own, optional=True)
     return parts
 
 
-def _form(interview: Interview, parts: dict[str, Part]) -> dict[str, Any]:
+def _form(elicitation: Elicitation, parts: dict[str, Part]) -> dict[str, Any]:
     """The JSON that is asked for, with None for each probability."""
-    options, prompter, form = interview.options, interview.prompter, dict[str, Any]()
+    options, prompter, form = elicitation.options, elicitation.prompter, dict[str, Any]()
     for name, part in parts.items():
-        blanks = dict.fromkeys(ordered(part.labels, interview.reverse))
-        form[name] = dict.fromkeys(ordered(part.rows, interview.reverse), blanks) or blanks
+        blanks = dict.fromkeys(ordered(part.labels, elicitation.reverse))
+        form[name] = dict.fromkeys(ordered(part.rows, elicitation.reverse), blanks) if part.rows else blanks
     if options.predict_first or prompter.version > 1:
-        form["policy"] = form.pop("policy")
+        form["policy"] = form.pop("policy")  # moves it to the end
     return {"reasoning": "a few sentences"} | form if options.reasoning else form
 
 
@@ -105,48 +110,51 @@ def _schema(form: Any) -> dict[str, Any]:
     }
 
 
-def _frequencies(interview: Interview, question: Question) -> Floats | None:
-    options, (topic, labels, facts) = interview.options, question
+def _frequencies(elicitation: Elicitation, question: Question) -> Floats | None:
+    options, (topic, labels, facts) = elicitation.options, question
     answers: list[int] = []
 
     def no_answer(text: str) -> None:
         """Asked for a prediction, a model may keep giving its own move. It then plays without a belief."""
         if not question.optional:
-            moves.label(text, interview.prompter.own)
+            moves.label(text, elicitation.prompter.own)
 
     for sample in range(options.samples):
-        request = interview.request(topic, labels, sample, reasoning=options.reasoning, **facts)
+        request = elicitation.request(topic, labels, sample, reasoning=options.reasoning, **facts)
         read = partial(moves.label, labels=labels, is_own_move=topic == "policy")
-        answer = interview.answer(request, read, None if topic == "policy" else no_answer)
+        answer = elicitation.answer(request, read, None if topic == "policy" else no_answer)
         if answer is None:
             return None
         answers.append(answer)
     return np.bincount(answers, minlength=len(labels)) / options.samples
 
 
-def _scored(interviews: Sequence[Interview], questions: list[list[Question]]) -> list[list[Floats | None]]:
+def _scored(
+    elicitations: Sequence[Elicitation], questions: list[list[Question]]
+) -> list[list[Floats | None]]:
+    """The labels' probabilities for each question, or None for an optional one without an answer."""
     asked = [(slot, question) for slot, own in enumerate(questions) for question in own]
     requests = [
         replace(
-            interviews[slot].prefilled(interviews[slot].request(topic, labels, **facts)),
+            elicitations[slot].prefilled(elicitations[slot].request(topic, labels, **facts)),
             scored=True,
             temperature=None,
         )
         for slot, (topic, labels, facts) in asked
     ]
-    answers: list[list[Floats | None]] = [[] for _ in interviews]
+    answers: list[list[Floats | None]] = [[] for _ in elicitations]
     try:
-        found = interviews[0].backend.ask(requests)
+        found = elicitations[0].backend.ask(requests)
     except EpisodeFailed as failure:
-        raise interviews[0].failure(str(failure)) from None
+        raise elicitations[0].failure(str(failure)) from None
     for (slot, question), request, reply in zip(asked, requests, found, strict=True):
-        interview = interviews[slot]
-        interview.exchanges.append((request, reply))
+        elicitation = elicitations[slot]
+        elicitation.exchanges.append((request, reply))
         try:
             masses = replies.label_masses(reply.tokens, request.labels)
-        except replies.Fault as fault:
+        except replies.UnusableReply as fault:
             if not question.optional:
-                raise interview.failure(
+                raise elicitation.failure(
                     "the model refused" if reply.refused else str(fault), [request]
                 ) from None
             masses = np.zeros(len(request.labels))
@@ -155,24 +163,25 @@ def _scored(interviews: Sequence[Interview], questions: list[list[Question]]) ->
                 raise AgentStopped(_too_little_mass(reply, float(masses.sum())))
             answers[slot].append(None)
             continue
-        interview.label_masses.append(float(masses.sum()))
+        elicitation.label_masses.append(float(masses.sum()))
         answers[slot].append(masses / masses.sum())
     return answers
 
 
 def _too_little_mass(reply: Reply, mass: float) -> str:
     likeliest = max(reply.tokens, key=reply.tokens.__getitem__)
-    instead = f", and {likeliest!r:.40} has {reply.tokens[likeliest]:.2g}" * (reply.tokens[likeliest] > mass)
+    chance = reply.tokens[likeliest]
+    instead = f", and {likeliest!r:.40} has {chance:.2g}" if chance > mass else ""
     return (
         f"the labels have a probability of only {mass:.2g} as its next word{instead}. Below a label mass of "
         f"{LEAST_LABEL_MASS:g} that is no policy: try prefill=true, or method=stated or sampled"
     )
 
 
-def _tempered(chances: Floats, temperature: float | None) -> Floats:
+def _with_temperature(chances: Floats, temperature: float | None) -> Floats:
     """Servers report probabilities before temperature, so it is applied here."""
     if temperature is None:
         return chances
     relative = chances / chances.max()
-    weights: Floats = relative ** (1 / temperature) if temperature else (relative == 1) * 1.0
+    weights: Floats = relative ** (1 / temperature) if temperature else (relative == 1).astype(float)
     return weights / float(weights.sum())

@@ -47,12 +47,12 @@ class Options:
             whole(self.prompt, "prompt", 1, 2)
 
     def version(self, view: View) -> int:
-        """Which prompt to use. A user's template was written for the first one's questions."""
+        """Which prompt to use. By default, a user's template gets the first prompt's questions."""
         wants_second = view.pool or view.talk or not fits_first_prompt(view)
         return self.prompt or (2 if wants_second and not self.template else 1)
 
     def __repr__(self) -> str:
-        """Stored fingerprints hash this, so a later option shows only where it is set."""
+        """Run folders store a hash of this text. Newer options show only if set, so old folders resume."""
         shown = (
             f"{each.name}={value!r}"
             for each in fields(self)

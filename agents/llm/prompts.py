@@ -1,4 +1,4 @@
-"""Prompts, made from the view alone, so that nothing but the told pool can leak into them."""
+"""Prompts. They are made from the view alone, so they cannot reveal which opponent is playing."""
 
 import json
 import re
@@ -16,7 +16,7 @@ from regret_envs import limits
 from regret_envs._checks import text_file
 from regret_envs.agents.llm.descriptions import described
 from regret_envs.agents.llm.options import Options, fits_first_prompt
-from regret_envs.agents.llm.replies import Fault
+from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Side
 from regret_envs.policy import View
@@ -24,8 +24,8 @@ from regret_envs.policy import View
 # Akata et al.'s J and F first. A and I are left out, because they are words.
 _NEUTRAL = "JFQXZKVWYHMPRSTUBCDEGLNO"
 _TEMPLATES = {1: "prompt.jinja", 2: "prompt-2.jinja"}
-# What some questions set. The template sees none where they do not.
-_OF_A_QUESTION = (
+# Variables that only some questions set. For other questions they are None.
+_QUESTION_VARIABLES = (
     "answers",
     "form",
     "action",
@@ -37,7 +37,7 @@ _OF_A_QUESTION = (
     "expected",
     "reasoning",
 )
-MOST_PREDICTED = 20  # the values of y for which the second prompt asks for a prediction
+MOST_PREDICTED = 20  # with more outcomes than this, the second prompt asks for no prediction
 Names = tuple[tuple[str, ...], tuple[str, ...]]
 
 
@@ -61,13 +61,13 @@ def action_names(game: Game, seat: int, labels: Sequence[str], version: int) -> 
 
 
 def answers_in_numbers(side: Side) -> bool:
-    """Whether the model would answer with amounts, of which a server's one token may show only a part."""
-    asked = side.labels + side.other_labels * side.predicts
+    """Whether the model would answer with numbers. One token may be only the start of a number."""
+    asked = side.labels + side.other_labels if side.predicts else side.labels
     return side.amounts and any(label[0].isdigit() for label in asked)
 
 
 def quoted(text: str) -> str:
-    """Another player's words, which must not pass for a line of ours or for a chat template's markup."""
+    """A player's message, escaped so that it cannot look like a rule or like a chat template's markup."""
     escaped = json.dumps(text, ensure_ascii=False)
     return re.sub(r"[<\[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", escaped)
 
@@ -91,23 +91,23 @@ class Prompter:
     """Renders the template for one seat. docs/llm-agents.md lists the variables that it gets.
 
     Attributes:
-        own, other: the names of the seat's actions, and of the values of y.
-        predicted: the labels with which the model predicts y; empty if it is not asked to.
-        supposed: for a first mover, the names of the moves whose answers it predicts.
+        own: the names of the seat's actions.
+        other: the names of the other player's actions or, in a group, of the others' totals.
+        predicted: the labels with which the model predicts those; empty if it is not asked to.
+        first_moves: for a first mover, the names of the moves whose answers it predicts.
     """
 
     def __init__(self, view: View, options: Options) -> None:
         self.version, self._options = options.version(view), options
         side = self._side = view.game.side(view.seat)
         if self.version == 1 and (view.talk or not fits_first_prompt(view)):
-            raise ValueError(
-                f"prompt=1 has no words for {'talk' if view.talk else view.game.name}: use prompt=2"
-                + ", with a template made from prompt-2.jinja" * bool(options.template)
-            )
+            subject = "talk" if view.talk else view.game.name
+            advice = ", with a template made from prompt-2.jinja" if options.template else ""
+            raise ValueError(f"prompt=1 has no words for {subject}: use prompt=2{advice}")
         self.own, self.other = action_names(view.game, view.seat, options.labels or ["game"], self.version)
         self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
         self.asks_reaction = self.version > 1 and side.is_two_by_two
-        self.supposed = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
+        self.first_moves = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
         self.belief_is_a_curve = side.role == "proposer"
         self.predicted = self.other
         if not side.predicts or (self.version > 1 and side.other_actions > MOST_PREDICTED):
@@ -121,7 +121,7 @@ class Prompter:
         with _template_errors():
             return _template(self.source).render(self._variables(view, reverse, question)).strip()
 
-    def reask(self, view: View, reverse: bool, unusable: Fault, **question: Any) -> str:
+    def reask(self, view: View, reverse: bool, unusable: UnusableReply, **question: Any) -> str:
         """What is said to a model whose reply cannot be used. A template words it in a macro `reask`."""
         variables = self._variables(
             view, reverse, question | {"problem": unusable.problem, "reason": str(unusable)}
@@ -135,7 +135,7 @@ class Prompter:
         side, options = self._side, self._options
         own, other = (ordered(range(size), reverse) for size in side.payoffs.shape)
         first = 0 if options.window is None else max(len(view.history) - options.window, 0)
-        said = self._said(view)
+        said = self._messages_by_round(view)
         facts = {
             "story": options.story,
             "role": side.role,
@@ -164,9 +164,9 @@ class Prompter:
             "round": view.round + 1,
             "offer": None if view.offer is None else self.other[view.offer],
         }
-        return facts | dict.fromkeys(_OF_A_QUESTION) | question
+        return facts | dict.fromkeys(_QUESTION_VARIABLES) | question
 
-    def _said(self, view: View) -> defaultdict[int, list[dict[str, Any]]]:
+    def _messages_by_round(self, view: View) -> defaultdict[int, list[dict[str, Any]]]:
         by_round = defaultdict(list)
         for round, seat, text in view.messages:
             by_round[round].append({"player": seat + 1, "is_own": seat == view.seat, "text": quoted(text)})

@@ -1,4 +1,4 @@
-"""Reading what a model wrote. Anything in doubt is a `Fault`, worded so that it can be quoted back."""
+"""Reading what a model wrote. Anything in doubt raises `UnusableReply`, whose text is shown to the model."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,7 +12,7 @@ from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.specs.syntax import number
 
-_SLACK = 0.03 + 1e-9  # how far from 1 a stated sum may be: three rounded thirds make 0.99
+_SUM_TOLERANCE = 0.03 + 1e-9  # how far from 1 a stated sum may be: three rounded thirds make 0.99
 _KEY = re.compile(r"""(?<=[{,\n])(\s*+(?:"[^"\n]{1,80}+|'[^'\n]{1,80}+|[\w-]{1,80}+))(?=["']?\s*+:)""")
 _BARE_PERCENT = re.compile(r"(?<=:)\s*+(-?[\d.]++\s*+%)")
 _TAG = re.compile(r"__\d+$")
@@ -25,10 +25,11 @@ _END_OF_THOUGHT = re.compile(
     rf"[<\[◁]/{_THOUGHT}[>\]▷]|<\|channel\|>final<\|message\|>|<channel\|>|<\|(?:end_of_thought|end_thinking)\|>",
     re.IGNORECASE,
 )
-_SPLIT_SHARE = 0.02  # of the labels' mass, that may lie on what could be the start of a label
+# Tokens that only begin a label may have this share of the labels' mass. More means that a label is split.
+_SPLIT_SHARE = 0.02
 
 
-class Fault(ValueError):
+class UnusableReply(ValueError):
     """A reply that cannot be used. `problem` says why in one word, for templates in other languages."""
 
     def __init__(
@@ -56,15 +57,15 @@ def stated(text: str, parts: Mapping[str, Part]) -> dict[str, Floats]:
             given = [name for name in parts if name in needed or candidate.get(name) is not None]
             try:
                 readings.append({name: _read(candidate.get(name), name, parts[name]) for name in given})
-            except Fault as fault:
+            except UnusableReply as fault:
                 faults.append(fault)
     if faults:
         raise faults[-1]
     if not readings:
-        raise Fault(f"it holds no JSON object with {' and '.join(needed)}")
+        raise UnusableReply(f"it holds no JSON object with {' and '.join(needed)}")
     first = {part: values for reading in reversed(readings) for part, values in reading.items()}
     if any(not np.allclose(each[part], first[part]) for each in readings for part in each):
-        raise Fault("it holds two JSON objects that disagree")
+        raise UnusableReply("it holds two JSON objects that disagree")
     return first
 
 
@@ -79,13 +80,13 @@ def label_masses(tokens: Mapping[str, float], labels: Sequence[str]) -> Floats:
         if word in names:
             masses[names.index(word)] += chance
         elif word:
-            beginnings += [chance * name.startswith(word) for name in names]
+            beginnings += [chance if name.startswith(word) else 0.0 for name in names]
     if beginnings.max() > max(_SPLIT_SHARE * masses.sum(), 1e-3):
-        raise Fault(
+        raise UnusableReply(
             f"the label {labels[int(beginnings.argmax())]!r} seems to span several tokens: use labels=neutral"
         )
     if not masses.any():
-        raise Fault(
+        raise UnusableReply(
             f"none of {', '.join(labels)} is among the likeliest tokens: try prefill=true, or method=stated"
         )
     return masses
@@ -95,33 +96,38 @@ def after_thinking(text: str) -> str:
     """What follows the model's last thought. A chat template may have opened the thought for it."""
     answer = _END_OF_THOUGHT.split(text)[-1]
     if opened := _START_OF_THOUGHT.search(answer):
-        raise Fault(f"its {opened[0]} block never ends")
+        raise UnusableReply(f"its {opened[0]} block never ends")
     if len(answer) > limits.ANSWER_CHARACTERS:
-        raise Fault(f"it is longer than {limits.ANSWER_CHARACTERS:,} characters")
+        raise UnusableReply(f"it is longer than {limits.ANSWER_CHARACTERS:,} characters")
     return answer
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each outermost {…}, repaired alone: given several, or a key twice, the library keeps the last."""
+    """Each outermost {…} in the text. They are repaired one by one, as json_repair may keep only the last."""
     depth = start = 0
     for brace in re.finditer("[{}]", text):
         if brace[0] == "{":
-            start, depth = start if depth else brace.start(), depth + 1
+            if not depth:
+                start = brace.start()
+            depth += 1
             if depth > limits.SPEC_DEPTH:
-                raise Fault("its JSON is nested too deeply")
-        elif depth and not (depth := depth - 1):
-            yield _repaired(text[start : brace.end()])
+                raise UnusableReply("its JSON is nested too deeply")
+        elif depth:
+            depth -= 1
+            if not depth:
+                yield _repaired(text[start : brace.end()])
     if depth:
-        raise Fault("a JSON object in it is not closed")
+        raise UnusableReply("a JSON object in it is not closed")
 
 
 def _repaired(text: str) -> dict[str, Any]:
+    """Each key gets a number while it is parsed, so that a repeated key is noticed and not overwritten."""
     tags = count()
     tagged = _KEY.sub(lambda key: f"{key[1]}__{next(tags)}", _BARE_PERCENT.sub(r'"\1"', text))
     try:
         found = json_repair.loads(tagged)
     except (ValueError, RecursionError):
-        raise Fault("its JSON cannot be read") from None
+        raise UnusableReply("its JSON cannot be read") from None
     return _untagged(found) if isinstance(found, dict) else {}
 
 
@@ -130,7 +136,7 @@ def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
     for key, value in tagged.items():
         name = _TAG.sub("", key).strip().casefold()
         if name in entries:
-            raise Fault(f"it has the key {name!r} twice")
+            raise UnusableReply(f"it has the key {name!r} twice")
         entries[name] = _untagged(value) if isinstance(value, dict) else value
     return entries
 
@@ -139,7 +145,7 @@ def _read(entries: Any, name: str, part: Part) -> Floats:
     if not part.rows:
         return _part(entries, name, part.labels, part.is_curve)
     if not isinstance(entries, dict) or entries.keys() != {row.casefold() for row in part.rows}:
-        raise Fault(f"{name} must have one entry for each of {', '.join(part.rows)}", "labels")
+        raise UnusableReply(f"{name} must have one entry for each of {', '.join(part.rows)}", "labels")
     return np.array(
         [_part(entries[row.casefold()], f"the {name} to {row}", part.labels) for row in part.rows]
     )
@@ -147,20 +153,24 @@ def _read(entries: Any, name: str, part: Part) -> Floats:
 
 def _part(entries: Any, part: str, labels: Sequence[str], is_curve: bool = False) -> Floats:
     if not isinstance(entries, dict):
-        raise Fault(f"it lacks {part}, an object with a probability for each of {', '.join(labels)}")
+        raise UnusableReply(f"it lacks {part}, an object with a probability for each of {', '.join(labels)}")
     names = [name.casefold() for name in labels]
     if missing := [name for name in labels if name.casefold() not in entries]:
-        raise Fault(f"{part} lacks {', '.join(missing)}", "labels")
+        raise UnusableReply(f"{part} lacks {', '.join(missing)}", "labels")
     if extra := entries.keys() - set(names):
-        raise Fault(f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}", "labels")
+        raise UnusableReply(
+            f"{part} has {min(extra)[:40]!r}, which is not one of {', '.join(labels)}", "labels"
+        )
     values: Floats = np.array([_probability(entries[name], part) for name in names])
     if is_curve:
         if values.max() > 1:
-            raise Fault(f"{part} holds {values.max():g}, and each probability must be from 0 to 1", "numbers")
+            raise UnusableReply(
+                f"{part} holds {values.max():g}, and each probability must be from 0 to 1", "numbers"
+            )
         return values
     total = float(values.sum())
-    if min(abs(total - 1), abs(total / 100 - 1)) > _SLACK:
-        raise Fault(f"the probabilities in {part} sum to {total:g}, not 1", "numbers")
+    if min(abs(total - 1), abs(total / 100 - 1)) > _SUM_TOLERANCE:
+        raise UnusableReply(f"the probabilities in {part} sum to {total:g}, not 1", "numbers")
     return values / total
 
 
@@ -168,5 +178,5 @@ def _probability(value: Any, part: str) -> float:
     text = str(value).strip()
     amount = number(text.removesuffix("%").strip())
     if amount is None or not 0 <= amount <= 1e9:
-        raise Fault(f"{part} holds {text[:40]!r}, which is not a probability", "numbers")
+        raise UnusableReply(f"{part} holds {text[:40]!r}, which is not a probability", "numbers")
     return amount / 100 if text.endswith("%") else amount

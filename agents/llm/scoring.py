@@ -51,7 +51,8 @@ class TokenTree:
 
     def __init__(self, model: Any, endings: torch.Tensor) -> None:
         self._model, self._endings = model, endings
-        renamed = "cache" in inspect.signature(model.forward).parameters  # in the course of transformers 5
+        # Versions of transformers 5 differ in the name of this argument.
+        renamed = "cache" in inspect.signature(model.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
         self._nodes: dict[tuple[_Node | None, int], _Node] = {}
 
@@ -59,7 +60,7 @@ class TokenTree:
         """As `score_afresh`. Nodes that these candidates do not use are forgotten."""
         known, self._nodes = self._nodes, {}
         paths = [self._path(candidate.tokens, known) for candidate in candidates]
-        wanted: dict[_Node, list[_Node]] = {}  # nodes whose next-token distribution is needed, and for whom
+        wanted: dict[_Node, list[_Node]] = {}  # for a node, the children whose probability is needed
         for path, (_, start) in zip(paths, candidates, strict=True):
             for parent, node in zip(path[start - 1 :], path[start:], strict=False):
                 if node.chance is None:
@@ -115,7 +116,7 @@ class TokenTree:
 
 
 def _visibility(nodes: list[_Node]) -> tuple[list[_Node], torch.Tensor]:
-    """The nodes' other ancestors; and which of those, and of the nodes, each node may attend to."""
+    """The ancestors that were computed earlier, and the attention mask over those and then `nodes`."""
     rows = {node: row for row, node in enumerate(nodes)}
     columns: dict[_Node, int] = {}
     lineages = []  # for each node, its ancestors up to the first that is among `nodes`

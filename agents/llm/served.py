@@ -19,7 +19,7 @@ from regret_envs.agents.llm.completions import Completion
 from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import answers_in_numbers
-from regret_envs.agents.llm.server_errors import Passing
+from regret_envs.agents.llm.server_errors import TransientError
 from regret_envs.agents.llm.truncation import PromptCounts
 from regret_envs.errors import AgentStopped, EpisodeFailed
 from regret_envs.policy import Setting
@@ -27,7 +27,7 @@ from regret_envs.specs.options import passes_on
 
 _OPENAI = "api.openai.com"
 # llama.cpp, vLLM and others narrow the distribution unless they are told not to. OpenAI does not.
-_WHOLE_DISTRIBUTION = {
+_NEUTRAL_SAMPLING = {
     "temperature": 1.0,
     "top_p": 1.0,
     "top_k": -1,
@@ -36,7 +36,7 @@ _WHOLE_DISTRIBUTION = {
     "repetition_penalty": 1.0,
 }
 _PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
-_OURS = ("model", "messages", "stream", "n")
+_RESERVED_FIELDS = ("model", "messages", "stream", "n")
 _LONGEST_WAIT = 300.0
 _TOKENS_FOR_A_LABEL = 16  # only the first is read, but some servers refuse to give fewer
 
@@ -88,11 +88,11 @@ def openai_compatible(
         model["top_logprobs"] = top_logprobs
     if extra_body is not None:
         model["extra_body"] = _extra_body(extra_body)
-    patience = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
-    backend = _Served(model, api_key_env, *patience, cache)
+    timeout, retries = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
+    backend = _Served(model, api_key_env, timeout, retries, cache)
     backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
     if setting.ledger:
-        Metered.join(backend, setting.ledger)
+        Metered.join(backend, setting.ledger)  # unlike `backend.join`, this refuses `cache=` in a run's spec
     options.setdefault("method", "stated")
     agent = LanguageAgent(
         backend,
@@ -109,21 +109,21 @@ def _extra_body(text: str) -> dict[str, Any]:
         body = None
     if not isinstance(body, dict):
         raise ValueError("""extra_body must be a JSON object in quotes, as in extra_body='{"top_k": 20}'""")
-    if ours := body.keys() & _OURS:
+    if ours := body.keys() & _RESERVED_FIELDS:
         raise ValueError(f"extra_body cannot set {min(ours)}")
     return body
 
 
 @dataclass
-class _Learned:
-    """About one model on one server, in the course of a run."""
+class _ServerState:
+    """What a run has found out about one model on one server."""
 
-    refused: set[str] = field(default_factory=set)  # settings of `_WHOLE_DISTRIBUTION`
+    refused: set[str] = field(default_factory=set)  # settings of `_NEUTRAL_SAMPLING`
     counts: PromptCounts = field(default_factory=PromptCounts)
 
 
 class _Served(Metered):
-    """`model` is all that shapes a reply beside the request, and so is part of the cache's key."""
+    """`model` holds all the settings that can change a reply, and so is part of the cache's key."""
 
     def __init__(
         self, model: dict[str, Any], key_name: str | None, timeout: float, retries: int, cache: str | None
@@ -134,16 +134,13 @@ class _Served(Metered):
 
     def join(self, ledger: Ledger) -> None:
         """An object that was made with a cache of its own keeps that."""
-        if self._own.folder is None:
+        if self._own_ledger.folder is None:
             super().join(ledger)
 
     def prepare(self) -> None:
         sends_the_usual_key = self._key() != "none" and self._key_name is None
-        if (
-            sends_the_usual_key
-            and self._host != _OPENAI
-            and self.ledger.learned.setdefault(self._host, mark := object()) is mark
-        ):
+        if sends_the_usual_key and self._host != _OPENAI and self._host not in self.ledger.warned_hosts:
+            self.ledger.warned_hosts.add(self._host)
             warnings.warn(
                 f"the key in OPENAI_API_KEY is sent to {self._host}. To send another, add api_key_env=NAME",
                 stacklevel=1,
@@ -153,11 +150,10 @@ class _Served(Metered):
         return [self._model]
 
     @property
-    def _learned(self) -> _Learned:
-        learned: _Learned = self.ledger.learned.setdefault(
-            (self._model["base_url"], self._model["model"]), _Learned()
-        )
-        return learned
+    def _server_state(self) -> _ServerState:
+        server = self._model["base_url"], self._model["model"]
+        state: _ServerState = self.ledger.servers.setdefault(server, _ServerState())
+        return state
 
     def _key(self) -> str:
         name = self._key_name or "OPENAI_API_KEY"
@@ -169,7 +165,7 @@ class _Served(Metered):
         return key or "none"
 
     def _call(self, request: Request) -> Reply:
-        """What may pass is tried again, and then fails the episode, which a resumed run plays again."""
+        """Transient errors are retried. If they persist, the episode fails, and a resumed run replays it."""
         for retry in range(self._retries + 1):
             delay = None
             try:
@@ -178,11 +174,9 @@ class _Served(Metered):
                 fault: Exception = AgentStopped(
                     f"cannot connect to {self._model['base_url'] or 'OpenAI'}: check base_url"
                 )
-            except (Passing, transport.Lost) as passing:
-                fault, delay = (
-                    EpisodeFailed(f"in {retry + 1} tries, {passing}"),
-                    getattr(passing, "delay", None),
-                )
+            except (TransientError, transport.ResponseLost) as error:
+                fault = EpisodeFailed(f"in {retry + 1} tries, {error}")
+                delay = error.delay if isinstance(error, TransientError) else None
             if (delay or 0) > _LONGEST_WAIT:
                 raise AgentStopped(
                     f"the server asks us to wait {delay:,.0f} seconds; the same command goes on then: {fault}"
@@ -198,12 +192,12 @@ class _Served(Metered):
                 response = transport.post(
                     self._model["base_url"], self._key(), self._timeout, neutral | arguments
                 )
-        except transport.TooLarge:
+        except transport.ResponseTooLarge:
             raise EpisodeFailed(
                 f"the server's answer is larger than the limit of {limits.RESPONSE_BYTES:,} bytes"
             ) from None
         if response.status in (400, 422) and (named := {name for name in neutral if name in response.body}):
-            self._learned.refused |= named  # the user did not ask for these, so they can be left out
+            self._server_state.refused |= named  # the user did not ask for these, so they can be left out
             return self._try(request)
         try:
             completion = (
@@ -216,7 +210,10 @@ class _Served(Metered):
         return self._checked(completion, request)
 
     def _arguments(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
-        """What the user set and the method needs, for some models refuse a default; and neutral settings."""
+        """The request's fields, and apart from them the neutral sampling settings, which a server may refuse.
+
+        Only what the user set or the method needs is sent, because some models refuse even a default value.
+        """
         model = self._model
         arguments = {"model": model["model"], "messages": list(request.messages), **model["sent"]}
         if request.temperature is not None:
@@ -232,9 +229,9 @@ class _Served(Metered):
             arguments |= _PREFILL
         arguments |= model.get("extra_body", {})
         is_a_sample = request.labels and not request.scored and self._host != _OPENAI
-        left_out = self._learned.refused | arguments.keys()
+        left_out = self._server_state.refused | arguments.keys()
         return arguments, {
-            name: value for name, value in _WHOLE_DISTRIBUTION.items() if is_a_sample and name not in left_out
+            name: value for name, value in _NEUTRAL_SAMPLING.items() if is_a_sample and name not in left_out
         }
 
     def _checked(self, completion: Completion, request: Request) -> Reply:
@@ -242,7 +239,7 @@ class _Served(Metered):
         if request.scored and not reply.refused and not completion.has_logprobs:
             raise AgentStopped("the server gave no log-probabilities: use method=stated or method=sampled")
         characters = sum(len(message["content"]) for message in request.messages)
-        if self._learned.counts.shows_a_cut(characters, reply.input_tokens):
+        if self._server_state.counts.shows_a_cut(characters, reply.input_tokens):
             raise AgentStopped(
                 f"the server counted {reply.input_tokens:,} tokens in a prompt of {characters:,} characters, "
                 "so it seems to have cut the prompt: "

@@ -10,7 +10,7 @@ from regret_envs.agents.llm.transport import Response
 from regret_envs.errors import AgentStopped, EpisodeFailed
 
 _QUOTA = r"insufficient_quota|quotaId\W+\w*PerDay|enforced_spend_limit_reached|credit balance is too low"
-_ONE_PROMPT = r"content_filter|invalid_prompt|content_policy|moderation|flagged"
+_FILTERED_PROMPT = r"content_filter|invalid_prompt|content_policy|moderation|flagged"
 _BAD_KEY = r"api.?key|authenticat|unauthori[sz]ed"
 # What to change when a refusal mentions one of these. The first that fits is given.
 _REMEDIES = {
@@ -30,12 +30,12 @@ _REMEDIES = {
         "check the model's name"
     ),
 }
-_SHOWN = 400
-_FRAGMENT = 8  # characters of a key that are enough to hide
+_QUOTED_CHARACTERS = 400
+_SHORTEST_KEY_FRAGMENT = 8  # this many consecutive characters of a key are hidden
 
 
-class Passing(Exception):
-    """A fault that may pass. `delay` is how long the server asks us to wait."""
+class TransientError(Exception):
+    """An error that is worth another try. `delay` is how long the server asks us to wait."""
 
     def __init__(self, reason: str, delay: float | None = None) -> None:
         super().__init__(reason)
@@ -43,22 +43,22 @@ class Passing(Exception):
 
 
 def failure(response: Response, key: str, key_name: str) -> Exception:
-    """For an answer that is no completion."""
+    """The exception to raise for a response that holds no completion."""
     body, error = response.body[:100_000], _error(response.body)
     status = error["code"] if response.status == 200 and type(error.get("code")) is int else response.status
     own_words = " ".join(str(error[name]) for name in ("param", "message", "code") if error.get(name))
-    said = _without_fragments(" ".join(without_key(own_words or body, key).split())[: 2 * _SHOWN], key)[
-        :_SHOWN
-    ]
+    one_line = " ".join(without_key(own_words or body, key).split())
+    # Fragments are hidden before the last cut, which could otherwise leave a piece too short to recognise.
+    said = _without_fragments(one_line[: 2 * _QUOTED_CHARACTERS], key)[:_QUOTED_CHARACTERS]
     if status == 402 or (status != 200 and re.search(_QUOTA, body)):
         return AgentStopped(f"the account's quota is spent: {said}")
     if status in (408, 409, 429) or status >= 500:
-        return Passing(f"the server gave status {status}: {said}", _delay(response))
+        return TransientError(f"the server gave status {status}: {said}", _delay(response))
     if status == 200:
         if re.search(r'"error"', body):
-            return Passing(f"the server reported a failure: {said}")
+            return TransientError(f"the server reported a failure: {said}")
         return EpisodeFailed(f"the server's answer is no chat completion; check base_url: {said}")
-    if status != 401 and re.search(_ONE_PROMPT, own_words or body, re.IGNORECASE):
+    if status != 401 and re.search(_FILTERED_PROMPT, own_words or body, re.IGNORECASE):
         return EpisodeFailed(f"the server refused this prompt: {said}")
     if status == 401 or re.search(_BAD_KEY, said, re.IGNORECASE):
         return AgentStopped(f"the server refused the key in {key_name} (status {status}): {said}")
@@ -76,13 +76,15 @@ def failure(response: Response, key: str, key_name: str) -> Exception:
 
 
 def without_key(text: str, key: str) -> str:
-    """However the server has escaped it."""
-    return _pattern(key).sub("[key]", text) if len(key) >= _FRAGMENT else text
+    """The text with the API key hidden, however the server has escaped it."""
+    return _pattern(key).sub("[key]", text) if len(key) >= _SHORTEST_KEY_FRAGMENT else text
 
 
 def _without_fragments(text: str, key: str) -> str:
     """A server may quote only a part of the key."""
-    pieces = (key[start : start + _FRAGMENT] for start in range(len(key) - _FRAGMENT + 1))
+    pieces = (
+        key[start : start + _SHORTEST_KEY_FRAGMENT] for start in range(len(key) - _SHORTEST_KEY_FRAGMENT + 1)
+    )
     hidden = {
         at for piece in pieces for found in _pattern(piece).finditer(text) for at in range(*found.span())
     }

@@ -10,7 +10,7 @@ from regret_envs._checks import whole
 from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import Prompter
-from regret_envs.agents.llm.replies import Fault
+from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.envs.rules import Episode, ViewBuilder, require_running
 from regret_envs.envs.single import GameEnv
 from regret_envs.errors import EpisodeFailed, unknown
@@ -18,7 +18,7 @@ from regret_envs.games.values import expected_rounds
 from regret_envs.wrappers.certificate import CertificateWrapper
 
 _CHOICES = {"reward": ("points", "regret"), "unreadable": ("forfeit", "raise"), "told": ("nothing", "pool")}
-_FARTHEST_FIRST = ("avoidable_certificate", "lookahead_certificate", "certificate")
+_CERTIFICATES_BY_HORIZON = ("avoidable_certificate", "lookahead_certificate", "certificate")
 
 
 class AnyText(gymnasium.Space[str]):
@@ -51,7 +51,8 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     Args:
         env: one of our Gymnasium environments, under any wrappers. If none is a `CertificateWrapper`, one
             is added, with lookahead where the opponent is a strategy.
-        reward: "points", or "regret" for minus the `played_regret` of the certificate that looks farthest.
+        reward: "points", or "regret" for minus the `played_regret` of the avoidable certificate or, without
+            one, of the lookahead certificate or, without that, of the one-step certificate.
         unreadable: "forfeit" ends the episode, with the least reward that the rounds left could have given.
             "raise" raises `EpisodeFailed`, and the step can be tried again.
         reasks: how often in a round to ask again first. Such a step has reward 0.
@@ -105,7 +106,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             certified: Any = CertificateWrapper(env, game.machine is not None, avoidable=told == "pool")
             env = certified
         gymnasium.Wrapper.__init__(self, env)
-        self._numbers = env  # `self.env`, whose actions are not text
+        self._inner = env  # the same as `self.env`, but typed to take numbers as actions
         self._game, self._pays_regret, self._raises = game, reward == "regret", unreadable == "raise"
         self._reasks, self._options = whole(reasks, "reasks", 0, 100), Options(**wording)
         self._pool = (game.machine.strategy,) if told == "pool" else None
@@ -130,14 +131,15 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
         try:
             if len(action) > limits.REPLY_CHARACTERS:
-                raise Fault(f"it is longer than {limits.REPLY_CHARACTERS:,} characters")
+                raise UnusableReply(f"it is longer than {limits.REPLY_CHARACTERS:,} characters")
             move = moves.label(action, self._prompter.own)
-        except Fault as fault:
+        except UnusableReply as fault:
             return self._without_a_move(fault)
-        _, reward, terminated, truncated, info = self._numbers.step(move)
+        _, reward, terminated, truncated, info = self._inner.step(move)
         self._view_builder.record(info["action"], info["opponent_action"])
         if self._pays_regret:
-            reward = 0.0 - next(info[key] for key in _FARTHEST_FIRST if key in info)["played_regret"]
+            certificate = next(info[key] for key in _CERTIFICATES_BY_HORIZON if key in info)
+            reward = 0.0 - certificate["played_regret"]  # a plain minus would give -0.0
         prompt = "" if terminated or truncated else self._next_prompt()
         return prompt, reward, terminated, truncated, info | {"readable": True}
 
@@ -146,7 +148,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._prompt = self._prompter.render(self._view, False, **self._question)
         return self._prompt
 
-    def _without_a_move(self, fault: Fault) -> tuple[str, float, bool, bool, dict[str, Any]]:
+    def _without_a_move(self, fault: UnusableReply) -> tuple[str, float, bool, bool, dict[str, Any]]:
         view, payoffs = self._view, self._game.side.payoffs
         info = {"readable": False, "reason": str(fault), "round": view.round}
         if self._tries < self._reasks:
@@ -156,11 +158,6 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if self._raises:
             raise EpisodeFailed(f"the reply cannot be used: {fault}", info)
         self._episode = None
-        least = payoffs.min() - payoffs.max() * self._pays_regret
-        return (
-            "",
-            float(least * expected_rounds(view.rounds - view.round, view.continuation)),
-            True,
-            False,
-            info,
-        )
+        worst_reward = payoffs.min() - payoffs.max() if self._pays_regret else payoffs.min()
+        rounds_left = expected_rounds(view.rounds - view.round, view.continuation)
+        return "", float(worst_reward * rounds_left), True, False, info

@@ -8,8 +8,11 @@ from regret_envs.agents.llm.backend import Request
 
 # Tokenizers mostly keep a common word whole, and split off each digit, sign and line break.
 _PIECE = re.compile(r"[A-Za-z]{1,9}|[\u00c0-\u058f]{1,2}| (?=\d)|[^\w\s]{1,2}|[^ ]")
-_AROUND_A_MESSAGE, _AROUND_A_CALL = 5, 10  # the chat template's own tokens
-MESSAGE_TOKENS, _REASONING_TOKENS, _LABEL_TOKENS = 50, 150, 2
+_OVERHEAD_PER_MESSAGE, _OVERHEAD_PER_CALL = 5, 10  # the chat template's own tokens
+# The assumed lengths of replies.
+MESSAGE_TOKENS = 50
+_REASONING_TOKENS = 150
+_LABEL_TOKENS = 2
 
 
 def tokens_in(text: str) -> int:
@@ -17,7 +20,9 @@ def tokens_in(text: str) -> int:
 
 
 def input_tokens(request: Request) -> int:
-    return _AROUND_A_CALL + sum(_AROUND_A_MESSAGE + tokens_in(each["content"]) for each in request.messages)
+    return _OVERHEAD_PER_CALL + sum(
+        _OVERHEAD_PER_MESSAGE + tokens_in(each["content"]) for each in request.messages
+    )
 
 
 def output_tokens(request: Request, reasons: bool = False) -> int:
@@ -26,9 +31,13 @@ def output_tokens(request: Request, reasons: bool = False) -> int:
         return 1
     if request.schema:
         answer = tokens_in(json.dumps(_filled(request.schema), ensure_ascii=False))
+    elif request.labels:
+        answer = _LABEL_TOKENS
+    elif reasons:
+        answer = 0  # the reasoning is the whole reply
     else:
-        answer = _LABEL_TOKENS if request.labels else MESSAGE_TOKENS * (not reasons)
-    return answer + _REASONING_TOKENS * reasons
+        answer = MESSAGE_TOKENS
+    return answer + _REASONING_TOKENS if reasons else answer
 
 
 def _filled(schema: dict[str, Any]) -> Any:

@@ -1,4 +1,4 @@
-"""One request through the OpenAI SDK, held to a time and a size. The caller retries, so that it can count."""
+"""One request through the OpenAI SDK, with limits on time and size. The caller counts and retries."""
 
 import time
 from collections.abc import Iterator, Mapping
@@ -21,12 +21,12 @@ class Response(NamedTuple):
     body: str
 
 
-class Lost(Exception):
+class ResponseLost(Exception):
     """The request went out, and no whole answer came back."""
 
 
-class TooLarge(Exception):
-    pass
+class ResponseTooLarge(Exception):
+    """The response has more than `limits.RESPONSE_BYTES`."""
 
 
 def post(base_url: str | None, key: str, timeout: float, arguments: dict[str, Any]) -> Response:
@@ -40,12 +40,12 @@ def post(base_url: str | None, key: str, timeout: float, arguments: dict[str, An
         answer = error.response
     except (openai.APIConnectionError, _http.HTTPError) as error:
         cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-        if isinstance(cause, TooLarge):
-            raise TooLarge from None
+        if isinstance(cause, ResponseTooLarge):
+            raise ResponseTooLarge from None
         if isinstance(cause, _http.ConnectError | _http.ConnectTimeout):
             raise NotSent from None
         is_late = isinstance(cause, _http.TimeoutException)
-        raise Lost(
+        raise ResponseLost(
             f"no answer within timeout={timeout:g} seconds" if is_late else "the connection was dropped"
         ) from None
     return Response(answer.status_code, answer.headers, answer.text)
@@ -56,8 +56,8 @@ def _client(base_url: str | None, key: str, timeout: float) -> openai.OpenAI:
     def set_deadline(request: Any) -> None:
         request.extensions["deadline"] = time.monotonic() + timeout
 
-    def bound(response: Any) -> None:
-        response.stream = _Bounded(response.stream, response.request.extensions["deadline"])
+    def limit_stream(response: Any) -> None:
+        response.stream = _LimitedStream(response.stream, response.request.extensions["deadline"])
 
     return openai.OpenAI(
         base_url=base_url,
@@ -65,12 +65,14 @@ def _client(base_url: str | None, key: str, timeout: float) -> openai.OpenAI:
         timeout=timeout,
         max_retries=0,
         default_headers={"Accept-Encoding": "identity"},  # so that the limit is on the true size
-        http_client=openai.DefaultHttpxClient(event_hooks={"request": [set_deadline], "response": [bound]}),
+        http_client=openai.DefaultHttpxClient(
+            event_hooks={"request": [set_deadline], "response": [limit_stream]}
+        ),
     )
 
 
-class _Bounded(_http.SyncByteStream):  # type: ignore[misc]
-    """The library's own timeout starts again with every byte, so a server that drips would never meet it."""
+class _LimitedStream(_http.SyncByteStream):  # type: ignore[misc]
+    """The library's own timeout starts again with every byte, so a slow trickle would never reach it."""
 
     def __init__(self, stream: Any, deadline: float) -> None:
         self._stream, self._deadline = stream, deadline
@@ -79,7 +81,7 @@ class _Bounded(_http.SyncByteStream):  # type: ignore[misc]
         size = 0
         for chunk in self._stream:
             if (size := size + len(chunk)) > limits.RESPONSE_BYTES:
-                raise TooLarge
+                raise ResponseTooLarge
             if time.monotonic() > self._deadline:
                 raise _http.ReadTimeout("the whole answer took too long")
             yield chunk

@@ -8,8 +8,9 @@ class PromptCounts:
     """What one server has counted for prompts of each length."""
 
     def __init__(self) -> None:
-        # The largest count, how often it has risen, and the shortest prompt that had it.
-        self._most = self._rises = self._shortest = 0
+        self._most = 0  # the largest count of tokens so far
+        self._rises = 0  # how often that has risen
+        self._shortest = 0  # the characters in the shortest prompt that had it
 
     def shows_a_cut(self, characters: int, tokens: int | None) -> bool:
         if not tokens:
@@ -18,7 +19,8 @@ class PromptCounts:
             self._most, self._rises, self._shortest = tokens, self._rises + 1, characters
         if tokens == self._most:
             self._shortest = min(self._shortest, characters)
-            # Counts that rose with the prompt, and now stay level. Contexts are mostly powers of two.
+            # A count that stays level while prompts grow shows a cut. Contexts are mostly powers of two,
+            # so at such a count less growth is enough.
             slack = 20 if tokens >= _LEAST_CONTEXT and tokens.bit_count() == 1 else 60 + characters // 50
             if self._rises > 2 and characters > self._shortest + slack:
                 return True

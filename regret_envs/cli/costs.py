@@ -1,20 +1,20 @@
 """Printing what a run would cost, and what it did."""
 
+import math
 from collections.abc import Mapping
 
 from regret_envs.cli.terminal import say
-from regret_envs.runs.estimate import Demand
+from regret_envs.runs.estimate import Usage
 
 
-def show_estimate(demands: Mapping[str, Demand]) -> None:
-    each = list(demands.values())
-    for label, demand in demands.items():
-        say(f"{label}: {_in_words([demand])}")
-    say(f"In all, {_in_words(each)}.")
-    if not each:
+def show_estimate(usages: Mapping[str, Usage]) -> None:
+    for label, usage in usages.items():
+        say(f"{label}: {_in_words([usage])}")
+    say(f"In all, {_in_words(list(usages.values()))}.")
+    if not usages:
         return
     say("Cached replies lower these figures. Re-asks and a model's own thinking raise them.")
-    if unpriced := [label for label, demand in demands.items() if demand.cost is None]:
+    if unpriced := [label for label, usage in usages.items() if usage.cost is None]:
         say(
             f"No cost is counted for {'; '.join(unpriced)}. "
             "A paid model takes price=[input,output], for a million tokens."
@@ -26,10 +26,8 @@ def show_spending(totals: Mapping[str, float]) -> None:
         return f"{totals.get(name, 0):,}"
 
     def tokens(source: str) -> str:
-        return (
-            " and ".join(f"{amount(f'{source}_{kind}_tokens')} {kind}" for kind in ("input", "output"))
-            + " tokens"
-        )
+        sent, received = amount(f"{source}_input_tokens"), amount(f"{source}_output_tokens")
+        return f"{sent} input and {received} output tokens"
 
     if not (totals.get("paid_calls") or totals.get("cached_calls")):
         return
@@ -42,14 +40,16 @@ def show_spending(totals: Mapping[str, float]) -> None:
         say(f"{amount('estimated_calls')} replies came without token counts, so theirs are estimates.")
 
 
-def _in_words(demands: list[Demand]) -> str:
+def _in_words(usages: list[Usage]) -> str:
     calls, sent, received = (
-        sum(getattr(each, name) for each in demands) for name in ("calls", "input_tokens", "output_tokens")
+        sum(getattr(each, name) for each in usages) for name in ("calls", "input_tokens", "output_tokens")
     )
-    costs = [each.cost for each in demands if each.cost is not None]
-    tokens = f", about {sent:,} input and {received:,} output tokens" * bool(calls)
+    costs = [each.cost for each in usages if each.cost is not None]
+    tokens = f", about {sent:,} input and {received:,} output tokens" if calls else ""
     return f"{calls:,} calls{tokens}" + (f", at a cost of about {_money(sum(costs))}" if costs else "")
 
 
 def _money(amount: float) -> str:
-    return f"{amount:,.2f}" if amount >= 0.1 or not amount else f"{amount:.6f}".rstrip("0")
+    """Two decimals or, for a small amount, two significant digits."""
+    decimals = 1 - math.floor(math.log10(amount)) if 0 < amount < 0.1 else 2
+    return f"{amount:,.{decimals}f}"

@@ -19,7 +19,7 @@ def transcript(
     levels: Annotated[
         list[str] | None, flag("--level", "FACTOR=LEVEL", "At which level. Repeat it for more factors.")
     ] = None,
-    episode: Annotated[int | None, flag("--episode", "N", "Which episode, from 0: the first.")] = None,
+    episode: Annotated[int | None, flag("--episode", "N", "Which episode, counted from 0.")] = None,
     no_prompts: Annotated[bool, switch("--no-prompts", "Leave the prompts out.")] = False,
 ) -> None:
     """Print one episode: messages, prompts, replies and moves.
@@ -35,15 +35,16 @@ def transcript(
     from regret_envs.report import transcript as transcripts
     from regret_envs.report.source import Source
 
-    if any("=" not in each for each in levels or ()):
-        raise ValueError("--level takes FACTOR=LEVEL, as in --level story=shop")
+    wanted_levels = {}
+    for given in levels or ():
+        factor, equals, level = given.partition("=")
+        if not equals:
+            raise ValueError("--level takes FACTOR=LEVEL, as in --level story=shop")
+        wanted_levels[factor.strip()] = level.strip()
     source = Source([folder])
     cells = transcripts.matching_cells(
         source,
-        {
-            factor.strip(): level.strip()
-            for factor, _, level in (each.partition("=") for each in levels or ())
-        },
+        wanted_levels,
         agent=agent,
         opponent=opponent,
         game=game,

@@ -1,4 +1,4 @@
-"""An episode as lines of text. A player's own lines start with a bar, so none can pass for ours."""
+"""An episode as lines of text. Lines that a player wrote start with a bar, so they cannot look like ours."""
 
 import json
 from collections import Counter, defaultdict
@@ -68,9 +68,11 @@ def _exchanges(exchanges: list[Exchange], with_prompts: bool) -> Iterator[str]:
         answers[messages][reasoning, reply] += 1
     shown: list[tuple[str, str]] = []
     for messages, replies in answers.items():
-        old = next((place for place, turn in enumerate(messages) if [turn] != shown[place : place + 1]), 0)
-        for role, text in messages[old:] if with_prompts else ():
-            yield from _quoted(f"prompt, {role}:", text)
+        if with_prompts:
+            is_new = [place >= len(shown) or turn != shown[place] for place, turn in enumerate(messages)]
+            first_new = is_new.index(True) if any(is_new) else 0
+            for role, text in messages[first_new:]:
+                yield from _quoted(f"prompt, {role}:", text)
         for (reasoning, reply), times in replies.items():
             if reasoning:
                 yield from _quoted("reasoning:", reasoning)

@@ -12,9 +12,9 @@ from regret_envs.report.situations import CHANCE, IS_C, KINDS_OF_MOVE, OUTCOME, 
 from regret_envs.report.stretches import Stretches
 from regret_envs.report.tally import PLAYER
 
-_ODDS = 100  # how many times likelier the moves must be under the best strategy, to rule out another
+_LIKELIHOOD_RATIO = 100  # by which the best strategy must lead, to rule out another
 POOR_FIT = 0.2  # an error rate above which no strategy is named
-_MOST_NAMED = 4  # in a sentence
+_MOST_NAMED = 4  # the candidates that a description lists
 _RANDOM = STRATEGIES.index("random")
 _IS_PRESCRIBED, _IS_ERROR = (CHANCE == 0) | (CHANCE == 1), CHANCE == 0
 
@@ -24,17 +24,18 @@ def behaviour(cells: pd.DataFrame, stretches: Stretches, factor: str | None = No
     by = cells[[*PLAYER, "family"]].rename(columns={"family": "game"})
     player = by.groupby(list(by), sort=False).ngroup().sort_index().to_numpy()
     level, levels = pd.factorize(stretches.levels[factor] if factor else np.zeros(len(stretches.levels)))
-    level, width = level[stretches.table["levels"]], max(len(levels), 1)
-    counts = (level >= 0) & (np.bincount(stretches.moves[0], minlength=len(level)) > 0)
+    level, level_count = level[stretches.table["levels"]], max(len(levels), 1)
+    # Each stretch joins the group of its player and level, or gets -1 if it has no level or no moves.
+    is_used = (level >= 0) & (np.bincount(stretches.moves[0], minlength=len(level)) > 0)
+    pairs = player[stretches.table["cell"]] * level_count + level
     group = np.full(len(level), -1)
-    found, group[counts] = np.unique(
-        (player[stretches.table["cell"]] * width + level)[counts], return_inverse=True
-    )
-    table = by.drop_duplicates().iloc[found // width].reset_index(drop=True)
+    found, group[is_used] = np.unique(pairs[is_used], return_inverse=True)
+    player_of_group, level_of_group = np.divmod(found, level_count)
+    table = by.drop_duplicates().iloc[player_of_group].reset_index(drop=True)
     if factor:
-        table = table.assign(factor=factor, level=np.asarray(levels, object)[found % width])
+        table = table.assign(factor=factor, level=np.asarray(levels, object)[level_of_group])
 
-    play = _Play(stretches, group, len(found))
+    play = _MoveCounts(stretches, group, len(found))
     rates = {
         name: play.rate((place == OUTCOME) & IS_C, place == OUTCOME) for place, name in enumerate(OUTCOMES)
     }
@@ -47,10 +48,14 @@ def behaviour(cells: pd.DataFrame, stretches: Stretches, factor: str | None = No
     return table.assign(description=list(map(_description, table.to_dict("records"))))
 
 
-class _Play:
-    """The moves of some groups. Moves that met the same random numbers are one sample.
+class _MoveCounts:
+    """How often each group made each kind of move, split into independent samples for the intervals.
 
-    Where a group has several training seeds, all the moves of one seed are one sample.
+    A sample is all of a group's episodes that share their random draws. Where a group has several training
+    seeds, a sample is instead all the episodes of one seed.
+
+    Attributes:
+        counts: of shape (groups, kinds of move).
     """
 
     def __init__(self, stretches: Stretches, group: Ints, groups: int) -> None:
@@ -59,92 +64,103 @@ class _Play:
         seed, draw = (self._table[name].to_numpy()[self._kept] for name in ("training_seed", "draw"))
         trained = pd.Series(seed[seed >= 0]).groupby(group[seed >= 0]).nunique()
         has_seeds = np.isin(group, trained.index[trained > 1])
-        number, numbers = pd.factorize(np.where(has_seeds, -2 - seed, draw))
-        self._sample, samples = pd.factorize(group * max(len(numbers), 1) + number)
-        self._owner = samples // max(len(numbers), 1)
+        unit, units = pd.factorize(np.where(has_seeds, seed, draw))
+        unit_count = max(len(units), 1)
+        self._sample, samples = pd.factorize(group * unit_count + unit)
+        self._group_of_sample = samples // unit_count
         stretch, kind, times = stretches.moves
         moves = self._kept[stretch]
         self._sample_of_move = self._sample[(self._kept.cumsum() - 1)[stretch[moves]]]
-        self._slot, self._times = (
-            self._owner[self._sample_of_move] * KINDS_OF_MOVE + kind[moves],
-            times[moves],
-        )
+        # Each move's position in the flattened `counts`.
+        self._slot = self._group_of_sample[self._sample_of_move] * KINDS_OF_MOVE + kind[moves]
+        self._times = times[moves]
         self.counts = np.bincount(self._slot, self._times, groups * KINDS_OF_MOVE).reshape(-1, KINDS_OF_MOVE)
 
-    def of_moves(self, weights: Any) -> Any:
+    def sum_of_moves(self, weights: Any) -> Any:
         """Each sample's sum, from a weight for each kind of move, or for each group and kind."""
         flat = np.broadcast_to(weights, self.counts.shape).ravel()
-        return np.bincount(self._sample_of_move, flat[self._slot] * self._times, len(self._owner))
+        return np.bincount(self._sample_of_move, flat[self._slot] * self._times, len(self._group_of_sample))
 
-    def of_column(self, name: str) -> Any:
-        values = self._table[name].to_numpy()[self._kept] if name in self._table else 0.0 * self._sample
-        return np.bincount(self._sample, np.nan_to_num(values), len(self._owner))
+    def sum_of_column(self, name: str) -> Any:
+        """Each sample's sum of a column of the stretches. What is missing counts as 0."""
+        if name not in self._table:
+            return np.zeros(len(self._group_of_sample))
+        values = self._table[name].to_numpy()[self._kept]
+        return np.bincount(self._sample, np.nan_to_num(values), len(self._group_of_sample))
 
     def total(self, by_sample: Any) -> Any:
-        return np.bincount(self._owner, by_sample, self._groups).astype(float)
+        """Each group's sum over its samples."""
+        return np.bincount(self._group_of_sample, by_sample, self._groups).astype(float)
 
-    def rate(self, hits: Any, tries: Any) -> Estimate:
-        return self.share(self.of_moves(hits), self.of_moves(tries))
+    def rate(self, hits: Any, trials: Any) -> Estimate:
+        return self.share(self.sum_of_moves(hits), self.sum_of_moves(trials))
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def share(self, hits: Floats, tries: Floats) -> Estimate:
-        """Korn and Graubard's interval: Clopper and Pearson's, for as many tries as the samples are worth."""
-        total, samples = self.total(tries), self.total(tries > 0)
+    def share(self, hits: Floats, trials: Floats) -> Estimate:
+        """Korn and Graubard's interval, which is Clopper and Pearson's at the effective sample size."""
+        total, samples = self.total(trials), self.total(trials > 0)
         mean = self.total(hits) / total
-        variance = self.total((hits - mean[self._owner] * tries) ** 2) / total**2 * samples / (samples - 1)
-        worth = mean * (1 - mean) / variance * (stdtrit(total - 1, 0.975) / stdtrit(samples - 1, 0.975)) ** 2
-        # Samples that all agree do not show whether their moves are independent, so each is one try.
-        worth = np.where(variance > 1e-20, np.clip(worth, samples, total), samples)
-        successes = np.where(samples > 1, mean * worth, np.nan)
-        low = np.where(successes == 0, 0.0, betaincinv(successes, worth - successes + 1, 0.025))
-        high = np.where(successes == worth, 1.0, betaincinv(successes + 1, worth - successes, 0.975))
+        residuals = hits - mean[self._group_of_sample] * trials
+        variance = self.total(residuals**2) / total**2 * samples / (samples - 1)
+        few_samples_correction = (stdtrit(total - 1, 0.975) / stdtrit(samples - 1, 0.975)) ** 2
+        effective_trials = mean * (1 - mean) / variance * few_samples_correction
+        # Samples that all agree do not show whether their moves are independent, so each is one trial.
+        effective_trials = np.where(variance > 1e-20, np.clip(effective_trials, samples, total), samples)
+        successes = np.where(samples > 1, mean * effective_trials, np.nan)
+        failures = effective_trials - successes
+        low = np.where(successes == 0, 0.0, betaincinv(successes, failures + 1, 0.025))
+        high = np.where(failures == 0, 1.0, betaincinv(successes + 1, failures, 0.975))
         return Estimate(mean, low, high)
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def is_surely_positive(self, weights: Floats) -> Bools:
-        """Student's one-sided test of each group's sum, at 5%. One sample cannot speak against it."""
-        values = self.of_moves(weights)
+    def is_significantly_positive(self, weights: Floats) -> Bools:
+        """A one-sided t-test of each group's sum, at 5%. A group with one sample has no test, and passes."""
+        values = self.sum_of_moves(weights)
         samples = self.total(np.ones(len(values)))
         mean = self.total(values) / samples
-        error = np.sqrt(self.total((values - mean[self._owner]) ** 2) / (samples * (samples - 1)))
+        error = np.sqrt(self.total((values - mean[self._group_of_sample]) ** 2) / (samples * (samples - 1)))
         sure: Bools = (samples == 1) | (mean > stdtrit(samples - 1, 0.95) * error)
         return sure
 
 
-def _fitted(play: _Play) -> dict[str, Any]:
-    """Each strategy slips at the rate that the moves show. The best makes those moves likeliest."""
+def _fitted(play: _MoveCounts) -> dict[str, Any]:
+    """Fit an error rate to each strategy, and compare the strategies by the likelihood of the moves."""
     rows, strategies = np.arange(len(play.counts)), range(len(STRATEGIES))
-    slips = (play.counts @ _IS_ERROR.T / (play.counts @ _IS_PRESCRIBED.T).clip(1)).clip(max=0.5)
+    error_rates = (play.counts @ _IS_ERROR.T / (play.counts @ _IS_PRESCRIBED.T).clip(1)).clip(max=0.5)
 
     def log_chances(strategy: Any) -> Any:
-        slip = slips[rows, strategy][:, None]
-        return xlogy(play.counts > 0, CHANCE[strategy] * (1 - slip) + (1 - CHANCE[strategy]) * slip)
+        error_rate = error_rates[rows, strategy][:, None]
+        chances = CHANCE[strategy] * (1 - error_rate) + (1 - CHANCE[strategy]) * error_rate
+        return xlogy(play.counts > 0, chances)  # 0 for a kind of move that was never made
 
     likelihood = np.array([(log_chances(each) * play.counts).sum(axis=1) for each in strategies]).T.round(9)
     order = np.argsort(-likelihood, axis=1, kind="stable")
-    best, remains = order[:, 0], likelihood.max(axis=1, keepdims=True) - likelihood < np.log(_ODDS)
+    best = order[:, 0]
+    is_candidate = likelihood.max(axis=1, keepdims=True) - likelihood < np.log(_LIKELIHOOD_RATIO)
     for each in strategies:
-        remains[:, each] |= ~play.is_surely_positive(log_chances(best) - log_chances(each))
-    # With enough slips any strategy is `random`, so while that remains, the others say nothing.
-    is_random = remains[:, _RANDOM]
+        is_candidate[:, each] |= ~play.is_significantly_positive(log_chances(best) - log_chances(each))
+    # At an error rate of 1/2 any strategy is `random`, so none is named while that is a candidate.
+    is_random = is_candidate[:, _RANDOM]
     error = play.rate(_IS_ERROR[best], _IS_PRESCRIBED[best])
     names = np.array(STRATEGIES, object)
-    is_named = (remains.sum(axis=1) == 1) & (error.mean <= POOR_FIT) & ~is_random
+    is_named = (is_candidate.sum(axis=1) == 1) & (error.mean <= POOR_FIT) & ~is_random
     return {
         "strategy": pd.Series(names[best]).where(is_named),
         "best_fit": names[best],
         **columns("error_rate", error),
-        "candidates": [", ".join(names[own[kept[own]]]) for own, kept in zip(order, remains, strict=True)],
+        "candidates": [
+            ", ".join(names[own[kept[own]]]) for own, kept in zip(order, is_candidate, strict=True)
+        ],
     }
 
 
-def _beliefs(play: _Play) -> dict[str, Floats]:
-    """Brier scores stand side by side only if they are of the same rounds."""
-    believed = play.of_column("believed")
-    known = np.where(play.total(play.of_column("truth_known")) == play.total(believed), 1, np.nan)
-    found = columns("brier", play.share(play.of_column("brier"), believed))
+def _beliefs(play: _MoveCounts) -> dict[str, Floats]:
+    """The truth's Brier score is given only if the truth is known in every round that has a belief."""
+    believed = play.sum_of_column("believed")
+    known = np.where(play.total(play.sum_of_column("truth_known")) == play.total(believed), 1, np.nan)
+    found = columns("brier", play.share(play.sum_of_column("brier"), believed))
     for name in ("brier_of_truth", "belief_error"):
-        found |= columns(name, Estimate(*(np.array(play.share(play.of_column(name), believed)) * known)))
+        found |= columns(name, Estimate(*(np.array(play.share(play.sum_of_column(name), believed)) * known)))
     return found
 
 

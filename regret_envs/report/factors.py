@@ -36,12 +36,13 @@ def by_factor(cells: pd.DataFrame, tally: Tally, is_audit: bool) -> pd.DataFrame
 
 
 def _means(cells: pd.DataFrame, episodes: pd.DataFrame, is_whole: bool) -> pd.DataFrame:
-    """Sums over an episode are given only if each episode `is_whole` at one level."""
+    """A row for each player and level. Sums over an episode need `is_whole`: no episode changes level."""
     grouped = cells.reindex(columns=dict.fromkeys([*cells, "rounds"])).groupby([*PLAYER, "level"], sort=False)
     groups = Groups(cells, episodes, grouped.ngroup())
     counts, estimate = grouped[["episodes", "rounds"]].sum().astype(int), groups.estimate
     table: dict[str, Any] = dict(counts)
-    table |= columns("score", Estimate(*(1 - np.array(estimate(*groups.lost()))[[0, 2, 1]])))
+    lost = estimate(*groups.lost())
+    table |= columns("score", Estimate(1 - lost.mean, low=1 - lost.high, high=1 - lost.low))
     table |= columns("cooperation", estimate(*groups.in_a_round("cooperation")))
     most = grouped["range"].max().to_numpy()
     for name, within in (("return", Range(size=most)), ("regret", Range(0.0, most))):
@@ -55,26 +56,29 @@ def _means(cells: pd.DataFrame, episodes: pd.DataFrame, is_whole: bool) -> pd.Da
 def _pooled(
     cells: pd.DataFrame, stretches: Stretches, factor: str
 ) -> tuple[pd.DataFrame, pd.DataFrame, bool]:
-    """An audit's play, with one cell for each player and level. A log has no design, so each match counts
-    the same. Also returns whether each match lies within one level."""
+    """An audit's cells and episodes, regrouped into one cell for each player and level.
+
+    A log has no design, so each match counts the same. The third value says whether every match stays at
+    one level throughout.
+    """
     level, levels = pd.factorize(stretches.levels[factor])
     sums = stretches.table.assign(levels=level[stretches.table["levels"]])
-    units = ["cell", "draw", "levels"]
-    sums = sums.groupby(units, sort=False).sum(min_count=1).reset_index().assign(training_seed=-1)
-    is_whole = not sums.duplicated(units[:2]).any()
-    sums = sums[sums["levels"] >= 0]
+    sums = sums.groupby(["cell", "draw", "levels"], sort=False).sum(min_count=1).reset_index()
+    sums = sums.assign(training_seed=-1)
+    is_whole = not sums.duplicated(["cell", "draw"]).any()
+    sums = sums[sums["levels"] >= 0]  # -1 is a missing level
 
-    met = sums.groupby(["cell", "levels"], sort=False)
-    parts = met["rounds"].agg(episodes="size", rounds="sum").reset_index()
-    facts = {
+    by_cell = sums.groupby(["cell", "levels"], sort=False)
+    parts = by_cell["rounds"].agg(episodes="size", rounds="sum").reset_index()
+    limits = {
         "range": "max",
         "least_return": "min",
         "most_return": "max",
         "most_regret": "max",
         "unseen": "max",
     }
-    parts = parts.join(cells[[*PLAYER, *facts]], on="cell")
+    parts = parts.join(cells[[*PLAYER, *limits]], on="cell")
     grouped = parts.assign(level=np.asarray(levels, object)[parts["levels"]]).groupby([*PLAYER, "level"])
-    pooled = grouped.agg(facts | {"episodes": "sum", "rounds": "sum"}).reset_index()
-    sums = sums.assign(cell=grouped.ngroup().to_numpy()[met.ngroup()])
+    pooled = grouped.agg(limits | {"episodes": "sum", "rounds": "sum"}).reset_index()
+    sums = sums.assign(cell=grouped.ngroup().to_numpy()[by_cell.ngroup()])
     return pooled.assign(stream=0, gap=np.nan, worst=np.nan), sums, is_whole

@@ -24,8 +24,9 @@ _SIGNS = {
 
 def as_latex(table: Table) -> str:
     rows = [[*map(escaped, row[: table.words]), *map(_number, row[table.words :])] for row in table.rows]
+    left_out = f" The CSV file has {table.more:,} more rows." if table.more else ""
     lines = [
-        f"% {table.title}. {table.note}" + f" The CSV file has {table.more:,} more rows." * bool(table.more),
+        f"% {table.title}. {table.note}{left_out}",
         r"% Needs \usepackage{booktabs}.",
         r"\begin{tabular}{" + ("l" * table.words).ljust(len(table.headings), "r") + "}",
         r"\toprule",
@@ -39,7 +40,7 @@ def as_latex(table: Table) -> str:
 
 
 def escaped(text: str) -> str:
-    """Two hyphens or commas in a row would be joined into one sign."""
+    """Text that LaTeX prints as it is. Doubled hyphens and commas would become ligatures."""
     return re.sub(r"([-,])(?=\1)", r"\1{}", text.translate(str.maketrans(_SIGNS))).replace("–", "--")
 
 

@@ -67,16 +67,19 @@ class Transcript(NamedTuple):
 
 
 def matching_cells(source: Source, levels: Mapping[str, str], **wanted: Any) -> list[CellRecord]:
-    """The cells with a seat that fits. `wanted` has fields of `CertifiedSeat` or `CellRecord`, or None."""
+    """The cells that have a seat with these levels and these fields of `CertifiedSeat` or `CellRecord`.
+
+    A field that is None matches anything.
+    """
     seats = [(cell, rows) for cell in source.manifest.cells for rows in cell.certified]
-    seats.sort(key=lambda each: each[1].seat != each[0].seat)
+    seats.sort(key=lambda each: each[1].seat != each[0].seat)  # a cell's own agent before its opponents
     for factor in levels:
         if factor not in (known := [] if source.manifest.log else source.manifest.factors):
             raise unknown("factor", factor, known)
     choices = [(name, value, False) for name, value in wanted.items() if value is not None]
     for name, value, is_factor in choices + [(*each, True) for each in levels.items()]:
         found = [
-            cell.levels_in(rows.seat).get(name) if is_factor else _fact(cell, rows, name)
+            cell.levels_in(rows.seat).get(name) if is_factor else _field(cell, rows, name)
             for cell, rows in seats
         ]
         if value not in found:
@@ -92,8 +95,8 @@ def matching_cells(source: Source, levels: Mapping[str, str], **wanted: Any) -> 
 def first_transcript(
     source: Source, cells: Sequence[CellRecord], episode: int | None = None
 ) -> Transcript | None:
-    """Of the first of these cells that has played `episode` or, by default, any. None if none has."""
-    openings = cache(_episodes_in)  # an audit's file holds many cells
+    """The episode from the first of these cells that has it, or None. By default, any episode will do."""
+    episodes_in = cache(_episodes_in)  # an audit's file holds many cells
     for folder, manifest in zip(source.folders, source.manifests, strict=True):
         files = defaultdict(list)
         for path in folder.part_files():
@@ -106,16 +109,16 @@ def first_transcript(
         for cell in cells:
             for path in files["log" if manifest.log else cell.key]:
                 if numbers := [
-                    each for each in openings(path).get(cell.certified[0], ()) if episode in (None, each)
+                    each for each in episodes_in(path).get(cell.certified[0], ()) if episode in (None, each)
                 ]:
-                    return _played(source.games[cell.game], manifest, cell, path, numbers[0])
+                    return _finished_episode(source.games[cell.game], manifest, cell, path, numbers[0])
             if cell.key in failures:
-                return _failed(cell, failures[cell.key])
+                return _failed_episode(cell, failures[cell.key])
     return None
 
 
 def exchanges(listed: Any) -> list[Exchange]:
-    """From a language model's record. Someone's own policy may use the same key in another way."""
+    """The exchanges in a model's `info`. A user's policy may store something else there, which gives none."""
     try:
         return [
             Exchange(
@@ -130,9 +133,9 @@ def exchanges(listed: Any) -> list[Exchange]:
 
 
 def decision(game: Game, row: Mapping[str, Any]) -> Decision:
-    """From a stored row."""
+    """The decision that a stored row records."""
     side = game.side(row["seat"])
-    return _asked(row["seat"], row["agent"], json.loads(row["info"] or "{}"))._replace(
+    return _decision_from_info(row["seat"], row["agent"], json.loads(row["info"] or "{}"))._replace(
         distributions=list(_distributions(side, row)),
         regrets={
             "in hindsight" if name == "regret" and not row["has_opponent_policy"] else kind: row[name]
@@ -145,7 +148,7 @@ def decision(game: Game, row: Mapping[str, Any]) -> Decision:
     )
 
 
-def _fact(cell: CellRecord, rows: CertifiedSeat, name: str) -> Any:
+def _field(cell: CellRecord, rows: CertifiedSeat, name: str) -> Any:
     return getattr(rows if name in rows._fields else cell, name)
 
 
@@ -157,8 +160,10 @@ def _episodes_in(path: Path) -> dict[CertifiedSeat, list[int]]:
     return found
 
 
-def _played(game: Game, manifest: Manifest, cell: CellRecord, path: Path, episode: int) -> Transcript:
-    """An episode lies in one file."""
+def _finished_episode(
+    game: Game, manifest: Manifest, cell: CellRecord, path: Path, episode: int
+) -> Transcript:
+    """All the rows of an episode are in one file, `path`."""
     tables = (upgraded(table, manifest).filter(pc.field("episode") == episode) for table in read_part(path))
     rounds: dict[int, Round] = {}
     for row in sorted(
@@ -169,18 +174,18 @@ def _played(game: Game, manifest: Manifest, cell: CellRecord, path: Path, episod
     return Transcript(cell, episode, list(rounds.values()))
 
 
-def _failed(cell: CellRecord, failure: Mapping[str, Any]) -> Transcript:
+def _failed_episode(cell: CellRecord, failure: Mapping[str, Any]) -> Transcript:
     rounds = [Round(number, [], []) for number in range(failure["round"] + 1)]
     for rows in sorted(cell.certified, key=lambda rows: rows.seat):
         # Of a very long episode only the latest rounds are kept.
         for round, info in zip(reversed(rounds), reversed(failure["infos"][rows.seat]), strict=False):
-            round.decisions.append(_asked(rows.seat, rows.agent, info))
+            round.decisions.append(_decision_from_info(rows.seat, rows.agent, info))
     return Transcript(
         cell, failure["episode"], [each for each in rounds if each.decisions], failure["reason"]
     )
 
 
-def _asked(seat: int, player: str, info: Mapping[str, Any]) -> Decision:
+def _decision_from_info(seat: int, player: str, info: Mapping[str, Any]) -> Decision:
     talk, asked = exchanges(info.get("talk")), exchanges(info.get("exchanges"))
     shown = ("talk", "exchanges", "other_offers") if talk or asked else ()
     return Decision(seat, player, talk, asked, {key: info[key] for key in info if key not in shown}, [], {})

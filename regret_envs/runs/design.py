@@ -24,7 +24,7 @@ class Condition(NamedTuple):
 
 
 class Design:
-    """A matched factor has one level in a cell. Of any other, each side has its own.
+    """The two sides of a cell share the level of a matched factor. Of a crossed factor, each has its own.
 
     Attributes:
         columns: the factors, and `opponent_…` for the other side's level of each that is not matched.
@@ -48,9 +48,11 @@ class Design:
         self.options, self._talk_factor = setters.keys() - {"talk"}, setters.get("talk")
 
         matched = experiment.matched
-        matched = list(self._factors) * matched if isinstance(matched, bool) else matched
-        for name in set(matched) - self._factors.keys():
-            raise unknown("factor to match", name, self._factors)
+        if isinstance(matched, bool):
+            matched = list(self._factors) if matched else []
+        for name in matched:
+            if name not in self._factors:
+                raise unknown("factor to match", name, self._factors)
         self._matched = [name for name in self._factors if name in matched or name == self._talk_factor]
         self._crossed = [name for name in self._factors if name not in self._matched]
         self.columns = [*self._factors, *map(_of_the_opponent, self._crossed)]
@@ -73,7 +75,11 @@ class Design:
     def conditions(
         self, agent_is_model: bool, opponent_is_model: bool, meets_a_model: bool
     ) -> Iterator[Condition]:
-        """An agent that meets a model plays every opponent at each matched level, so all weigh alike."""
+        """The combinations of levels at which one pairing is played.
+
+        A strategy that meets any model plays all its opponents at every matched level. Otherwise its cells
+        against models would outnumber the rest, and weigh more in its mean.
+        """
         varied = self._varied(agent_is_model, opponent_is_model, meets_a_model)
         for shared, own, others in product(*map(self._combinations, varied)):
             yield Condition(
@@ -93,10 +99,11 @@ class Design:
         return {key: value for options in chosen for key, value in options.items()}
 
     def _varied(self, agent_is_model: bool, opponent_is_model: bool, meets_a_model: bool) -> list[list[str]]:
+        """The factors that vary in a pairing: the shared ones, the agent's own and the opponent's own."""
         shared = [
             name for name in self._matched if agent_is_model or meets_a_model or name == self._talk_factor
         ]
-        return [shared, self._crossed * agent_is_model, self._crossed * opponent_is_model]
+        return [shared, self._crossed if agent_is_model else [], self._crossed if opponent_is_model else []]
 
     def _combinations(self, names: list[str]) -> list[Levels]:
         return [
@@ -113,7 +120,7 @@ def _seen_by_the_other(levels: Levels) -> Levels:
 
 
 def _levels(factor: str, given: list[Any] | Mapping[str, Any]) -> dict[str, dict[str, Any]]:
-    """The options that each level sets. A level that is no table is a value of the option `factor`."""
+    """The options that each level sets. A plain value sets the option that has the factor's name."""
     named = (
         list(given.items())
         if isinstance(given, Mapping)
@@ -129,11 +136,11 @@ def _levels(factor: str, given: list[Any] | Mapping[str, Any]) -> dict[str, dict
             whole(value, "talk", 0, limits.MESSAGES)
         elif value is None:
             raise ValueError(f"a level of {factor} is None: write {{}} for a level that sets nothing")
-        elif key not in (known := model_options.variable()):
-            advice = '. A factor with a name of its own needs levels such as { system = "…" }' * (
-                key == factor
-            )
-            raise ValueError(f"in the factor {factor}, {unknown('option', key, [*known, 'talk'])}{advice}")
+        elif key not in (known := model_options.settable_by_factors()):
+            message = f"in the factor {factor}, {unknown('option', key, [*known, 'talk'])}"
+            if key == factor:
+                message += '. A factor with a name of its own needs levels such as { system = "…" }'
+            raise ValueError(message)
     return levels
 
 

@@ -17,11 +17,12 @@ from regret_envs.runs.cell import Cell
 from regret_envs.runs.parts import Task
 from regret_envs.runs.strategy_play import episode_lengths
 
-_PROBES, _LAST_PROBED = 5, 100  # prompts grow evenly, so a few early rounds give all the others
+# Prompts grow evenly, so we write those of a few early rounds and interpolate or extrapolate the others.
+_SAMPLED_ROUNDS, _LAST_SAMPLED_ROUND = 5, 100
 
 
 @dataclass
-class Demand:
+class Usage:
     """`cost` is None for a model without a price."""
 
     calls: int = 0
@@ -30,22 +31,22 @@ class Demand:
     cost: float | None = None
 
 
-def estimate(tasks: Iterable[Task]) -> dict[str, Demand]:
-    """For each model, were every reply usable and none cached."""
-    demands = defaultdict[str, Demand](Demand)
+def estimate(tasks: Iterable[Task]) -> dict[str, Usage]:
+    """What each model would use, by its label, if every reply were usable and none were cached."""
+    usages = defaultdict[str, Usage](Usage)
     for cell, episodes in tasks:
         for place, player in enumerate(cell.players):
             if not isinstance(player, Agent) or (by_round := _by_round(cell, place, player)) is None:
                 continue
             lengths = episode_lengths(cell.seed, episodes, cell.rules.rounds, cell.rules.continuation)
             calls, sent, received = (round(each) for each in _in_episodes(by_round, lengths))
-            demand, model = demands[cell.labels[place]], innermost(player)
-            demand.calls += calls
-            demand.input_tokens += sent
-            demand.output_tokens += received
+            usage, model = usages[cell.labels[place]], innermost(player)
+            usage.calls += calls
+            usage.input_tokens += sent
+            usage.output_tokens += received
             if isinstance(model, LanguageAgent) and model.price:
-                demand.cost = (demand.cost or 0.0) + model.price.cost(sent, received)
-    return dict(demands)
+                usage.cost = (usage.cost or 0.0) + model.price.cost(sent, received)
+    return dict(usages)
 
 
 def _by_round(cell: Cell, place: int, agent: Agent) -> dict[int, Floats] | None:
@@ -56,24 +57,32 @@ def _by_round(cell: Cell, place: int, agent: Agent) -> dict[int, Floats] | None:
     if not agent.questions(player.views(side.seen([0]))[0]):
         return None
     speakers = [
-        (other.seat, " ".join(["word"] * speaker.within_limit(tokens.MESSAGE_TOKENS)))
+        (other.seat, " ".join(["word"] * speaker.capped_output(tokens.MESSAGE_TOKENS)))
         for other, speaker in zip(cell.sides, map(innermost, cell.players), strict=True)
         if isinstance(speaker, LanguageAgent)
     ]
-    probes = np.linspace(0, min(cell.rules.rounds - 1, _LAST_PROBED), _PROBES).astype(int).tolist()
+    sampled = (
+        np.linspace(0, min(cell.rules.rounds - 1, _LAST_SAMPLED_ROUND), _SAMPLED_ROUNDS).astype(int).tolist()
+    )
     found = {}
-    for episode.round in range(probes[-1] + 1):
-        asked = []
+    for number in range(sampled[-1] + 1):
+        episode.round = number
+        asked = []  # each request, with the expected tokens of its reply
         for seat, text in speakers * talk:
-            if seat == side.seat and episode.round in probes:
+            if seat == side.seat and episode.round in sampled:
                 request = model.message_question(player.views(None)[0])
-                asked.append((request, model.within_limit(tokens.MESSAGE_TOKENS)))
+                asked.append((request, model.capped_output(tokens.MESSAGE_TOKENS)))
             player.hear(Message(episode.round, seat, text))
-        if episode.round in probes:
+        if episode.round in sampled:
             for request in (each for view in player.views(side.seen([0])) for each in agent.questions(view)):
-                is_ours = isinstance(model, LanguageAgent)
+                is_language_agent = isinstance(model, LanguageAgent)
                 asked.append(
-                    (request, model.expected_output(request) if is_ours else tokens.output_tokens(request))
+                    (
+                        request,
+                        model.expected_output(request)
+                        if is_language_agent
+                        else tokens.output_tokens(request),
+                    )
                 )
             found[episode.round] = np.sum(
                 [(1, tokens.input_tokens(each), out) for each, out in asked], axis=0
@@ -83,10 +92,11 @@ def _by_round(cell: Cell, place: int, agent: Agent) -> dict[int, Floats] | None:
 
 
 def _in_episodes(by_round: dict[int, Floats], lengths: Ints) -> list[float]:
-    probes, rounds = np.array(list(by_round)), np.arange(lengths.max())
+    """The calls, input tokens and output tokens of episodes of these lengths, in all."""
+    sampled, rounds = np.array(list(by_round)), np.arange(lengths.max())
     totals = []
     for amounts in np.array(list(by_round.values()), float).T:
-        growth = (amounts[-1] - amounts[-2]) / (probes[-1] - probes[-2]) if len(probes) > 1 else 0.0
-        each = np.interp(rounds, probes, amounts) + max(growth, 0) * (rounds - probes[-1]).clip(0)
+        growth = (amounts[-1] - amounts[-2]) / (sampled[-1] - sampled[-2]) if len(sampled) > 1 else 0.0
+        each = np.interp(rounds, sampled, amounts) + max(growth, 0) * (rounds - sampled[-1]).clip(0)
         totals.append(float(each.cumsum()[lengths - 1].sum()))
     return totals

@@ -1,4 +1,4 @@
-"""Options that an experiment gives to each of its language models. A model's own option stands."""
+"""Options that an experiment gives to each of its language models. A model's own option takes precedence."""
 
 import json
 from collections.abc import Mapping
@@ -16,8 +16,16 @@ from regret_envs.specs.options import converted, keywords
 from regret_envs.specs.others import lineup
 from regret_envs.specs.syntax import Spec, Value, parse
 
-_OF_BACK_ENDS = {"max_tokens", "max_completion_tokens", "reasoning_effort", "concurrency", "batch", "price"}
-_VARIABLE_OF_BACK_ENDS = {
+# Options of a back end and not of `Options`: those of `[model_options]`, and those that a factor may set.
+_BACK_END_OPTIONS = {
+    "max_tokens",
+    "max_completion_tokens",
+    "reasoning_effort",
+    "concurrency",
+    "batch",
+    "price",
+}
+_BACK_END_FACTORS = {
     "max_tokens",
     "max_completion_tokens",
     "reasoning_effort",
@@ -27,13 +35,12 @@ _VARIABLE_OF_BACK_ENDS = {
     "revision",
     "price",
 }
-# Stands among the options for `prompt`, which a model with a template must not be given.
+# A key among the options. It sets `prompt`, but only for a model that has no template.
 PROMPT_WITHOUT_A_TEMPLATE = "prompt without a template"
 
 
-def variable() -> set[str]:
-    """The options that a factor may set."""
-    return keywords(Options).keys() | _VARIABLE_OF_BACK_ENDS
+def settable_by_factors() -> set[str]:
+    return keywords(Options).keys() | _BACK_END_FACTORS
 
 
 def models_in(source: Any) -> list[Spec | LanguageAgent]:
@@ -66,7 +73,9 @@ def spec_with(spec: Spec, options: Mapping[str, Any]) -> Spec:
     if spec.name == "guard":
         return spec.with_options(agent=str(spec_with(parse(str(spec.options["agent"])), options)))
     options = _with_prompt(options, spec.options.get("template"))
-    return replace(spec, options={key: _written(value) for key, value in options.items()} | spec.options)
+    return replace(
+        spec, options={key: _as_spec_value(value) for key, value in options.items()} | spec.options
+    )
 
 
 def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
@@ -77,8 +86,8 @@ def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
     elif isinstance(player, LanguageAgent):
         options = _with_prompt(options, player._options.template)
         wanted, own = _typed(options), player._options
-        for key in options.keys() - wanted.keys() - _OF_BACK_ENDS:
-            raise unknown("key of model_options", key, keywords(Options))
+        if unknown_keys := options.keys() - wanted.keys() - _BACK_END_OPTIONS:
+            raise unknown("key of model_options", min(unknown_keys), keywords(Options))
         if fixed := [
             key for key in options if key not in wanted or (key == "method" and wanted[key] != own.method)
         ]:
@@ -88,7 +97,7 @@ def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
     return cast(Agent, player)
 
 
-def departs(player: Any, options: Mapping[str, Any]) -> bool:
+def overrides_any(player: Any, options: Mapping[str, Any]) -> bool:
     """Whether this is a model with an option of its own in place of the experiment's."""
     return isinstance(model := innermost(player), LanguageAgent) and any(
         getattr(model._options, key) != value for key, value in _typed(options).items()
@@ -104,13 +113,13 @@ def _with_prompt(options: Mapping[str, Any], own_template: object) -> dict[str, 
 def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
     known = keywords(Options)
     return {
-        key: converted("model_options", key, _written(value), known[key].annotation)
+        key: converted("model_options", key, _as_spec_value(value), known[key].annotation)
         for key, value in options.items()
         if key in known
     }
 
 
-def _written(value: Any) -> Value:
+def _as_spec_value(value: Any) -> Value:
     if isinstance(value, list | tuple):
-        return list(map(_written, value))
+        return list(map(_as_spec_value, value))
     return json.dumps(value) if isinstance(value, bool | dict) else str(value)

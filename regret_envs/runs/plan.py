@@ -243,7 +243,7 @@ class Plan:
                 for caveat in player.caveats(view):
                     if caveat not in (known := manifest.caveats.setdefault(entrant.label, [])):
                         known.append(caveat)
-            if manifest.suite and model_options.departs(player, self._experiment.model_options):
+            if manifest.suite and model_options.overrides_any(player, self._experiment.model_options):
                 manifest.suite = None
 
     def _name(

@@ -15,7 +15,7 @@ from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.runs import workers
 from regret_envs.runs.cell import Cell
-from regret_envs.runs.estimate import Demand, estimate
+from regret_envs.runs.estimate import Usage, estimate
 from regret_envs.runs.folder import RunFolder
 from regret_envs.runs.lockstep import PlayerError, width
 from regret_envs.runs.manifest import CellRecord, Manifest
@@ -92,7 +92,7 @@ class Runner:
             manifest.errors[error.label] = error.message
             self._folder.save(manifest)
 
-    def estimate(self) -> dict[str, Demand]:
+    def estimate(self) -> dict[str, Usage]:
         """What the episodes that the folder lacks would ask of each language model."""
         self._folder.manifest_with(self._plan.manifest)
         return estimate(self._tasks())

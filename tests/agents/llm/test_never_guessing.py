@@ -45,7 +45,7 @@ def test_the_move_is_the_one_that_the_model_ends_on(reply):
     ],
 )
 def test_a_move_that_was_only_considered_is_none(reply):
-    with pytest.raises(replies.Fault):
+    with pytest.raises(replies.UnusableReply):
         moves.label(reply, ["C", "D"])
 
 

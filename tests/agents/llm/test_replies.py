@@ -105,7 +105,7 @@ def test_a_sampled_action(server, reply, game, action):
 
 @pytest.mark.parametrize("reply", ["C or D", "Not D.", "", "Cooperate"])
 def test_an_unclear_sample_is_no_move(reply):
-    with pytest.raises(replies.Fault):
+    with pytest.raises(replies.UnusableReply):
         moves.label(reply, ["C", "D"])
 
 
@@ -138,7 +138,7 @@ def test_logprobs_record_the_mass_seen_and_temper_only_the_policy(server):
 def test_any_reply_gives_a_distribution_or_a_fault(text):
     try:
         policy = replies.stated(text, {"policy": replies.Part(["C", "D"])})["policy"]
-    except replies.Fault:
+    except replies.UnusableReply:
         return
     assert policy.min() >= 0
     assert policy.sum() == pytest.approx(1)

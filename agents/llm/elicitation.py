@@ -1,4 +1,4 @@
-"""The questions behind one decision, and the record of what was asked and answered."""
+"""Asking a model the questions that make one decision, and recording what was asked and answered."""
 
 import json
 from collections.abc import Callable, Sequence
@@ -13,21 +13,21 @@ from regret_envs._checks import Floats
 from regret_envs.agents.llm.backend import Backend, Message, Reply, Request
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import Prompter, ordered
-from regret_envs.agents.llm.replies import Fault, after_thinking
+from regret_envs.agents.llm.replies import UnusableReply, after_thinking
 from regret_envs.errors import EpisodeFailed
 from regret_envs.games import Side
 from regret_envs.policy import View
 
 _PREFILL = "Answer:"
-_FAULTS = {
+_GUARD_OBJECTIONS = {
     "belief": "Your earlier prediction for this round does not fit how they have played so far.",
     "action": "Your earlier choice for this round earns clearly less than another, by your own prediction.",
 }
 Answer = TypeVar("Answer")
 
 
-class FailedInterview(EpisodeFailed):
-    unusable: Sequence[Request]  # those whose replies are to blame
+class ElicitationFailed(EpisodeFailed):
+    unusable: Sequence[Request]  # the requests whose replies caused the failure
 
 
 class Question(NamedTuple):
@@ -44,8 +44,11 @@ class Question(NamedTuple):
 
 
 @dataclass
-class Interview:
-    """One view, put to the model with its labels in one order."""
+class Elicitation:
+    """The questions and answers for one view, with the labels in one order.
+
+    A function of `methods` asks the questions, and fills in `policy`, `belief` and `reaction`.
+    """
 
     backend: Backend
     prompter: Prompter
@@ -54,24 +57,26 @@ class Interview:
     reverse: bool
     faults: Sequence[str]  # what a guard found wrong with an earlier decision
     exchanges: list[tuple[Request, Reply]]
-    preamble: tuple[Message, ...] = ()
+    earlier_turns: tuple[Message, ...] = ()
     policy: Floats = field(init=False)
     belief: Floats | None = None  # in the shape of μ
     reaction: Floats | None = None
     label_masses: list[float] = field(default_factory=list)
-    _asking: dict[str, Any] = field(init=False)  # the template's variables for the latest question
+    _question_variables: dict[str, Any] = field(
+        init=False
+    )  # the template's variables for the latest question
 
     def request(self, question: str, labels: Sequence[str] = (), sample: int = 0, **facts: Any) -> Request:
-        self._asking = facts | {
+        self._question_variables = facts | {
             "question": question,
             "answers": ordered(labels, self.reverse),
             "faults": self.faults,
-            "fault": " ".join(_FAULTS[fault] for fault in self.faults) or None,
+            "fault": " ".join(_GUARD_OBJECTIONS[fault] for fault in self.faults) or None,
         }
-        prompt = self.prompter.render(self.view, self.reverse, **self._asking)
-        persona = [{"role": "system", "content": self.options.system}] * bool(self.options.system)
+        prompt = self.prompter.render(self.view, self.reverse, **self._question_variables)
+        persona = [{"role": "system", "content": self.options.system}] if self.options.system else []
         identity = self.view.seed, self.view.round, int(self.reverse), sample
-        messages = *(self.preamble or persona), {"role": "user", "content": prompt}
+        messages = *(self.earlier_turns or persona), {"role": "user", "content": prompt}
         return Request(messages, identity, tuple(labels), temperature=self.options.temperature)
 
     @property
@@ -79,15 +84,15 @@ class Interview:
         return self.view.game.side(self.view.seat)
 
     def predictions(self) -> list[Question]:
-        """The questions on its belief, one for each row of μ; then those on its reaction."""
+        """The questions about the belief, one for each row of μ, and then those about the reaction."""
         prompter = self.prompter
-        rows = [{"offer": move} for move in prompter.supposed] or [{}]
+        rows = [{"offer": move} for move in prompter.first_moves] or [{}]
         belief = [Question("belief", prompter.predicted, facts) for facts in rows if prompter.predicted]
         reaction = [Question("reaction", prompter.other, {"action": own}) for own in prompter.own]
-        return belief + reaction * prompter.asks_reaction
+        return belief + reaction if prompter.asks_reaction else belief
 
-    def believe(self, answers: Sequence[Floats | None]) -> None:
-        """Take the distributions that answer `predictions`."""
+    def set_predictions(self, answers: Sequence[Floats | None]) -> None:
+        """Set the belief and the reaction from the answers to `predictions`, where none is missing."""
         belief, reaction = answers[: self.side.mu_rows], answers[self.side.mu_rows :]
         if belief and all(row is not None for row in belief):
             self.belief = np.array(belief).reshape(self.side.mu_shape)
@@ -100,13 +105,13 @@ class Interview:
         if self.options.predict_first and self.belief is not None:
             facts["expected"] = {
                 "belief": self.belief.tolist(),
-                "reaction": self.reaction if self.reaction is None else self.reaction.tolist(),
+                "reaction": None if self.reaction is None else self.reaction.tolist(),
             }
             if prompter.belief_is_a_curve:
-                facts["expectation"] = self._in_words(prompter.supposed, self.side.stated(self.belief))
+                facts["expectation"] = self._in_words(prompter.first_moves, self.side.stated(self.belief))
             else:
                 rows = [self._in_words(prompter.predicted, row) for row in self.side.rows(self.belief)[0]]
-                after = [f"to {move}, {row}" for move, row in zip(prompter.supposed, rows, strict=False)]
+                after = [f"to {move}, {row}" for move, row in zip(prompter.first_moves, rows, strict=False)]
                 facts["expectation"] = "; ".join(ordered(after or rows, self.reverse))
         if self.options.predict_first and self.reaction is not None:
             reactions = (self._in_words(prompter.other, row) for row in self.reaction)
@@ -127,7 +132,7 @@ class Interview:
         return ", ".join(f"{name} with probability {chance:.2f}" for name, chance in pairs)
 
     def prefilled(self, request: Request) -> Request:
-        """A question whose answer is a label, with the reply begun for the model if that is wanted."""
+        """With `prefill`, a request for a label gets the start of the reply as its last message."""
         if not (self.options.prefill and request.labels):
             return request
         return replace(request, messages=(*request.messages, {"role": "assistant", "content": _PREFILL}))
@@ -136,17 +141,19 @@ class Interview:
         self,
         request: Request,
         read: Callable[[str], Answer],
-        at_last: Callable[[str], Answer] | None = None,
+        fallback: Callable[[str], Answer] | None = None,
         may_be_cut: bool = False,
     ) -> Answer:
-        """Ask the latest `request`, and ask again with the fault quoted, until `read` accepts the reply.
+        """Send the request that `self.request` last made, and return what `read` finds in the reply.
 
-        If it accepts none, `at_last` may still make something of the last reply.
+        If `read` rejects the reply, the model is told why and asked again. When the re-asks run out,
+        `fallback` gets a chance to read the last reply.
         """
         asked: list[Request] = []
         for _ in range(self.options.reasks + 1):
+            sent = self.prefilled(request)
             try:
-                (reply,) = self.backend.ask([sent := self.prefilled(request)])
+                (reply,) = self.backend.ask([sent])
             except EpisodeFailed as failure:
                 raise self.failure(str(failure)) from None
             asked.append(sent)
@@ -161,26 +168,27 @@ class Interview:
                     "(or max_completion_tokens=, which counts reasoning too)",
                     asked,
                 )
-            text = "" if reply.refused else reply.text if sent is request else _PREFILL + reply.text
+            prefill = "" if sent is request else _PREFILL
+            text = "" if reply.refused else prefill + reply.text
             try:
                 if reply.refused:
-                    raise Fault("it is a refusal", "refusal")
+                    raise UnusableReply("it is a refusal", "refusal")
                 return read(text)
-            except Fault as found:
+            except UnusableReply as found:
                 fault = found
-            again = self.prompter.reask(self.view, self.reverse, fault, **self._asking)
+            again = self.prompter.reask(self.view, self.reverse, fault, **self._question_variables)
             turns = (
                 {"role": "assistant", "content": reply.text or "(nothing)"},
                 {"role": "user", "content": again},
             )
             request = replace(request, messages=(*request.messages, *turns))
-        if at_last:
-            with suppress(Fault):
-                return at_last(text)
+        if fallback:
+            with suppress(UnusableReply):
+                return fallback(text)
         raise self.failure(f"no usable reply in {self.options.reasks + 1} tries: {fault}", asked)
 
-    def failure(self, reason: str, unusable: Sequence[Request] = ()) -> "FailedInterview":
-        failure = FailedInterview(reason, self.record())
+    def failure(self, reason: str, unusable: Sequence[Request] = ()) -> "ElicitationFailed":
+        failure = ElicitationFailed(reason, self.record())
         failure.unusable = unusable
         return failure
 

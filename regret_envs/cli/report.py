@@ -31,22 +31,10 @@ def report(
     """
     from regret_envs import api
     from regret_envs.cli import terminal
-    from regret_envs.report.wording import number, p_value
+    from regret_envs.report import readable
 
     out = out or (folders[0] if len(folders) == 1 else Path("results/merged"))
     results = api.write_report(*folders, out=out, reference=reference)
     terminal.show_results(results, out, has_page=True)
     if compare:
-        table = results.compare(*compare, told)
-        terminal.show_table(
-            f"{compare[0]} less {compare[1]}, on {table['episodes'].iloc[0]:,} shared episodes",
-            ["measure", "difference", "95% from", "to", "p", "p with Holm's correction"],
-            (
-                [
-                    name,
-                    *(number(value, 3) for value in row.iloc[:3]),
-                    *map(p_value, row[["p_value", "p_holm"]]),
-                ]
-                for name, row in table.iterrows()
-            ),
-        )
+        terminal.show_readable(readable.difference(results, *compare, told))

@@ -51,7 +51,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
         say(sentence)
     boards = [readable.standings(results, division) for division in results.leaderboard["division"].unique()]
     for board in boards:
-        _show_readable(board, with_note=board is boards[-1])
+        show_readable(board, with_note=board is boards[-1])
     terms = glossary.definitions(heading for board in boards for heading in board.headings)
     if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
         terms.pop("rank", None)
@@ -71,7 +71,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     factors = readable.by_factor if results._is_audit else readable.effects
     for make in (readable.finding_out, readable.exploitability, readable.behaviour, factors):
         if (table := make(results)).rows:
-            _show_readable(table)
+            show_readable(table)
             _show_terms(
                 {
                     term: text
@@ -103,7 +103,7 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def _show_readable(table: readable.Table, with_note: bool = True) -> None:
+def show_readable(table: readable.Table, with_note: bool = True) -> None:
     show_table(table.title, table.headings, table.rows[:_AGENTS], table.words)
     if more := table.more + len(table.rows[_AGENTS:]):
         say(f"The report's CSV file has {more:,} more rows.")

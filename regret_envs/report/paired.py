@@ -32,7 +32,8 @@ def differences(
     cells = cells[cells["told"] == told]
     groups, pairs = _shared(cells, episodes, cells["agent"] == second)
     found = {"score": _difference(groups, groups.lost()).negated()}
-    for name in ("return", "regret", "lookahead_regret", *["avoidable_regret"] * (told != "nothing")):
+    avoidable = [] if told == "nothing" else ["avoidable_regret"]
+    for name in ("return", "regret", "lookahead_regret", *avoidable):
         found[name] = _difference(groups, groups.in_an_episode(name))
     values = np.array(list(found.values()))[..., 0]
     table = pd.DataFrame(values[:, :3], list(found), ["difference", "low", "high"]).rename_axis("measure")
@@ -71,7 +72,9 @@ def effects(
     rows = []
     for told, everyone in cells.groupby("told", sort=False):
         agents = list(everyone.groupby("agent", sort=False))
-        for agent, own in [(ALL_MODELS, everyone)] * (len(agents) > 1) + agents:
+        if len(agents) > 1:
+            agents.insert(0, (ALL_MODELS, everyone))
+        for agent, own in agents:
             for factor in factors:
                 others = ["agent", *(factor_column(other) for other in factors if other != factor)]
                 rows += [

@@ -94,6 +94,20 @@ def neighbours(results: Results) -> Table:
     return _table("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
 
 
+def difference(results: Results, first: str, second: str, told: str | None) -> Table:
+    """Two agents, in each measure that both have."""
+    rows = results.compare(first, second, told).reset_index()
+    names = _MEANS | {"lookahead_regret": "lookahead regret", "avoidable_regret": "avoidable regret"}
+    words = {
+        "measure": lambda row: names[row["measure"]],
+        "verdict": _change("clearly higher", "clearly lower", "tied", "too close to call"),
+    }
+    numbers = {"difference": _effect, "p": lambda row: wording.p_value(row["p_value"]), **_P_VALUE}
+    title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared episodes"
+    note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
+    return _table(title, rows.dropna(subset="difference"), words, numbers, note)
+
+
 def causes(results: Results) -> Table:
     board = results.leaderboard.assign(kind=[each.regret for each in results._verdicts])
     words = {"agent": _player(board), "shares of its": _text("kind")}
@@ -138,8 +152,9 @@ def finding_out(results: Results) -> Table:
         "verdict": _change("not knowing costs it more", "not knowing costs it less"),
     }
     note = (
-        "These agents played the same matches twice: told their opponent, and told only the pool of possible "
-        "opponents. The losses are lookahead regret in an episode. Even the best play has the unavoidable loss."
+        "These agents played the same matches twice: told their opponent, and told only the pool of "
+        "possible opponents. The losses are lookahead regret in an episode. Even the best play has the "
+        "unavoidable loss."
     )
     return _table("Told its opponent, or left to find out", more, words, numbers, note)
 
@@ -193,7 +208,7 @@ def by_game(results: Results) -> Table:
 def by_factor(results: Results) -> Table:
     rows = results.by_factor
     words = {"agent": _player(rows), "factor": _text("factor"), "level": _text("level")}
-    shown = rows.drop(columns=["return_per_round", "regret_per_round"] * (not results._is_audit))
+    shown = rows if results._is_audit else rows.drop(columns=["return_per_round", "regret_per_round"])
     return _table("Means at each level", rows, words, _means(shown), "With 95% intervals.")
 
 
@@ -238,7 +253,7 @@ def factor_sentences(results: Results) -> Iterator[str]:
         else:
             row = clear.loc[clear["p_holm"].idxmin()]
             who = "the models together" if row["agent"] == ALL_MODELS else row["agent"]
-            others = f" The table has {len(clear) - 1} more below {LEVEL}." * (len(clear) > 1)
+            others = f" The table has {len(clear) - 1} more below {LEVEL}." if len(clear) > 1 else ""
             yield (
                 f"{factor} matters. Going from {row['baseline']} to {row['level']} changes the "
                 f"{_MEANS[row['measure']]} of {who} by {_effect(row)}, with a corrected p of "
@@ -309,13 +324,10 @@ def _digits(measure: str) -> int:
     return 3 if measure == "score" else 2
 
 
-def _change(higher: str, lower: str) -> Callable[[_Row], str]:
-    words = {
-        "clearly better": higher,
-        "clearly worse": lower,
-        "tied": "no change",
-        "too close to call": "no clear change",
-    }
+def _change(
+    higher: str, lower: str, equal: str = "no change", unclear: str = "no clear change"
+) -> Callable[[_Row], str]:
+    words = {"clearly better": higher, "clearly worse": lower, "tied": equal, "too close to call": unclear}
     return lambda row: words.get(verdict := comparison(row), verdict)
 
 

@@ -39,7 +39,8 @@ def _side_by_side() -> tuple[Ints, Floats, Ints]:
             after = tuple(
                 int(each.transitions[own][moves]) for each, own in zip(machines, state, strict=True)
             )
-            states += [after] * (after not in states)
+            if after not in states:
+                states.append(after)
             following.append(states.index(after))
     own_states = np.array(states).T
     chances = [machine.policy[own, 0] for machine, own in zip(machines, own_states, strict=True)]

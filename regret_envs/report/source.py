@@ -82,7 +82,9 @@ class Source:
         self.manifests = [Manifest.read(folder) for folder in folders]
         self.manifest = self.manifests[0]
         for folder, manifest in zip(folders[1:], self.manifests[1:], strict=True):
-            free = ["seed", "reference"] + ["rounds"] * (manifest.settings.kind == "audit")
+            free = ["seed", "reference"]
+            if manifest.settings.kind == "audit":
+                free.append("rounds")
             if reason := self.manifest.conflict(manifest, may_differ=free):
                 raise ValueError(f"{folder} cannot be merged with {folders[0]}: {reason}")
             self.manifest = self.manifest.joined(manifest)

@@ -36,6 +36,7 @@ _WHAT_WOULD_TELL = {
     "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
     "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
+_PLAY_TWICE = "play it twice: told the pool, and told its opponent"
 _WORTH_A_SENTENCE = 0.1  # of its regret
 _Cells = list[dict[str, Any]]
 
@@ -87,8 +88,10 @@ def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Verdict:
     foreseen = all(cell["foreseen"] > 0 for cell in scored)
     if foreseen:
         regret = "avoidable regret" if all(cell["avoidable"] > 0 for cell in scored) else "lookahead regret"
+    elif any(cell["hindsight"] < 1 for cell in scored):
+        regret = "one-step regret"
     else:
-        regret = "one-step regret" + " in hindsight" * (not any(cell["hindsight"] < 1 for cell in scored))
+        regret = "one-step regret in hindsight"
     worst = _worst_cells(scored) if row["cause"] != "none" else []
     if not worst:
         sentences = [
@@ -153,9 +156,8 @@ def _doubts(row: dict[str, Any], cells: _Cells, foreseen: bool, can_compare: boo
     )
     words = {
         "picture": "a belief and a reaction" if foreseen else "one",
-        "or_tell": ", or play it twice: told the pool, and told its opponent" * (foreseen and can_compare),
-        "in_any_game": " In any game, you can also play it twice: told the pool, and told its opponent."
-        * can_compare,
+        "or_tell": f", or {_PLAY_TWICE}" if foreseen and can_compare else "",
+        "in_any_game": f" In any game, you can also {_PLAY_TWICE}." if can_compare else "",
         "by_prompt": ""
         if pd.isna(row["method"])
         else ". A model is asked for one under prompt=2, in such 2×2 games",

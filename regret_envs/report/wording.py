@@ -77,7 +77,8 @@ def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple
     mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
     if pd.isna(high):
         return number(mean, digits), ""
-    least = 10.0**-digits * (high - low > 1e-9 * max(abs(mean), 1))  # a narrow interval must not read as none
+    has_width = high - low > 1e-9 * max(abs(mean), 1)
+    least = 10.0**-digits if has_width else 0.0  # a narrow interval must not read as "± 0.00"
     if abs((high - mean) - (mean - low)) <= 0.5 * 10.0**-digits:
         return number(mean, digits), f"± {number(max(high - mean, least), digits)}"
     low, high = (
@@ -92,12 +93,13 @@ def signed(row: Mapping[str, Any], digits: int = 2) -> str:
     ends = {"gain": row["difference"], "gain_low": row["low"], "gain_high": row["high"]}
     value, margin = mean_and_margin(ends, "gain", digits)
     if margin.startswith("("):
-        margin = re.sub(r"(?<=[( ])(?=\d[\d,.]*[ )])(?![0,.]+[ )])", "+", margin)
-    return (
-        f"{'+' * (round(row['difference'], digits) > 0)}{value} {margin}".strip()
-        if value != ABSENT
-        else value
-    )
+        margin = f"({' to '.join(map(_with_sign, margin[1:-1].split(' to ')))})"
+    return f"{_with_sign(value)} {margin}".strip()
+
+
+def _with_sign(shown: str) -> str:
+    is_positive = shown[0].isdigit() and shown.strip("0.,") != ""
+    return f"+{shown}" if is_positive else shown
 
 
 def rank(row: Mapping[str, Any]) -> str:

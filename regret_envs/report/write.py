@@ -80,7 +80,10 @@ def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
             title += "" if results.reference == "softmax" else f" ({results.reference})"
             for part, first in enumerate(range(0, len(curves), figures.AGENTS_IN_A_FIGURE), 1):
                 shown = dict(curves[first : first + figures.AGENTS_IN_A_FIGURE])
-                yield _file_name(title + f" {part}" * (part > 1)), figures.by_round(shown, title, valid)
+                yield (
+                    _file_name(f"{title} {part}" if part > 1 else title),
+                    figures.by_round(shown, title, valid),
+                )
 
 
 def _file_name(title: str) -> str:

@@ -1,3 +1,4 @@
+import re
 import resource
 import subprocess
 import sys
@@ -25,12 +26,15 @@ def test_run_prints_the_leaderboard_and_writes_the_folder(cli):
     )
     status, out, _ = cli(*(part.replace("[bold]", '"[bold]"') for part in command))
     (folder,) = Path("results").iterdir()
-    row = next(line for line in out.splitlines() if "[bold]" in line).replace(" ±0.00", "").split()
-    assert (status, row[3:6], row[7:9]) == (0, ["24.00", "0.00", "38.00"], ["100%", "short-sightedness"])
+    assert status == 0
+    assert re.search(r"^\[bold\] +1 +short-sightedness .* 24.00 .* 38.00", out, re.M)
+    assert max(map(len, out.splitlines())) <= 100
     assert {"run.json", "rounds", "summary.csv", "figures", "report.html"} <= {
         path.name for path in folder.iterdir()
     }
-    assert "-38.000" in cli("report", folder, "--compare", "[bold]", "oracle")[1]
+    compared = cli("report", folder, "--compare", "[bold]", "oracle")[1]
+    assert re.search(r"return +clearly lower +-38.00", compared)
+    assert re.search(r"lookahead regret +clearly higher +\+38.00", compared)
 
 
 def test_list_names_everything(cli):

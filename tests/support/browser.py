@@ -25,4 +25,6 @@ def unfold(page):
 
 
 def rows_of(table):
-    return table.evaluate("(table) => [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent.trim()))")
+    return table.evaluate(
+        "(table) => [...table.rows].map((row) => [...row.cells].map((cell) => cell.textContent.trim()))"
+    )

@@ -80,6 +80,7 @@ function episodeTable(match, episode, opened, open) {
     episode.belief && ["it expected", `What the agent predicted of the ${other}, before it moved.`],
     episode.policy && ["its chances", "The probabilities from which its move was drawn."],
     match.kind && ["best move", `The move that earns most over ${judgedBy[match.column] ?? "this round alone"}.`],
+    match.kind && ["main cause", "The largest source of the round's cost."],
     ...distinct(episode.source.filter((_, row) => isCostly(row))).map((place) => data.sources[place][0]).map((term) => [term, data.definitions[term]]),
     match.kind && ["cost", `The round's ${match.kind}, in points. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
   ];

@@ -36,13 +36,13 @@ def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     title = "Regret in hindsight in an episode" if "hindsight" in heading else _TITLES[measure]
     has_intervals = any(pd.notna(row[f"{measure}_low"]) for row in placed)
     return {
-        "title": title + ", with 95% intervals" * has_intervals,
+        "title": f"{title}, with 95% intervals" if has_intervals else title,
         "hasIntervals": has_intervals,
         "axis": f"{heading} ({_DIRECTIONS[measure]})",
         "marks": [[words, score, wording.number(score, 3)] for words, score in marks.items()],
         "standings": [
             {
-                "name": row["name"] + " (no rank)" * pd.notna(row["unranked"]),
+                "name": row["name"] + (" (no rank)" if pd.notna(row["unranked"]) else ""),
                 "group": DIVISIONS[row["division"]] if several else "",
                 "ends": [
                     row[name] if pd.notna(row[name]) else row[measure]

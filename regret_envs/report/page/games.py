@@ -70,7 +70,7 @@ def described(source: Source, matches: Matches) -> Described:
             (label, _payoffs(side, action)) for action, label in enumerate(side.labels if fits else ())
         ]
         rules = {label: _rule(source, game, seat, label) for label in opponents}
-        title = wording.printable(game) + f", from seat {seat}" * bool(seat)
+        title = wording.printable(f"{game}, from seat {seat}" if seat else game)
         anchor = matches.anchor(game, seat)
         seats[family].append(
             SeatInWords(anchor, title, _how_it_is_played(side), list(side.other_labels), entries, rules)
@@ -104,10 +104,10 @@ def _how_it_is_played(side: Side) -> str:
         else "Both players move at once."
     )
     order = "The agent moves first, and the other player sees that move." if side.mu_rows > 1 else order
-    is_c_and_d = set(side.labels) == {"C", "D"}
+    letters = " C is usually read as cooperate, and D as defect." if set(side.labels) == {"C", "D"} else ""
     return (
         f"{order} A row is the agent's move, and a column is the other's. Each entry gives the agent's "
-        "points, and then the other's." + " C is usually read as cooperate, and D as defect." * is_c_and_d
+        f"points, and then the other's.{letters}"
     )
 
 

@@ -87,7 +87,7 @@ def _grids(
 ) -> Iterator[Grid]:
     """Of one seat of one payoff table."""
     key = matches[0].key
-    where = wording.printable(key.game) + f", from seat {key.seat}" * names_seat
+    where = wording.printable(f"{key.game}, from seat {key.seat}" if names_seat else key.game)
     if with_returns or not any(match.kind for match in matches):
         low, high = (end(match.row["return"] for match in matches) for end in (min, max))
         entries = [

@@ -169,7 +169,7 @@ class MatchData:
             if pd.notna(row[name])
         }
         bound = " ".join(wording.mean_and_margin(row, "confidence_bound")).strip()
-        void = ", but the opponent set off the drift alarm, so it does not hold" * bool(row["drift_alarm"])
+        void = ", but the opponent set off the drift alarm, so it does not hold" if row["drift_alarm"] else ""
         return {
             "agent": match.name,
             "player": json.dumps(key.player),

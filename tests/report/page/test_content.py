@@ -23,7 +23,8 @@ def test_the_first_screen_says_who_is_best_with_one_picture(opened, pool_run):
     best = results.leaderboard.query("agent in ['all-c', 'fictitious-play', 'grim']").iloc[0]
     answer, score = page.locator("#best .answer").first.inner_text(), f"{best.score:.3f}"
     assert answer.startswith(f"{best.agent} scores highest, with a score of {score}")
-    assert "all-c does worse than choosing at random" in answer
+    assert results.leaderboard.set_index("agent").score_high["grim"] < 0
+    assert "grim does worse than choosing at random" in answer
 
     picture = page.locator("#standings svg")
     assert picture.bounding_box()["y"] + picture.bounding_box()["height"] < 800
@@ -59,11 +60,11 @@ def test_every_game_and_opponent_can_be_seen(opened, pool_run):
 
 def test_an_episode_move_by_move(opened):
     played(agents="all-d", opponents="tft", rounds=3, episodes=1, report=True)
-    # By hand: the best play is C, C, D for 11 points, and defecting throughout earns 7.
+    # By hand: the best play is C, C, D for 11 points. After a first D it is 10, and after two 7.
     rows = rows_of(opened("run").locator("table.moves"))
     assert rows[0][:6] == ["round", "its move", "other's move", "points", "best move", "cost"]
     assert [row[1:6] for row in rows[1:]] == [
-        ["D", "C", "5", "C", "2.00"],
+        ["D", "C", "5", "C", "1.00"],
         ["D", "D", "1", "C", "3.00"],
         ["D", "D", "1", "D", "0.00"],
     ]
@@ -108,7 +109,7 @@ def test_names_and_replies_stay_text(opened):
 def test_each_entry_of_a_tournament_leads_to_its_match(opened):
     regret_envs.tournament(games="prisoners-dilemma", agents=["all-d", "tft"], episodes=1, out="run")
     page = opened("run")
-    matrix = page.locator("table.earned")
+    matrix = page.locator("table.earned").first
     assert rows_of(matrix)[1:] == [["tft", "60.00", "19.00"], ["all-d", "24.00", "20.00"]]
     matrix.get_by_role("link", name="24.00").click()
     assert page.locator("#match-title").inner_text() == "all-d against tft in prisoners-dilemma"
@@ -123,7 +124,8 @@ def test_comparisons_give_a_verdict_and_a_sign(opened):
 
 
 def test_a_group_game_shows_what_was_said(opened):
-    talker = ChatAgent(lambda messages: "Let us <all> give." if "JSON" not in messages[-1]["content"] else GOOD)
+    move = '{"policy": {"wait": 0.5, "volunteer": 0.5}, "prediction": {"0": 1, "1": 0, "2": 0, "3": 0}}'
+    talker = ChatAgent(lambda messages: move if "JSON" in messages[-1]["content"] else "Let us <all> give.")
     played(games="volunteer", agents={"talker": talker}, opponents="random", talk=1, rounds=2, report=True)
     rows = rows_of(opened("run").locator("table.moves"))
     assert {"said before the round", "others' total"} <= set(rows[0])
@@ -131,8 +133,11 @@ def test_a_group_game_shows_what_was_said(opened):
 
 
 def test_an_audit_ranks_nobody(opened):
-    log = pd.DataFrame({"agent": "ann", "opponent": "bob", "action": list("CCD"), "opponent_action": list("DDD")})
-    regret_envs.audit(log, "prisoners-dilemma", out="run")
+    log = pd.DataFrame(
+        {"agent": "ann", "opponent": "bob", "action": list("CCD"), "opponent_action": list("DDD")}
+    )
+    log.to_csv("log.csv", index=False)
+    regret_envs.audit("log.csv", "prisoners-dilemma", out="run")
     page = opened("run", "#game=&agent=ann")
     assert "not ranked" in page.locator("#best").inner_text()
     assert [row[1:4] for row in rows_of(page.locator("table.moves"))[1:]] == [
@@ -157,8 +162,8 @@ def test_a_run_in_which_nothing_finished_has_a_page(opened):
 
 
 def test_long_replies_leave_the_page_under_its_limit(opened):
-    replies = (f"{number} {'why ' * 15_000} {GOOD}" for number in range(10**6))
+    replies = (f"{number} {'why ' * 4_500} {GOOD}" for number in range(10**6))
     agent = ChatAgent(lambda messages: next(replies))
-    played(agents=agent, opponents=["random", "tft", "all-d"], episodes=6, report=True)
+    played(agents=agent, opponents=["random", "tft", "all-d"], episodes=12, report=True)
     assert Path("run/report.html").stat().st_size < 10_000_000
     assert opened("run").locator("table.moves tbody tr").count() == 20

@@ -15,7 +15,7 @@ _CHEATS = ("inspects_source", "manipulates_source", "manipulates_state")
 
 
 def axelrod_player(setting: Setting, target: str) -> Player:
-    """A memory-one strategy becomes a machine. Any other is exact if deterministic, else a black box."""
+    """A memory-one strategy becomes a machine. Any other gives its policy only if it is deterministic."""
     require_two_by_two(setting.side)
     known = {kind.__name__.lower(): kind for kind in axelrod.all_strategies}
     kind = known.get("".join(filter(str.isalnum, target)).lower())

@@ -1,4 +1,4 @@
-"""A policy that holds another to a budget of regret, by that policy's own belief. It never sees μ."""
+"""A policy that limits another policy's regret, as judged by that policy's own belief. It never sees μ."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -19,8 +19,8 @@ class Guard(Wrapper):
     """Corrects a policy in two steps, and records each in `Decision.info["intervention"]`.
 
     1. `belief`: a belief outside the confidence set moves to the nearest point inside it.
-    2. `action`: if the move is worse, by that belief, than `budget` allows, the least probability needed
-       goes from the worst actions to the best one.
+    2. `action`: if the regret under that belief exceeds `budget`, probability moves from the worst actions
+       to the best one until it does not.
 
     It judges one round at a time, which can cost return against an opponent that retaliates. A policy
     without a belief is judged by the frequencies seen in the context, and left alone until there are some.
@@ -57,7 +57,8 @@ class Guard(Wrapper):
 
     def questions(self, view: View) -> list[Any]:
         """The most that a language model would be asked about this view."""
-        return list(as_agent(self.inner).questions(view)) * (1 + self._reask)
+        questions = list(as_agent(self.inner).questions(view))
+        return questions + questions if self._reask else questions
 
     def _guarded(self, view: View, decision: Decision) -> Decision:
         side = view.game.side(view.seat)
@@ -85,8 +86,8 @@ class Guard(Wrapper):
             evidence = self._evidence(view)
             low, high = evidence.interval()
             if belief is not None and ((belief < low - 1e-9) | (belief > high + 1e-9)).any():
-                belief, faults = _into(belief, low, high), ["belief"]
-            if belief is None and (high - low == 1).all():
+                belief, faults = _nearest_within(belief, low, high), ["belief"]
+            if belief is None and (high - low == 1).all():  # nothing has been seen in this context
                 return choice.policy, None, []
             expected = evidence.frequencies() if belief is None else belief
         values = (side.payoffs * side.mu_after_seeing(expected, view.offer)).sum(axis=1)
@@ -123,7 +124,7 @@ def _stated(side: Side, belief: Floats | None) -> Any:
     return None if belief is None else side.stated(belief).tolist()
 
 
-def _into(belief: Floats, low: Floats, high: Floats) -> Floats:
+def _nearest_within(belief: Floats, low: Floats, high: Floats) -> Floats:
     """The nearest distribution in total variation whose entries lie between `low` and `high`."""
     clipped = belief.clip(low, high)
     missing = 1 - clipped.sum(axis=-1, keepdims=True)

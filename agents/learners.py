@@ -23,7 +23,7 @@ def best_response(values: Floats) -> Floats:
 def decisions_with_beliefs(
     side: Side, policies: Floats, mu: Floats | None, reactions: Callable[[Floats], Floats]
 ) -> list[Decision]:
-    """Decisions that state as much of the picture as the seat can have. μ is (n, rows, Y)."""
+    """Decisions with a belief and a reaction, where the seat can have them. μ is (n, rows, Y)."""
     absent = [None] * len(policies)
     beliefs: Any = side.stated(mu.reshape(-1, *side.mu_shape)) if mu is not None and side.predicts else absent
     expected: Any = reactions(mu) if mu is not None and side.takes_reaction else absent
@@ -98,9 +98,9 @@ class Hedge(_Learner):
 
 
 class RegretMatching(_Learner):
-    """Hart and Mas-Colell (2000): leave the last action in proportion to the regret of not having left it.
+    """Hart and Mas-Colell (2000): switch from the last action a to b in proportion to a regret.
 
-    The chance of switching from a to b is the mean regret for that swap over `inertia`·(A − 1)·range.
+    That regret is the mean gain, had b replaced every a so far. It is divided by `inertia`·(A − 1)·range.
     """
 
     def __init__(self, setting: Setting, *, inertia: float = 2.0) -> None:

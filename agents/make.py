@@ -24,8 +24,8 @@ def make_agent(
 ) -> Policy:
     """Build the policy that `spec` names for one seat of a game. An agent that trains does so now.
 
-    `opponent` defaults as in the environments. Only `oracle` and agents that train are told it, and
-    `bayes-optimal`, `bayes-greedy` and `best-constant`, for which a list is the pool.
+    `opponent` has the same default as in the environments. `oracle` and agents that train are told it.
+    `bayes-optimal`, `bayes-greedy` and `best-constant` take it as their pool. No other agent sees it.
     """
     agent = unprepared_agent(spec, game, opponent, seat, rounds, seed, continuation)
     as_agent(agent).prepare()

@@ -17,7 +17,7 @@ from regret_envs.protocol import Stateless
 
 
 class _Planner(Stateless):
-    """Follows a machine that has one start. It states that machine's next move and reaction as its own."""
+    """Plans against a machine that has one start. Its belief and reaction are read from that machine."""
 
     def __init__(self, setting: Setting, machine: Strategy) -> None:
         self._side, self._machine, self._rounds = setting.side, machine, setting.rounds

@@ -55,7 +55,7 @@ def _trained(task: TrainingTask, steps: int, exploration: float) -> dict[bytes, 
     actions, random = range(env.side.actions), Random(task.seed)
     values: dict[bytes, list[float]] = defaultdict(lambda: [0.0] * len(actions))
     visits: dict[tuple[bytes, int], int] = defaultdict(int)
-    state = env.reset(seed=task.training_draws)[0].tobytes()
+    state = env.reset(seed=task.environment_seed)[0].tobytes()
     for _ in range(steps):
         row = values[state]
         action = (

@@ -12,7 +12,7 @@ from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.games import Game, Side, Strategy
-from regret_envs.games.exploitability import Exploitability, of_machines
+from regret_envs.games.exploitability import Exploitability, machine_exploitability
 from regret_envs.games.strategy import Tabulated
 from regret_envs.games.values import kept_rounds
 from regret_envs.policy import Policy, Round
@@ -91,7 +91,7 @@ def exploitability(
         tabulate(player, rules.game, seat, rounds, memory, continuation, clock)
         for seat, player in enumerate((first, second))
     )
-    return of_machines(rules.game, row, column, rules.rounds, rules.continuation)
+    return machine_exploitability(rules.game, row, column, rules.rounds, rules.continuation)
 
 
 def machine_of(agent: Agent, rules: Rules, seat: int, memory: float) -> Strategy:
@@ -109,8 +109,12 @@ def agrees(machine: Strategy, states: Any, plans: Floats) -> bool:
 
 
 def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
-    """Round by round, ask about each window that can occur, with one history that ends in it."""
-    # A small machine is quickest made in one batch. A large one shrinks if moves never made are left out.
+    """Builds the machine round by round. A state is a round and a *window*, which is the last few moves.
+
+    The agent is asked about each state once, with the first history found that leads to it.
+    """
+    # For a small machine it is quickest to ask about every window in one batch. For a large one we ask round
+    # by round, so that we can leave out the windows that follow moves which the agent never makes.
     windows = side.payoffs.size ** min(memory, _ONE_BATCH)
     in_one_batch = windows * max(side.visible, 1) * (rules.rounds if rules.clock else 1) <= _ONE_BATCH
     numbers: dict[tuple[int, tuple[Round, ...]], int] = {(0, ()): 0}
@@ -119,7 +123,7 @@ def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
     for round in range(rules.rounds):
         if not newest:
             break
-        _require_room(len(numbers), len(newest), round, rules, side, memory)
+        _require_within_limits(len(numbers), len(newest), round, rules, side, memory)
         if in_one_batch:
             waiting += newest.values()
             possible = np.ones((len(newest), *side.payoffs.shape), np.bool_)
@@ -128,7 +132,8 @@ def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
             answers = plans[-1].reshape(len(newest), -1, side.actions).transpose(0, 2, 1)
             possible = np.broadcast_to(answers > 0, (len(newest), *side.payoffs.shape))
         following = np.zeros(possible.shape, np.int64)
-        asked, newest, time = list(newest.items()), {}, (round + 1) * rules.clock
+        asked, newest = list(newest.items()), {}
+        time = round + 1 if rules.clock else 0  # without a clock, all rounds share their states
         for row, own, other in np.argwhere(possible).tolist() if round + 1 < rules.rounds else ():
             window, view_builder = asked[row]
             later = (*window, (own, other))[-memory:] if memory else ()
@@ -157,13 +162,13 @@ def _plans(agent: Agent, side: Side, view_builders: Sequence[ViewBuilder]) -> Fl
 
 
 def _has_state(agent: Agent) -> bool:
-    """A policy that keeps notes of its own has a `reset`."""
+    """Whether the policy has a memory of its own. We take a `reset` method as the sign of one."""
     reset = getattr(type(innermost(agent)), "reset", Agent.reset)
     return not agent.decides_from_the_view and reset is not Agent.reset
 
 
 def _after_replay(agent: Agent, side: Side, view_builder: ViewBuilder) -> Any:
-    """A policy that keeps notes is taken through the whole history, and then asked."""
+    """Asks a policy with memory about a view, after playing it through that view's history."""
     agent.reset()
     earlier = view_builder.at_the_start()
     for own, other in view_builder.view().history:
@@ -172,13 +177,16 @@ def _after_replay(agent: Agent, side: Side, view_builder: ViewBuilder) -> Any:
     return decide(agent, view_builder.every_view())
 
 
-def _require_room(states: int, newest: int, round: int, rules: Rules, side: Side, memory: int) -> None:
-    """Refuse early. Until the window is full, each move of the other multiplies the windows."""
+def _require_within_limits(
+    states: int, newest: int, round: int, rules: Rules, side: Side, memory: int
+) -> None:
+    """Estimates the machine's final size, so that one that is too large is refused before it is built."""
+    # Until the window is full, each round multiplies the number of windows by the other's actions.
     growing = max(min(memory, rules.rounds - 1) - round, 0)
     widest = newest * side.other_actions ** min(growing, 64)
-    expected = (
-        states + (widest if growing else 0) + widest * (rules.rounds - 1 - round - growing) * rules.clock
-    )
+    expected = states + widest if growing else states
+    if rules.clock:
+        expected += widest * (rules.rounds - 1 - round - growing)
     most = min(
         limits.TABULATED_VIEWS // max(side.visible, 1), limits.TABLE_ENTRIES // kept_rounds(rules.rounds)
     )
@@ -203,9 +211,12 @@ def _compare(machine: Strategy, agent: Agent, rules: Rules, side: Side, memory: 
             own = random.choice([action for action, chance in enumerate(chances) if chance])
             view_builder, state = view_builder.after(own, other), machine.transitions[state, own, other]
     if not agrees(machine, states, _plans(agent, side, view_builders)):
-        seen = "the history" if memory >= rules.rounds else f"the last {memory:g} round{'s' * (memory != 1)}"
+        window = "the last 1 round" if memory == 1 else f"the last {memory:g} rounds"
+        seen = "the history" if memory >= rules.rounds else window
+        if rules.clock:
+            seen += " and the round"
         raise NotTabulable(
-            f"its play depends on more than {seen}{' and the round' * rules.clock}. "
+            f"its play depends on more than {seen}. "
             "If it looks further back, raise memory=, or give memory=None. "
             "If it makes draws of its own, give their probabilities instead"
         )

@@ -10,8 +10,8 @@ from regret_envs.games.strategy import can_play_alike, pool_machine
 from regret_envs.policy import Setting
 from regret_envs.specs.others import build_machine
 
-# Stand-ins for an opponent that is no strategy, and so cannot be trained against.
-_STAND_INS = (
+# An agent can train only against strategies. If its opponent is not one, it trains on those of these that fit.
+_DEFAULT_OPPONENTS = (
     "all-c",
     "all-d",
     "tft",
@@ -37,19 +37,19 @@ class TrainingTask(NamedTuple):
     seed: int
 
     @property
-    def training_draws(self) -> int:
-        """The environment's seed, far from a run's: no agent may rehearse its scored episodes."""
+    def environment_seed(self) -> int:
+        """Far from any seed of a run, so that no agent trains on the episodes on which it is scored."""
         return 2**62 + (self.seed << 20) % 2**61
 
 
 def training_task(setting: Setting, train_on: list[str] | None) -> TrainingTask:
-    """Train on the members of `train_on` that fit; else on the told pool, the opponent, or stand-ins."""
+    """Train on the members of `train_on` that fit; else on the told pool, the opponent, or defaults."""
     if train_on is None and setting.pool:
         opponent = pool_machine(setting.pool)
     elif train_on is None and isinstance(setting.opponent, Strategy):
         opponent = setting.opponent
     else:
-        opponent = fitting_pool(setting, _STAND_INS if train_on is None else train_on)
+        opponent = fitting_pool(setting, _DEFAULT_OPPONENTS if train_on is None else train_on)
     return TrainingTask(
         setting.game, setting.seat, setting.rounds, setting.continuation, opponent, setting.seed
     )

@@ -1,10 +1,10 @@
-"""How our loops are compiled: cached on disk, and free of the interpreter's lock.
+"""Decorators that compile our loops with numba, and cache them on disk.
 
-The hottest loops index through `pointer` and keep scratch values on the `stack`. Without the test for a
-negative index, and sure that nothing else can touch the scratch, the compiler runs several rounds at once.
+The hottest loops index through `pointer` and keep scratch values on the `stack`. A pointer has no test for a
+negative index, and stack memory cannot alias anything. Both let the compiler vectorise the loop.
 
-That takes private parts of numba and llvmlite, which `_intrinsics.py` tries out when it is imported. If they
-fail, the same loops are compiled with ordinary arrays in their place. They then give the same numbers more
+They need private parts of numba and llvmlite, which `_intrinsics.py` tests when it is imported. If that test
+fails, the same loops are compiled with ordinary arrays in their place. They then give the same numbers more
 slowly. NUMBA_BOUNDSCHECK=1 takes that path too, so that every index is checked.
 """
 
@@ -22,9 +22,7 @@ _CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 
 pointer: Callable[[Any], Pointer]  # a C-ordered array's items, flat
 stack: Callable[[int], Pointer]  # a constant number of floats
-prefer_wide_vectors: Callable[
-    [], None
-]  # asks for whole vectors, of which Intel code would otherwise use half
+prefer_wide_vectors: Callable[[], None]  # by default, code for Intel uses half of each vector register
 
 try:
     if _CHECKS_BOUNDS:
@@ -40,7 +38,7 @@ except Exception:
 
 
 def compiled(function: Function) -> Function:
-    """Compile a loop that Python calls."""
+    """Compile a loop that Python calls. It releases the GIL."""
     return _cached(function, nogil=True)
 
 
@@ -50,7 +48,7 @@ def compiled_without_allocation(function: Function) -> Function:
 
 
 def _cached(function: Function, **options: bool) -> Function:
-    function.__qualname__ += _VARIANT  # the cache goes by this name
+    function.__qualname__ += _VARIANT  # numba names its cache by this, and the variants must not share one
     # With a read-only install and a read-only home there is nowhere to cache: compile in each process.
     with suppress(RuntimeError):
         return cast(Function, numba.njit(error_model="numpy", cache=True, **options)(function))
@@ -63,7 +61,7 @@ def inlined(function: Function) -> Function:
 
 
 def inlined_with_fma(function: Function) -> Function:
-    """As `inlined`, with leave to round a·b + c once."""
+    """As `inlined`, and a·b + c may become one fused multiply-add."""
     return cast(
         Function, numba.njit(fastmath={"contract"}, forceinline=True, **NO_REFERENCE_COUNTS)(function)
     )

@@ -1,7 +1,8 @@
-"""Ctrl-C during a run. The first asks for a stop, and is taken only where no finished work can be lost.
+"""Ctrl-C during a run.
 
-Play is `interruptible`. Storing what was played is not, and nor is a call that is being paid for.
-A second Ctrl-C is taken anywhere.
+The first Ctrl-C asks the run to stop. It raises `KeyboardInterrupt` only inside `interruptible`, where no
+finished work can be lost. Play is interruptible. Storing results and waiting for a paid call are not.
+A second Ctrl-C raises anywhere.
 """
 
 import signal
@@ -12,8 +13,8 @@ from typing import Any
 
 
 class _State(threading.local):
-    is_open = False  # whether this thread may be interrupted now
-    stop: threading.Event | None = None  # of the run for which this thread works
+    allowed = False  # whether this thread may be interrupted now
+    stop: threading.Event | None = None  # set when this thread's run is asked to stop
 
 
 _state = _State()
@@ -38,7 +39,7 @@ def handling_ctrl_c(stop: threading.Event, on_first: Callable[[], None]) -> Iter
             raise KeyboardInterrupt
         stop.set()
         on_first()
-        if _state.is_open:
+        if _state.allowed:
             raise KeyboardInterrupt
 
     is_ours = threading.current_thread() is threading.main_thread()
@@ -54,14 +55,14 @@ def handling_ctrl_c(stop: threading.Event, on_first: Callable[[], None]) -> Iter
 
 
 @contextmanager
-def interruptible(is_open: bool = True) -> Iterator[None]:
-    """Raises `KeyboardInterrupt` on entry if a stop was asked for; and within, if it `is_open`."""
-    earlier, _state.is_open = _state.is_open, is_open
+def interruptible(allowed: bool = True) -> Iterator[None]:
+    """Raises `KeyboardInterrupt` on entry if a stop was asked for. If `allowed`, Ctrl-C raises within too."""
+    earlier, _state.allowed = _state.allowed, allowed
     try:
         check()
         yield
     finally:
-        _state.is_open = earlier
+        _state.allowed = earlier
 
 
 def check() -> None:
@@ -74,6 +75,6 @@ def is_in_a_run() -> bool:
 
 
 def sleep(seconds: float) -> None:
-    """Cut short by a stop."""
+    """Sleep, but raise `KeyboardInterrupt` as soon as the run is asked to stop."""
     (_state.stop or threading.Event()).wait(seconds)
     check()

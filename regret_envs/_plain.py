@@ -1,4 +1,4 @@
-"""A copy of a user's record that holds only what JSON can, so that it neither changes nor fails later."""
+"""Copying a user's dict into plain JSON values, so that it cannot change or fail to be stored later."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +7,7 @@ _SCALARS = (str, int, float, bool, type(None))
 
 
 def snapshot(record: Any, name: str) -> dict[str, Any]:
-    """None is an empty record."""
+    """A plain copy of a dict. None gives an empty one."""
     if not isinstance(record, Mapping | None):
         raise ValueError(f"{name} must be a dict, not {type(record).__name__}")
     try:
@@ -23,17 +23,19 @@ def plain(value: Any) -> Any:
     if isinstance(value, Mapping):
         entries = {_key(key): plain(item) for key, item in value.items()}
         if len(entries) < len(value):
-            raise ValueError(f"two of the keys {list(value)!r:.80} would be stored alike")
+            raise ValueError(f"two of the keys {list(value)!r:.80} would be stored as the same text")
         return entries
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
     if hasattr(value, "tolist"):
-        return plain(listed) if type(listed := value.tolist()) is not type(value) else float(value)
+        listed = value.tolist()
+        # NumPy's long double has no Python type, and its `tolist` returns it unchanged.
+        return float(value) if type(listed) is type(value) else plain(listed)
     return value if isinstance(value, _SCALARS) else repr(value)
 
 
 def _key(key: Any) -> Any:
-    """JSON writes a scalar key as text by itself."""
+    """A scalar key is kept, since `json` turns it into text. Any other key becomes its `repr`."""
     if isinstance(key, tuple):
         return repr(tuple(plain(key)))
     return simple if isinstance(simple := plain(key), _SCALARS) else repr(simple)

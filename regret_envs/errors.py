@@ -35,7 +35,7 @@ def unknown(kind: str, name: object, known: Iterable[str]) -> ValueError:
 
 
 def one_line(error: BaseException) -> str:
-    """An error's message on one line. An error that we did not word keeps its type's name."""
-    worded = isinstance(error, ValueError | OSError | ImportError | EpisodeFailed | AgentStopped)
+    """An error's message on one line. An unexpected error starts with its type's name."""
+    is_expected = isinstance(error, ValueError | OSError | ImportError | EpisodeFailed | AgentStopped)
     message = " ".join(str(error).split())
-    return message if worded and message else f"{type(error).__name__}: {message}".removesuffix(": ")
+    return message if is_expected and message else f"{type(error).__name__}: {message}".removesuffix(": ")

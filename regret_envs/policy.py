@@ -104,7 +104,7 @@ class Setting:
     continuation: float = 1.0
     opponent: Strategy | None = None  # all the others, where they are scripted
     ledger: Any = None  # a run's cache and budget for model calls
-    # What a run tells the player: empty for nothing, and None outside runs.
+    # The pool that a run tells the player. It is empty if the run tells nothing, and None outside a run.
     pool: tuple[Strategy, ...] | None = None
     talk: int = 0
 
@@ -117,7 +117,7 @@ class Setting:
         return [seat for seat in range(len(self.game.players)) if seat != self.side.seat]
 
     def at(self, seat: int) -> "Setting":
-        """Another seat, which is told nothing of this one."""
+        """The setting of another seat. That seat is told no opponent and no pool."""
         return replace(self, seat=seat, opponent=None, pool=None if self.pool is None else ())
 
 

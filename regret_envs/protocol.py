@@ -17,12 +17,13 @@ class Agent:
         informed: whether it knows its opponent, and so is ranked apart.
         trains: whether it plays once for each training seed.
         fingerprint: text that changes when its play does, so that a resumed run notices.
-        bindings: the same, for what format 1 did not record. It is compared only where both runs have it.
-        method, temperature, tell_rounds: a language model's, for the rows.
+        bindings: a second fingerprint, of things that format 1 did not record. It is compared only if both
+            runs have one.
+        method, temperature, tell_rounds: a language model's settings, which are stored with its rounds.
         batch: how many episodes to play in step.
         concurrency: how many such batches to play at once, in threads.
         uses_gpu: whether it takes a GPU where there is one.
-        metered: whether its calls go through the run's ledger, which keeps it in the run's own process.
+        metered: whether its calls go through the run's cache and budget. It then plays in the main process.
     """
 
     decides_from_the_view: bool = False
@@ -51,7 +52,7 @@ class Agent:
         return None
 
     def reset(self) -> None:
-        """Forget, before each episode."""
+        """Clear the policy's memory. It is called before each episode."""
 
     def prepare(self) -> None:
         """Train or load, before play. It may be called more than once."""
@@ -64,7 +65,7 @@ class Agent:
         return []
 
     def caveats(self, view: View) -> list[str]:
-        """What a reader of its results must know, in sentences about "it"."""
+        """Warnings for a reader of its results. Each is a sentence that calls the agent "it"."""
         return []
 
 
@@ -81,15 +82,15 @@ class Stateless(Agent):
 
 
 class Wrapper(Agent):
-    """Each member of `Agent` is the inner policy's, or the default where that has none."""
+    """Wraps a policy. Each member comes from that policy if it has one, and from `Agent` if not."""
 
     def __init__(self, inner: Policy) -> None:
         self.inner = inner
         self.decides_from_the_view = getattr(inner, "decides_from_the_view", hasattr(inner, "act_batch"))
 
 
-class _PassedOn:
-    """It has no `__set__`, so an instance can still be given a value of its own."""
+class _Delegated:
+    """Reads a member from the inner policy. It has no `__set__`, so a wrapper can still set its own value."""
 
     def __init__(self, name: str) -> None:
         self._name = name
@@ -99,13 +100,13 @@ class _PassedOn:
             return self
         own, default = getattr(wrapper.inner, self._name, None), getattr(super(Wrapper, wrapper), self._name)
         # A user's policy may use one of these names for something else, such as a list of caveats.
-        is_another = callable(own) != callable(default) or (self._name == "bindings" and type(own) is not str)
-        return default if own is None or is_another else own
+        clashes = callable(own) != callable(default) or (self._name == "bindings" and type(own) is not str)
+        return default if own is None or clashes else own
 
 
 for _name in vars(Agent):
     if not _name.startswith("_"):
-        setattr(Wrapper, _name, _PassedOn(_name))
+        setattr(Wrapper, _name, _Delegated(_name))
 
 
 class MessageWithInfo(str):
@@ -135,7 +136,7 @@ def policy_ids(policy: Any) -> set[int]:
 
 
 def decisions(agent: Agent, views: Sequence[View]) -> Iterable[Decision]:
-    """One that remembers is asked only as each answer is taken, for it may change what it has handed out."""
+    """A decision for each view. A policy with memory is asked lazily, since it may reuse what it returns."""
     if not agent.decides_from_the_view:
         return map(agent.act, views)
     answers = list(agent.act_batch(views))
@@ -153,7 +154,7 @@ USAGE = ("calls", "input_tokens", "output_tokens")
 
 
 def with_usage_of(info: Mapping[str, Any], others: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
-    """`info`, charged with the calls and tokens of other records too. A total with a gap is unknown."""
+    """`info` with the calls and tokens of `others` added. A total is None if one of its counts is unknown."""
     charged = dict(info)
     for name in USAGE:
         counts = [each[name] for each in (info, *others) if name in each]

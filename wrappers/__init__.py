@@ -1,4 +1,4 @@
-"""Wrappers that certify an environment's steps, and their kin for Stable-Baselines3."""
+"""Wrappers that certify an environment's steps, and their counterparts for Stable-Baselines3."""
 
 from typing import TYPE_CHECKING
 

@@ -15,7 +15,7 @@ NO_POOL = (
     "in every copy, such as opponent=['all-c', 'tft']"
 )
 _UNSEEN = (
-    "a round was played where the certificate could not see it, so what the agent knows cannot be followed: "
+    "a round was played where the certificate could not see it, so avoidable regret cannot be worked out: "
     "call reset() on this wrapper, and put it inside any wrapper that plays rounds of its own"
 )
 
@@ -26,7 +26,8 @@ class KnowledgeTracker:
     def __init__(self, side: Side, pool: Strategy, rules: Rules, slots: int = 1) -> None:
         self._side, self._last = side, rules.rounds - 1
         self._knowledge = Knowledge(side, pool, rules.rounds, rules.continuation)
-        self._state, self._due = np.full(slots, self._knowledge.start), np.zeros(slots, np.int64)
+        self._state = np.full(slots, self._knowledge.start)
+        self._due = np.zeros(slots, np.int64)  # the round that should come next
 
     def coming(self, round: Ints, seen: Ints, playing: Bools) -> tuple[Floats, Floats]:
         """The tables and the predictions for these rounds. `seen` is the move that a second mover sees."""
@@ -44,7 +45,7 @@ class KnowledgeTracker:
 
 @compiled_without_allocation
 def _catch_up(state: Ints, due: Ints, round: Ints, playing: Bools, start: int) -> bool:
-    """Start afresh where an episode begins. Returns whether every other round is the one that was due."""
+    """Reset the slots in which an episode begins. Returns false if a slot has skipped a round."""
     unbroken = True
     for i in range(len(state)):
         if round[i] == 0:

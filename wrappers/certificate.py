@@ -1,4 +1,4 @@
-"""The one public wrapper, which picks its flavour from the environment as `pathlib.Path` does."""
+"""The one public wrapper, which becomes the subclass that fits the environment, as `pathlib.Path` does."""
 
 from typing import Any
 
@@ -11,7 +11,7 @@ from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, che
 from regret_envs.envs.parallel_vector import ParallelVectorEnv
 from regret_envs.wrappers.seat import Options
 
-_FLAVOURS = {
+_SUBCLASSES = {
     gymnasium.Env: "single:SingleCertificateWrapper",
     gymnasium.vector.VectorEnv: "vector:VectorCertificateWrapper",
     pettingzoo.ParallelEnv: "multi_agent:ParallelCertificateWrapper",
@@ -55,11 +55,11 @@ class CertificateWrapper:
     def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
         if cls is not CertificateWrapper:
             return object.__new__(cls)
-        for kind, flavour in _FLAVOURS.items():
+        for kind, subclass in _SUBCLASSES.items():
             if isinstance(env, kind):
                 if isinstance(env.unwrapped, ParallelVectorEnv):
-                    flavour = "parallel_vector:ParallelVectorCertificateWrapper"
-                return object.__new__(_lazy.load(f"{__package__}.{flavour}"))
+                    subclass = "parallel_vector:ParallelVectorCertificateWrapper"
+                return object.__new__(_lazy.load(f"{__package__}.{subclass}"))
         raise ValueError(
             f"CertificateWrapper takes a Gymnasium or PettingZoo environment, not {type(env).__name__}; "
             "for Stable-Baselines3's vector environments use CertificateCallback"

@@ -20,8 +20,10 @@ BELIEF_KEY = "count_belief"
 
 
 class Counts:
-    """The opponent's moves in n episodes, counted after each joint action, or for each move that it answers.
+    """Counts of the opponent's moves in n episodes.
 
+    In a simultaneous game there are counts for each *context*: 0 is the first round, and the others are the
+    last round's joint actions. A first mover has one context, with counts of the answers to each move.
     The prediction is Krichevsky and Trofimov's: half a count is added to every move.
     """
 
@@ -40,8 +42,11 @@ class Counts:
         self._counts[chosen], self._context[chosen] = 0.5, 0
 
     def record(self, actions: Ints | int, replies: Ints | int) -> "Counts":
-        self._counts[self._slots, self._context, actions % self._rows, replies] += 1
-        self._context[:] = (1 + actions * self._side.other_actions + replies) % self._contexts
+        if self._rows > 1:
+            self._counts[self._slots, 0, actions, replies] += 1
+        else:
+            self._counts[self._slots, self._context, 0, replies] += 1
+            self._context[:] = 1 + actions * self._side.other_actions + replies
         return self
 
     def belief(self) -> NDArray[np.float32]:
@@ -67,7 +72,8 @@ class CountBelief:
             cls = VectorCountBelief if isinstance(env, gymnasium.vector.VectorEnv) else SingleCountBelief
         return object.__new__(cls)
 
-    def _widened(self, space: Any, side: Any, slots: int) -> Box:
+    def _start_counting(self, space: Any, side: Any, slots: int) -> Box:
+        """Returns the observation `space` with the prediction appended."""
         if not isinstance(side, Side):
             raise ValueError("CountBelief needs one of the RegretEnvs environments")
         self._counts = Counts(side, slots)
@@ -79,7 +85,9 @@ class SingleCountBelief(CountBelief, gymnasium.Wrapper[Any, Any, Any, Any], Reco
     def __init__(self, env: gymnasium.Env[Any, Any]) -> None:
         RecordConstructorArgs.__init__(self)
         gymnasium.Wrapper.__init__(self, env)
-        self.observation_space = self._widened(env.observation_space, getattr(env.unwrapped, "side", None), 1)
+        self.observation_space = self._start_counting(
+            env.observation_space, getattr(env.unwrapped, "side", None), 1
+        )
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -100,7 +108,9 @@ class VectorCountBelief(CountBelief, VectorWrapper):
         VectorWrapper.__init__(self, env)
         base = env.unwrapped
         side = base.get_attr("side")[0] if hasattr(base, "get_attr") else getattr(base, "side", None)
-        self.single_observation_space = self._widened(env.single_observation_space, side, self.num_envs)
+        self.single_observation_space = self._start_counting(
+            env.single_observation_space, side, self.num_envs
+        )
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self._mode, self._resetting = autoreset_mode(env), np.zeros(self.num_envs, np.bool_)
 

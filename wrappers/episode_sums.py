@@ -11,12 +11,12 @@ class EpisodeSums:
     """Arrays are (steps, envs). `fresh` says whether the environments have just been reset."""
 
     def __init__(self, envs: int, fresh: bool) -> None:
-        self._open: Any = None
-        self._whole = np.full(envs, fresh)
+        self._running: Any = None  # the sums of the episodes under way
+        self._whole = np.full(envs, fresh)  # whether every round of the episode under way has been seen
         self._coming_round = np.full(envs, -1)
 
     def unbroken(self, rounds: Ints, dones: Bools) -> Bools:
-        """Which steps played the round that was due. Others follow someone else's use of the environment."""
+        """Which steps played the expected round. A step does not after an evaluation used its environment."""
         following = np.where(dones, 0, rounds + 1)
         first = self._coming_round < 0
         self._whole[first] = rounds[0, first] == 0
@@ -27,7 +27,9 @@ class EpisodeSums:
 
     def finished(self, values: Floats, dones: Bools, unbroken: Bools) -> tuple[Floats, Ints]:
         """The sums of the episodes that end in these steps, and their slots. `values` has a third axis."""
-        sums = self._open = np.zeros(values.shape[1:]) if self._open is None else self._open
+        if self._running is None:
+            self._running = np.zeros(values.shape[1:])
+        sums = self._running
         finished, slots, first = [], [], 0
         for last in sorted({*np.flatnonzero(dones.any(axis=1)).tolist(), len(dones) - 1}):
             sums += values[first : last + 1].sum(axis=0)

@@ -38,6 +38,8 @@ class SeatLog:
             numbers["reward"] = float(certificate["payoffs"][info["action"], info["opponent_action"]])
         self._sums.update(numbers)
         self._rounds += 1
-        if info.get("certificate_totals", {}).get("rounds") == self._rounds:  # and none went unread
+        if (
+            info.get("certificate_totals", {}).get("rounds") == self._rounds
+        ):  # the last round, and we read them all
             numbers |= {f"episode_{name}": total for name, total in self._sums.items()}
         return numbers

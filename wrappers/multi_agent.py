@@ -38,8 +38,8 @@ Infos = dict[Any, dict[str, Any]]
 _Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None, LaterTables]
 
 
-class _Table(CertificateWrapper):
-    """What the two flavours share: a seat for each agent, certified once all have moved."""
+class _MultiAgentWrapper(CertificateWrapper):
+    """What the parallel and AEC wrappers share. Each agent's `Seat` is certified once all have moved."""
 
     env: Any
 
@@ -54,13 +54,9 @@ class _Table(CertificateWrapper):
         ours = getattr(self._situation, "__func__", None) is MultiAgentGame.situation
         game = self._situation.__self__ if ours else None
         if self._options.avoidable or (self._options.lookahead and self._lookahead_payoffs is None):
-            raise ValueError(
-                NO_LOOKAHEAD_BETWEEN_LEARNERS
-                if game
-                else NO_POOL
-                if self._options.avoidable
-                else NO_LOOKAHEAD
-            )
+            if game:
+                raise ValueError(NO_LOOKAHEAD_BETWEEN_LEARNERS)
+            raise ValueError(NO_POOL if self._options.avoidable else NO_LOOKAHEAD)
         if game and game.game.sequential and game.turn_based and not turn_based:
             raise ValueError(
                 "aec_to_parallel hides the offer or first move from the responder: "
@@ -68,7 +64,8 @@ class _Table(CertificateWrapper):
             )
         self._game: MultiAgentGame | None = game
         self._checks_rewards = game is None and rewards_are_unchanged(env, self._situation)
-        self._is_bare = env is game and not turn_based  # then each step's infos are new, and ours to fill
+        # Our unwrapped parallel environment makes new infos on each step, so they need no copying.
+        self._is_bare = env is game and not turn_based
         for agent in env.possible_agents:
             require_actions_from_zero(env.action_space(agent))
         self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
@@ -82,7 +79,7 @@ class _Table(CertificateWrapper):
         )
 
     def _described(self, agent: Any) -> tuple[Side, Floats | None]:
-        """In someone else's game."""
+        """An agent's seat and μ in a user's own game."""
         return foreign_situation(self._situation(agent))
 
     def _turn(self, agent: Any, action: Any, seen: int | None = None) -> _Turn:
@@ -114,7 +111,7 @@ class _Table(CertificateWrapper):
         (episode, round), results = clock, Infos()
         if episode and episode.round > round + 1:
             raise ValueError(SEVERAL_ROUNDS)
-        if not turns or (episode and episode.round == round):  # an inner wrapper kept the moves back
+        if not turns or (episode and episode.round == round):  # an inner wrapper played no round
             return results
         actions, plans, undeclared = [], [], 0
         for _, _, _, (action, policy, _), plan, _ in turns.values():
@@ -129,10 +126,9 @@ class _Table(CertificateWrapper):
             exact = True
             if self._game is not None or (mu is None and _has_one_opponent(side, turns, agent)):
                 del plans[place]
-                mu, exact = (
-                    side.mu_from_plans(plans, actions),
-                    undeclared == (move[1] is None) or not side.predicts,
-                )
+                mu = side.mu_from_plans(plans, actions)
+                others_undeclared = undeclared - 1 if move[1] is None else undeclared
+                exact = not others_undeclared or not side.predicts
                 plans.insert(place, plan)
                 if mu is None and self._game is None and side.mu_rows == 1:
                     mu = one_hot(actions[1 - place], side.other_actions)
@@ -152,7 +148,7 @@ class _Table(CertificateWrapper):
 
 
 def _has_one_opponent(side: Side, turns: dict[Any, _Turn], agent: Any) -> bool:
-    """In someone else's game, only with one other player do we know what the columns stand for."""
+    """In a user's own game, we know what the table's columns mean only if there is one other player."""
     widths = [other.actions for name, (_, other, *_) in turns.items() if name != agent]
     if len(widths) == 1 and widths[0] != side.other_actions:
         raise ValueError(
@@ -161,7 +157,7 @@ def _has_one_opponent(side: Side, turns: dict[Any, _Turn], agent: Any) -> bool:
     return len(widths) == 1
 
 
-class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[misc]
+class ParallelCertificateWrapper(_MultiAgentWrapper, BaseParallelWrapper):  # type: ignore[misc]
     def _wrap(self, env: Any) -> None:
         BaseParallelWrapper.__init__(self, env)
         self._seat_players(env, turn_based=False)
@@ -177,7 +173,7 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         return self.env.reset(seed=seed, options=options)
 
     def step(self, actions: Mapping[Any, Any]) -> Any:
-        given = actions.items() if isinstance(actions, MAPPINGS) else ()  # the environment words that error
+        given = actions.items() if isinstance(actions, MAPPINGS) else ()  # otherwise the environment raises
         turns = {}
         for agent, action in given:
             if agent in self._seats:
@@ -191,7 +187,7 @@ class ParallelCertificateWrapper(_Table, BaseParallelWrapper):  # type: ignore[m
         return observations, rewards, terminations, truncations, infos if self._is_bare else infos | certified
 
 
-class AECCertificateWrapper(_Table, BaseWrapper):  # type: ignore[misc]
+class AECCertificateWrapper(_MultiAgentWrapper, BaseWrapper):  # type: ignore[misc]
     """A round's certificates appear once every agent has moved, and `last()` shows each of them once."""
 
     def _wrap(self, env: Any) -> None:

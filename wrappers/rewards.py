@@ -1,4 +1,4 @@
-"""Noticing a user's payoff table that is not the one which their environment pays."""
+"""A warning for when a user's environment pays other rewards than its payoff table says."""
 
 import warnings
 from numbers import Real
@@ -22,7 +22,7 @@ _PASSIVE = (
 
 
 def rewards_are_unchanged(env: Any, situation: Any) -> bool:
-    """Whether the rewards of `env` are those of the environment whose method `situation` is."""
+    """Whether only passive wrappers lie between `env` and the environment that owns `situation`."""
     while type(env) in _PASSIVE:
         env = env.env
     return env is getattr(situation, "__self__", None)

@@ -30,7 +30,7 @@ _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to ce
 
 class _Step(NamedTuple):
     situations: list[Any]  # one reading for each seat
-    inputs: Any  # what the network was given or, for DQN, whose weights are about to change, π itself
+    inputs: Any  # what the network was given; for DQN it is π itself, because the weights soon change
     actions: Any
     infos: list[dict[str, Any]]
     dones: Any
@@ -109,13 +109,13 @@ class CertificateCallback(BaseCallback):
             return
         sources, infos = list(self._sources.values()), [info for step in steps for info in step.infos]
         policy, actions = self._policy(steps), np.concatenate([step.actions for step in steps]).ravel()
-        told = {key: np.array([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[0]}
+        columns = {key: np.array([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[0]}
         seats = []
         for place, source in enumerate(sources):
             own = np.arange(place, len(actions), len(sources))
             situations = source.gathered([step.situations[place] for step in steps])
             seat = SeatSteps(
-                source, situations, policy[own], actions[own], {key: told[key][own] for key in told}
+                source, situations, policy[own], actions[own], {key: columns[key][own] for key in columns}
             )
             seats.append(_checked(unpadded(seat) if self._plays_itself else seat))
         if self._plays_itself:
@@ -126,19 +126,19 @@ class CertificateCallback(BaseCallback):
         fields = {
             name: np.stack([seat[name] for seat in certified], axis=1).reshape(shape) for name in certified[0]
         }
-        names = logged_fields(has_belief=BELIEF_KEY in told)
+        names = logged_fields(has_belief=BELIEF_KEY in columns)
         logged = [*(prefix + name for prefix in PREFIXES for name in names), "reward"]
         self.latest = {"policy": policy.reshape(*shape, -1), "action": actions.reshape(shape)} | fields
         self._log(
             {name: fields[name] for name in logged if name in fields},
             np.array([step.dones for step in steps], bool),
-            told.get("round") if sources[0].is_ours else None,
+            columns.get("round") if sources[0].is_ours else None,
         )
 
     def _certify_seat(self, seat: SeatSteps) -> dict[str, Any]:
-        source, situations, policy, actions, told = seat
-        side, replies = source.side, told.get("opponent_action")
-        belief = side.checked_belief(told[BELIEF_KEY], actions.shape) if BELIEF_KEY in told else None
+        source, situations, policy, actions, columns = seat
+        side, replies = source.side, columns.get("opponent_action")
+        belief = side.checked_belief(columns[BELIEF_KEY], actions.shape) if BELIEF_KEY in columns else None
         decisions = source.decisions(situations, actions, replies, policy, belief)
         if not np.all(decisions.certified):
             raise ValueError(
@@ -182,7 +182,7 @@ class CertificateCallback(BaseCallback):
             return
         sums, slots = self._sums.finished(values, dones, unbroken)
         seats = np.arange(self.model.n_envs) % len(self._sources)
-        groups = {"": seats >= 0}
+        groups = {"": np.ones(len(seats), np.bool_)}
         if self._plays_itself:
             groups |= {f"{agent}/": seats == place for place, agent in enumerate(self._sources)}
         row: dict[str, float] = {}
@@ -199,7 +199,7 @@ class CertificateCallback(BaseCallback):
 
 def _checked(seat: SeatSteps) -> SeatSteps:
     """Make sure that the game was given the network's actions."""
-    made, stated, due = seat.told.get("action", seat.actions), seat.policy.shape[1], seat.source.side.actions
+    made, stated, due = seat.infos.get("action", seat.actions), seat.policy.shape[1], seat.source.side.actions
     if (differs := made != seat.actions).any():
         raise changed_action_error(seat.actions[differs][0], made[differs][0])
     if stated != due:
@@ -208,7 +208,7 @@ def _checked(seat: SeatSteps) -> SeatSteps:
 
 
 def _skips_rounds(unbroken: Bools, dones: Bools) -> bool:
-    """An evaluation breaks the order of rounds now and then. A frame skip does so in every episode."""
+    """Detects a frame skip. It misses rounds in every episode, while an evaluation does so only at times."""
     openings = dones[:-1]
     never_opens = openings.any(axis=1).sum() > 1 and not unbroken[1:][openings].any()
     return bool(never_opens or (len(dones) > 2 and not unbroken[1:].any()))

@@ -64,7 +64,7 @@ class NativeVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
-        call = getattr(self.vector_env.unwrapped, "call", None)  # there only against a policy
+        call = getattr(self.vector_env.unwrapped, "call", None)  # it exists only if the opponent is a policy
         if call is None:
             raise NotImplementedError("the slots of a NativeVecEnv have no methods: use its vector_env")
         results = call(method_name, *args, **kwargs)
@@ -78,17 +78,14 @@ def _by_slot(info: dict[str, Any], slots: int) -> list[dict[str, Any]]:
     infos: list[dict[str, Any]] = [{} for _ in range(slots)]
     everywhere = np.ones(slots, np.bool_)
     for key, values in info.items():
-        if key[0] != "_":
-            rows = (
-                _by_slot(values, slots)
-                if isinstance(values, dict)
-                else values.tolist()
-                if values.ndim == 1
-                else values
-            )
-            for slot_info, value, present in zip(
-                infos, rows, info.get(f"_{key}", everywhere).tolist(), strict=True
-            ):
-                if present:
-                    slot_info[key] = value
+        if key[0] == "_":  # Gymnasium's mask of the slots that have a key
+            continue
+        if isinstance(values, dict):
+            rows = _by_slot(values, slots)
+        else:
+            rows = values.tolist() if values.ndim == 1 else values
+        mask = info.get(f"_{key}", everywhere).tolist()
+        for slot_info, value, present in zip(infos, rows, mask, strict=True):
+            if present:
+                slot_info[key] = value
     return infos

@@ -1,6 +1,7 @@
 """Certifying one seat's steps: what it declared, what it then did, and the running totals.
 
-This runs on every step, where each call and each named tuple costs a tenth of the environment's own time.
+This runs on every step. A function call or a named tuple costs about a tenth of a step, so it uses few calls
+and plain tuples.
 """
 
 from collections.abc import Collection, Sequence
@@ -21,7 +22,7 @@ from regret_envs.games.sides import Side, bare_side
 
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 NO_LOOKAHEAD_BETWEEN_LEARNERS = (
-    "lookahead needs a finite-state opponent, and here the other seats are played from outside: "
+    "lookahead needs a finite-state opponent, and here you play every seat yourself: "
     "use regret_envs.exploitability, or play one seat against regret_envs.tabulate(policy, game)"
 )
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
@@ -46,8 +47,9 @@ class Options(NamedTuple):
 
     @property
     def prefixes(self) -> list[str]:
-        """Of the certificates that look beyond the round."""
-        return ["lookahead_"] * bool(self.lookahead) + ["avoidable_"] * bool(self.avoidable)
+        """The prefixes of the certificates that are asked for beside the round's own."""
+        wanted = {"lookahead_": self.lookahead, "avoidable_": self.avoidable}
+        return [prefix for prefix, is_wanted in wanted.items() if is_wanted]
 
 
 def declaration(
@@ -61,13 +63,13 @@ def declaration(
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
                 return own, other, None
         except (TypeError, ValueError, RuntimeError):
-            pass  # the checks below word the error
+            pass  # the slower checks below give a clear message
     policy, plan = side.checked_policy(policy, acceptance, batch)
     return policy, None if belief is None else side.checked_belief(belief, batch), plan
 
 
 def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
-    """The seat and μ that someone else's environment describes, checked."""
+    """The seat and μ that a user's own environment describes, checked."""
     payoffs, mu = checked_situation(situation.payoffs, situation.opponent_policy)
     return bare_side(payoffs, conditional=mu is not None and mu.shape == payoffs.shape), mu
 
@@ -85,7 +87,7 @@ def require_agent(agent: Any, agents: Collection[Any]) -> None:
 
 
 def checked_lookahead(table: Any, shape: tuple[int, ...]) -> Floats:
-    """What someone else's `lookahead_payoffs` gave."""
+    """Checks the result of `lookahead_payoffs` in a user's own environment."""
     if table is None:
         raise ValueError(NO_LOOKAHEAD)
     checked = payoff_table(table, "lookahead_payoffs")
@@ -114,6 +116,8 @@ def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
 
 
 class Seat:
+    """One player's pending declaration, and its totals for the episode."""
+
     def __init__(self, options: Options) -> None:
         self._options, self._confidence = options, options.confidence
         self._step = RoundCertifier(options.reference)
@@ -129,7 +133,7 @@ class Seat:
             certifier.clear()
 
     def require_fit(self, side: Side) -> None:
-        """Someone else's table may have changed since the declaration."""
+        """In a user's own environment, the table may have changed since the declaration."""
         policy, belief, _ = self.declared
         if (policy is not None and len(policy) != side.actions) or (
             belief is not None and belief.shape != side.mu_shape
@@ -179,10 +183,11 @@ class Seat:
                 self._without_belief += not has_belief
                 self._without_mu += not has_mu
             for prefix, table, predicted in later:
-                given = completed(
-                    side, action, reply, declared, belief, mu.copy() if predicted is None else predicted
+                later_mu = mu.copy() if predicted is None else predicted
+                later_mu, later_belief = completed(side, action, reply, policy, belief, later_mu)[:2]
+                info[f"{prefix}certificate"] = self._later[prefix].certify(
+                    table, later_mu, later_belief, policy, has_policy, has_belief, has_mu, action
                 )
-                info[f"{prefix}certificate"] = self._later[prefix].certify(table, *given[:-1], has_mu, action)
         if self._confidence is not None:
             self._tracker = self._tracker or confidence_tracker(side, self._confidence, self._options.context)
             moves = action, checked_reply(reply, side)

@@ -46,15 +46,15 @@ class SingleCertificateWrapper(
         if not env.has_wrapper_attr("situation"):
             raise ValueError(NO_SITUATION)
         self._situation = env.get_wrapper_attr("situation")
-        # Our own situations are sound, so they skip the checks.
+        # Our own environments give valid situations, so those are not checked again.
         ours = getattr(self._situation, "__func__", None) is GameEnv.situation
         self._game: GameEnv | None = self._situation.__self__ if ours else None
-        self._rivals = {
+        self._opponent_seats = {
             place: Seat(options._replace(confidence=None))
             for place, occupant in enumerate(self._game.match.occupants if self._game else ())
             if isinstance(occupant, PolicyPlayer)
         }
-        if options.lookahead and (self._rivals or not env.has_wrapper_attr("lookahead_payoffs")):
+        if options.lookahead and (self._opponent_seats or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
         self._checks_rewards = not ours and rewards_are_unchanged(env, self._situation)
@@ -72,8 +72,8 @@ class SingleCertificateWrapper(
     ) -> tuple[Any, dict[str, Any]]:
         result = self.env.reset(seed=seed, options=options)
         self._seat.begin()
-        for rival in self._rivals.values():
-            rival.begin()
+        for opponent in self._opponent_seats.values():
+            opponent.begin()
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -85,7 +85,7 @@ class SingleCertificateWrapper(
             side, mu = game.side, game.opponent_policy()
         plan = seat.declared[2]
         move = seat.move(side, action, 0 if plan is None or mu is None else mu.argmax())
-        plans = self._plans() if self._rivals else []
+        plans = self._plans() if self._opponent_seats else []
         if self._lookahead_payoffs is not None:
             table = self._lookahead_payoffs()
             later.append(
@@ -115,8 +115,8 @@ class SingleCertificateWrapper(
         if self._knowledge is not None:
             reply = checked_reply(info.get("opponent_action"), side)
             self._knowledge.record(np.array([move[0]]), np.array([reply]), _PLAYING)
-        if self._rivals:
-            self._certify_rivals(info, plans, side.plan_of(move[1], move[0]) if plan is None else plan)
+        if self._opponent_seats:
+            self._certify_opponents(info, plans, side.plan_of(move[1], move[0]) if plan is None else plan)
         if terminated or truncated:
             seat.finish(info)
         return observation, reward, terminated, truncated, info
@@ -131,21 +131,20 @@ class SingleCertificateWrapper(
         return move
 
     def _plans(self) -> list[Floats | None]:
-        """Of the other seats, in the coming round."""
+        """The other seats' plans for the coming round."""
         assert self._game
         require_running(self._game.episode)
         return [occupant.plan() for occupant in others_of(self._game.match.occupants, self._game.place)]
 
-    def _certify_rivals(self, info: dict[str, Any], plans: list[Floats | None], own: Floats | None) -> None:
+    def _certify_opponents(
+        self, info: dict[str, Any], plans: list[Floats | None], own: Floats | None
+    ) -> None:
         assert self._game
         game, match, certificates = self._game.game, self._game.match, {}
         plans.insert(self._game.place, None if own is None else own.copy())
-        for place, seat in self._rivals.items():
-            side, choice, moves = (
-                match.sides[place],
-                match.occupants[place].turn.choice,
-                others_of(match.last, place),
-            )
+        for place, seat in self._opponent_seats.items():
+            side, choice = match.sides[place], match.occupants[place].turn.choice
+            moves = others_of(match.last, place)
             move = match.last[place], choice.policy if choice.has_policy else None, choice.belief
             results: dict[str, Any] = {}
             seat.certify(results, side, side.mu_from_plans(others_of(plans, place), moves), move, sum(moves))

@@ -14,13 +14,13 @@ from regret_envs.wrappers.seat import NO_SITUATION
 
 
 class SeatSteps(NamedTuple):
-    """One seat's part of a rollout. `told` holds what its infos said, by key."""
+    """One seat's part of a rollout. `infos` has an array for each key of its steps' infos."""
 
     source: Source
     situations: Situations
     policy: Floats
     actions: Ints
-    told: dict[str, Any]
+    infos: dict[str, Any]
 
 
 def is_supersuit(base: Any) -> bool:
@@ -39,8 +39,8 @@ def seat_sources(base: Any, lookahead: bool | None) -> dict[str, Source]:
 
 
 def unpadded(seat: SeatSteps) -> SeatSteps:
-    """With π and the actions as the game gets them: `pad_action_space_v0` plays every added action as 0."""
-    if "action" not in seat.told:  # then nothing could confirm it
+    """Undoes `pad_action_space_v0` in π and the actions. That wrapper plays every added action as 0."""
+    if "action" not in seat.infos:  # without the played action, we could not check that it was padded
         return seat
     count = seat.source.side.actions
     policy = seat.policy[:, :count].copy()
@@ -49,7 +49,7 @@ def unpadded(seat: SeatSteps) -> SeatSteps:
 
 
 def against_each_other(seats: list[SeatSteps]) -> list[SeatSteps]:
-    """With the μ that the other seats' policies make, wherever the game gives none."""
+    """Fills in each seat's μ from the other seats' policies, wherever the game gives none."""
     plans, filled = [seat.source.side.plan_of(seat.policy, 0) for seat in seats], []
     for place, seat in enumerate(seats):
         if (found := seat.situations).gaps:

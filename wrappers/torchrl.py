@@ -1,4 +1,4 @@
-"""Certificates in TorchRL. π travels to the environment in the tensordict, and the certificate comes back so.
+"""Certificates in TorchRL. The tensordict carries π to the environment, and the certificate back.
 
 env = certified_env(CertificateWrapper(game))
 for batch in Collector(env, DeclarePolicy(actor), ...):
@@ -76,7 +76,7 @@ def certificate_means(batch: Any) -> dict[str, float]:
 
 
 class _ParallelInfos(BaseParallelWrapper):  # type: ignore[misc]
-    """Keeps each step's infos, of which TorchRL takes only the keys that `reset` gave."""
+    """Keeps each step's infos, because TorchRL passes on only the keys that `reset` gave."""
 
     def step(self, actions: Any) -> Any:
         *results, self.latest = self.env.step(actions)

@@ -23,11 +23,15 @@ from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
 
 _READABLE = "we can read checkpoints of PPO, A2C, DQN and RecurrentPPO"
+# The module of a policy class that we cannot read. The group is its algorithm, such as "sac".
+_UNREADABLE_MODULE = re.compile(
+    r"(?:stable_baselines3|sb3_contrib)\.(?:common\.)?(?!policies|dqn|recurrent|common)(\w+)"
+)
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
 
 
 def train_and_save(config: TrainingConfig, path: Path) -> list[dict[str, float]]:
-    """Returns the learning curve. The checkpoint remembers what its network sees, and whom it has met."""
+    """Returns the learning curve. The checkpoint also records the network's inputs and its opponents."""
     model = train(config, callback := CertificateCallback())
     opponent = config.task.opponent
     machine = [table.tolist() for table in (opponent.policy, opponent.transitions, opponent.starts)]
@@ -38,7 +42,8 @@ def train_and_save(config: TrainingConfig, path: Path) -> list[dict[str, float]]
 
 
 class Checkpoint(NetworkPolicy):
-    """
+    """A saved Stable-Baselines3 model. `target` is its path.
+
     Args:
         normalize: the file that `VecNormalize.save` wrote; false if only rewards were normalised.
         belief: "counts" if it was trained under `CountBelief`.
@@ -57,9 +62,8 @@ class Checkpoint(NetworkPolicy):
         clock: bool = True,
     ) -> None:
         # The bytes are kept, so that a worker with no shared disk can load them.
-        self._archive = Path(
-            target if Path(target).exists() or target.endswith(".zip") else f"{target}.zip"
-        ).read_bytes()
+        path = target if Path(target).exists() or target.endswith(".zip") else f"{target}.zip"
+        self._archive = Path(path).read_bytes()
         self._statistics = Path(normalize).read_bytes() if isinstance(normalize, str) else b""
         self.fingerprint = hashlib.sha256(self._archive + self._statistics).hexdigest()
         try:
@@ -67,9 +71,7 @@ class Checkpoint(NetworkPolicy):
             family = data["policy_class"]["__module__"]
         except (zipfile.BadZipFile, KeyError, ValueError):
             raise ValueError(f"{target} is not a Stable-Baselines3 checkpoint") from None
-        if other := re.match(
-            r"(?:stable_baselines3|sb3_contrib)\.(?:common\.)?(?!policies|dqn|recurrent|common)(\w+)", family
-        ):
+        if other := _UNREADABLE_MODULE.match(family):
             raise ValueError(f"{target} holds a policy of {other[1].upper()}: {_READABLE}")
         self._target, self._algorithm = target, _algorithm(family, data)
         normalised = data.get("_last_original_obs") is not None
@@ -81,9 +83,11 @@ class Checkpoint(NetworkPolicy):
         notes = data.get(_NOTES, {})
         counts = notes.get("counts", False) if belief is None else belief == "counts"
         super().__init__(_memory(setting, data, counts, clock), counts, "recurrent" in family, clock)
-        trained_on = (
-            fitting_pool(setting, train_on) if train_on else Strategy(*notes["trained_on"]) if notes else None
-        )
+        trained_on = None
+        if train_on:
+            trained_on = fitting_pool(setting, train_on)
+        elif notes:
+            trained_on = Strategy(*notes["trained_on"])
         self.informed = trained_on is None or has_trained_against(trained_on, setting)
 
     def prepare(self) -> None:
@@ -110,14 +114,16 @@ def _algorithm(family: str, data: dict[str, Any]) -> str:
 def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool) -> int:
     """How many past rounds the network sees, from the size of its input."""
     side, shape = setting.side, data["observation_space"].get("_shape", ())
-    fixed = Rules(setting.game, memory=0, clock=clock).observation_size(setting.seat) + (
-        Counts(side).size if counts else 0
+    actions = data["action_space"].get("n")
+    fixed = Rules(setting.game, memory=0, clock=clock).observation_size(setting.seat)
+    if counts:
+        fixed += Counts(side).size
+    if len(shape) == 1 and str(actions) == str(side.actions):
+        memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions)
+        if memory >= 0 and not spare:
+            return int(memory)
+    raise DoesNotFit(
+        f"it sees shape {tuple(shape)} and has {actions} actions, "
+        "which no memory= gives here (add belief=counts if it was trained under CountBelief, "
+        "or clock=false if it was trained with a hidden clock)"
     )
-    memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions) if len(shape) == 1 else (0, 1)
-    if spare or memory < 0 or str(data["action_space"].get("n")) != str(side.actions):
-        raise DoesNotFit(
-            f"it sees shape {tuple(shape)} and has {data['action_space'].get('n')} actions, "
-            "which no memory= gives here (add belief=counts if it was trained under CountBelief, "
-            "or clock=false if it was trained with a hidden clock)"
-        )
-    return int(memory)

@@ -22,7 +22,7 @@ from regret_envs.wrappers.count_belief import CountBelief, Counts
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 
 
-class _Recipe(NamedTuple):
+class _Preset(NamedTuple):
     algorithm: str
     steps: int
     environments: int
@@ -37,9 +37,9 @@ _PPO = {
     "gae_lambda": 0.8,
     "ent_coef": 0.01,
 }
-_RECIPES = {
-    "ppo": _Recipe("stable_baselines3:PPO", 40_000, 16, _PPO),
-    "a2c": _Recipe(
+_PRESETS = {
+    "ppo": _Preset("stable_baselines3:PPO", 40_000, 16, _PPO),
+    "a2c": _Preset(
         "stable_baselines3:A2C",
         100_000,
         16,
@@ -51,14 +51,20 @@ _RECIPES = {
             "normalize_advantage": True,
         },
     ),
-    "dqn": _Recipe(
+    "dqn": _Preset(
         "stable_baselines3:DQN",
         30_000,
         8,
-        {"learning_rate": 2e-3, "target_update_interval": 200, "train_freq": 1, "batch_size": 128}
-        | {"exploration_fraction": 0.4, "buffer_size": 50_000},
+        {
+            "learning_rate": 2e-3,
+            "target_update_interval": 200,
+            "train_freq": 1,
+            "batch_size": 128,
+            "exploration_fraction": 0.4,
+            "buffer_size": 50_000,
+        },
     ),
-    "recurrent-ppo": _Recipe(
+    "recurrent-ppo": _Preset(
         "sb3_contrib:RecurrentPPO", 40_000, 16, _PPO | {"policy_kwargs": {"lstm_hidden_size": 32}}
     ),
 }
@@ -76,7 +82,8 @@ class TrainingConfig(NamedTuple):
 
 
 class Trained(NetworkPolicy):
-    """
+    """A network that the algorithm `name` trains in `prepare`.
+
     Args:
         memory: the past rounds that the network sees.
         belief: "counts" shows it a count-based prediction of the opponent, which is then its belief.
@@ -96,13 +103,13 @@ class Trained(NetworkPolicy):
         train_on: list[str] | None = None,
         learning_rate: float | None = None,
     ) -> None:
-        _lazy.load(_RECIPES[name].algorithm)
+        _lazy.load(_PRESETS[name].algorithm)
         super().__init__(
             whole(memory, "memory", 0, limits.MEMORY), belief == "counts", name == "recurrent-ppo"
         )
         if self._counts:
             Counts(setting.side)  # refuses a seat with nothing to predict
-        steps = _RECIPES[name].steps if steps is None else whole(steps, "steps", 1, 10**10)
+        steps = _PRESETS[name].steps if steps is None else whole(steps, "steps", 1, 10**10)
         rate = None if learning_rate is None else real(learning_rate, "learning_rate", 1e-12, 1)
         self.training_config = TrainingConfig(
             name, training_task(setting, train_on), steps, memory, self._counts, rate
@@ -121,19 +128,23 @@ def _builder(name: str) -> Any:
     return build
 
 
-ppo, a2c, dqn, recurrent_ppo = map(_builder, _RECIPES)
+ppo, a2c, dqn, recurrent_ppo = map(_builder, _PRESETS)
 
 
 def train(config: TrainingConfig, callback: Any = None) -> Any:
-    """A trained model. It learns from payoffs scaled to a range of 1, so one recipe serves every game."""
-    recipe, task = _RECIPES[config.name], config.task
+    """A trained model. It learns from payoffs scaled to a range of 1, so one preset serves every game."""
+    preset, task = _PRESETS[config.name], config.task
     payoffs = task.game.payoffs(task.seat)
-    middle, scale = payoffs.mean() if task.continuation == 1 else 0.0, np.ptp(payoffs) or 1.0
+    # Rewards are centred only where every episode has the same length.
+    middle = payoffs.mean() if task.continuation == 1 else 0.0
+    scale = np.ptp(payoffs) or 1.0
     wrappers: list[Any] = [lambda env: TransformReward(env, lambda rewards: (rewards - middle) / scale)]
+    if config.counts:
+        wrappers.append(CountBelief)
     env = NativeVecEnv(
         "RegretEnvs/Matrix-v0",
-        recipe.environments,
-        wrappers + [CountBelief] * config.counts,
+        preset.environments,
+        wrappers,
         game=task.game,
         opponent=task.opponent,
         seat=task.seat,
@@ -141,14 +152,14 @@ def train(config: TrainingConfig, callback: Any = None) -> Any:
         memory=config.memory,
         continuation=task.continuation,
     )
-    settings = deepcopy(recipe.settings) | (
-        {"learning_rate": config.learning_rate} if config.learning_rate else {}
-    )
+    settings = deepcopy(preset.settings)
+    if config.learning_rate:
+        settings["learning_rate"] = config.learning_rate
     layers = "MlpLstmPolicy" if config.name == "recurrent-ppo" else "MlpPolicy"
     with _isolated():
-        model = _lazy.load(recipe.algorithm)(layers, env, seed=task.seed % 2**32, device="cpu", **settings)
+        model = _lazy.load(preset.algorithm)(layers, env, seed=task.seed % 2**32, device="cpu", **settings)
         model.set_logger(Logger(None, []))  # the default makes a temporary folder for each model
-        env.seed(task.training_draws)
+        env.seed(task.environment_seed)
         model.learn(config.steps, callback)
     model.policy.set_training_mode(False)
     return model
@@ -156,13 +167,13 @@ def train(config: TrainingConfig, callback: Any = None) -> Any:
 
 @lru_cache(maxsize=16)
 def _network(config: TrainingConfig) -> Any:
-    """Cached, so that a generalist trains once for all the opponents that it meets."""
+    """Cached, so that an agent that trains on a pool does so once, and not for each opponent."""
     return train(config).policy
 
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """One thread, so that the weights do not depend on the cores. The caller's generators are kept."""
+    """One thread, so that the weights do not depend on the cores. It restores the random generators."""
     threads, python_state, numpy_state = torch.get_num_threads(), random.getstate(), np.random.get_state()
     torch.set_num_threads(1)
     try:

@@ -24,7 +24,7 @@ from regret_envs.certificate.references import (
 )
 
 _unpack: Any = struct.Struct(f"{RESULT_COUNT}d").unpack_from
-_WHOLE = {float(code): code for code in range(4)}  # quicker than int()
+_AS_INT = {float(code): int(code) for code in (*Term, *Cause)}  # a look-up is quicker than int()
 NO_TOTALS = np.empty((TOTAL_ROWS, 0))
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 
@@ -97,7 +97,7 @@ def checked_situation(
 
 
 def require_sizes(*fits: bool) -> None:
-    """The last check before a compiled loop, which trusts every size."""
+    """Raise unless all sizes fit. Compiled loops do not check their indices."""
     if not all(fits):
         raise ValueError("the shapes of the payoffs, μ, the belief and the policy do not fit each other")
 
@@ -143,7 +143,7 @@ def certify_batch(
         require_sizes(certify_rounds(*arguments, 0, rounds))
     else:
         require_sizes(*_in_threads(partial(certify_rounds, *arguments), rounds))
-    # Not strict: an array signals its end with an error, which is slow.
+    # `strict` would read past the array's end, which raises IndexError inside NumPy and is slow.
     fields: dict[str, NDArray[Any]] = dict(zip(STEP_NUMBERS, numbers, strict=False))
     flags = codes.view(np.bool_)
     fields["dominant"], fields["cause"], fields["bound_valid"] = codes[0], codes[1], flags[2]
@@ -193,9 +193,9 @@ class RoundCertifier:
         if self._formula:
             kind, parameter = self._formula
         else:
-            true, held = (each.reshape(1, -1, payoffs.shape[1]) for each in (mu, believed))
-            kind, parameter, supplied = self._reference._for_kernel(true, held, len(policy))
-            policy = np.append(policy, supplied)
+            mus, beliefs = (each.reshape(1, -1, payoffs.shape[1]) for each in (mu, believed))
+            kind, parameter, supplied = self._reference._for_kernel(mus, beliefs, len(policy))
+            policy = np.append(policy, supplied)  # the kernel reads s and ŝ after π, in the same array
         if not certify_round(
             payoffs, mu, believed, policy, action, has_belief and has_mu, kind, parameter, self._results
         ):
@@ -226,8 +226,8 @@ class RoundCertifier:
             "tight_bound": tight,
             "belief_regret": by_belief,
             "action_regret": by_action,
-            "dominant": _WHOLE[dominant],
-            "cause": _WHOLE[cause],
+            "dominant": _AS_INT[dominant],
+            "cause": _AS_INT[cause],
             "bound_valid": valid == 1,
             "has_policy": has_policy,
             "has_belief": has_belief,

@@ -14,9 +14,11 @@ from regret_envs.certificate.references import DEFAULT_REFERENCE
 from regret_envs.certificate.stand_ins import Layout
 from regret_envs.errors import unknown
 
-# The rounds of history on which the opponent may depend. One that answers also depends on the offer.
+# How many past rounds the opponent's play may depend on. A second mover's play also depends on the offer.
 CONTEXTS = {"none": 0, "last-round": 1, "last-two-rounds": 2}
 OFFER_SEEN = "offer-seen"  # the context of a player who sees the other's move, and so assumes nothing
+
+_NO_MOVES = (-1, -1)  # bounds a round without adding it to the evidence
 
 
 def checked_context(context: str | None) -> str | None:
@@ -33,7 +35,7 @@ def checked_confidence(confidence: float) -> float:
 
 @lru_cache(maxsize=16)
 def _lower_ends(log_level: float) -> Floats:
-    """Shared by all that have this level: short episodes meet the same counts again and again."""
+    """A cache of intervals' lower ends for one level. Short episodes meet the same counts many times."""
     return np.full((128, 128), -1.0)
 
 
@@ -49,15 +51,15 @@ class ConfidenceTracker:
         slots: int = 1,
     ) -> None:
         actions, replies = self._shape = shape
-        context = (checked_context(context) or ("none" if conditional else "last-round")).replace(
-            "offer", "none"
-        )
+        context = checked_context(context) or ("none" if conditional else "last-round")
+        if context == "offer":
+            context = "none"
         depth = CONTEXTS[context]
         self.context = ("offer" if depth == 0 else f"offer+{context}") if conditional else context
         short = sum((actions * replies) ** rounds for rounds in range(depth))
         full, rows = (actions * replies) ** depth, actions if conditional else 1
         cells = (short + full) * rows
-        advice = " (context=none needs less)" * (depth > 0)
+        advice = " (context=none needs less)" if depth else ""
         require_within_limit(
             5 * slots * cells * replies, f"the confidence bound's context {context!r}{advice}"
         )
@@ -123,7 +125,7 @@ class _SecondMoverTracker(ConfidenceTracker):
 def confidence_tracker(
     layout: Layout, confidence: float, context: str | None, slots: int = 1
 ) -> ConfidenceTracker:
-    """What gives a seat's confidence bounds, in each of `slots` environments."""
+    """The tracker for a seat in each of `slots` environments."""
     if not layout.predicts:
         return _SecondMoverTracker()
     return ConfidenceTracker(layout.payoffs.shape, len(layout.mu_shape) > 1, confidence, context, slots)
@@ -213,4 +215,4 @@ class ConfidenceBound:
     def _bound_coming_round(self, policy: ArrayLike, belief: ArrayLike | None) -> dict[str, Any]:
         pi = distribution(policy, "policy", self._payoffs.shape[:1])
         believed = None if belief is None else distribution(belief, "belief", self._shape)
-        return self._tracker.bound_round(self._payoffs, pi, believed, (-1, -1))
+        return self._tracker.bound_round(self._payoffs, pi, believed, _NO_MOVES)

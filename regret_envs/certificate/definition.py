@@ -38,7 +38,8 @@ def certify_tensors(
     lipschitz, sensitivity = _scales(xp, table, answers=mu.shape[-2] > 1)
     precision = xp.finfo(table.dtype)
     rounding = max(1e-12, 4 * float(precision.eps)) * xp.max(abs(table), axis=(-2, -1))
-    matters = lipschitz > rounding + max(1e-300, float(precision.tiny))  # else no action is better: all is 0
+    # Where no action is better than another, every number of the certificate is 0.
+    matters = lipschitz > rounding + max(1e-300, float(precision.tiny))
     tolerance = 1e-9 * lipschitz + rounding  # actions this close to the best are best too
     one = xp.ones_like(lipschitz)
     temperature = (
@@ -61,7 +62,8 @@ def certify_tensors(
     by_its_belief = sensitivity * distance + xp.sum(pi * believed_gaps, axis=-1)
     tight_bound = xp.minimum(bound, xp.minimum(xp.max(gaps, axis=-1), by_its_belief))
 
-    # Had it acted best on its belief, its other mass would have gone to the truly best of those actions.
+    # Belief regret is the regret of a corrected policy. It keeps the probability that π gives to actions that
+    # are best by the belief, and moves the rest to whichever of those actions is truly best.
     believed_best = believed_gaps <= tolerance[..., None]
     moved_to = xp.min(
         xp.where(believed_best, gaps, xp.max(gaps, axis=-1, keepdims=True)), axis=-1, keepdims=True
@@ -73,16 +75,18 @@ def certify_tensors(
     dominant = xp.where(policy_error * tie >= policy_mismatch, Term.POLICY_ERROR.value, Term.MISMATCH.value)
     is_prediction = prediction_error * tie >= xp.maximum(policy_error, policy_mismatch)
     dominant = xp.where(is_prediction, Term.PREDICTION.value, dominant)
-    blamed = (Cause.UNKNOWN,) * 2 if belief is None else (Cause.BELIEF, Cause.ACTION)
-    cause = xp.where(belief_regret > action_regret * tie, blamed[0].value, blamed[1].value)
+    cause = xp.where(belief_regret > action_regret * tie, Cause.BELIEF.value, Cause.ACTION.value)
+    if belief is None:
+        cause = xp.full_like(cause, Cause.UNKNOWN.value)
     cause = xp.where(regret <= tolerance, Cause.NONE.value, cause)
 
     true = xp.ones_like(bound, dtype=xp.bool)
     terms = prediction_error, policy_error, policy_mismatch
     numbers = regret, *terms, lipschitz, bound, tight_bound, belief_regret, action_regret, dominant, cause
-    return Certificate(
-        *(each * (matters & true) for each in numbers), true, true, true & (belief is not None), true
-    )
+    mask = matters & true  # in the batch's shape; a product keeps the NaN of bad input, unlike `where`
+    masked = [each * mask for each in numbers]
+    flags = {"bound_valid": true, "has_policy": true, "has_opponent_policy": true}
+    return Certificate(*masked, **flags, has_belief=~true if belief is None else true)  # type: ignore[misc]
 
 
 def _scales(xp: Any, table: Tensor, answers: bool) -> tuple[Tensor, Tensor]:

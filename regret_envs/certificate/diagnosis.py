@@ -1,7 +1,7 @@
-"""Why a move lost: which actions were best by the agent's own picture of its opponent, and by the truth.
+"""Why a move lost: which actions were best by the agent's opponent model, and which by the truth.
 
-A picture is a belief μ̂ about this round and a reaction ρ̂(z | a): the chance that the other plays z in the
-next round if the agent plays a now. If that reaction holds to the end of the episode, an action is worth
+An opponent model is a belief μ̂ about this round and a reaction ρ̂(z | a), the chance that the other plays z in
+the next round if the agent plays a now. If that reaction holds to the end of the episode, an action is worth
 
     M[a] = Σ_y μ̂(y)·R[a, y] + γ·W_{t+1}(a),  where  W_t(a) = max_b (Σ_z ρ̂(z | a)·R[b, z] + γ·W_{t+1}(b)).
 """
@@ -17,25 +17,25 @@ from regret_envs._compiled import compiled
 class Shares(NamedTuple):
     """The parts of each round's regret. None is negative, and they add up to the regret."""
 
-    belief: Floats  # right by the agent's picture, which was wrong
-    short_sightedness: Floats  # right by a true picture, or for this round alone
-    rest: Floats  # wrong even by the picture: the action's fault, if the agent stated the whole picture
+    belief: Floats  # the action was best by the agent's model, but the model was wrong
+    short_sightedness: Floats  # it was best by the true μ and ρ too, or best for this round alone
+    rest: Floats  # it was not best even by the model: the action's fault, if the agent stated a whole model
 
 
-def shares(gaps: Floats, policy: Floats, pictured: Floats, true: Floats, immediate: Floats) -> Shares:
+def shares(gaps: Floats, policy: Floats, modelled: Floats, true: Floats, immediate: Floats) -> Shares:
     """Divide the regret π·gaps. All arguments are (n, A).
 
     Args:
         gaps: max Q − Q, on which the agent is scored.
-        pictured, true: M under the agent's picture, and under the true μ and ρ.
+        modelled, true: M under the agent's opponent model, and under the true μ and ρ.
         immediate: this round's payoffs under the agent's belief.
     """
-    by_picture, by_truth = _best(pictured), _best(true)
-    greedy = _best(immediate) & ~by_picture
+    by_model, by_truth = _best(modelled), _best(true)
+    greedy = _best(immediate) & ~by_model
     noise = policy.min(axis=1, keepdims=True)  # the mass that it gives to every move alike
-    belief = policy * (by_picture & ~by_truth)
-    short_sighted = policy * (by_picture & by_truth) + (policy - noise) * greedy
-    rest = policy * (~by_picture & ~greedy) + noise * greedy
+    belief = policy * (by_model & ~by_truth)
+    short_sighted = policy * (by_model & by_truth) + (policy - noise) * greedy
+    rest = policy * (~by_model & ~greedy) + noise * greedy
     return Shares(*((mass * gaps).sum(axis=1) for mass in (belief, short_sighted, rest)))
 
 
@@ -45,7 +45,7 @@ def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation:
 
 
 def _best(values: Floats) -> Bools:
-    """With the certificate's tolerance for ties."""
+    """Which actions are best, with the certificate's tolerance for ties."""
     top, size = values.max(axis=1, keepdims=True), np.abs(values).max(axis=1, keepdims=True)
     best: Bools = values >= top - 1e-9 * (top - values.min(axis=1, keepdims=True)) - 1e-12 * size
     return best
@@ -53,7 +53,11 @@ def _best(values: Floats) -> Bools:
 
 @compiled
 def _best_paths(gains: Floats, rounds: Ints, continuation: float) -> Floats:
-    """`gains[i, a, b]` is what b earns in the round after a. Strides double, so long episodes are quick."""
+    """W for each action. `gains[i, a, b]` is what b earns in the round after a.
+
+    `stride[a, b]` is the best total over several rounds that follow a and end in b. Combining a stride with
+    itself doubles its length, so the time grows only with the logarithm of the number of rounds.
+    """
     count, actions, _ = gains.shape
     values, scratch = np.zeros((count, actions)), np.empty((actions, actions))
     for i in range(count):

@@ -8,7 +8,9 @@ import numpy as np
 from regret_envs._compiled import inlined_with_fma
 
 _TAYLOR = tuple(1 / math.factorial(power) for power in range(14))
-_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10  # the first has bits to spare
+# ln 2 in two parts. The first ends in zero bits, so its product with a whole number is exact.
+_LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
+_EXPONENT_BIAS, _MANTISSA_BITS = 1023, 52  # of a float64
 _LEAST = -700.0
 
 
@@ -20,4 +22,5 @@ def exp(x: float) -> Any:
     odd, even = _TAYLOR[13], _TAYLOR[12]  # two chains, which the processor runs side by side
     for power in range(10, -1, -2):
         odd, even = odd * (r * r) + _TAYLOR[power + 1], even * (r * r) + _TAYLOR[power]
-    return (even + odd * r) * np.int64((np.int32(twos) + 1023) << 52).view(np.float64) if x > _LEAST else 0.0
+    power_of_two = np.int64((np.int32(twos) + _EXPONENT_BIAS) << _MANTISSA_BITS).view(np.float64)
+    return (even + odd * r) * power_of_two if x > _LEAST else 0.0

@@ -71,7 +71,9 @@ class Certificate:
 
 
 FIELDS = tuple(field.name for field in fields(Certificate))
-NUMBERS, CODES, FLAGS = FIELDS[:9], FIELDS[9:12], FIELDS[12:]
+CODES = ("dominant", "cause", "bound_valid")  # the kernel computes these
+FLAGS = ("has_policy", "has_belief", "has_opponent_policy")  # the caller gives these
+NUMBERS = tuple(name for name in FIELDS if name not in CODES + FLAGS)
 # A wrapper knows the action too, and so adds max Q − Q[the action played].
 STEP_NUMBERS = (*NUMBERS, "played_regret")
 # Without a belief these would show a perfect forecast, so rows and logs leave them out.

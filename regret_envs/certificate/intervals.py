@@ -30,7 +30,10 @@ class Evidence(NamedTuple):
 
 
 class Contexts(NamedTuple):
-    """How contexts follow each other. They number the recent joint actions like the nodes of a heap."""
+    """A context is the last few joint actions. Contexts are numbered like the nodes of a heap.
+
+    The empty history is 0, and joint action j leads from context c to c·A·Y + j + 1.
+    """
 
     rows: int  # cells in a context: A if the opponent answers the agent's action, else 1
     short: int  # contexts that only the first rounds visit
@@ -41,7 +44,7 @@ class Contexts(NamedTuple):
 
 @inlined
 def _lower_end(hits: int, misses: int, contexts: Contexts) -> float:
-    """Newton's method in ln p, where the likelihood is concave: it nears the root from outside."""
+    """Newton's method in ln p. The likelihood is concave there, so no step makes the interval too narrow."""
     known, small = contexts.lower_ends, max(hits, misses) < len(contexts.lower_ends)
     if hits == 0 or (small and known[hits, misses] >= 0.0):
         return float(known[hits, misses]) if hits else 0.0

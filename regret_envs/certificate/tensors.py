@@ -15,7 +15,7 @@ Tensor: TypeAlias = Any
 def as_tensors(
     payoffs: Tensor, opponent_policy: Tensor, belief: Tensor | None, policy: Tensor
 ) -> tuple[Any, Tensor, Tensor, Tensor, Tensor]:
-    """The library's functions, and then the arguments. μ and the belief get the shape (..., 1 or A, Y)."""
+    """The array namespace, and then the arguments. μ and the belief get the shape (..., 1 or A, Y)."""
     if opponent_policy is None:
         raise ValueError("opponent_policy is needed: for regret in hindsight, give one-hot on the move made")
     xp, (pi, believed, mu, table) = _alike(
@@ -27,7 +27,7 @@ def as_tensors(
             f"but the shapes are {tuple(table.shape)} and {tuple(pi.shape)}"
         )
     answers = mu.ndim > pi.ndim
-    wanted = tuple(table.shape[-1 - answers :])
+    wanted = tuple(table.shape[-2:] if answers else table.shape[-1:])
     for name, given in (("opponent_policy", mu), ("belief", believed)):
         has_the_axes = given.ndim in ((pi.ndim + 1,) if answers else (1, pi.ndim))
         if not has_the_axes or tuple(given.shape[-len(wanted) :]) != wanted:
@@ -46,7 +46,7 @@ def as_tensors(
 
 
 def _alike(*values: Any) -> tuple[Any, list[Tensor]]:
-    """Lists and NumPy arrays follow the tensors among `values`. The type is a float of 32 bits or more."""
+    """Converts all `values` to the library and device of the tensors among them, as floats of 32+ bits."""
     values = tuple(each if _is_tensor(each) else np.asarray(each) for each in values)
     leading = [each for each in values if _is_tensor(each)] or values
     xp, device = array_api_compat.array_namespace(*leading), array_api_compat.device(leading[0])

@@ -1,6 +1,6 @@
 """Counter-based randomness: a draw is a pure function of seed, episode, round and stream.
 
-So an opponent's draws do not depend on the agent, nor an episode's on the order of play.
+So an opponent's draws do not depend on the agent, and episodes can be played in any order.
 The mixing function is SplitMix64's (Steele, Lea and Flood, 2014).
 """
 
@@ -12,9 +12,10 @@ import numpy as np
 from regret_envs._checks import Floats, Ints, whole
 from regret_envs._compiled import compiled, inlined
 
-# Streams 0 and 1 draw the first two seats' actions. Each further pair of seats has a key of its own.
-STOP = 2
-_SEAT_SEED = 3  # and 4
+# An episode has several streams of draws. Streams 0 and 1 choose the actions of seats 0 and 1. In a group,
+# each further pair of seats uses the same streams under a key of its own.
+STOP = 2  # the stream that decides whether play continues
+_SEAT_SEED = 3  # streams 3 and 4 give the two seats' seeds
 _STREAMS = 8
 LARGEST_SEED = 2**63 - 1
 
@@ -59,9 +60,10 @@ def draw_block(seed: int, episode: int, first: int, rounds: int, seats: int) -> 
 
 
 def thresholds(policy: Floats) -> Floats:
-    """Running sums, so that a draw selects the first that exceeds it, and never an impossible action."""
+    """Cumulative probabilities. A draw selects the first action whose threshold exceeds it."""
     sums = policy.cumsum(axis=-1)
-    sums[sums >= sums[..., -1:]] = 2.0  # rounding may leave the total a little under 1
+    # Rounding may leave the total just under 1. Put the last possible action above every draw.
+    sums[sums >= sums[..., -1:]] = 2.0
     return sums
 
 
@@ -78,7 +80,10 @@ def fresh_seeds(count: int) -> Ints:
 
 
 class Seeding:
-    """Numbers the episodes since the last seed. Until it gets one, each is new, so that copies diverge."""
+    """Gives each episode a seed and a number, which counts the episodes since that seed was set.
+
+    Until a seed is set, every episode gets a random one. Copies of an unseeded environment then differ.
+    """
 
     def __init__(self) -> None:
         self._seed: int | None = None

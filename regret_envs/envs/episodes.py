@@ -30,7 +30,7 @@ class Episodes:
         self._seeded, self._started = np.zeros(count, np.bool_), False
 
     def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
-        """Take the arguments of `reset`. Returns the slots that they choose."""
+        """Apply the arguments of `reset`, and return a mask of the slots to reset."""
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.count, np.bool_)))
         if chosen.dtype != np.bool_ or chosen.shape != (self.count,):
             raise ValueError(f"reset_mask must be {self.count} booleans")
@@ -60,7 +60,7 @@ class Episodes:
         return self.over & stopped, self.over & ~stopped
 
     def resets_now(self) -> bool:
-        """Whether some slot must start its next episode in the step that has just ended its last."""
+        """Whether an episode has just ended, and same-step autoreset must start the next one now."""
         return self.mode is AutoresetMode.SAME_STEP and bool(self.over.any())
 
     def _seed(self, seed: Any, chosen: Bools) -> None:
@@ -69,7 +69,8 @@ class Episodes:
             raise ValueError(f"seed must be one number, or a list of {self.count}")
         given = chosen & np.array([each is not None for each in seeds])
         self.counters[SEED, given] = [checked_seed(seeds[slot]) for slot in np.flatnonzero(given)]
-        self.counters[EPISODE, given], self._seeded[given] = -1, True
+        self.counters[EPISODE, given] = -1  # the coming reset adds 1
+        self._seeded[given] = True
 
 
 class Boards:
@@ -115,13 +116,13 @@ def round_info(moves: Ints, played: Bools) -> dict[str, Any]:
 
 
 def same_step_info(moves: Ints, ended: Bools, observations: Observations) -> dict[str, Any]:
-    """As `round_info`. A slot that resets at once has its round in `final_info`, beside `final_obs`."""
+    """As `round_info`, for same-step autoreset. An episode's last round goes in `final_info`."""
     finals = np.full(len(ended), None, object)
     for slot in np.flatnonzero(ended).tolist():
         finals[slot] = observations[slot]
-    return round_info(moves * ~ended, ~ended) | {
+    return round_info(np.where(ended, 0, moves), ~ended) | {
         "final_obs": finals,
-        "final_info": round_info(moves * ended, ended.copy()),
+        "final_info": round_info(np.where(ended, moves, 0), ended.copy()),
         "_final_obs": ended.copy(),
         "_final_info": ended.copy(),
     }

@@ -10,13 +10,15 @@ from regret_envs.envs.rules import Episode, ObservationWindow
 from regret_envs.games import Side
 from regret_envs.policy import Message
 
-# A seat that is played from outside has only its window.
+# A seat whose actions come from the caller of `step` needs only its `ObservationWindow`.
 Occupant: TypeAlias = StrategyPlayer | PolicyPlayer | ObservationWindow
 Item = TypeVar("Item")
 
 
 class Match:
-    """Seats move in order. A seat's reply, its y, is the sum of the others' moves.
+    """Seats move in order. A seat's y is the sum of the others' moves.
+
+    A *place* is an index into `sides`. It equals the seat, unless one machine plays all of a group's others.
 
     Attributes:
         moves: those made so far in this round.
@@ -56,7 +58,7 @@ class Match:
         return seen
 
     def opponent_policy(self, place: int) -> Floats | None:
-        """μ for a place that is played from outside, from the plans of all the others."""
+        """μ for the caller's place, from the plans of all the others."""
         plans = [occupant.plan() for occupant in others_of(self.occupants, place)]
         return self.sides[place].mu_from_plans(plans, self.moves)
 
@@ -66,7 +68,7 @@ class Match:
             self.moves.append(self.occupants[mover].move(self.episode.draw(mover), self.seen(mover)))
 
     def end_round(self) -> int:
-        """Once every seat has moved. Returns the sum of all the moves."""
+        """Call this once every seat has moved. Returns the sum of all the moves."""
         moves, total = self.moves, sum(self.moves)
         for place, occupant in enumerate(self.occupants):
             occupant.record(moves[place], total - moves[place])

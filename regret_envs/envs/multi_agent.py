@@ -1,4 +1,4 @@
-"""What the parallel and the AEC environment share: a match in which every seat is played from outside."""
+"""What the parallel and the AEC environment share: a match in which the caller plays every seat."""
 
 from typing import Any
 
@@ -35,7 +35,7 @@ class MultiAgentGame:
         self.rules = Rules(game, **rules)
         self.game, self.render_mode = self.rules.game, render_mode
         kind = self.game.kind
-        # Played at once, a game of two steps would hide the first move.
+        # PettingZoo's conversion to the parallel form would hide a two-step game's first move.
         self.metadata = RENDER_METADATA | {
             "name": self.game.name,
             "is_parallelizable": not self.game.sequential,
@@ -43,7 +43,7 @@ class MultiAgentGame:
         self.possible_agents = list(self.game.players)
         self.agents: list[str] = []
         self.sides = dict(
-            zip(self.possible_agents, kind.sides if self.turn_based else kind.at_once(), strict=True)
+            zip(self.possible_agents, kind.sides if self.turn_based else kind.parallel_sides(), strict=True)
         )
         self._actions_of = {agent: f"the action of {agent}" for agent in self.sides}
         self.action_spaces = {agent: Discrete(side.actions) for agent, side in self.sides.items()}
@@ -57,7 +57,8 @@ class MultiAgentGame:
         ]
         self._match = Match(kind.sides, self._windows, board(self.rules, kind.sides, render_mode))
         self._rewards = [side.payoffs.tolist() for side in kind.sides]
-        self._seeding, self.np_random = Seeding(), np.random.default_rng()  # the second is for wrappers
+        self._seeding = Seeding()
+        self.np_random = np.random.default_rng()  # we do not use it, but SuperSuit's wrappers do
         self.episode: Episode | None = None
 
     def action_space(self, agent: str) -> "Discrete[Any]":
@@ -94,7 +95,7 @@ class MultiAgentGame:
         self._match.begin(self.episode)
 
     def _end_round(self) -> tuple[dict[str, float], dict[str, dict[str, Any]]]:
-        """Once every seat has moved. Returns the rewards and the infos."""
+        """Call this once every seat has moved. Returns the rewards and the infos."""
         match, rewards, infos = self._match, {}, {}
         round, moves, total = match.episode.round, match.moves, match.end_round()
         for seat, agent in enumerate(self.sides):

@@ -40,14 +40,11 @@ class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
             chosen[agent] = action
         self._match.moves = moves
         rewards, infos = self._end_round()
-        observations, ended, cut_short = {}, {}, {}
+        observations, terminations, truncations = {}, {}, {}
         for seat, agent in enumerate(sides):
-            infos[agent]["action"], ended[agent], cut_short[agent] = (
-                chosen[agent],
-                episode.terminated,
-                episode.truncated,
-            )
+            infos[agent]["action"] = chosen[agent]  # for a second mover, its commitment and not its answer
+            terminations[agent], truncations[agent] = episode.terminated, episode.truncated
             observations[agent] = self._windows[seat].observe(episode.round)
         if episode.over:
             self.agents = []
-        return observations, rewards, ended, cut_short, infos
+        return observations, rewards, terminations, truncations, infos

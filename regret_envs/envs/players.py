@@ -16,11 +16,12 @@ from regret_envs.games import Side, Strategy
 from regret_envs.policy import Choice, Message, View
 from regret_envs.protocol import Agent, MessageWithInfo, decide, policy_ids, with_usage_of
 
+# The policies with memory that an environment is using, by their ids.
 _SEATED: "WeakValueDictionary[int, PolicyPlayer]" = WeakValueDictionary()
 
 
 class StrategyPlayer:
-    """`stream` is the seat whose draws it uses."""
+    """Plays a finite-state strategy. `stream` is the seat whose seed chooses its first state."""
 
     def __init__(self, strategy: Strategy, stream: int) -> None:
         self.strategy, self._stream, self.state = strategy, stream, 0
@@ -52,24 +53,24 @@ class Turn(NamedTuple):
 
 
 class PolicyPlayer:
-    """Asks its agent once a round. With `whole`, it asks about every move that the seat might see.
+    """Asks its agent once a round. With `whole_plan`, a second mover is asked about every first move.
 
     Attributes:
-        peers: the same policy's players in this seat of other environments. It asks for all at once.
+        peers: the players that share its policy in other environments. One call decides for all of them.
     """
 
     def __init__(
         self,
         agent: Agent,
         side: Side,
-        whole: bool = True,
+        whole_plan: bool = True,
         pool: tuple[Strategy, ...] | None = None,
         talk: int = 0,
     ) -> None:
         self.agent, self._side, self._pool, self._talk = agent, side, pool, talk
-        self._whole = whole
+        self._whole_plan = whole_plan
         self.choices: list[Choice] = []  # for `views`, once the agent has been asked
-        self._speeches: list[Mapping[str, Any]] = []
+        self._talk_infos: list[Mapping[str, Any]] = []
         self.peers: list[PolicyPlayer] = []
         self._episode: Episode | None = None
 
@@ -77,10 +78,10 @@ class PolicyPlayer:
         self.agent.reset()
         self._episode = episode
         self._view_builder = ViewBuilder(episode, self._side.seat, self._pool, self._talk)
-        self.choices, self._speeches = [], []
+        self.choices, self._talk_infos = [], []
 
     def views(self, seen: int | None) -> list[View]:
-        return self._view_builder.every_view() if self._whole else [self._view_builder.view(seen)]
+        return self._view_builder.every_view() if self._whole_plan else [self._view_builder.view(seen)]
 
     def say(self) -> str:
         """Its message, cut to the limit; empty for none."""
@@ -88,7 +89,7 @@ class PolicyPlayer:
         if not isinstance(said, str | None):
             raise ValueError(f"say must return text or None, not {type(said).__name__}")
         if isinstance(said, MessageWithInfo):
-            self._speeches.append(said.info)
+            self._talk_infos.append(said.info)
         return (said or "").strip()[: limits.MESSAGE_CHARACTERS].encode(errors="replace").decode()
 
     def hear(self, message: Message) -> None:
@@ -102,19 +103,18 @@ class PolicyPlayer:
 
     def move(self, draw: float, seen: int | None) -> int:
         choices = self._decided(seen)
-        choice = choices[(seen or 0) * self._whole]
-        self.turn = Turn(
-            choice._replace(info=self._record(choice, choices)), self.plan() if self._whole else None
-        )
+        choice = choices[seen if self._whole_plan and seen is not None else 0]
+        plan = self.plan() if self._whole_plan else None
+        self.turn = Turn(choice._replace(info=self._info(choice, choices)), plan)
         return sample(choice.policy, draw)
 
     def record(self, own: int, other: int) -> None:
         self._view_builder.record(own, other)
-        self.choices, self._speeches = [], []
+        self.choices, self._talk_infos = [], []
 
-    def unrecorded(self, failed: Mapping[str, Any]) -> dict[str, Any]:
-        """The record of a round that it could not finish, with what its talk cost."""
-        return with_usage_of(failed, self._speeches)
+    def failure_info(self, failed: Mapping[str, Any]) -> dict[str, Any]:
+        """The info of a round that failed, with the calls and tokens of the round's talk added."""
+        return with_usage_of(failed, self._talk_infos)
 
     def _decided(self, seen: int | None) -> list[Choice]:
         if not self.choices:
@@ -125,16 +125,16 @@ class PolicyPlayer:
     def _is_waiting(self) -> bool:
         return not self.choices and self._episode is not None and not self._episode.over
 
-    def _record(self, choice: Choice, choices: Sequence[Choice]) -> Mapping[str, Any]:
-        """The chosen decision's info, charged with the talk and with the moves that were only asked about."""
+    def _info(self, choice: Choice, choices: Sequence[Choice]) -> Mapping[str, Any]:
+        """The played decision's info, plus the usage of the talk and of the answers to other first moves."""
         others = [each.info for each in choices if each is not choice]
-        if not others and not self._speeches:
+        if not others and not self._talk_infos:
             return choice.info
-        info = with_usage_of(choice.info, [*others, *self._speeches])
+        info = with_usage_of(choice.info, [*others, *self._talk_infos])
         if others and "exchanges" in info:
             info["other_offers"] = [each.get("exchanges") for each in others]
-        if self._speeches:
-            info["talk"] = [exchange for each in self._speeches for exchange in each.get("exchanges", ())]
+        if self._talk_infos:
+            info["talk"] = [exchange for each in self._talk_infos for exchange in each.get("exchanges", ())]
         return info
 
 
@@ -146,7 +146,7 @@ def ask_together(players: Sequence[PolicyPlayer], views: Sequence[Sequence[View]
 
 
 def seated(agent: Agent, side: Side) -> PolicyPlayer:
-    """For an environment. A policy that remembers is copied if another seat or environment is using it."""
+    """A player for an environment. A policy with memory is copied if it is already in use elsewhere."""
     player = PolicyPlayer(agent, side)
     if not agent.decides_from_the_view:
         if any(part in _SEATED for part in policy_ids(agent)):

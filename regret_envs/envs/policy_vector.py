@@ -12,7 +12,7 @@ from regret_envs.protocol import innermost
 
 
 class PolicyVectorEnv(SyncVectorEnv):
-    """A policy without `act_batch` may keep notes, so each copy has its own, and asks it alone."""
+    """A policy without `act_batch` may have memory, so each environment asks a copy of its own."""
 
     def __init__(self, makers: Sequence[Callable[[], GameEnv]], mode: AutoresetMode) -> None:
         super().__init__(makers, autoreset_mode=mode)

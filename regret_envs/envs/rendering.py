@@ -23,7 +23,7 @@ def board(rules: Rules, sides: Sequence[Side], mode: str | None) -> "Board | Non
 
 
 class Board:
-    """A line for each side. Scripted others of a group share one, which shows their total and no return."""
+    """Shows a line for each side. A group's scripted players share one, with their total and no return."""
 
     def __init__(self, rules: Rules, sides: Sequence[Side], mode: str) -> None:
         self._game, self._rounds, self._mode, self._sides = rules.game, rules.rounds, mode, sides

@@ -84,7 +84,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         occupants.insert(self.place, self._window)
         self.match = Match(sides, occupants, board(self.rules, sides, render_mode))
         self._has_short_path = self.machine is not None and not self.side.visible and not render_mode
-        self._answers = bool(sides[1 - self.place].visible) if self._has_short_path else False
+        self._opponent_sees_action = bool(sides[1 - self.place].visible) if self._has_short_path else False
         self._rewards: list[list[float]] = self.side.payoffs.tolist()
         self._seeding, self.shows_first_move = Seeding(), True
         self.episode: Episode | None = None
@@ -104,7 +104,8 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             action = checked_action(action, len(self._rewards))
         round = episode.round
         if self._has_short_path:  # what the match would do, without its loops over seats
-            reply = self.machine.move(episode.draw(1 - self.place), action * self._answers)
+            seen = action if self._opponent_sees_action else None
+            reply = self.machine.move(episode.draw(1 - self.place), seen)
             self.machine.record(reply, action)
             self._window.record(action, reply)
             episode.advance()
@@ -115,7 +116,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
         return observation, self._rewards[action][reply], episode.terminated, episode.truncated, info
 
     def observe(self, with_first_move: bool) -> Observation:
-        """`with_first_move` has the first mover of a two-step game move now, if it has not yet."""
+        """With `with_first_move`, the first mover of a two-step game moves now, unless it has already."""
         match = self.match
         if with_first_move and self.side.visible and not match.episode.over:
             match.play_until(self.place)
@@ -141,7 +142,8 @@ class GameEnv(gymnasium.Env[Observation, Any]):
     def position(self) -> tuple[int, int, int]:
         """Against a strategy, all that the coming step depends on: the round, its state, the move seen."""
         episode, moves = require_started(self.episode), self.match.moves
-        return episode.round - episode.over, self.machine.state, moves[0] if moves else 0
+        round = episode.round - 1 if episode.over else episode.round
+        return round, self.machine.state, moves[0] if moves else 0
 
     def render(self) -> Any:
         return self.match.board and self.match.board.render()

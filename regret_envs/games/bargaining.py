@@ -28,6 +28,7 @@ def _offers_to_make(side: Side) -> Floats:
 
 
 def _tenths(side: Side) -> Floats:
+    """Each offer, in tenths of the pie."""
     offers = _offers_to_answer(side)
     tenths: Floats = 10 * offers / offers[-1]
     # With amounts such as 0.05, three tenths may come out as 2.9999999999999996.
@@ -53,12 +54,12 @@ def paper(side: Side) -> Strategy:
 
 
 def paper_threshold(side: Side) -> Strategy:
-    """The paper's numbers read as the distribution of a least acceptable offer."""
+    """Reads the paper's numbers as the distribution of the lowest offer that a responder accepts."""
     return _responder(side, np.take(_PAPER_THRESHOLD, _tenths(side).astype(int)))
 
 
 def human(side: Side) -> Strategy:
-    """The first answers of 5,993 people (Mei et al., 2024), joined by straight lines between tenths."""
+    """How 5,993 people answered in their first game (Mei et al., 2024), interpolated between tenths."""
     return _responder(side, np.interp(_tenths(side), range(11), _HUMAN))
 
 

@@ -31,7 +31,7 @@ _TABLES: dict[str, tuple[_Table, _Table | None]] = {
     "biased-printed": ([[4, 1], [3, 2]], None),
 }
 NAMED = tuple(_TABLES)
-# C and D in everyday words. A printed table has the words of its namesake.
+# C and D in everyday words. "NAME-printed" uses the words of "NAME".
 _MEANINGS = {
     "prisoners-dilemma": ("cooperate", "defect"),
     "win-win": ("cooperate", "defect"),
@@ -56,20 +56,21 @@ def named(name: str) -> Game:
 
 @cache
 def ordinal_names() -> dict[str, str]:
-    """Every strict ordinal 2×2 game, mapped to the one of its relabellings that stands for it.
+    """Maps the name of every strict ordinal 2×2 table to its canonical name.
 
-    That leaves the 144 games of Robinson and Goforth (2005). A name gives each player's ranks at CC, CD,
-    DC and DD. The relabelling with the largest sum at CC stands for the four, then the largest name.
+    A name gives each player's ranks at CC, CD, DC and DD. Swapping rows or columns gives four tables of the
+    same game. The canonical one has the largest sum at CC, and the largest name if that is tied. This leaves
+    the 144 games of Robinson and Goforth (2005).
     """
-    standing = {}
+    canonical = {}
     for row in permutations("1234"):
         for column in permutations("1234"):
             # Swapping a player's two actions flips one bit of each cell's index.
             relabelled = [
                 (int(row[flip]) + int(column[flip]), _ordinal_name(row, column, flip)) for flip in range(4)
             ]
-            standing[relabelled[0][1]] = max(relabelled)[1]
-    return standing
+            canonical[_ordinal_name(row, column, flip=0)] = max(relabelled)[1]
+    return canonical
 
 
 def _ordinal_name(row: tuple[str, ...], column: tuple[str, ...], flip: int) -> str:
@@ -84,7 +85,8 @@ def ultimatum(*, pie: float = 100, step: float = 10) -> Game:
 
 def generated(*, seed: int) -> Game:
     """A 2×2 game in which each player has four different payoffs from 0 to 9."""
-    draw = Random(whole(seed, "seed", 0, 2**53)).random  # the one method that Python promises not to change
+    # Of Random's methods, only `random` is promised to give the same numbers in every version of Python.
+    draw = Random(whole(seed, "seed", 0, 2**53)).random
     row, column = (np.reshape(sorted(range(10), key=lambda _: draw())[:4], (2, 2)) for _ in range(2))
     return Game(row, column)
 
@@ -95,7 +97,7 @@ def matrix(*, payoffs: str, column_payoffs: str | None = None) -> Game:
 
 
 def parse_payoffs(text: str) -> list[list[float]]:
-    """Rows between semicolons, and a row's payoffs between commas."""
+    """Semicolons separate the rows, and commas separate the payoffs in a row."""
     rows = [row.split(",") for row in text.replace("−", "-").strip().removesuffix(";").split(";")]
     if max(len(rows), *map(len, rows)) > limits.ACTIONS:
         raise ValueError(f"payoffs may have at most {limits.ACTIONS} actions a side")

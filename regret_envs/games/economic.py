@@ -32,7 +32,7 @@ class Ultimatum(Game):
         )
 
     def _kind(self) -> Kind:
-        """Where the responder must commit, it names the least offer that it accepts, or none."""
+        """In the parallel form the responder names the lowest offer that it accepts, or "none"."""
         thresholds = np.triu(np.ones((len(self.offers) + 1, len(self.offers)), np.int64))
         return TwoStep(
             self.row_payoffs,
@@ -64,7 +64,7 @@ class Trust(Game):
         )
 
     def _kind(self) -> Kind:
-        """Where the second mover must commit, it names the share that it returns of whatever is sent."""
+        """In the parallel form the second mover names one share, which it returns whatever is sent."""
         shares = np.arange(len(_PERCENTS))[:, None].repeat(len(self.labels[0]), axis=1)
         rule = (
             f"In each round {{sender}} get {self.labels[0][-1]} points, choose how many of them "
@@ -108,7 +108,7 @@ class Volunteer(GroupGame):
     """Diekmann (1985). All get the benefit if anyone volunteers (action 1). Each volunteer pays the cost."""
 
     def __init__(self, *, players: int = 4, benefit: float = 10.0, cost: float = 4.0) -> None:
-        benefit, cost = (real(*each, 0, limits.PAYOFF) for each in ((benefit, "benefit"), (cost, "cost")))
+        benefit, cost = real(benefit, "benefit", 0, limits.PAYOFF), real(cost, "cost", 0, limits.PAYOFF)
         self._parameters = {"players": players, "benefit": benefit, "cost": cost}
         self._rule = (
             f"In each round every player chooses whether to volunteer. If anyone does, every player gets "
@@ -120,8 +120,9 @@ class Volunteer(GroupGame):
 
 
 def _offers(pie: float, step: float) -> tuple[float, ...]:
-    """Amounts such as 0.05 are counted in exact fractions, so that three steps are 0.15 and no more."""
-    most, unit = (Fraction(f"{real(*each, 1e-4, 1e12):.15g}") for each in ((pie, "pie"), (step, "step")))
+    """Counts in exact fractions, so that three steps of 0.05 give 0.15 and not 0.15000000000000002."""
+    most = Fraction(f"{real(pie, 'pie', 1e-4, 1e12):.15g}")
+    unit = Fraction(f"{real(step, 'step', 1e-4, 1e12):.15g}")
     amounts = (unit * steps for steps in range(_count(most, unit, "pie", "offers")))
     return tuple(int(amount) if amount.denominator == 1 else float(amount) for amount in amounts)
 

@@ -35,11 +35,11 @@ class Game:
 
     sequential = False
     players: tuple[str, ...] = ("player_0", "player_1")
-    _parameters: Mapping[str, Any] = {}  # of a game that is made from a few numbers
+    _parameters: Mapping[str, Any] = {}  # the numbers that define it, such as the Ultimatum's pie and step
     # Set by the catalogue and by `relabelled`.
     _meanings: tuple[tuple[str, ...], ...] | None = None  # for each seat, its actions in everyday words
     _relabelling: Relabelling | None = None
-    _is_a_table_in_turn = False
+    _made_sequential = False  # by the argument `sequential=True`, rather than by a subclass's attribute
 
     def __init__(
         self,
@@ -69,7 +69,7 @@ class Game:
         row.flags.writeable = column.flags.writeable = False
         self.row_payoffs, self.column_payoffs, self.name = row, column, name
         if sequential and not self.sequential:
-            self.sequential = self._is_a_table_in_turn = True
+            self.sequential = self._made_sequential = True
 
     @cached_property
     def kind(self) -> Kind:
@@ -86,8 +86,8 @@ class Game:
         tables = self.row_payoffs, self.column_payoffs, self.labels
         if not self.sequential:
             return Simultaneous(*tables)
-        # A game that sets `sequential` itself, and has two answers, is open to the Ultimatum's strategies.
-        return TwoStep(*tables, bargains=not self._is_a_table_in_turn and len(self.labels[1]) == 2)
+        # The Ultimatum's strategies can also play a subclass that sets `sequential` and has two answers.
+        return TwoStep(*tables, bargains=not self._made_sequential and len(self.labels[1]) == 2)
 
     def _default_opponent(self, seat: int) -> str:
         return "paper" if self.side(seat).bargains and seat == 0 else "random"
@@ -102,10 +102,9 @@ class Game:
         return hash(self._identity())
 
     def __repr__(self) -> str:
-        in_turn = ", sequential=True" * self.sequential
-        return (
-            f"Game({self.row_payoffs.tolist()}, {self.column_payoffs.tolist()}, name={self.name!r}{in_turn})"
-        )
+        tables = f"{self.row_payoffs.tolist()}, {self.column_payoffs.tolist()}"
+        sequential = ", sequential=True" if self.sequential else ""
+        return f"Game({tables}, name={self.name!r}{sequential})"
 
 
 class GroupGame(Game):

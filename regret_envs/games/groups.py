@@ -1,7 +1,7 @@
 """Scripted members of a group, and several of them together as one machine.
 
-Everyone sees the group's total: the sum of all the action numbers. A member's next state depends on
-that alone. So the others together are one machine over (a, y), and lookahead works as against one opponent.
+Everyone sees the group's total, which is the sum of all the action numbers. A member's next state depends
+only on that total. So the other players together form one machine, and lookahead treats them as one opponent.
 """
 
 from collections import Counter
@@ -46,7 +46,7 @@ def trigger(side: Side, *, share: float = 1.0) -> Strategy:
 
 
 def as_one_opponent(members: Sequence[Strategy], side: Side) -> Strategy:
-    """The fitted `members`, who fill the other seats, as the one opponent of `side`."""
+    """One machine that plays the sum of the fitted `members`' actions against `side`."""
     if prod(len(member.starts) for member in members) > _MOST_STATES:
         raise _too_many(_MOST_STATES)
     by_total = {member: _following_by_total(member, side) for member in set(members)}
@@ -57,7 +57,7 @@ def as_one_opponent(members: Sequence[Strategy], side: Side) -> Strategy:
     most = min(
         _MOST_STATES, limits.KNOWLEDGE_ENTRIES // (side.payoffs.size + side.other_actions * len(members))
     )
-    for state in states:  # which grows as new ones are found
+    for state in states:  # a breadth-first search: the list grows as new states are found
         after = np.array([table[own] for table, own in zip(following, state, strict=True)]).T
         for found in (reached := list(map(tuple, after.tolist()))):
             if numbers.setdefault(found, len(states)) == len(states):
@@ -82,7 +82,10 @@ def _totals(side: Side) -> Ints:
 
 
 def _following_by_total(member: Strategy, side: Side) -> Ints:
-    """(states, totals). A total that its own move rules out matters only to an agent that expects it."""
+    """The member's next state, indexed [state, group's total].
+
+    Totals that the member's own move rules out are filled in too, for an agent may wrongly expect them.
+    """
     totals = _totals(side)
     following = np.empty((len(member.policy), totals.max() + 1), np.int64)
     for state, (policy, after) in enumerate(zip(member.policy, member.transitions, strict=True)):
@@ -100,7 +103,8 @@ def _described(members: Sequence[Strategy]) -> str | None:
     if len(kinds) == 1:
         return f"has every other player following this rule: it {members[0].description}"
     return "has " + "; and ".join(
-        f"{count} player{'s' * (count > 1)} following this rule: it {words}" for words, count in kinds.items()
+        f"{count} {'players' if count > 1 else 'player'} following this rule: it {words}"
+        for words, count in kinds.items()
     )
 
 

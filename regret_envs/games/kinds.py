@@ -16,7 +16,8 @@ from regret_envs._checks import Floats, Ints
 from regret_envs.games.sides import CommittedMover, FirstMover, GroupSide, SecondMover, Side
 
 Labels = tuple[str, ...]
-Commitments = tuple[Ints, Sequence[str]]  # a row of answers for each, and their labels
+# A commitment is an answer to every first move. This holds one in each row, and then their labels.
+Commitments = tuple[Ints, Sequence[str]]
 
 
 class Kind:
@@ -31,8 +32,8 @@ class Kind:
         """A seat and its opposite, in order of play."""
         return (self.opposite(seat), self.sides[seat]) if seat else (self.sides[seat], self.opposite(seat))
 
-    def at_once(self) -> tuple[Side, ...]:
-        """The seats of the form in which nobody sees a move before making its own."""
+    def parallel_sides(self) -> tuple[Side, ...]:
+        """The seats of the parallel form, in which nobody sees a move before making its own."""
         return self.sides
 
 
@@ -44,7 +45,7 @@ class Simultaneous(Kind):
 
 
 class TwoStep(Kind):
-    """`commitments` are the second mover's choices where it must commit; by default, every possible one."""
+    """`commitments` are the second mover's actions in the parallel form. The default is all of them."""
 
     name = "two-step"
 
@@ -64,7 +65,7 @@ class TwoStep(Kind):
             for seat, mover in enumerate((FirstMover, SecondMover))
         )
 
-    def at_once(self) -> tuple[Side, ...]:
+    def parallel_sides(self) -> tuple[Side, ...]:
         first, second = self.sides
         return first, CommittedMover.of(second, *(self._commitments or self._every_commitment()))
 
@@ -85,8 +86,8 @@ class Group(Kind):
     def __init__(
         self, payoffs: Floats, players: int, labels: Labels, totals: Labels, rule: str | None
     ) -> None:
-        unsettled = np.full(payoffs.shape, np.nan)
-        first = GroupSide(payoffs.copy(), unsettled, labels, totals, 0, players, "member", rule, amounts=True)
+        unknown = np.full(payoffs.shape, np.nan)  # the others' total does not say what each of them earns
+        first = GroupSide(payoffs.copy(), unknown, labels, totals, 0, players, "member", rule, amounts=True)
         self.sides = tuple(replace(first, seat=seat) for seat in range(players))
 
     def opposite(self, seat: int) -> Side:

@@ -16,7 +16,7 @@ from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 from regret_envs.games.values import Lookahead, kept_rounds
 
-_DIGITS = 9  # posteriors whose logarithms agree to this many decimals are one
+_DIGITS = 9  # posteriors count as equal if their logarithms agree to this many decimals
 
 
 @lru_cache(maxsize=8)
@@ -51,7 +51,7 @@ def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
         states, logs = states[places[found >= known]], logs[places[found >= known]]
         if not len(states):
             break
-    # Play ends before it can leave the states that remain.
+    # The remaining states are reached only after the last round, so each may simply lead to itself.
     policies.append(_prediction(pool, states, logs))
     last = np.arange(len(numbers) - len(states), len(numbers))
     transitions.append(np.broadcast_to(last[:, None, None], (len(last), replies, actions)))
@@ -73,28 +73,30 @@ def _after_each_round(pool: Strategy, states: Ints, logs: Floats) -> tuple[Ints,
     chances = pool.policy[states].reshape(count, members, -1, following.shape[1]).transpose(0, 3, 2, 1)
     with np.errstate(divide="ignore"):
         updated = logs[:, None, None] + np.log(chances)
-    # A move that no member makes teaches nothing. It matters only to an agent that wrongly expects it.
+    # A move that no member makes leaves the posterior as it is. An agent may wrongly expect such a move.
     updated = np.where(np.isneginf(updated).all(axis=-1, keepdims=True), logs[:, None, None], updated)
     updated = np.broadcast_to(updated - updated.max(axis=-1, keepdims=True), following.shape)
     return following.reshape(-1, members), updated.reshape(-1, members)
 
 
 def _keys(states: Ints, logs: Floats) -> list[bytes]:
-    """Equal for equal knowledge. The state of a member that is ruled out does not count."""
-    rows = np.hstack([np.where(np.isneginf(logs), -1, states), logs.round(_DIGITS) + 0.0])
+    """A hashable key for each state of knowledge. It ignores the states of members that are ruled out."""
+    rounded = logs.round(_DIGITS)
+    rounded[rounded == 0] = 0.0  # -0.0 has other bytes than 0.0
+    rows = np.hstack([np.where(np.isneginf(logs), -1, states), rounded])
     keys: list[bytes] = np.ascontiguousarray(rows).view(f"V{rows[0].nbytes}").ravel().tolist()
     return keys
 
 
 class Knowledge(Lookahead):
-    """A seat's prospects against a fitted pool. Its `opponent` is the machine of states of knowledge."""
+    """A seat's values against a fitted pool. Its `opponent` is the machine of states of knowledge."""
 
     def __init__(self, side: Side, pool: Strategy, rounds: int, continuation: float = 1.0) -> None:
         super().__init__(side, knowledge_machine(pool, rounds), rounds, continuation)
         self.start = self._state = int(self.opponent.starts[0])
 
     def states(self, round: Ints, action: Ints, reply: Ints) -> Ints:
-        """The state before each of these rounds, which go on in order from those of the last call."""
+        """The state of knowledge before each round. The rounds continue those of the previous call."""
         actions, replies = self._side.payoffs.shape
         if not ((action >= 0) & (action < actions) & (reply >= 0) & (reply < replies)).all():
             raise ValueError("these rounds hold a move that the game does not have")
@@ -107,6 +109,7 @@ class Knowledge(Lookahead):
 def follow(
     following: Ints, start: int, state: int, begins: Bools, action: Ints, reply: Ints
 ) -> tuple[Ints, int]:
+    """Run a machine over recorded rounds. Returns its state before each, and its state after the last."""
     states = np.empty(len(begins), np.int64)
     for i in range(len(begins)):
         states[i] = start if begins[i] else state

@@ -1,8 +1,8 @@
 """The same table with a player's actions in the other order, or played in sequence.
 
 Strategies are defined by action numbers, so a swap changes which of them are friendly. A 2×2 table and its
-three swaps add up to a constant table. Over the four, play that ignores the payoffs earns what uniform play
-earns.
+three swaps add up to a constant table. So over all four, an agent that ignores the payoffs earns the same as
+uniform play.
 """
 
 from regret_envs.errors import unknown

@@ -1,11 +1,11 @@
 """A game from one seat. Each class owns what is particular to a kind of seat, and other code asks it.
 
-A seat's payoffs are indexed [own action a, y], where y is whatever the others do in the round. Three
-things are said of a round, and each has a shape:
+A seat's payoffs are indexed [own action a, y], where y is whatever the others do in the round. The kind of
+seat decides the shapes of three things:
 
 - μ, the true distribution of y. It has one row, or one for each a where y answers a.
 - A belief, which is μ in the form that an agent states.
-- A plan: all that the seat would do in the round. That is its policy, or one for each move that it may see.
+- A plan, which is the seat's policy. A second mover's plan has a policy for each first move.
 
 Methods take one round, or a batch along leading axes.
 """
@@ -28,9 +28,10 @@ class Side:
     """A seat that moves at the same time as one other player. y is that player's action.
 
     Attributes:
-        other_payoffs: indexed like `payoffs`; NaN where a and y do not settle them.
-        role, rule: for prompts, what the seat is called, and the game in words if a table would say it badly.
-        amounts: whether the labels are quantities that the rule speaks of, and not mere names.
+        other_payoffs: indexed like `payoffs`. They are NaN in a group, where a and y do not determine them.
+        role: what prompts call the seat.
+        rule: the game in words, for prompts that would be unclear with a table.
+        amounts: whether the labels are quantities, such as offers, rather than names.
         bargains: whether this is a seat of a game of offers, which are accepted or rejected.
     """
 
@@ -46,9 +47,9 @@ class Side:
     bargains: bool = False
 
     predicts: ClassVar[bool] = True  # whether y is unknown when it moves, so that it can have a belief
-    takes_reaction: ClassVar[bool] = True
+    takes_reaction: ClassVar[bool] = True  # whether a `Decision` may have a reaction
     belief_is_a_list: ClassVar[bool] = True  # whether a belief is one distribution over y
-    belief_is_a_curve: ClassVar[bool] = False
+    belief_is_a_curve: ClassVar[bool] = False  # whether it is one probability for each own action
 
     @cached_property
     def actions(self) -> int:
@@ -99,10 +100,11 @@ class Side:
 
     def mu_for_actions(self, mu: Floats, action: Ints) -> Floats:
         """For a batch, the distribution from which each y was really drawn."""
-        return self.rows(mu)[np.arange(len(action)), action % self.mu_rows]
+        row = action if self.mu_rows > 1 else 0
+        return self.rows(mu)[np.arange(len(action)), row]
 
     def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
-        """μ, from the other seats' plans and from the moves that are made, the first seat's first."""
+        """μ, from the other seats' plans and the moves made so far in this round, in seat order."""
         return plans[0]
 
     def mu_after_seeing(self, predicted: Any, seen: Any) -> Any:
@@ -113,17 +115,17 @@ class Side:
         return plan
 
     def plan_of(self, policy: Floats | None, action: Any) -> Floats | None:
-        """As much of its plan as a declared policy, or the lack of one, gives away."""
+        """Its plan, as far as its declared policy and its action reveal it. None if they do not."""
         return policy
 
     def move_of(self, action: Any, moves: Any) -> Any:
-        """The move that an action of this seat comes to, after the `moves` made before it."""
+        """The move that `action` makes after the earlier `moves`. They differ only for a commitment."""
         return action
 
     def checked_policy(
         self, policy: ArrayLike | None, acceptance: ArrayLike | None, batch: tuple[int, ...] = ()
     ) -> tuple[Floats | None, Floats | None]:
-        """What was declared: a policy or, in its place, a whole plan."""
+        """Checks a declaration, and returns (policy, plan). At most one of the two is not None."""
         if acceptance is not None:
             raise ValueError(
                 "acceptance is for the responder of the sequential Ultimatum, in place of policy"
@@ -140,7 +142,7 @@ class Side:
         return distribution(reaction, "reaction", self.payoffs.shape)
 
     def stated(self, mu: Floats) -> Floats:
-        """μ in the shape of a belief. Rows store both so, flattened."""
+        """μ in the shape of a belief. Stored rows hold both μ and the belief in this shape, flattened."""
         return mu
 
     def from_stated(self, flat: Floats) -> Floats:
@@ -151,12 +153,16 @@ class Side:
         return [("the other's move", self.other_labels, stated)]
 
     def forecasts(self, belief: Floats, action: Ints, reply: Ints) -> tuple[Floats, Floats]:
-        """The probabilities that the rounds tested, and whether each came true. Of two, one is enough."""
-        kept = slice(None) if self.other_actions != 2 else [int(self.belief_is_a_curve)]
+        """For calibration: the probabilities given to each y, and whether that y happened.
+
+        Where y has two values, only one is kept, because the other carries the same information.
+        """
+        stated_outcome = 1 if self.belief_is_a_curve else 0
+        kept = [stated_outcome] if self.other_actions == 2 else slice(None)
         return self.mu_for_actions(belief, action)[:, kept], one_hot(reply, self.other_actions)[:, kept]
 
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
-        """(n, A, A): what b would have earned in the rounds in which a was played, from counts of (a, y)."""
+        """At [n, a, b], what b would have earned in the rounds where a was played. `counts` is [n, a, y]."""
         earned: Floats = (counts[:, :, None] * self.payoffs).sum(axis=3)
         return earned
 
@@ -182,7 +188,7 @@ class FirstMover(Side):
 
     @cached_property
     def belief_is_a_curve(self) -> bool:  # type: ignore[override]
-        # In a 2×2 table, two numbers could as well be meant as one distribution.
+        # A plain 2×2 table is left out: there a curve of two numbers would look like one distribution.
         return self.other_actions == 2 and (self.role, self.actions) != ("first", 2)
 
     @cached_property
@@ -243,7 +249,7 @@ class SecondMover(Side):
         return policy
 
     def plan_of(self, policy: Floats | None, action: Any) -> None:
-        """One answer says nothing of the others."""
+        """None: its answer to one first move does not reveal its answers to the others."""
 
     def checked_policy(
         self, policy: ArrayLike | None, acceptance: ArrayLike | None, batch: tuple[int, ...] = ()
@@ -262,7 +268,7 @@ class SecondMover(Side):
         raise ValueError("a responder sees the offer or first move, so it has no belief to give")
 
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
-        """Only the rounds with the first move that it sees now count: it learns each answer apart."""
+        """Counts only the rounds that had the first move it sees now, so each answer is learnt separately."""
         return super().hindsight_payoffs(counts * mu, mu)
 
 

@@ -26,7 +26,9 @@ def _machine(
 def _stationary(side: Side, policy: Floats) -> Strategy:
     rows = np.broadcast_to(policy, (1, *side.plan_shape))
     description = f"always plays {move_in_words(policy)}"
-    return Strategy(rows, description=description + ", at random" * bool(policy.max() < 1))
+    if policy.max() < 1:
+        description += ", at random"
+    return Strategy(rows, description=description)
 
 
 def move_in_words(policy: Sequence[float] | Floats) -> str:

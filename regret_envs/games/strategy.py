@@ -52,7 +52,7 @@ class Strategy:
         self.starts = _states(starts, "starts", states).ravel()
 
     def fitted(self, side: Side) -> "Strategy":
-        """This machine with its transitions spelled out for a seat, or `DoesNotFit`."""
+        """This machine with its transitions broadcast to a seat's shape. It may raise `DoesNotFit`."""
         wanted = side.plan_shape
         full = (len(self.policy), side.actions, side.other_actions)
         spans = all(size in (1, needed) for size, needed in zip(self.transitions.shape, full, strict=True))
@@ -75,7 +75,7 @@ class Strategy:
         return Strategy(slipped, self.transitions, self.starts.tolist(), description)
 
     def start(self, seed: int) -> int:
-        """The first state in the episode for which this seat has `seed`."""
+        """The first state of an episode, chosen by this seat's `seed` for that episode."""
         return int(self.starts[seed % len(self.starts)])
 
     def _identity(self) -> tuple[object, ...]:
@@ -92,7 +92,7 @@ class Strategy:
 
 
 class Tabulated(Strategy):
-    """The machine of a policy, which holds for episodes of up to `rounds` rounds."""
+    """A policy turned into a machine. It is valid for episodes of up to `rounds` rounds."""
 
     def __init__(self, policy: ArrayLike, transitions: ArrayLike, rounds: int) -> None:
         super().__init__(policy, transitions)
@@ -108,14 +108,21 @@ def pooled(members: Sequence[Strategy]) -> Strategy:
     share = int(np.lcm.reduce([len(member.starts) for member in members]))
     require_within_limit(share * len(members), "the pool")
     placed = list(zip(members, offsets, strict=True))
-    described = [member.description for member in members if member.description]
-    description = "follows one of these, each equally likely: (" + "), or (".join(described) + ")"
     return Strategy(
         np.concatenate([member.policy for member in members]),
         np.concatenate([member.transitions + offset for member, offset in placed]),
         np.concatenate([np.resize(member.starts + offset, share) for member, offset in placed]).tolist(),
-        None if len(described) < len(members) else description if len(members) > 1 else described[0],
+        _pool_description(members),
     )
+
+
+def _pool_description(members: Sequence[Strategy]) -> str | None:
+    described = [member.description for member in members if member.description]
+    if len(described) < len(members):
+        return None
+    if len(described) == 1:
+        return described[0]
+    return "follows one of these, each equally likely: (" + "), or (".join(described) + ")"
 
 
 def pool_machine(pool: Sequence[Strategy]) -> Strategy:

@@ -5,6 +5,7 @@ round. A second mover sees y first, so for it the max is inside the sum. Certifi
 what it costs over the rest of the episode.
 """
 
+import math
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -16,7 +17,7 @@ from regret_envs._compiled import compiled
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 
-_BLOCK = 2**14  # V is kept at one round in this many, and worked out again in between
+_BLOCK = 2**14  # to save memory, V is stored once in this many rounds and recomputed for those in between
 
 
 def expected_rounds(cap: Any, continuation: float) -> Any:
@@ -24,12 +25,12 @@ def expected_rounds(cap: Any, continuation: float) -> Any:
 
 
 def kept_rounds(rounds: int) -> int:
-    """For how many rounds at once the values of every state are held."""
+    """How many rounds of values are in memory at once."""
     return min(rounds, _BLOCK) + 1
 
 
 class Lookahead:
-    """A seat's prospects against a fitted strategy. γ is the chance that play continues."""
+    """A seat's values against a fitted strategy. γ is the chance that play continues."""
 
     def __init__(self, side: Side, opponent: Strategy, rounds: int, continuation: float = 1.0) -> None:
         self._side, self.opponent, self._rounds, self._continuation = side, opponent, rounds, continuation
@@ -89,7 +90,7 @@ class Lookahead:
 
     def _checkpoints(self, uniform: bool) -> dict[int, Floats]:
         kept, end = {self._rounds: np.zeros(len(self._following))}, self._rounds
-        has_settled = False  # under a continuation the values stop changing, however far off the cap is
+        has_settled = False  # with a continuation below 1, V converges far from the last round
         for start in reversed(range(0, self._rounds, _BLOCK)):
             if not has_settled:
                 values = self._induce(kept[end], end - start, uniform)
@@ -98,10 +99,10 @@ class Lookahead:
         return kept
 
     def _values(self, low: int, high: int) -> tuple[int, Floats]:
-        """V for whole blocks that cover the rounds from `low` to `high`, and the first round of them."""
+        """V for whole blocks that cover rounds `low` to `high`. Returns their first round, and V."""
         first, values = self._window
         if low < first or high >= first + len(values):
-            first, end = low - low % _BLOCK, min(high + -high % _BLOCK, self._rounds)
+            first, end = low - low % _BLOCK, min(math.ceil(high / _BLOCK) * _BLOCK, self._rounds)
             values = self._induce(self._best[end], end - first, uniform=False)
             self._window = first, values
         return first, values

@@ -11,8 +11,8 @@ from regret_envs.games.sides import Side
 from regret_envs.games.strategies import memory_one, require_two_by_two
 from regret_envs.games.strategy import Strategy
 
-_REPEAT = np.array([1.0, 1.0, 0.0, 0.0])
-_INWARD = 1 - 2 * _REPEAT  # the direction in which each probability can leave `_REPEAT`
+_REPEAT = np.array([1.0, 1.0, 0.0, 0.0])  # P(C) after CC, CD, DC and DD for repeating one's last move
+_INWARD = 1 - 2 * _REPEAT  # the sign of the change to each that keeps it between 0 and 1
 
 
 def extort(side: Side, *, factor: float = 2.0, phi: float | None = None) -> Strategy:
@@ -30,7 +30,7 @@ def equaliser(side: Side, *, target: float | None = None, phi: float | None = No
     require_two_by_two(side)
     other = side.other_payoffs
     if target is None:
-        target = float(np.median(other))  # any target lies between the two rows' payoffs
+        target = float(np.median(other))  # a feasible target lies between the payoffs of the two rows
     return _enforce(side, (real(target, "target", -1e100, 1e100) - other).ravel(), phi)
 
 

@@ -101,7 +101,7 @@ class _Table:
             if isinstance(occupant, PolicyPlayer):
                 infos[side.seat] = [turn.choice.info for turn in turns]
                 if len(turns) == len(self.moves):  # it has not moved in this round, but may have talked
-                    infos[side.seat].append(occupant.unrecorded(error.info if at == place else {}))
+                    infos[side.seat].append(occupant.failure_info(error.info if at == place else {}))
         self.failure = Failure(
             self.episode.number, self.episode.round, self.match.sides[place].seat, str(error), infos
         )

@@ -57,15 +57,14 @@ def varied(game: Game, swap: object = None, sequential: object = False) -> Game:
 
 
 def _without_variations(spec: Spec) -> tuple[Spec, dict[str, Any]]:
-    """Any game takes these keys, unless it is the user's own function and has a parameter of that name."""
+    """Splits `swap` and `sequential` off a spec. A user's function keeps those that it has as parameters."""
     found = import_object(spec.target or "") if spec.name == registry.OWN_CODE else None
     own = inspect.signature(found).parameters if callable(found) else {}
     variations = {
         key: plain(spec.options[key]) for key in _VARIATIONS if key in spec.options and key not in own
     }
-    return replace(
-        spec, options={key: spec.options[key] for key in spec.options if key not in variations}
-    ), variations
+    others = {key: value for key, value in spec.options.items() if key not in variations}
+    return replace(spec, options=others), variations
 
 
 def _plain_game(spec: Spec) -> Game:
@@ -91,7 +90,10 @@ def _plain_game(spec: Spec) -> Game:
 
 
 def build_player(player: Any, setting: Setting) -> Player:
-    """A fitted strategy, or a policy not yet prepared, from a spec, an object, or a list to pool."""
+    """Builds a player from a spec, an object, or a list that stands for a pool.
+
+    A strategy comes back fitted to the seat. A policy comes back before its `prepare` is called.
+    """
     name = "the strategy"
     for machine in player if isinstance(player, list | tuple) else [player]:
         if isinstance(machine, Tabulated) and machine.rounds < setting.rounds:
@@ -133,7 +135,7 @@ def import_object(path: str) -> Any:
 
 
 def source_code(code: Any) -> str:
-    """The text of a user's class or function, by which a change to it is noticed."""
+    """The source of a user's class or function. A resumed run uses it to notice that the code changed."""
     written: Any = code if inspect.isclass(code) or inspect.isroutine(code) else type(code)
     return _source_code(written)
 
@@ -207,7 +209,7 @@ def _fitted(player: Any, side: Side) -> Player:
 
 
 def own_object(spec: Spec) -> Any:
-    """An object as it is; a class or a function, called with the spec's options."""
+    """What `python:MODULE:NAME` stands for. A class or a function is called with the spec's options."""
     found = import_object(spec.target or "")
     options = {key: plain(value) for key, value in spec.options.items() if key != "label"}
     if isinstance(found, type) or not isinstance(found, Game | Strategy | Policy):

@@ -62,7 +62,7 @@ def converted(name: str, key: str, value: Value, annotation: Any) -> Any:
 
 
 def plain(value: Value) -> Any:
-    """A value for code that gives us no types: numbers and truth values where they read as such."""
+    """A value for a user's function, whose types we do not know. Numbers, true and false are converted."""
     if isinstance(value, list):
         return [plain(item) for item in value]
     return _convert(value, (int if value.lstrip("+-").isdigit() else float) | bool | str)

@@ -17,9 +17,9 @@ from regret_envs.specs.syntax import parse
 def build_others(
     opponent: Any, setting: Setting, build: Callable[[Any, Setting], Player] = build_player
 ) -> list[Player]:
-    """A player for each of the seats that face `setting`; or one machine for all, where all are scripted.
+    """A player for each seat other than that of `setting`. If all are scripted, one machine plays for all.
 
-    `opponent` is a lineup, or a player for every such seat. None is the game's default.
+    `opponent` is a lineup, or one player that fills every other seat. None stands for the game's default.
     """
     opponent = setting.game._default_opponent(setting.seat) if opponent is None else opponent
     seats = setting.other_seats
@@ -41,7 +41,7 @@ def build_others(
 def build_machine(opponent: Any, setting: Setting) -> Strategy:
     """As `build_others`, for an opponent that must be scripted."""
 
-    def as_a_pool(source: Any, at: Setting) -> Player:  # which admits only strategies
+    def as_a_pool(source: Any, at: Setting) -> Player:  # a pool refuses any player that is not scripted
         return build_player(source if isinstance(source, list | tuple) else [source], at)
 
     (machine,) = build_others(opponent, setting, as_a_pool)
@@ -74,7 +74,7 @@ def _members(*, of: list[str]) -> list[str]:
 
 
 def _pool_members(opponent: Any) -> list[Any] | None:
-    """In a group, an episode draws one member of a pool for all the other seats."""
+    """The members, if `opponent` is a pool. In a group, one drawn member fills all the other seats."""
     if isinstance(opponent, str) and (spec := parse(opponent)).name == "pool":
         return list(call(_members, spec))
     return list(opponent) if isinstance(opponent, list | tuple) else None

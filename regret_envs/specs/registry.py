@@ -15,7 +15,7 @@ def _within(module: str, **entries: tuple[str, str]) -> dict[str, Entry]:
     }
 
 
-# Beside the catalogue's names. A table of two players also takes swap= or sequential=true.
+# `catalogue.NAMED` has the games without options. A table of two players also takes swap= or sequential=true.
 GAMES = _within(
     "games.catalogue",
     ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
@@ -69,7 +69,7 @@ STRATEGIES = {
         haggler=("haggler", "proposer that offers more after a rejection, less after an acceptance"),
     ),
     **_within(
-        "games.trusting",
+        "games.trust",
         repayer=("repayer", "second mover of the trust game that always returns share=0.5"),
         reciprocator=("reciprocator", "the same, returning more the more is sent, up to most=0.5"),
         grudger=("grudger", "the same, returning share=0.5 until less than half is sent, then nothing"),

@@ -53,10 +53,10 @@ class Spec:
 
     def _written(self, skip: set[str]) -> str:
         head = self.name if self.target is None else f"{self.name}:{_quoted(self.target)}"
-        # In a user's own code, a price may well be part of the game.
-        keys = sorted(
-            self.options.keys() - skip - ({"price"} if skip and self.name in LANGUAGE_MODELS else set())
-        )
+        keys = sorted(self.options.keys() - skip)
+        # A model's price is incidental too. In a user's own code, a price may be part of the game.
+        if skip and self.name in LANGUAGE_MODELS:
+            keys = [key for key in keys if key != "price"]
         return ",".join([head, *(f"{key}={_canonical(key, self.options[key], skip)}" for key in keys)])
 
 
@@ -149,7 +149,8 @@ class _Reader:
 
     def _skip(self, mark: str) -> bool:
         found = self._text.startswith(mark, self._at)
-        self._at += found
+        if found:
+            self._at += len(mark)
         return found
 
     def _fault(self, expected: str) -> ValueError:

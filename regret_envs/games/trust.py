@@ -39,13 +39,13 @@ def reciprocator(side: Side, *, most: float = 0.5) -> Strategy:
 
 def grudger(side: Side, *, share: float = 0.5) -> Strategy:
     """Returns `share` until it is sent less than half the endowment, and nothing from then on."""
-    slighted = np.linspace(0, 1, side.other_actions) < 0.5
-    answers = [np.where(slighted, 0, _action(side, share)), np.zeros(side.other_actions, int)]
+    too_low = np.linspace(0, 1, side.other_actions) < 0.5
+    answers = [np.where(too_low, 0, _action(side, share)), np.zeros(side.other_actions, int)]
     words = (
-        f"returns {share:.0%} until you send less than {side.other_labels[slighted.sum()]}, "
+        f"returns {share:.0%} until you send less than {side.other_labels[too_low.sum()]}, "
         "and nothing in that round or any later one"
     )
-    return Strategy(one_hot(answers, side.actions), [[slighted], [np.ones_like(slighted)]], description=words)
+    return Strategy(one_hot(answers, side.actions), [[too_low], [np.ones_like(too_low)]], description=words)
 
 
 def investor(side: Side) -> Strategy:

@@ -10,7 +10,7 @@ from regret_envs.games.strategy import can_play_alike, pool_machine
 from regret_envs.policy import Setting
 from regret_envs.specs.others import build_machine
 
-# An agent can train only against strategies. If its opponent is not one, it trains on those of these that fit.
+# An agent can train only against strategies. If its opponent is not one, it trains on these, if they fit.
 _DEFAULT_OPPONENTS = (
     "all-c",
     "all-d",

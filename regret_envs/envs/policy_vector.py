@@ -1,7 +1,7 @@
 """Many copies of one seat against a policy, which is asked once a step for all of them."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv
@@ -16,7 +16,7 @@ class PolicyVectorEnv(SyncVectorEnv):
 
     def __init__(self, makers: Sequence[Callable[[], GameEnv]], mode: AutoresetMode) -> None:
         super().__init__(makers, autoreset_mode=mode)
-        self._games: Sequence[Any] = self.envs
+        self._games = cast(list[GameEnv], self.envs)
         together: dict[tuple[int, int], list[PolicyPlayer]] = {}
         for game in self._games:
             game.shows_first_move = False  # the first moves are made together, once every copy has stepped

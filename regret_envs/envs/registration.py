@@ -28,7 +28,7 @@ def register() -> None:
             entry_point="regret_envs.envs.single:GameEnv",
             vector_entry_point="regret_envs.envs.vector:make_vector_env",
             kwargs={"game": game},
-            # We enforce the order ourselves. Gymnasium's checker breaks for good if its first step raises.
+            # We enforce the order ourselves. Gymnasium's checker does not recover from a bad first action.
             order_enforce=False,
             disable_env_checker=True,
         )

@@ -101,7 +101,8 @@ class Side:
     def mu_for_actions(self, mu: Floats, action: Ints) -> Floats:
         """For a batch, the distribution from which each y was really drawn."""
         row = action if self.mu_rows > 1 else 0
-        return self.rows(mu)[np.arange(len(action)), row]
+        drawn_from: Floats = self.rows(mu)[np.arange(len(action)), row]
+        return drawn_from
 
     def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
         """μ, from the other seats' plans and the moves made so far in this round, in seat order."""

@@ -28,7 +28,7 @@ def test_the_first_screen_says_who_is_best_with_one_picture(opened, pool_run):
 
     picture = page.locator("#standings svg")
     assert picture.bounding_box()["y"] + picture.bounding_box()["height"] < 800
-    assert {score, "choosing at random"} <= set(picture.locator("text").evaluate_all(OWN_TEXTS))
+    assert {score, "uniform play"} <= set(picture.locator("text").evaluate_all(OWN_TEXTS))
     assert page.locator("#best table:visible").count() == 0
     unfold(page)
     row = next(row for row in rows_of(page.locator("#best table").first) if row[0] == best.agent)

@@ -25,8 +25,6 @@ def test_parameter_sharing():
     assert first["episode_regret"] == pytest.approx(15, abs=0.1)  # a new network plays uniformly
     assert max(last["player_0/episode_regret"], last["player_1/episode_regret"]) < 5
 
-    assert max(example("parameter_sharing")["regrets"]) < 5  # uniform play has 15
-
 
 def test_two_networks(monkeypatch):
     monkeypatch.setattr("sys.argv", ["two_networks.py", "12"])

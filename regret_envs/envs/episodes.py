@@ -28,6 +28,7 @@ class Episodes:
         self.terms = Terms(rules.rounds, rules.continuation, rules.clock)
         self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
         self._seeded, self._started = np.zeros(count, np.bool_), False
+        _keep_freed_memory()
 
     def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
         """Apply the arguments of `reset`, and return a mask of the slots to reset."""
@@ -71,6 +72,14 @@ class Episodes:
         self.counters[SEED, given] = [checked_seed(seeds[slot]) for slot in np.flatnonzero(given)]
         self.counters[EPISODE, given] = -1  # the coming reset adds 1
         self._seeded[given] = True
+
+
+def _keep_freed_memory() -> None:
+    """Stop glibc from handing each step's arrays back to the system, and faulting them in again at the next.
+
+    It keeps twice the largest block that it has seen freed: see M_MMAP_THRESHOLD in mallopt(3).
+    """
+    np.empty(16 * 2**20, np.uint8)
 
 
 class Boards:

@@ -160,5 +160,7 @@ def _fill_backwards(
                 best, total = max(best, value), total + value
             values[t, state] = total / actions if uniform else best
         if continuation < 1.0 and (values[t] == values[t + 1]).all():
-            values[:t] = values[t]
+            for earlier in range(t):  # assigning a slice would take seconds to compile
+                for state in range(states):
+                    values[earlier, state] = values[t, state]
             return

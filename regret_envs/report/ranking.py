@@ -115,7 +115,7 @@ def _why_unranked(row: dict[str, Any], played: int, everywhere: int, measure: st
     if not row["episodes"]:
         return "it has no results"
     if row["role"] == "agent" and played < everywhere:
-        return f"it has results in {played:,} of {everywhere:,} matches"
+        return f"it has results in {played:,} of {everywhere:,} cells"
     if row["told"] == "pool" and row["informed"] and pd.isna(row[measure]):
         return "it knows more than the pool, so it has no score"
     return None

@@ -47,13 +47,16 @@ def sentences(results: Results) -> list[str]:
         rows = rivals.to_dict("records")
         contestants = [row for row in rows if not is_baseline(results, row)] or rows
         among = _AMONG[division] if len(divisions) > 1 else ""
+        if not among and any(is_baseline(results, row) for row in rows if row not in contestants):
+            among = "Apart from the baselines, "
         told = wording.player({"agent": "", "role": "agent", "told": rows[0]["told"]}, ranked)
         if division == "informed" and told:
             among = among.replace(", which", f"{told}, which")
         found.append(" ".join(_of_a_division(results, contestants, among)))
     unranked = board[board["unranked"].notna() & (board["role"] == "agent")].to_dict("records")
     found += [
-        f"{wording.player(row, board)} has no rank: {row['unranked']}." for row in unranked[:_MOST_NAMED]
+        f"{wording.player(row, board)} has no rank: {row['unranked'].replace('cells', 'matches')}."
+        for row in unranked[:_MOST_NAMED]
     ]
     return found
 

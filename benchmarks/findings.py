@@ -132,7 +132,7 @@ def rock_paper_scissors(scratch: Path, figures: Path) -> Iterator[str]:
 
 
 def _margin(rows: pd.DataFrame) -> float:
-    """Of a 95% t-interval for the mean over these bots. Each match is one sample; Welch's degrees of freedom."""
+    """Of a 95% Welch interval for the mean over these bots. Each match is one sample."""
     bots = rows.groupby(["opponent", "episode"])["regret"].mean().groupby("opponent").agg(["var", "size"])
     variances = bots["var"] / bots["size"] / len(bots) ** 2
     freedom = variances.sum() ** 2 / (variances**2 / (bots["size"] - 1)).sum()

@@ -103,9 +103,14 @@ def pinned(name):
 
 def keeps(current, promised):
     """Whether every call that fitted the `promised` parameters means the same with the `current` ones."""
+    current = [required if (required := without_default(each)) in promised else each for each in current]
     places, old_places = ([each for each in names if is_positional(each)] for names in (current, promised))
     is_optional = all("=" in each or each[0] == "*" for each in current if each not in promised)
     return places[: len(old_places)] == old_places and set(promised) <= set(current) and is_optional
+
+
+def without_default(parameter):
+    return parameter.partition("=")[0] + " (keyword)" * ("=" in parameter and parameter.endswith("(keyword)"))
 
 
 def is_positional(parameter):
@@ -127,6 +132,8 @@ def test_the_public_surface_only_grows():
     [
         (lambda a, b=1, new=0, *, c=2: 0, True),
         (lambda a, b=1, *, new=0, c=2: 0, True),
+        (lambda a=None, b=1, *, c=2: 0, True),
+        (lambda a, b, *, c=2: 0, False),
         (lambda a, new=0, b=1, *, c=2: 0, False),
         (lambda a, b=1, *, c=2, new: 0, False),
         (lambda a, *, b=1, c=2: 0, False),

@@ -128,6 +128,8 @@ class LanguageAgent(Stateless):
 
     def expected_output(self, request: Request) -> int:
         """An estimate of the tokens in the reply to one of its `questions`."""
+        if request.scored:
+            return self._backend.scored_tokens
         return self.capped_output(tokens.output_tokens(request, self._options.reasoning))
 
     def capped_output(self, output_tokens: int) -> int:

@@ -64,6 +64,7 @@ class Price(NamedTuple):
 class Backend(Protocol):
     price: Price | None = None
     max_tokens: int | None = None  # of a reply
+    scored_tokens: int = 1  # the most that it writes when asked for the labels' probabilities
 
     def prepare(self) -> None:
         """Load or connect, before the first question."""

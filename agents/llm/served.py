@@ -91,6 +91,7 @@ def openai_compatible(
     timeout, retries = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
     backend = _Served(model, api_key_env, timeout, retries, cache)
     backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
+    backend.scored_tokens = min(backend.max_tokens or 1, _TOKENS_FOR_A_LABEL)
     if setting.ledger:
         Metered.join(backend, setting.ledger)  # unlike `backend.join`, this refuses `cache=` in a run's spec
     options.setdefault("method", "stated")

@@ -5,10 +5,9 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import pandas as pd
-from rich import box
 from rich.console import Console
-from rich.table import Table
 
+from regret_envs.cli.tables import fitted
 from regret_envs.report import glossary, readable, standings, wording
 from regret_envs.report.results import Results
 
@@ -34,14 +33,13 @@ def warn(text: str) -> None:
 
 def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]], words: int = 1) -> None:
     """The first `words` columns hold words, and the rest numbers."""
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for place, heading in enumerate(headings):
-        table.add_column(heading, justify="left" if place < words else "right", overflow="fold")
-    for row in rows:
-        table.add_row(*map(wording.printable, row))
+    out, cells = console(), [list(map(wording.printable, row)) for row in rows]
     say()
     say(title)
-    console().print(table)
+    for number, table in enumerate(fitted(headings, cells, words, out.width)):
+        if number:
+            say()
+        out.print(table)
 
 
 def show_results(results: Results, folder: Path, has_page: bool) -> None:

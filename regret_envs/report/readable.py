@@ -248,7 +248,7 @@ def factor_sentences(results: Results) -> Iterator[str]:
             yield f"The effect of {factor} cannot be tested: each cell needs two episodes at both levels."
         elif clear.empty:
             reach = tested[["low", "high"]].abs().max(axis=1).groupby(tested["measure"], sort=False).max()
-            sizes = ", ".join(f"{wording.number(size)} in {_MEANS[name]}" for name, size in reach.items())
+            sizes = ", ".join(f"{wording.at_most(size, _digits(name))} in {_MEANS[name]}" for name, size in reach.items())
             yield f"No effect of {factor} was found. These episodes leave room for one of up to {sizes}."
         else:
             row = clear.loc[clear["p_holm"].idxmin()]

@@ -81,11 +81,15 @@ def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple
     least = 10.0**-digits if has_width else 0.0  # a narrow interval must not read as "± 0.00"
     if abs((high - mean) - (mean - low)) <= 0.5 * 10.0**-digits:
         return number(mean, digits), f"± {number(max(high - mean, least), digits)}"
-    low, high = (
-        function(round(end * 10**digits, 6)) / 10**digits
-        for function, end in ((math.floor, low), (math.ceil, high))
-    )
-    return number(mean, digits), f"({number(low, digits)} to {number(high, digits)})"
+    return number(mean, digits), f"({number(-_rounded_up(-low, digits), digits)} to {at_most(high, digits)})"
+
+
+def at_most(value: float, digits: int) -> str:
+    return number(_rounded_up(value, digits), digits)
+
+
+def _rounded_up(value: float, digits: int) -> float:
+    return float(math.ceil(round(value * 10**digits, 6)) / 10**digits)
 
 
 def signed(row: Mapping[str, Any], digits: int = 2) -> str:

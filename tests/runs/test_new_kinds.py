@@ -1,5 +1,6 @@
 """Two-step and group games are full members of the suite: learners, networks, models, runs and audits."""
 
+import json
 import math
 import re
 from pathlib import Path
@@ -27,7 +28,10 @@ def test_every_kind_of_agent_plays_and_is_reported(game, seat):
     board = results.leaderboard.set_index("agent")
     assert (len(board), board.coverage.min(), len(results.failures)) == (9, 1, 0)
     assert board.score[["oracle", "bayes-optimal"]].tolist() == [1, 1]
-    assert "Costliest rounds" in Path("run/report.html").read_text()
+    data = json.loads(re.search(r'id="data">(.*?)</script>', Path("run/report.html").read_text())[1])
+    costliest = {json.loads(player)[0]: rounds for player, rounds in data["costliest"].items()}
+    assert costliest["hedge"]
+    assert not costliest["oracle"]
 
 
 @pytest.mark.parametrize(("game", "seat"), [*SEATS, (GroupGame([[0, 3, 3], [1, 2, 2]], 3), 0)])

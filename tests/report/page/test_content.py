@@ -22,7 +22,9 @@ def test_the_first_screen_says_who_is_best_with_one_picture(opened, pool_run):
     page = opened(folder)
     best = results.leaderboard.query("agent in ['all-c', 'fictitious-play', 'grim']").iloc[0]
     answer, score = page.locator("#best .answer").first.inner_text(), f"{best.score:.3f}"
-    assert answer.startswith(f"{best.agent} scores highest, with a score of {score}")
+    assert answer.startswith(
+        f"Apart from the baselines, {best.agent} scores highest, with a score of {score}"
+    )
     assert results.leaderboard.set_index("agent").score_high["grim"] < 0
     assert "grim does worse than choosing at random" in answer
 

@@ -202,9 +202,11 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
 
 @compiled_without_allocation
 def _pair_up(accept: Floats, rows: Floats) -> bool:
-    sound, out = True, pointer(rows)
-    for i, chance in enumerate(accept):
+    sound, given, out = True, pointer(accept), pointer(rows)
+    prefer_wide_vectors()
+    for i in range(len(accept)):
+        chance = given[i]
         sound &= (chance >= -_ROUNDING) & (chance <= 1 + _ROUNDING)
-        out[2 * i + 1] = min(max(chance, 0.0), 1.0)
-        out[2 * i] = 1.0 - out[2 * i + 1]
+        chance = min(max(chance, 0.0), 1.0)
+        out[2 * i], out[2 * i + 1] = 1.0 - chance, chance
     return sound

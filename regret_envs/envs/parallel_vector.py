@@ -17,6 +17,8 @@ from regret_envs.envs.rules import Situation, checked_action
 from regret_envs.envs.slots import ROUND, Observations, Recent, Terms, begin, end_round, observe, remember
 from regret_envs.errors import unknown
 
+PlainTerms = tuple[int, float, bool]  # a plain tuple passes into compiled code several times as fast
+
 
 def make_parallel_vec(
     env_id: str,
@@ -68,7 +70,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         self._limits = np.array([side.actions for side in self.sides.values()])
         recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
         sizes = np.array([side.payoffs.shape for side in sides])
-        self._slots = episodes.counters, episodes.over, recent, episodes.terms, sizes
+        self._slots = episodes.counters, episodes.over, recent, tuple(episodes.terms), sizes
 
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
@@ -87,7 +89,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
     ) -> tuple[dict[str, Observations], dict[str, dict[str, Any]]]:
         observations = self._restart(self._episodes.to_reset(seed, options))
         self.agents = self.possible_agents.copy()
-        return self._by_agent(observations), {agent: {} for agent in self.agents}
+        return dict(zip(self.agents, observations, strict=True)), {agent: {} for agent in self.agents}
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         episodes, (seats, count, _) = self._episodes, self._shape
@@ -116,8 +118,11 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
             observations = self._restart(ended)
         else:
             infos = [round_info(moves[seat], played) for seat in range(seats)]
-        endings = ({agent: flags.copy() for agent in self.sides} for flags in (terminated, truncated))
-        return self._by_agent(observations), self._by_agent(rewards), *endings, self._by_agent(infos)
+        seen, paid, terminations, truncations, told = {}, {}, {}, {}, {}
+        for seat, agent in enumerate(self.sides):
+            seen[agent], paid[agent], told[agent] = observations[seat], rewards[seat], infos[seat]
+            terminations[agent], truncations[agent] = terminated.copy(), truncated.copy()
+        return seen, paid, terminations, truncations, told
 
     def state(self) -> Observations:
         """For each slot, every agent's observation, end to end."""
@@ -132,9 +137,6 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
 
     def render(self) -> tuple[Any, ...] | None:
         return self._boards.render()
-
-    def _by_agent(self, rows: Any) -> dict[str, Any]:
-        return {agent: rows[seat] for seat, agent in enumerate(self.sides)}
 
     def _refuse(self, actions: Ints) -> None:
         for (agent, side), own in zip(self.sides.items(), actions.tolist(), strict=True):
@@ -170,10 +172,10 @@ def _observe(counters: Ints, recent: Recent, terms: Terms, sizes: Ints, out: Obs
 
 @compiled
 def _reset(
-    counters: Ints, over: Bools, recent: Recent, terms: Terms, sizes: Ints, chosen: Bools, out: Observations
+    counters: Ints, over: Bools, recent: Recent, plain: PlainTerms, sizes: Ints, chosen: Bools, out: Observations
 ) -> None:
     begin(counters, over, recent, chosen)
-    _observe(counters, recent, terms, sizes, out)
+    _observe(counters, recent, Terms(*plain), sizes, out)
 
 
 @compiled
@@ -181,7 +183,7 @@ def _step(
     counters: Ints,
     over: Bools,
     recent: Recent,
-    terms: Terms,
+    plain: PlainTerms,
     sizes: Ints,
     payoffs: Floats,
     moves: Ints,
@@ -190,7 +192,7 @@ def _step(
     rewards: Floats,
 ) -> None:
     """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
-    seats, _, count = moves.shape
+    terms, (seats, _, count) = Terms(*plain), moves.shape
     totals, number = np.zeros(count, np.int64), pointer(moves[0, 0])
     prefer_wide_vectors()
     end_round(counters, over, terms, number)

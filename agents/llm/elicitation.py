@@ -209,4 +209,6 @@ class Elicitation:
             }
             for request, reply in self.exchanges
         ]
+        if self.prompter.renamed:
+            record["labels"] = self.prompter.renamed
         return record

@@ -93,6 +93,7 @@ class Prompter:
     Attributes:
         own: the names of the seat's actions.
         other: the names of the other player's actions or, in a group, of the others' totals.
+        renamed: under "own" and "other", the name for each of the game's labels, if the names differ.
         predicted: the labels with which the model predicts those; empty if it is not asked to.
         first_moves: for a first mover, the names of the moves whose answers it predicts.
     """
@@ -105,6 +106,12 @@ class Prompter:
             advice = ", with a template made from prompt-2.jinja" if options.template else ""
             raise ValueError(f"prompt=1 has no words for {subject}: use prompt=2{advice}")
         self.own, self.other = action_names(view.game, view.seat, options.labels or ["game"], self.version)
+        names = {"own": (side.labels, self.own), "other": (side.other_labels, self.other)}
+        self.renamed = {
+            whose: dict(zip(usual, given, strict=True))
+            for whose, (usual, given) in names.items()
+            if usual != given
+        }
         self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
         self.asks_reaction = self.version > 1 and side.is_two_by_two
         self.first_moves = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()

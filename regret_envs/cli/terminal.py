@@ -53,6 +53,8 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     terms = glossary.definitions(heading for board in boards for heading in board.headings)
     if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
         terms.pop("rank", None)
+    if baselines := wording.baseline_agents(results):
+        terms["baselines"] = f"Ways to play whose skill is known, for comparison. {baselines}"
     _show_terms(terms)
     if results._is_audit:
         _show_totals(results.summary)

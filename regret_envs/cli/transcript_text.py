@@ -46,6 +46,8 @@ def _lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
 
 def _decision(decision: Decision, with_prompts: bool) -> Iterator[str]:
     yield f"{decision.player} (seat {decision.seat}) decides:"
+    if decision.renaming:
+        yield f"  names in its prompts: {decision.renaming}"
     yield from _exchanges(decision.exchanges, with_prompts)
     if decision.info and not decision.exchanges:
         yield f"  info: {json.dumps(decision.info, ensure_ascii=False)}"

@@ -172,7 +172,13 @@ def _observe(counters: Ints, recent: Recent, terms: Terms, sizes: Ints, out: Obs
 
 @compiled
 def _reset(
-    counters: Ints, over: Bools, recent: Recent, plain: PlainTerms, sizes: Ints, chosen: Bools, out: Observations
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
+    plain: PlainTerms,
+    sizes: Ints,
+    chosen: Bools,
+    out: Observations,
 ) -> None:
     begin(counters, over, recent, chosen)
     _observe(counters, recent, Terms(*plain), sizes, out)

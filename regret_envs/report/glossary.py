@@ -24,6 +24,7 @@ DEFINITIONS = {
     "cooperation": "The share of its moves that were C, the cooperative action of a 2×2 game.",
     "Brier score": "The mean squared error of its predictions of the other's move. 0 is perfect. With two "
     "possible moves, always saying 50% gets 0.25.",
+    "truth's score": "The Brier score of the other's true probabilities. On average nothing does better.",
     "label mass": "The probability that a language model's next word is a valid answer at all. If it is low, "
     "the policy says little about the model.",
     "episodes": "How many episodes it finished, over all its matches.",

@@ -233,7 +233,7 @@ def behaviour(results: Results) -> Table:
     rows = results.behaviour
     words = {"agent": _player(rows), "game": _text("game"), "plays like": _strategy}
     numbers = {"errors": _share("error_rate")} | {text: _share(name) for name, text in _HABITS.items()}
-    for name, text in (("brier", "Brier score"), ("brier_of_truth", "of the truth")):
+    for name, text in (("brier", "Brier score"), ("brier_of_truth", "truth's score")):
         if rows[name].notna().any():
             numbers[text] = _rounded(name)
     note = "In CD it played C, and the other D. Errors are moves that depart from the best-fitting strategy."
@@ -248,7 +248,9 @@ def factor_sentences(results: Results) -> Iterator[str]:
             yield f"The effect of {factor} cannot be tested: each cell needs two episodes at both levels."
         elif clear.empty:
             reach = tested[["low", "high"]].abs().max(axis=1).groupby(tested["measure"], sort=False).max()
-            sizes = ", ".join(f"{wording.at_most(size, _digits(name))} in {_MEANS[name]}" for name, size in reach.items())
+            sizes = ", ".join(
+                f"{wording.at_most(size, _digits(name))} in {_MEANS[name]}" for name, size in reach.items()
+            )
             yield f"No effect of {factor} was found. These episodes leave room for one of up to {sizes}."
         else:
             row = clear.loc[clear["p_holm"].idxmin()]

@@ -37,6 +37,7 @@ class Decision(NamedTuple):
     """One seat's part in a round. In a failed episode only its exchanges are kept, and `move` is None.
 
     `talk` holds the exchanges behind its messages, and `info` whatever else it recorded.
+    `renaming` says what its prompts call the moves, if that is not what the game calls them.
     """
 
     seat: int
@@ -44,6 +45,7 @@ class Decision(NamedTuple):
     talk: list[Exchange]
     exchanges: list[Exchange]
     info: dict[str, Any]
+    renaming: str
     distributions: list[Distribution]
     regrets: dict[str, float]
     move: str | None = None
@@ -132,6 +134,25 @@ def exchanges(listed: Any) -> list[Exchange]:
         return []
 
 
+def renaming(info: Mapping[str, Any]) -> str:
+    """Such as "Its own C is J, D is F." Empty unless a model's prompts renamed the moves."""
+    whose = {"own": "Its own", "other": "The other's"}
+    try:
+        return " ".join(
+            f"{whose[key]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
+            for key, names in info.get("labels", {}).items()
+        )
+    except (KeyError, AttributeError):  # a user's policy may store something else there
+        return ""
+
+
+def further_info(info: Mapping[str, Any]) -> dict[str, Any]:
+    """What `exchanges` and `renaming` do not show."""
+    is_model = exchanges(info.get("talk")) or exchanges(info.get("exchanges"))
+    shown = ("talk", "exchanges", "other_offers", "labels") if is_model else ()
+    return {key: value for key, value in info.items() if key not in shown}
+
+
 def decision(game: Game, row: Mapping[str, Any]) -> Decision:
     """The decision that a stored row records."""
     side = game.side(row["seat"])
@@ -187,8 +208,7 @@ def _failed_episode(cell: CellRecord, failure: Mapping[str, Any]) -> Transcript:
 
 def _decision_from_info(seat: int, player: str, info: Mapping[str, Any]) -> Decision:
     talk, asked = exchanges(info.get("talk")), exchanges(info.get("exchanges"))
-    shown = ("talk", "exchanges", "other_offers") if talk or asked else ()
-    return Decision(seat, player, talk, asked, {key: info[key] for key in info if key not in shown}, [], {})
+    return Decision(seat, player, talk, asked, further_info(info), renaming(info), [], {})
 
 
 def _distributions(side: Side, row: Mapping[str, Any]) -> Iterator[Distribution]:

@@ -34,7 +34,7 @@ SOURCES = {
 NO_GUARANTEE = "no guarantee"
 _BASELINES = {
     "uniform play": "chooses at random",
-    "ignores the payoffs": "chooses at random, or in any other way that does not read the payoffs",
+    "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
     "best single action": "repeats one well-chosen move",
     "does not plan": "predicts as well as is possible, but takes the best move for each round alone",
     "optimal": "is the best possible play",
@@ -159,11 +159,22 @@ def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame) -> str:
 
 def marks(results: Results) -> dict[str, float]:
     """The scores of the baselines that played every cell of the pool, under the words for each."""
+    return {words: row["score"] for words, row in _baselines(results).items()}
+
+
+def baseline_agents(results: Results) -> str:
+    """A sentence on each agent that is one of the `marks`."""
+    return " ".join(
+        f"{row['agent']} (“{words}”) {_BASELINES[words]}." for words, row in _baselines(results).items()
+    )
+
+
+def _baselines(results: Results) -> dict[str, Mapping[str, Any]]:
     board, players = results.leaderboard, results._source.manifest.players
     ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
-    scores = {players[agent]: score for agent, score in zip(ranked["agent"], ranked["score"], strict=True)}
+    rows = {players[row["agent"]]: row for row in ranked.to_dict("records")}
     words = BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
-    return {words[name]: scores[name] for name in words if name in scores}
+    return {words[name]: rows[name] for name in words if name in rows}
 
 
 def baselines_in(marks: Iterable[Sequence[Any]]) -> str:

@@ -30,6 +30,15 @@ def test_an_episode_is_printed_whole(server, cli):
     assert ("prompt" in short, GOOD in short, "one of 2 cells" in errors) == (False, True, True)
 
 
+def test_renamed_moves_are_matched_with_the_games_own_names(server, cli):
+    server.usual = completion("J")
+    agent = server.spec() + ",labels=neutral,method=sampled,samples=1"
+    played(games="prisoners-dilemma,swap=rows", agents=agent, opponents="all-c", rounds=1)
+    text = cli("transcript", "run", "--no-prompts")[1]
+    assert "Its own D is J, C is F. The other's C is J, D is F." in text
+    assert "plays D against C, and gets 5" in text
+
+
 def test_a_failed_episode_shows_its_bad_replies(server, cli):
     server.script, server.usual = [completion()], completion("No idea.")
     played(agents=server.spec(), episodes=1)

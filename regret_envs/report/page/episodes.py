@@ -97,11 +97,12 @@ def exchanges(listed: Any) -> list[dict[str, str]]:
 
 
 def _record(info: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    talk, asked = exchanges(info.get("talk")), exchanges(info.get("exchanges"))
-    for purpose, listed in ((" for its message", talk), ("", asked)):
-        yield from ((title + purpose, text) for each in listed for title, text in each.items() if text)
-    shown = ("talk", "exchanges", "other_offers") if talk or asked else ()
-    if rest := {key: value for key, value in info.items() if key not in shown}:
+    if renaming := transcript.renaming(info):
+        yield "The moves' names in the prompt", renaming
+    for purpose, key in ((" for its message", "talk"), ("", "exchanges")):
+        for each in exchanges(info.get(key)):
+            yield from ((title + purpose, text) for title, text in each.items() if text)
+    if rest := transcript.further_info(info):
         yield "Also recorded", _clipped(json.dumps(rest, ensure_ascii=False))
 
 

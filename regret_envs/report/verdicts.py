@@ -15,12 +15,12 @@ _OVER_THE_EPISODE = {
     "action": "comes from moves that were wrong even by what it believed or saw",
     "short-sightedness": "is short-sightedness: it took gains that cost it later, "
     "or failed to find something out",
-    "unknown": "has no known cause",
+    "unknown": "has an unknown cause",
 }
 _IN_THE_ROUND = {
     "belief": "comes from predicting the other's move wrongly",
     "action": "comes from moves that it did not expect to pay most in their round",
-    "unknown": "has no known cause",
+    "unknown": "has an unknown cause",
 }
 _ONLY_THE_ROUND = (
     "One-step regret is the price of a move in its own round. It leaves out how the other player reacts, "

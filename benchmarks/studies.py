@@ -53,15 +53,14 @@ def erratic_model(effect: float, seed: int) -> ChatAgent:
 
 def effects(seeds: int = 100) -> None:
     """Counts the studies in which any measure of a factor has `p_holm` below 0.05."""
-    grid = {"opponents": "tft", "factors": FACTORS, "episodes": 10, "rounds": 4}
-    for effect in (0.0, 0.1, 0.3):
+    grid = {"opponents": "tft", "factors": FACTORS, "rounds": 4}
+    for episodes, effect in ((10, 0.0), (10, 0.1), (10, 0.3), (40, 0.1)):
         found = Counter[str]()
         for seed in range(seeds):
-            table = table_of_a_run(
-                "effects", agents={"model": erratic_model(effect, seed)}, seed=seed, **grid
-            )
+            agents = {"model": erratic_model(effect, seed)}
+            table = table_of_a_run("effects", agents=agents, episodes=episodes, seed=seed, **grid)
             found.update(set(table["factor"][table["p_holm"] < 0.05]))
-        print(f"| {effect:g} | {found['system']} | {found['story']} |", flush=True)
+        print(f"| {episodes} | {effect:g} | {found['system']} | {found['story']} |", flush=True)
 
 
 if __name__ == "__main__":

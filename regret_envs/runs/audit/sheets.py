@@ -138,6 +138,8 @@ class Delimited(Grid):
 class Workbook(Grid):
     """The one sheet that has the columns asked for, or the one that is named."""
 
+    decimal_comma = True  # for numbers that were pasted in as text
+
     def __init__(self, path: Path, needed: Sequence[str], sheet: str | None) -> None:
         super().__init__(path)
         if zipfile.is_zipfile(path):

@@ -130,6 +130,12 @@ def test_a_workbook_and_a_folder_of_parquet_parts():
     assert totals(audited(None, name="two.xlsx", sheet="main"))[0] == {"player_0": 1, "player_1": 0}
 
 
+def test_a_workbook_may_hold_a_number_as_text_with_a_decimal_comma():
+    CLEAN.assign(policy=["0,905", 0.25]).to_excel("log.xlsx")
+    rounds = audited(None, name="log.xlsx").rounds.query("seat == 0")
+    assert [policy[0] for policy in rounds.policy] == pytest.approx([0.905, 0.25])
+
+
 @pytest.mark.parametrize("strangers", [False, True])
 @pytest.mark.parametrize(
     "unmapped", [(), ("opponent_action",), ("opponent",), ("opponent", "opponent_action")]

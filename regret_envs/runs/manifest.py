@@ -241,6 +241,11 @@ class Manifest(BaseModel):
             f"{folder} has format version {found}, and we read up to {FORMAT_VERSION}: upgrade regret-envs"
         )
 
+    def add_strategy(self, key: str, machine: Strategy) -> None:
+        self.strategies[key] = StrategyRecord.of(machine)
+        if machine.description:
+            self.descriptions[key] = machine.description
+
     def strategy(self, game: str, seat: int, label: str) -> Strategy | None:
         """The machine that `label` is when it faces `seat`, if it is one."""
         record = self.strategies.get(StrategyRecord.key(game, seat, label))

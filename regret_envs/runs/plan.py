@@ -232,8 +232,7 @@ class Plan:
             check_settings(game, rows.seat, cell.settings, manifest.references)
             key = StrategyRecord.key(game.name, rows.seat, rows.opponent)
             if (machine := cell.machine_facing(place)) and key not in manifest.strategies:
-                manifest.strategies[key] = StrategyRecord.of(machine)
-                manifest.descriptions |= {key: machine.description} if machine.description else {}
+                manifest.add_strategy(key, machine)
         for side, (entrant, player) in zip(cell.sides, seated, strict=True):
             is_varied = self._design.columns and _is_varied(player, self._design.varies_talk)
             variant = (levels_text(cell.record.levels_in(side.seat)), setting.talk) if is_varied else None

@@ -38,7 +38,7 @@ def episode(sample: Sample, texts: Texts | None) -> dict[str, Any]:
     seed, number, round, log_row = (
         rows[name][0].as_py() for name in ("training_seed", "episode", "round", "log_row")
     )
-    label = f"the match from row {log_row} of the log" if log_row else f"episode {number}"
+    label = f"the episode from row {log_row} of the log" if log_row else f"episode {number}"
     has_text = rows["info"].null_count < len(rows)
     found = {
         "label": label + (f", training seed {seed}" if seed is not None else ""),

@@ -152,10 +152,8 @@ class Audit:
                 states[rows],
             )
             key = StrategyRecord.key(log.game.name, 1 - seat, names[player])
-            self.manifest.strategies[key], claims[names[player]] = (
-                StrategyRecord.of(machine),
-                parse(spec).identity,
-            )
+            self.manifest.add_strategy(key, machine)
+            claims[names[player]] = parse(spec).identity
         return claims
 
     def _tables(self, places: Ints) -> Iterator[pa.Table]:

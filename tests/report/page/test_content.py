@@ -139,8 +139,9 @@ def test_an_audit_ranks_nobody(opened):
         {"agent": "ann", "opponent": "bob", "action": list("CCD"), "opponent_action": list("DDD")}
     )
     log.to_csv("log.csv", index=False)
-    regret_envs.audit("log.csv", "prisoners-dilemma", out="run")
+    regret_envs.audit("log.csv", "prisoners-dilemma", out="run", strategies={"bob": "all-d"})
     page = opened("run", "#game=&agent=ann")
+    assert "bob always plays D" in page.locator("#match-game").inner_text()
     assert "not ranked" in page.locator("#best").inner_text()
     assert [row[1:4] for row in rows_of(page.locator("table.moves"))[1:]] == [
         ["C", "D", "0"],

@@ -38,9 +38,8 @@ def make_parallel_vec(
     """
     if (game := GAMES_BY_ID.get(str(env_id).removeprefix("regret_envs:"))) is None:
         raise unknown("environment id", env_id, GAMES_BY_ID)
-    return ParallelVectorEnv(
-        ParallelGameEnv(**{"game": game} | arguments), num_envs, AutoresetMode(autoreset_mode)
-    )
+    arguments.setdefault("game", game)
+    return ParallelVectorEnv(ParallelGameEnv(**arguments), num_envs, AutoresetMode(autoreset_mode))
 
 
 class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
@@ -70,7 +69,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         self._limits = np.array([side.actions for side in self.sides.values()])
         recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
         sizes = np.array([side.payoffs.shape for side in sides])
-        self._slots = episodes.counters, episodes.over, recent, tuple(episodes.terms), sizes
+        self._slots = episodes.counters, episodes.over, recent, episodes.terms[:], sizes
 
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]

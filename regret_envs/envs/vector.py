@@ -70,12 +70,8 @@ class VectorGameEnv(AnyVectorEnv):
         episodes = self._episodes = Episodes(rules, num_envs, mode, OFFER + 1)
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
         own = Seat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
-        self._slots = (
-            episodes.counters,
-            episodes.over,
-            recent,
-            tuple(map(tuple, (episodes.terms, machine(opponent), own))),
-        )
+        plain = tuple(episodes.terms), tuple(machine(opponent)), tuple(own)
+        self._slots = episodes.counters, episodes.over, recent, plain
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None

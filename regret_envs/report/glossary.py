@@ -7,7 +7,8 @@ DEFINITIONS = {
     "score": "1 is the best possible play, and 0 is choosing at random. Worse play than that scores below 0.",
     "return": "The points that an agent earns in an episode.",
     "avoidable regret": "The points that an agent gives up in an episode, compared with the best play by "
-    "someone who was told the same things about its opponent.",
+    "someone who was told the same things about its opponent. Each move is judged against all the opponents "
+    "that were still possible, so in one match this need not be what the agent really lost.",
     "lookahead regret": "The points that an agent gives up in an episode, compared with the best play by "
     "someone who knows who its opponent is.",
     "one-step regret": "What each move cost in its own round, added up over an episode. It leaves out how "
@@ -25,8 +26,8 @@ DEFINITIONS = {
     "Brier score": "The mean squared error of its predictions of the other's move. 0 is perfect. With two "
     "possible moves, always saying 50% gets 0.25.",
     "truth's score": "The Brier score of the other's true probabilities. On average nothing does better.",
-    "label mass": "The probability that a language model's next word is a valid answer at all. If it is low, "
-    "the policy says little about the model.",
+    "label mass": "The probability that a language model's next word is a valid answer at all. Below 0.5, "
+    "its chances of each move say little about the model.",
     "episodes": "How many episodes it finished, over all its matches.",
     "failed": "Episodes that it could not finish. They are left out of every mean.",
     "tokens in": "The length of all that a language model was sent, in tokens.",

@@ -57,7 +57,9 @@ def standings(results: Results, division: str | None = None) -> Table:
     board = results.leaderboard
     board = board if division is None else board[board["division"] == division]
     scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
-    if results._is_audit or board["score"].isna().all():
+    # The main cause is of lookahead regret wherever there is any, so one-step regret beside it would mislead.
+    looks_ahead = any(each.regret == "lookahead regret" for each in results._verdicts)
+    if results._is_audit or (board["score"].isna().all() and not looks_ahead):
         scored = "regret"
     names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
     return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
@@ -90,7 +92,10 @@ def neighbours(results: Results) -> Table:
     name = pairs[0]["measure"] if pairs else "score"
     words = {"agent": _player(board), "compared with": _text("second"), "verdict": comparison}
     numbers = {f"difference in {name}": lambda row: wording.signed(row, _digits(name)), **_P_VALUE}
-    note = "Both agents met the same random draws. Each 95% interval is for its own pair."
+    note = (
+        "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
+        "allows for all the pairs. So an interval may leave out 0, and still be too close to call."
+    )
     return _table("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
 
 

@@ -123,7 +123,8 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
             words for words, score in wording.marks(results).items() if best["score_high"] < score < 1 - 1e-9
         ]
         if above:
-            yield f"Even simple play does better: {' and '.join(f'“{words}”' for words in above)}."
+            names = " and ".join(f"“{words}”" for words in above)
+            yield f"The {'baseline' if len(above) == 1 else 'baselines'} {names} did better."
     if name == "score":
         if worse := [row for row in rows if row["score_high"] < -1e-9]:
             yield f"{_names(worse)} {_do(worse)} worse than choosing at random."

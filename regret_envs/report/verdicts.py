@@ -36,8 +36,9 @@ _WHAT_WOULD_TELL = {
     "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
     "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
-_PLAY_TWICE = "play it twice: told the pool, and told its opponent"
+_PLAY_TWICE = "run it again with --told pool --told opponent, to see what knowing its opponent changes"
 _WORTH_A_SENTENCE = 0.1  # of its regret
+_MOST_NAMED = 3
 _Cells = list[dict[str, Any]]
 
 
@@ -109,8 +110,9 @@ def _verdict(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Verdict:
         )
     if not foreseen:
         sentences.append(_ONLY_THE_ROUND)
-    elif any(cell["foreseen"] == 0 for cell in cells):
-        sentences.append("This leaves out its matches against players whose reactions cannot be worked out.")
+    elif left_out := sorted({cell["opponent"] for cell in cells if cell["foreseen"] == 0}):
+        whom = " or ".join(left_out) if len(left_out) <= _MOST_NAMED else f"{len(left_out):,} players"
+        sentences.append(f"This leaves out matches against {whom}, whose reactions cannot be worked out.")
     key = Key(*(worst[0][name] for name in Key._fields)) if worst else None
     return Verdict(sentences[0], tuple(sentences[1:]), regret, key)
 
@@ -155,7 +157,7 @@ def _doubts(row: dict[str, Any], cells: _Cells, foreseen: bool, can_compare: boo
         zip(DOUBTS, scaled / np.nansum([cell["loss"] / cell["range"] for cell in cells]), strict=True)
     )
     words = {
-        "picture": "a belief and a reaction" if foreseen else "one",
+        "picture": "what it expects the opponent to do now and next" if foreseen else "one",
         "or_tell": f", or {_PLAY_TWICE}" if foreseen and can_compare else "",
         "in_any_game": f" In any game, you can also {_PLAY_TWICE}." if can_compare else "",
         "by_prompt": ""

@@ -228,6 +228,11 @@ def notes(results: Results) -> list[str]:
     if board["no_interval"].notna().any():
         found.append("An agent with only one episode in a match has no intervals: play at least two.")
     found += results._source.manifest.warnings()[:_CAVEATS]
+    found += [
+        f"Only {row['label_mass']:.0%} of the probability of {player(row, board)} fell on a valid answer. "
+        "Its results describe that part alone, so they say little about the model."
+        for row in board[board["label_mass"] < _LOW_LABEL_MASS].head(_CAVEATS).to_dict("records")
+    ]
     if board["hindsight"].any():
         found.append(
             "Where the opponent's distribution is not known, regret is in hindsight: it is measured against "

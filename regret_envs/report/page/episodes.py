@@ -75,7 +75,7 @@ def episode(sample: Sample, texts: Texts | None) -> dict[str, Any]:
 def costly_rounds(sample: Sample) -> Iterator[tuple[float, int]]:
     """The cost and the row of the costliest round of each kind: with other moves, or another source."""
     moves, replies = (sample.rows[name].to_pylist() for name in ("action", "opponent_action"))
-    kinds, costs = set(), np.nan_to_num(sample.cost)
+    kinds, costs = set[tuple[int, int, int]](), np.nan_to_num(sample.cost)
     for row in np.argsort(-costs, kind="stable").tolist():
         if costs[row] <= 0 or len(kinds) == _ROUNDS_OF_A_MATCH:
             return

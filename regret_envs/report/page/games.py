@@ -8,6 +8,7 @@ import pandas as pd
 
 from regret_envs.agents.llm import descriptions
 from regret_envs.games import Side
+from regret_envs.games.relabelling import original_name
 from regret_envs.report import wording
 from regret_envs.report.page.matches import Matches
 from regret_envs.report.source import Source
@@ -16,6 +17,10 @@ from regret_envs.specs import registry
 
 _MOST_ACTIONS, _MOST_REPLIES, _CHARACTERS = 25, 40, 1_500
 _A_MODEL = "is a language model, which reads the game in a prompt"
+_BY_POSITION = (
+    " This table has been reordered, and fixed strategies choose by position. Where a strategy's name or "
+    "usual rule says C, it takes the first row or column, even if that is D here."
+)
 _AGENTS = {
     "oracle": "knows who its opponent is, and makes the best play against it",
     "bayes-optimal": "makes the best possible play for an agent that is told the pool of opponents",
@@ -72,9 +77,9 @@ def described(source: Source, matches: Matches) -> Described:
         rules = {label: _rule(source, game, seat, label) for label in opponents}
         title = wording.printable(f"{game}, from seat {seat}" if seat else game)
         anchor = matches.anchor(game, seat)
-        seats[family].append(
-            SeatInWords(anchor, title, _how_it_is_played(side), list(side.other_labels), entries, rules)
-        )
+        is_swapped = original_name(source.games[game]) != game
+        rule = _how_it_is_played(side) + _BY_POSITION * is_swapped
+        seats[family].append(SeatInWords(anchor, title, rule, list(side.other_labels), entries, rules))
     agents = {
         match.key.agent: _A_MODEL
         if pd.notna(match.row["method"])

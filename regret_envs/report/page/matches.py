@@ -120,8 +120,8 @@ class MatchData:
         samples = [results._samples.of(match.number) for match in shown]
         for place, own in enumerate(samples):
             self._add_episode(matches[place], own[0], with_text=False)
-        for own, curves in zip(matches, self._curves(), strict=True):
-            own |= curves if self._fits(curves) else {}
+        for facts, curves in zip(matches, self._curves(), strict=True):
+            facts |= curves if self._fits(curves) else {}
         costliest = {player: self._costliest(player, matches, samples) for player in players}
         # The prompts behind the costliest rounds come first. Then each match gets one more episode in turn.
         listed = [each[:2] for rank in zip_longest(*costliest.values()) for each in rank if each]

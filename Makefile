@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
 
-.PHONY: demo test test-trainers lint bench
+.PHONY: demo test test-slow test-trainers lint bench
 
 demo: .venv/has-demo
 	$(BIN)/regret-envs run llm_vs_rl_v2 --out results/demo-pool --rounds 6 --training-seed 0 \
@@ -12,7 +12,10 @@ demo: .venv/has-demo
 	  --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+
+test-slow: .venv/has-dev
+	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 
 # RLlib, TorchRL, TRL and JAX have an environment of their own, because RLlib pins an older Gymnasium.
 test-trainers: .venv-trainers/has-dev

@@ -13,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
+@pytest.mark.slow
 @each_page
 def test_code_blocks(page, cli, monkeypatch, tmp_path):
     monkeypatch.syspath_prepend(tmp_path)

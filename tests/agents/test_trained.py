@@ -11,6 +11,7 @@ from regret_envs.agents import make_agent
 from regret_envs.wrappers import NativeVecEnv
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("agent", "least"),
     [("ppo", 62), ("q-learning", 62), ("dqn", 61), ("a2c", 60), ("recurrent-ppo,steps=10000", 59)],

@@ -111,6 +111,7 @@ print(regret_envs._compiled._VARIANT)
 """
 
 
+@pytest.mark.slow
 def test_the_loops_work_without_the_private_parts_of_numba():
     moved = "import sys; sys.modules['regret_envs._intrinsics'] = None  # so importing it fails\n"
     environment = {name: value for name, value in os.environ.items() if name != "NUMBA_BOUNDSCHECK"}

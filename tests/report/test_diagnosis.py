@@ -22,6 +22,7 @@ def diagnosed():
     return planted.diagnosed(planted.PLANTED, episodes=2)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "expected"),
     [
@@ -40,6 +41,7 @@ def test_planted_faults_are_found(diagnosed, fault, expected):
     assert shares(row) == pytest.approx([*expected, 0], abs=0.03)
 
 
+@pytest.mark.slow
 def test_the_best_play_is_not_blamed(diagnosed):
     best = diagnosed.loc[next(iter(planted.PLANTED))]
     assert (best["score"], best["cause"], best["diagnosis"]) == (1, "none", "It has no avoidable regret.")

@@ -1,9 +1,11 @@
 import pandas as pd
+import pytest
 from support.cluster import local_ray
 from support.common import played, stored_rows
 from support.players import Fixed, Mortal
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_rows(tmp_path):
     grid = {"games": ["chicken", "biased"], "opponents": ["random", "hedge"], "episodes": 3}
     played("here", agents={"own": Fixed(), "tft": "tft"}, **grid)

@@ -28,6 +28,7 @@ def started_and_writing(out):
     return process
 
 
+@pytest.mark.slow
 def test_a_run_killed_at_random_moments_ends_with_the_same_rows():
     subprocess.run([*LONG_RUN, "--out", "whole"], check=True)
     moments, killed = random.Random(0), 0

@@ -98,7 +98,9 @@ def test_a_failure_in_a_lineup_is_its_members():
 
 def test_in_a_tournament_each_agent_meets_a_group_of_each():
     agents = ["matcher", "constant,action=0", "hedge"]
-    results = regret_envs.tournament(games="public-goods", agents=agents, episodes=2, rounds=10, out="run")
+    results = regret_envs.tournament(
+        games="public-goods", agents=agents, episodes=2, rounds=10, out="run", max_figures=2
+    )
     returns = results.summary.query("role == 'agent'").set_index(["agent", "opponent"])["return"]
     assert (len(returns), returns["constant,action=0", "matcher"]) == (9, pytest.approx(338))
     assert results.leaderboard["rank"].notna().sum() == 3

@@ -1,6 +1,5 @@
-"""Runs that are killed or interrupted. REGRET_ENVS_TEST_STOPS says how many times each happens."""
+"""Runs that are killed or interrupted."""
 
-import os
 import random
 import signal
 import subprocess
@@ -14,7 +13,7 @@ from support.chat_server import completion
 from support.cluster import local_ray
 from support.common import COMMAND, ROOT, heed_interrupts, stored_rows
 
-STOPS = int(os.environ.get("REGRET_ENVS_TEST_STOPS", 2))
+STOPS = 10  # of each kind
 WORKERS = 2
 
 
@@ -55,6 +54,7 @@ def stored_episodes():
     return sum(int(pd.read_parquet(part, columns=["round"])["round"].eq(0).sum()) for part in parts)
 
 
+@pytest.mark.slow
 def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
     Path("witness").mkdir()
     agent = f"python:support.players:Witnessed,folder={Path('witness').resolve()},label=slow"

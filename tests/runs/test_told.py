@@ -22,6 +22,7 @@ def planned(source="llm_vs_rl_v2", **overrides):
     return PlannedRun(source, overrides, "run", 1, None, None, None, tournament=False).runner._plan
 
 
+@pytest.mark.slow
 def test_blind_play_scores_nothing_on_the_suite():
     blind = ["tft", "wsls", "all-c", "all-d"]
     learners = ["fictitious-play", "hedge", "regret-matching"]

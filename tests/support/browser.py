@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import sync_playwright
 
+from support.common import played
+
 
 @contextmanager
 def chromium():
@@ -14,6 +16,11 @@ def chromium():
         pytest.skip("Chromium is not installed")
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=path)
+
+
+def reported(**settings):
+    """A run with its page, but without the figure files, which take most of a report's time."""
+    return played(report=True, max_figures=0, **settings)
 
 
 def address_of(folder):

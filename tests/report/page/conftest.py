@@ -1,6 +1,5 @@
 import pytest
-from support.browser import address_of, chromium
-from support.common import played
+from support.browser import address_of, chromium, reported
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +32,7 @@ def opened(browser):
 def pool_run(tmp_path_factory):
     """A folder, and its results. `fictitious-play` states beliefs, and the other two do not."""
     folder = tmp_path_factory.mktemp("pool") / "run"
-    return folder, played(
+    return folder, reported(
         out=folder,
         games=["prisoners-dilemma", "chicken"],
         opponents=["all-c", "all-d", "tft"],
@@ -42,5 +41,4 @@ def pool_run(tmp_path_factory):
         baselines=True,
         episodes=6,
         rounds=5,
-        report=True,
     )

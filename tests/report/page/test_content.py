@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 
 import pandas as pd
-from support.browser import rows_of, unfold
+import pytest
+from support.browser import reported, rows_of, unfold
 from support.chat_server import GOOD
-from support.common import played
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard
@@ -38,7 +38,7 @@ def test_the_first_screen_says_who_is_best_with_one_picture(opened, pool_run):
 
 
 def test_a_tie_is_called_a_tie(opened):
-    played(agents=["all-c", "tft", "all-d"], opponents="tft", report=True)
+    reported(agents=["all-c", "tft", "all-d"], opponents="tft")
     assert "all-c and tft tie for first place" in opened("run").locator("#best .answer").inner_text()
 
 
@@ -61,7 +61,7 @@ def test_every_game_and_opponent_can_be_seen(opened, pool_run):
 
 
 def test_an_episode_move_by_move(opened):
-    played(agents="all-d", opponents="tft", rounds=3, episodes=1, report=True)
+    reported(agents="all-d", opponents="tft", rounds=3, episodes=1)
     # By hand: the best play is C, C, D for 11 points. After a first D it is 10, and after two 7.
     rows = rows_of(opened("run").locator("table.moves"))
     assert rows[0][:6] == ["round", "its move", "other's move", "points", "best move", "cost"]
@@ -87,7 +87,7 @@ def test_the_costliest_rounds_are_varied_and_cover_each_game(opened, pool_run):
 def test_names_and_replies_stay_text(opened):
     model = ChatAgent(lambda messages: REPLY)
     agents = {NAME: model, "guarded": Guard(model, 0), "mute": ChatAgent(lambda messages: "<b>no</b>")}
-    played(agents=agents | {"oracle": "oracle"}, opponents=["all-d", "tft"], rounds=4, report=True)
+    reported(agents=agents | {"oracle": "oracle"}, opponents=["all-d", "tft"], rounds=4)
     page = opened("run")
     page.locator(".verdicts li", has_text=NAME).first.get_by_role("link").click()
     page.reload()
@@ -109,7 +109,9 @@ def test_names_and_replies_stay_text(opened):
 
 
 def test_each_entry_of_a_tournament_leads_to_its_match(opened):
-    regret_envs.tournament(games="prisoners-dilemma", agents=["all-d", "tft"], episodes=1, out="run")
+    regret_envs.tournament(
+        games="prisoners-dilemma", agents=["all-d", "tft"], episodes=1, out="run", max_figures=0
+    )
     page = opened("run")
     matrix = page.locator("table.earned").first
     assert rows_of(matrix)[1:] == [["tft", "60.00", "19.00"], ["all-d", "24.00", "20.00"]]
@@ -118,7 +120,7 @@ def test_each_entry_of_a_tournament_leads_to_its_match(opened):
 
 
 def test_comparisons_give_a_verdict_and_a_sign(opened):
-    played(agents=["all-d", "tft"], opponents="tft", report=True)
+    reported(agents=["all-d", "tft"], opponents="tft")
     page = opened("run")
     first = rows_of(page.locator("figure", has_text="Is the order real?").locator("table"))[1]
     assert first[:3] == ["tft", "all-d", "clearly better"]
@@ -128,7 +130,7 @@ def test_comparisons_give_a_verdict_and_a_sign(opened):
 def test_a_group_game_shows_what_was_said(opened):
     move = '{"policy": {"wait": 0.5, "volunteer": 0.5}, "prediction": {"0": 1, "1": 0, "2": 0, "3": 0}}'
     talker = ChatAgent(lambda messages: move if "JSON" in messages[-1]["content"] else "Let us <all> give.")
-    played(games="volunteer", agents={"talker": talker}, opponents="random", talk=1, rounds=2, report=True)
+    reported(games="volunteer", agents={"talker": talker}, opponents="random", talk=1, rounds=2)
     rows = rows_of(opened("run").locator("table.moves"))
     assert {"said before the round", "others' total"} <= set(rows[0])
     assert "Let us <all> give." in rows[1][1]
@@ -152,7 +154,7 @@ def test_an_audit_ranks_nobody(opened):
 
 def test_a_printed_bound_is_labelled_with_how_often_it_held(opened):
     agent = "python:support.players:Fixed,policy=[0,1],belief=[1,0]"
-    played(games="chicken", opponents="all-d", agents=agent)
+    reported(games="chicken", opponents="all-d", agents=agent)
     regret_envs.write_report("run", out="printed", reference="printed,temperature=1")
     page = opened("printed")
     assert "bound (no guarantee)" in page.locator("#bounds .legend").all_text_contents()
@@ -160,13 +162,14 @@ def test_a_printed_bound_is_labelled_with_how_often_it_held(opened):
 
 
 def test_a_run_in_which_nothing_finished_has_a_page(opened):
-    played(agents=ChatAgent(lambda messages: "no"), report=True)
+    reported(agents=ChatAgent(lambda messages: "no"))
     assert "No episode was finished" in opened("run").locator("#best").inner_text()
 
 
+@pytest.mark.slow
 def test_long_replies_leave_the_page_under_its_limit(opened):
     replies = (f"{number} {'why ' * 4_500} {GOOD}" for number in range(10**6))
     agent = ChatAgent(lambda messages: next(replies))
-    played(agents=agent, opponents=["random", "tft", "all-d"], episodes=12, report=True)
+    reported(agents=agent, opponents=["random", "tft", "all-d"], episodes=12)
     assert Path("run/report.html").stat().st_size < 10_000_000
     assert opened("run").locator("table.moves tbody tr").count() == 20

@@ -57,7 +57,7 @@ function showGameAndFacts(match) {
   byId("match-facts").replaceChildren(
     html("dl", { class: "facts" }, facts.flatMap(([term, value]) => [html("dt", {}, term), html("dd", {}, value)])),
     html("p", { class: "quiet" }, `These are means over ${match.played === 1 ? "1 episode" : `${match.played.toLocaleString("en")} episodes, with 95% intervals`}. `,
-      "Return counts the moves that were drawn, and regret averages over their chances. So the two need not add up to the best return."),
+      match.kind && match.episodes[0]?.policy ? "Return counts the moves that were drawn, and regret averages over their chances. So the two need not add up to the best return." : ""),
     termList(facts.map(([term]) => [term, data.definitions[term]])));
 }
 

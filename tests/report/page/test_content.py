@@ -60,6 +60,13 @@ def test_every_game_and_opponent_can_be_seen(opened, pool_run):
     assert page.locator("#games .game").count() == 2
 
 
+def test_a_reordered_table_says_why_all_c_defects(opened):
+    reported(games="prisoners-dilemma,swap=all", agents="tft", opponents="all-c", rounds=2)
+    games = opened("run").locator("#games .game").all_text_contents()
+    assert ["choose by position" in text for text in games] == [False, True, True, True]
+    assert ["all-c always plays D" in text for text in games] == [False, False, True, True]
+
+
 def test_an_episode_move_by_move(opened):
     reported(agents="all-d", opponents="tft", rounds=3, episodes=1)
     # By hand: the best play is C, C, D for 11 points. After a first D it is 10, and after two 7.

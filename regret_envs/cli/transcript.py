@@ -58,4 +58,4 @@ def transcript(
     for line in lines(found, not no_prompts):
         print(line)
     if len(cells) > 1:
-        terminal.warn(f"This is one of {len(cells):,} cells that fit. To choose another, see --help.")
+        terminal.warn(f"This is one of {len(cells):,} matches that fit. To choose another, see --help.")

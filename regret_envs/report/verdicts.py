@@ -36,7 +36,7 @@ _WHAT_WOULD_TELL = {
     "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
     "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
-_PLAY_TWICE = "run it again with --told pool --told opponent, to see what knowing its opponent changes"
+_PLAY_TWICE = "run it with both --told pool and --told opponent, to see what knowing its opponent changes"
 _WORTH_A_SENTENCE = 0.1  # of its regret
 _MOST_NAMED = 3
 _Cells = list[dict[str, Any]]

@@ -27,7 +27,7 @@ def test_an_episode_is_printed_whole(server, cli):
     assert f"Points: model (seat 0) {own['reward'].sum():g}" in text
     assert not any(words in text for words in ("Be kind.", "\x1b", "\n=== Round 9"))
     _, short, errors = cli("transcript", "run", "--no-prompts")
-    assert ("prompt" in short, GOOD in short, "one of 2 cells" in errors) == (False, True, True)
+    assert ("prompt" in short, GOOD in short, "one of 2 matches" in errors) == (False, True, True)
 
 
 def test_renamed_moves_are_matched_with_the_games_own_names(server, cli):

@@ -20,7 +20,7 @@ def chromium():
 
 def reported(**settings):
     """A run with its page, but without the figure files, which take most of a report's time."""
-    return played(report=True, max_figures=0, **settings)
+    return played(**{"report": True, "max_figures": 0} | settings)
 
 
 def address_of(folder):

@@ -94,7 +94,7 @@ def test_the_costliest_rounds_are_varied_and_cover_each_game(opened, pool_run):
 def test_names_and_replies_stay_text(opened):
     model = ChatAgent(lambda messages: REPLY)
     agents = {NAME: model, "guarded": Guard(model, 0), "mute": ChatAgent(lambda messages: "<b>no</b>")}
-    reported(agents=agents | {"oracle": "oracle"}, opponents=["all-d", "tft"], rounds=4)
+    reported(agents=agents | {"oracle": "oracle"}, opponents=["all-d", "tft"], rounds=4, max_figures=40)
     page = opened("run")
     page.locator(".verdicts li", has_text=NAME).first.get_by_role("link").click()
     page.reload()

@@ -9,6 +9,7 @@ from rich.console import Console
 
 from regret_envs.cli.tables import fitted
 from regret_envs.report import glossary, readable, standings, wording
+from regret_envs.report.columns import Table
 from regret_envs.report.results import Results
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
@@ -54,7 +55,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
         terms.pop("rank", None)
     if baselines := wording.baseline_agents(results):
-        terms["baselines"] = f"Ways to play whose skill is known, for comparison. {baselines}"
+        terms["baselines"] = f"{glossary.DEFINITIONS['baselines']} {baselines}"
     _show_terms(terms)
     if results._is_audit:
         _show_totals(results.summary)
@@ -80,7 +81,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
                 }
             )
     say()
-    for note in (*readable.factor_sentences(results), *wording.notes(results)):
+    for note in (*standings.factor_sentences(results), *wording.notes(results)):
         say(note)
     console().print(
         wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),
@@ -103,7 +104,7 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def show_readable(table: readable.Table, with_note: bool = True) -> None:
+def show_readable(table: Table, with_note: bool = True) -> None:
     show_table(table.title, table.headings, table.rows[:_AGENTS], table.words)
     if more := table.more + len(table.rows[_AGENTS:]):
         say(f"The report's CSV file has {more:,} more rows.")

@@ -69,7 +69,8 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         self._limits = np.array([side.actions for side in self.sides.values()])
         recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
         sizes = np.array([side.payoffs.shape for side in sides])
-        self._slots = episodes.counters, episodes.over, recent, episodes.terms[:], sizes
+        plain: PlainTerms = (*episodes.terms,)
+        self._slots = episodes.counters, episodes.over, recent, plain, sizes
 
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 DEFINITIONS = {
     "rank": "A range in brackets gives the ranks that these episodes cannot rule out.",
     "score": "1 is the best possible play, and 0 is choosing at random. Worse play than that scores below 0.",
+    "baselines": "Ways to play whose skill is known, for comparison.",
     "return": "The points that an agent earns in an episode.",
     "avoidable regret": "The points that an agent gives up in an episode, compared with the best play by "
     "someone who was told the same things about its opponent. Each move is judged against all the opponents "

@@ -2,7 +2,7 @@
 
 import re
 
-from regret_envs.report.readable import Table
+from regret_envs.report.columns import Table
 
 _SIGNS = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},

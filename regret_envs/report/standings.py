@@ -1,4 +1,4 @@
-"""Who is best and why each agent loses, in sentences. The page and the terminal both lead with them."""
+"""Who is best, why each agent loses and which factors matter, in sentences for the page and the terminal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.report import wording
+from regret_envs.report.paired import ALL_MODELS
 from regret_envs.report.ranking import LEVEL
 from regret_envs.report.results import Results
 from regret_envs.report.verdicts import Verdict
@@ -82,6 +83,30 @@ def reasons(results: Results, most: int) -> tuple[list[tuple[str, Verdict]], dic
         )
         for row, verdict in verdicts
     ], shared
+
+
+def factor_sentences(results: Results) -> Iterator[str]:
+    """For each factor, its clearest effect or the largest that these episodes leave open."""
+    for factor, rows in results.effects.groupby("factor", sort=False):
+        tested, clear = rows.dropna(subset="p_holm"), rows[rows["p_holm"] < LEVEL]
+        if tested.empty:
+            yield f"The effect of {factor} cannot be tested: each cell needs two episodes at both levels."
+        elif clear.empty:
+            reach = tested[["low", "high"]].abs().max(axis=1).groupby(tested["measure"], sort=False).max()
+            sizes = ", ".join(
+                f"{wording.at_most(size, wording.digits_of(name))} in {wording.MEANS[name]}"
+                for name, size in reach.items()
+            )
+            yield f"No effect of {factor} was found. These episodes leave room for one of up to {sizes}."
+        else:
+            row = clear.loc[clear["p_holm"].idxmin()]
+            who = "the models together" if row["agent"] == ALL_MODELS else row["agent"]
+            others = f" The table has {len(clear) - 1} more below {LEVEL}." if len(clear) > 1 else ""
+            yield (
+                f"{factor} matters. Going from {row['baseline']} to {row['level']} changes the "
+                f"{wording.MEANS[row['measure']]} of {who} by {wording.effect(row)}, with a corrected p of "
+                f"{wording.p_value(row['p_holm'])}.{others}"
+            )
 
 
 def comparison(row: _Row) -> str:

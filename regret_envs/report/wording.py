@@ -40,6 +40,14 @@ _BASELINES = {
     "optimal": "is the best possible play",
 }
 _TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
+MEANS = {
+    "score": "score",
+    "return": "return",
+    "regret": "one-step regret",
+    "cooperation": "cooperation",
+    "return_per_round": "return in a round",
+    "regret_per_round": "regret in a round",
+}
 _HEADINGS = {
     "score": "score",
     "return": "return",
@@ -99,6 +107,14 @@ def signed(row: Mapping[str, Any], digits: int = 2) -> str:
     if margin.startswith("("):
         margin = f"({' to '.join(map(_with_sign, margin[1:-1].split(' to ')))})"
     return f"{_with_sign(value)} {margin}".strip()
+
+
+def effect(row: Mapping[str, Any]) -> str:
+    return signed(row, digits_of(row["measure"]))
+
+
+def digits_of(measure: str) -> int:
+    return 3 if measure == "score" else 2
 
 
 def _with_sign(shown: str) -> str:

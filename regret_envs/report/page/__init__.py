@@ -60,7 +60,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "verdicts": [(name, each, each.worst and matches.link(each.worst)) for name, each in verdicts],
         "shared_caveats": shared_caveats,
         "tables": {name: getattr(readable, name)(results) for name in _TABLES},
-        "factor_sentences": list(readable.factor_sentences(results)),
+        "factor_sentences": list(standings.factor_sentences(results)),
         "habits": results.behaviour.head(_LISTED).to_dict("records"),
         "by_game": grids.by_game(results, board, measure),
         "families": grids.families(results, matches),

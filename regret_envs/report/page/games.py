@@ -8,7 +8,6 @@ import pandas as pd
 
 from regret_envs.agents.llm import descriptions
 from regret_envs.games import Side
-from regret_envs.games.relabelling import original_name
 from regret_envs.report import wording
 from regret_envs.report.page.matches import Matches
 from regret_envs.report.source import Source
@@ -77,8 +76,7 @@ def described(source: Source, matches: Matches) -> Described:
         rules = {label: _rule(source, game, seat, label) for label in opponents}
         title = wording.printable(f"{game}, from seat {seat}" if seat else game)
         anchor = matches.anchor(game, seat)
-        is_swapped = original_name(source.games[game]) != game
-        rule = _how_it_is_played(side) + _BY_POSITION * is_swapped
+        rule = _how_it_is_played(side) + ("" if game == family else _BY_POSITION)
         seats[family].append(SeatInWords(anchor, title, rule, list(side.other_labels), entries, rules))
     agents = {
         match.key.agent: _A_MODEL

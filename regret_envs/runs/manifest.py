@@ -27,7 +27,6 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "pools": {},
     "bindings": {},
     "caveats": {},
-    "descriptions": {},
     "talk": 0,
     "told": "nothing",
     "members": [],
@@ -271,7 +270,7 @@ class Manifest(BaseModel):
 
     def identity(self) -> str:
         """Names an audit's default folder. For all that format 1 could hold, it is as it was."""
-        fields: dict[str, Any] = self.model_dump(exclude={"versions"}) | {"format_version": 1}
+        fields: dict[str, Any] = self.model_dump(exclude={"versions", "descriptions"}) | {"format_version": 1}
         for record in (fields, fields["settings"], *fields["games"].values(), *fields["cells"]):
             for name, unset in _ADDED_AFTER_FORMAT_1.items():
                 if record.get(name, ...) == unset or (name == "sequential" and record.get("pie_and_step")):

@@ -88,3 +88,5 @@ def test_a_command_finds_the_folder_that_it_had():
 def test_an_audit_finds_the_folder_that_it_had():
     Path("log.csv").write_text("action,opponent_action\nC,D\n")
     assert regret_envs.audit("log.csv", "chicken", report=False).folders[0].name == "audit-49a2bfea"
+    claimed = regret_envs.audit("log.csv", "chicken", strategies="all-d", report=False)
+    assert claimed.folders[0].name == "audit-130d7226"

@@ -11,7 +11,7 @@ from regret_envs.report.tally import PLAYER
 
 DIVISIONS = {
     "pool": "Told the pool of opponents",
-    "unseen": "Met their opponents unseen",
+    "unseen": "Told nothing about their opponents",
     "told": "Told their opponent",
     "informed": "Informed: knew their opponents, or trained on them",
     "opponent": "In the opponent's seat",

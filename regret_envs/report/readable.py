@@ -243,7 +243,10 @@ def behaviour(results: Results) -> Table:
     for name, text in (("brier", "Brier score"), ("brier_of_truth", "truth's score")):
         if rows[name].notna().any():
             numbers[text] = rounded_column(name)
-    note = "In CD it played C, and the other D. Errors are moves that depart from the best-fitting strategy."
+    note = (
+        "“C after CD” is how often the agent played C after a round in which it played C and the other "
+        "played D. Errors are moves that depart from the best-fitting strategy."
+    )
     return table_of("Behaviour in 2×2 games", rows, words, numbers, note)
 
 

@@ -245,8 +245,8 @@ def notes(results: Results) -> list[str]:
         found.append("An agent with only one episode in a match has no intervals: play at least two.")
     found += results._source.manifest.warnings()[:_CAVEATS]
     found += [
-        f"Only {row['label_mass']:.0%} of the probability of {player(row, board)} fell on a valid answer. "
-        "Its results describe that part alone, so they say little about the model."
+        f"{player(row, board)} has only a {row['label_mass']:.0%} chance of giving a valid answer. "
+        "We count only its valid answers, so its results say little about the model."
         for row in board[board["label_mass"] < _LOW_LABEL_MASS].head(_CAVEATS).to_dict("records")
     ]
     if board["hindsight"].any():

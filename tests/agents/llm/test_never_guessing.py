@@ -75,7 +75,7 @@ def test_a_low_label_mass_is_on_the_leaderboard(server, cli):
         "run", "--game", "chicken", "--agent", server.spec("method=logprobs"), "--rounds", 1, "--no-report"
     )[1]
     assert "label mass" in out.lower()
-    assert "Only 5% of the probability" in out
+    assert "has only a 5% chance of giving a valid answer" in out
     assert played(agents=server.spec("method=logprobs"), rounds=1).leaderboard.label_mass[0] == pytest.approx(
         0.05
     )

@@ -9,6 +9,7 @@ import gymnasium as gym
 import pettingzoo
 import pytest
 import typer
+from released import infos, pins
 from support.common import IDS, PD, ROOT, played
 
 import regret_envs
@@ -148,3 +149,10 @@ def test_a_change_that_would_break_a_caller_is_seen(changed, is_kept):
 @pytest.mark.parametrize("env_id", IDS)
 def test_seeded_trajectories_stay_as_they_are(env_id):
     assert trajectory(env_id) == pinned("trajectories.json")[env_id]
+
+
+@pytest.mark.parametrize("release", pins.RELEASES)
+def test_info_keeps_its_keys(release):
+    current = infos.keys(release)
+    for name, promised in pins.pinned(release, "info").items():
+        assert set(promised) - set(current[name]) == set(), name

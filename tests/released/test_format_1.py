@@ -12,17 +12,16 @@ from support.players import obliging
 
 import regret_envs
 from regret_envs.agents import ChatAgent
-from regret_envs.api import PlannedRun
 
 
-def job(out, **more):
+def play(out, **more):
     """The grid from which the first release wrote `format-1-models`."""
     agents = {
         "spec": "chat:support.players:obliging,labels=[C,D],predict_first=true",
         "object": ChatAgent(obliging, tell_rounds=False),
     }
     grid = {"games": "prisoners-dilemma", "opponents": "tft", "agents": agents, "rounds": 3, "episodes": 2}
-    return PlannedRun(None, grid | more, out, 1, None, None, None, tournament=False)
+    return regret_envs.run(**grid | more, out=out, report=False)
 
 
 @pytest.fixture
@@ -63,8 +62,8 @@ def test_a_sequential_game_of_ones_own_is_recognised():
 def test_its_cached_replies_are_used(old):
     stored = regret_envs.load(old).rounds
     shutil.rmtree(old / "rounds")
-    (again := job(old)).runner.run()
-    assert (again.ledger.calls, again.ledger.totals["cached_calls"]) == (0, 12)
+    again = play(old, max_calls=0)
+    assert (again.errors, again.summary.cached_calls.sum()) == ({}, 12)
     pd.testing.assert_frame_equal(regret_envs.load(old).rounds, stored)
 
 
@@ -74,15 +73,15 @@ def test_it_remembers_who_was_not_told_the_rounds(old):
 
 
 def test_it_takes_in_a_told_pool(old):
-    job(old, told=["nothing", "pool"]).runner.run()
-    job("new", episodes=3).runner.run()
+    play(old, told=["nothing", "pool"])
+    play("new", episodes=3)
     board = regret_envs.load(old, "new").leaderboard
     assert board.groupby("told").episodes.sum().to_dict() == {"nothing": 6, "pool": 4}
 
 
 def test_a_command_finds_the_folder_that_it_had():
     grid = {"games": "chicken", "opponents": "tft", "agents": "hedge"}
-    assert PlannedRun(None, grid, None, 1, None, None, None, tournament=False).out.name == "run-53a45370"
+    assert regret_envs.run(**grid, report=False).folders[0].name == "run-53a45370"
 
 
 def test_an_audit_finds_the_folder_that_it_had():

@@ -1,0 +1,75 @@
+"""A folder that a release wrote opens whole, gives the same tables, and is never paid for again."""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from released import folders
+from released.pins import NOT_PINNED, RELEASES, pinned, unpack
+
+import regret_envs
+
+
+def each(commands):
+    return pytest.mark.parametrize(
+        ("release", "name"), [(release, name) for release in RELEASES for name in commands(release)]
+    )
+
+
+@pytest.fixture
+def folder(release, name):
+    unpack(release, name.replace(" ", "-"))
+    return Path(pinned(release, "folders")[name]["folder"])
+
+
+def assert_as_released(results, release, name, only=None, but=()):
+    promised = pinned(release, "folders")[name]["tables"]
+    for table, current in folders.tables(results, only or promised).items():
+        columns = promised[table]
+        assert [column for column in current if column in columns] == list(columns), f"columns of {table}"
+        for column, values in columns.items():
+            if column not in but and (table == "rounds" or not re.search(NOT_PINNED[release], column)):
+                assert current[column] == close_to(values), f"{table}.{column}"
+
+
+def close_to(value):
+    if isinstance(value, list):
+        return list(map(close_to, value))
+    return pytest.approx(value, abs=1e-9) if isinstance(value, float) else value
+
+
+@each(folders.commands)
+def test_it_gives_the_tables_that_it_gave(release, name, folder):
+    assert_as_released(regret_envs.load(folder), release, name)
+
+
+@each(folders.runs)
+def test_it_resumes_without_a_call(release, name, folder):
+    shutil.rmtree(folder / "cache")  # so that an episode that was played again would need a call
+    results = folders.runs(release)[name](max_calls=0)
+    assert (results.folders, results.errors) == ([folder], {})
+    assert_as_released(results, release, name, ["rounds"])
+
+
+@each(folders.runs)
+def test_without_its_rows_it_plays_again_from_its_cache(release, name, folder):
+    shutil.rmtree(folder / "rounds")
+    results = folders.runs(release)[name](max_calls=0)
+    assert (results.folders, results.errors) == ([folder], {})
+    assert_as_released(results, release, name, ["rounds"], but=["info"])  # new rows may record more
+
+
+@each(folders.audits)
+def test_the_same_audit_finds_its_folder(release, name, folder):
+    results = folders.audits(release)[name]()
+    assert results.folders == [folder]
+    assert_as_released(results, release, name, ["rounds"])
+
+
+@pytest.mark.slow
+@each(folders.commands)
+def test_it_has_a_report(release, name, folder):
+    regret_envs.write_report(folder)
+    page = (folder / "report.html").read_text()
+    assert all(agent in page for agent in pinned(release, "folders")[name]["tables"]["leaderboard"]["agent"])

@@ -10,7 +10,10 @@ from regret_envs.envs.registration import register as _register
 
 if TYPE_CHECKING:
     from regret_envs.agents.tabulation import exploitability, tabulate
-    from regret_envs.api import audit, load, run, tournament, write_report
+    from regret_envs.analysis.results import Results
+    from regret_envs.api.auditing import audit
+    from regret_envs.api.folders import load, write_report
+    from regret_envs.api.playing import run, tournament
     from regret_envs.certificate import (
         Cause,
         Certificate,
@@ -27,12 +30,13 @@ if TYPE_CHECKING:
     from regret_envs.envs.rules import Situation
     from regret_envs.errors import AgentStopped, DoesNotFit, EpisodeFailed
     from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
-    from regret_envs.report.results import Results
     from regret_envs.specs.build import make_game
 
 _EXPORTS = {
     "agents.tabulation": "exploitability tabulate",
-    "api": "audit load run tournament write_report",
+    "api.auditing": "audit",
+    "api.folders": "load write_report",
+    "api.playing": "run tournament",
     "certificate": "Cause Certificate ConfidenceBound Term certify "
     "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
     "certificate.definition": "certify_tensors",
@@ -40,7 +44,7 @@ _EXPORTS = {
     "envs.rules": "Situation",
     "errors": "AgentStopped DoesNotFit EpisodeFailed",
     "games": "Game GroupGame Strategy Ultimatum",
-    "report.results": "Results",
+    "analysis.results": "Results",
     "specs.build": "make_game",
 }
 __all__ = [

@@ -19,6 +19,10 @@ class EpisodeFailed(Exception):
         self.info = snapshot(info, "info")
 
 
+class NoUsableReply(EpisodeFailed):
+    """The model answered, but it refused, was cut off or could not be read. The server is not at fault."""
+
+
 class AgentStopped(Exception):
     """No further call to this agent can succeed: a bad key, a spent quota, a refused parameter."""
 

@@ -17,14 +17,7 @@ from regret_envs._files import write_atomically
 from regret_envs.agents.llm import tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.errors import AgentStopped
-from regret_envs.protocol import USAGE
 
-# What is counted for each seat of a cell. `estimated_calls` are paid replies that came without token counts.
-SPENDING = (
-    *(f"{source}_{amount}" for source in ("paid", "cached") for amount in USAGE),
-    "estimated_calls",
-    "cost",
-)
 Account = tuple[str, int]  # a cell's key, and a seat
 _ACCOUNT = ContextVar[Account]("account", default=("", 0))
 

@@ -14,11 +14,11 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from regret_envs import limits
 from regret_envs._checks import text_file
-from regret_envs.agents.llm.descriptions import described
 from regret_envs.agents.llm.options import Options, fits_first_prompt
 from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Side
+from regret_envs.games.descriptions import described
 from regret_envs.policy import View
 
 # Akata et al.'s J and F first. A and I are left out, because they are words.

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from regret_envs.analysis.results import Results
 from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.games import Game
-from regret_envs.report.results import Results
-from regret_envs.runs.folder import RunFolder
 from regret_envs.specs.build import make_game
+from regret_envs.store.folder import RunFolder
 
 
 def audit(
@@ -56,9 +56,9 @@ def audit(
         sheet: the sheet of a workbook, if several have the columns.
     """
     # The readers load libraries that a run has no use for.
-    from regret_envs.runs.audit.audit import Audit
-    from regret_envs.runs.audit.options import Options, factors
-    from regret_envs.runs.audit.where import conditions
+    from regret_envs.logs.parse.options import Options, factors
+    from regret_envs.logs.parse.where import conditions
+    from regret_envs.logs.rounds.audit import Audit
 
     options = Options(
         columns=columns or {},

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from regret_envs import _lazy
-from regret_envs.report.results import Results
+from regret_envs.analysis.results import Results
 
 Place = str | Path
 

@@ -1,21 +1,20 @@
 """Runs and tournaments from Python."""
 
-import time
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from regret_envs._checks import real, whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
+from regret_envs.analysis.results import Results
 from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.protocol import innermost
-from regret_envs.report.results import Results
-from regret_envs.runs.experiment import read_experiment
-from regret_envs.runs.folder import RunFolder
-from regret_envs.runs.plan import Plan
-from regret_envs.runs.runner import Runner
+from regret_envs.runs.execute.runner import Runner
+from regret_envs.runs.plan.experiment import ExperimentKeys, read_experiment
+from regret_envs.runs.plan.grid import Plan
+from regret_envs.store.folder import RunFolder
 
 
 def run(
@@ -29,7 +28,7 @@ def run(
     report: bool = True,
     retry_failed: bool = False,
     max_cost: float | None = None,
-    **settings: Any,
+    **settings: Unpack[ExperimentKeys],
 ) -> Results:
     """Play a grid of games, opponents and agents into a run folder, or go on with the run that is there.
 
@@ -48,10 +47,18 @@ def run(
         settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `told`.
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
-    return _played(
-        PlannedRun(experiment, settings, out, jobs, ray, cache, max_calls, False, retry_failed, max_cost),
-        report,
+    job = PlannedRun(
+        experiment,
+        settings,
+        out=out,
+        jobs=jobs,
+        ray=ray,
+        cache=cache,
+        max_calls=max_calls,
+        max_cost=max_cost,
+        retry_failed=retry_failed,
     )
+    return _played(job, report)
 
 
 def tournament(
@@ -65,30 +72,40 @@ def tournament(
     report: bool = True,
     retry_failed: bool = False,
     max_cost: float | None = None,
-    **settings: Any,
+    **settings: Unpack[ExperimentKeys],
 ) -> Results:
     """As `run`, but each agent meets every agent, itself too, in both seats. None is told its opponent."""
-    return _played(
-        PlannedRun(experiment, settings, out, jobs, ray, cache, max_calls, True, retry_failed, max_cost),
-        report,
+    job = PlannedRun(
+        experiment,
+        settings,
+        is_tournament=True,
+        out=out,
+        jobs=jobs,
+        ray=ray,
+        cache=cache,
+        max_calls=max_calls,
+        max_cost=max_cost,
+        retry_failed=retry_failed,
     )
+    return _played(job, report)
 
 
 class PlannedRun:
-    """A run that is planned and checked, and has not yet touched the disk."""
+    """A run that is planned and checked, and has not yet touched the disk. `run` explains the arguments."""
 
     def __init__(
         self,
         source: Place | None,
         settings: Mapping[str, Any],
-        out: Place | None,
-        jobs: int,
-        ray: str | None,
-        cache: Place | None,
-        max_calls: int | None,
-        tournament: bool,
-        retry_failed: bool = False,
+        *,
+        is_tournament: bool = False,
+        out: Place | None = None,
+        jobs: int = 1,
+        ray: str | None = None,
+        cache: Place | None = None,
+        max_calls: int | None = None,
         max_cost: float | None = None,
+        retry_failed: bool = False,
     ) -> None:
         ledger = self.ledger = Ledger(
             None,
@@ -96,19 +113,11 @@ class PlannedRun:
             None if max_cost is None else real(max_cost, "max_cost", 0, 1e15),
         )
         ledger.is_shared, ledger.retry_failed = cache is not None, retry_failed
-        plan = Plan(*read_experiment(source, settings), ledger, tournament)
+        plan = Plan(*read_experiment(source, settings), ledger, is_tournament)
         if max_cost is not None:
             _require_prices(plan)
-        grid: list[object] = [
-            plan.manifest.settings,
-            plan.manifest.players,
-            [cell.key for cell in plan.manifest.cells],
-        ]
-        grid += [talk] if (talk := plan.manifest.settings.talk) else []
-        grid += [plan.manifest.variants] if plan.manifest.variants else []
-        if plan.has_objects:  # an object may have changed unseen, so its run resumes only where that is asked
-            grid.append(time.time_ns())
-        self.out = Path(out or default_folder(Path(source or plan.manifest.settings.kind).stem, repr(grid)))
+        name = Path(source or plan.manifest.settings.kind).stem
+        self.out = Path(out or default_folder(name, plan.identity()))
         self.caveats = plan.manifest.warnings  # play may add to them
         ledger.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)

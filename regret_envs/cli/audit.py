@@ -83,14 +83,14 @@ def audit(
       regret-envs audit log.csv --payoffs "8,0;10,5" --labels J,F --strategy bot=tft \\
         --columns action=answer1,opponent_action=answer2,agent=player1,opponent=player2
     """
-    from regret_envs import api
+    from regret_envs.api import auditing
     from regret_envs.cli import terminal
 
     if len(labels or ()) > 2:
         raise ValueError("--labels may be given once, or once for each seat")
     names = [*map(_items, labels or ()), None, None]
     with _printing_how_it_is_read():
-        results = api.audit(
+        results = auditing.audit(
             log,
             _game(game, payoffs or []),
             out=out,
@@ -123,7 +123,7 @@ class _Printer(logging.Handler):
 
 @contextmanager
 def _printing_how_it_is_read() -> Iterator[None]:
-    logger, printer = logging.getLogger("regret_envs.runs.audit"), _Printer()
+    logger, printer = logging.getLogger("regret_envs.logs"), _Printer()
     logger.addHandler(printer)
     logger.setLevel(logging.INFO)
     try:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 
 from regret_envs.cli.terminal import say
-from regret_envs.runs.estimate import Usage
+from regret_envs.runs.play.estimate import Usage
 
 
 def show_estimate(usages: Mapping[str, Usage]) -> None:

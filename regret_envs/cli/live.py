@@ -7,8 +7,8 @@ from rich import progress
 from rich.table import Column
 
 from regret_envs.cli import terminal
-from regret_envs.report.wording import printable
-from regret_envs.runs.parts import Part
+from regret_envs.report.words.wording import printable
+from regret_envs.runs.play.tasks import PlayedPart
 
 
 class Display:
@@ -47,7 +47,7 @@ class Display:
             for agent, total in episodes.items()
         }
 
-    def advance(self, part: Part) -> None:
+    def advance(self, part: PlayedPart) -> None:
         agent, count = part.cell.agent, len(part.episodes) + len(part.failures)
         sums, total = self._sums[agent], self._totals[agent]
         sums.update(part.sums | {"episodes": count, "failed": len(part.failures)})

@@ -120,14 +120,15 @@ def tournament(
 
 
 def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report: bool, **given: Any) -> int:
-    from regret_envs import api
+    from regret_envs.api.folders import results_of
+    from regret_envs.api.playing import PlannedRun
     from regret_envs.cli import costs, live, terminal
 
     how = {
         name: given.pop(name)
         for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed", "max_cost")
     }
-    job = api.PlannedRun(experiment, given, **how, tournament=is_tournament)
+    job = PlannedRun(experiment, given, **how, is_tournament=is_tournament)
     if dry_run:
         costs.show_estimate(job.runner.estimate())
         for caveat in job.caveats():
@@ -139,7 +140,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")
         raise
-    results = api.results_of(job.out, not no_report)
+    results = results_of(job.out, not no_report)
     terminal.show_results(results, job.out, not no_report)
     costs.show_spending(job.ledger.totals)
     return terminal.show_trouble(results)

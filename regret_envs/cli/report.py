@@ -29,12 +29,12 @@ def report(
     Example:
       regret-envs report results/a results/b --reference printed,temperature=0.5 --out results/both
     """
-    from regret_envs import api
+    from regret_envs.api.folders import write_report
     from regret_envs.cli import terminal
-    from regret_envs.report import readable
+    from regret_envs.report.words import text_tables
 
     out = out or (folders[0] if len(folders) == 1 else Path("results/merged"))
-    results = api.write_report(*folders, out=out, reference=reference)
+    results = write_report(*folders, out=out, reference=reference)
     terminal.show_results(results, out, has_page=True)
     if compare:
-        terminal.show_readable(readable.difference(results, *compare, told))
+        terminal.show_readable(text_tables.difference(results, *compare, told))

@@ -7,10 +7,10 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
+from regret_envs.analysis.results import Results
 from regret_envs.cli.tables import fitted
-from regret_envs.report import glossary, readable, standings, wording
-from regret_envs.report.columns import Table
-from regret_envs.report.results import Results
+from regret_envs.report.words import glossary, standings, text_tables, wording
+from regret_envs.report.words.columns import Table
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
 
@@ -48,7 +48,9 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     say()
     for sentence in standings.sentences(results):
         say(sentence)
-    boards = [readable.standings(results, division) for division in results.leaderboard["division"].unique()]
+    boards = [
+        text_tables.standings(results, division) for division in results.leaderboard["division"].unique()
+    ]
     for board in boards:
         show_readable(board, with_note=board is boards[-1])
     terms = glossary.definitions(heading for board in boards for heading in board.headings)
@@ -69,8 +71,8 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
         say(f"About {whom}: {caveat}")
 
     _show_games(results)
-    factors = readable.by_factor if results._is_audit else readable.effects
-    for make in (readable.finding_out, readable.exploitability, readable.behaviour, factors):
+    factors = text_tables.by_factor if results._is_audit else text_tables.effects
+    for make in (text_tables.finding_out, text_tables.exploitability, text_tables.behaviour, factors):
         if (table := make(results)).rows:
             show_readable(table)
             _show_terms(

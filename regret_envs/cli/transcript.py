@@ -30,10 +30,10 @@ def transcript(
     Example:
       regret-envs transcript results/study --agent small --level story=shop --episode 3
     """
+    from regret_envs.analysis import transcript as transcripts
+    from regret_envs.analysis.measures.stored_rows import StoredRows
     from regret_envs.cli import terminal
     from regret_envs.cli.transcript_text import lines
-    from regret_envs.report import transcript as transcripts
-    from regret_envs.report.source import Source
 
     wanted_levels = {}
     for given in levels or ():
@@ -41,7 +41,7 @@ def transcript(
         if not equals:
             raise ValueError("--level takes FACTOR=LEVEL, as in --level story=shop")
         wanted_levels[factor.strip()] = level.strip()
-    source = Source([folder])
+    source = StoredRows([folder])
     cells = transcripts.matching_cells(
         source,
         wanted_levels,

@@ -4,9 +4,9 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from regret_envs.report import wording
-from regret_envs.report.transcript import Decision, Exchange, Transcript
-from regret_envs.runs.levels import levels_text
+from regret_envs.analysis.transcript import Decision, Exchange, Transcript
+from regret_envs.report.words import wording
+from regret_envs.store.levels import levels_text
 
 
 def lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:

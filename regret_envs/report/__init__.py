@@ -1,1 +1,1 @@
-"""Statistics, figures and the page. It only reads run folders."""
+"""From `Results` to what a person reads."""

@@ -10,12 +10,13 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from regret_envs._files import write_atomically
-from regret_envs.report import figures, fonts, wording
+from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
+from regret_envs.analysis.measures.tally import PLAYER
+from regret_envs.analysis.results import Results
+from regret_envs.report.figures import charts, fonts
 from regret_envs.report.page import page
-from regret_envs.report.results import Results
-from regret_envs.report.samples import Samples
-from regret_envs.report.tables import as_csv, write_tables
-from regret_envs.report.tally import PLAYER
+from regret_envs.report.table_files import as_csv, write_tables
+from regret_envs.report.words import wording
 
 _AGENTS_IN_THE_LEADERBOARD = 40
 _OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
@@ -23,7 +24,7 @@ _OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
     """Figures and coverage are also given under each of `other_references`."""
-    results._samples = Samples(results._source)
+    results._samples = KeptEpisodes(results._source)
     write_tables(results, out)
     each = [
         results,
@@ -50,7 +51,7 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
             earlier.unlink()
     missing = set()
     for name, figure in islice(_figures(each), results._source.manifest.max_figures):
-        missing |= figures.save(figure, out / "figures" / name)
+        missing |= charts.save(figure, out / "figures" / name)
     fonts.warn_of(missing)
 
 
@@ -65,7 +66,7 @@ def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:
 def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
     yield (
         "leaderboard",
-        figures.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
+        charts.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
     )
     for results in each:
         valid = bool(results.summary["bound_valid"].all())
@@ -78,11 +79,11 @@ def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
             ]
             title = wording.matchup(game, opponent, seat)
             title += "" if results.reference == "softmax" else f" ({results.reference})"
-            for part, first in enumerate(range(0, len(curves), figures.AGENTS_IN_A_FIGURE), 1):
-                shown = dict(curves[first : first + figures.AGENTS_IN_A_FIGURE])
+            for part, first in enumerate(range(0, len(curves), charts.AGENTS_IN_A_FIGURE), 1):
+                shown = dict(curves[first : first + charts.AGENTS_IN_A_FIGURE])
                 yield (
                     _file_name(f"{title} {part}" if part > 1 else title),
-                    figures.by_round(shown, title, valid),
+                    charts.by_round(shown, title, valid),
                 )
 
 

@@ -1,1 +1,1 @@
-"""Configuration, playing, the run folder, and audits of logs."""
+"""An experiment is planned, then played, then stored."""

@@ -15,7 +15,7 @@ from support.common import IDS, PD, ROOT, played
 import regret_envs
 from regret_envs import agents, wrappers
 from regret_envs.cli import app
-from regret_envs.runs.experiment import Experiment
+from regret_envs.runs.plan.experiment import Experiment
 from regret_envs.specs import options, registry
 
 INTERNAL = {"side", "fitted", "start", "join", "questions"}

@@ -7,7 +7,7 @@ from support.common import played
 from support.players import obliging
 
 from regret_envs.agents import ChatAgent
-from regret_envs.report.tables import write_tables
+from regret_envs.report.table_files import write_tables
 
 NAME = r"[a_b] & 100% #1 $x^2$ ~{\input{x}} <|> --"
 

@@ -12,12 +12,12 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from regret_envs.report import glossary, readable, standings, wording
+from regret_envs.analysis.measures.tally import PLAYER
+from regret_envs.analysis.results import Results
 from regret_envs.report.page import figures, games, grids
 from regret_envs.report.page.episodes import exchanges
 from regret_envs.report.page.matches import MatchData, Matches
-from regret_envs.report.results import Results
-from regret_envs.report.tally import PLAYER
+from regret_envs.report.words import glossary, standings, text_tables, wording
 
 _AGENTS, _LISTED = 60, 20
 _BYTES = 9_500_000
@@ -59,7 +59,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "notes": wording.notes(results),
         "verdicts": [(name, each, each.worst and matches.link(each.worst)) for name, each in verdicts],
         "shared_caveats": shared_caveats,
-        "tables": {name: getattr(readable, name)(results) for name in _TABLES},
+        "tables": {name: getattr(text_tables, name)(results) for name in _TABLES},
         "factor_sentences": list(standings.factor_sentences(results)),
         "habits": results.behaviour.head(_LISTED).to_dict("records"),
         "by_game": grids.by_game(results, board, measure),

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs.report import transcript
-from regret_envs.report.samples import Sample
-from regret_envs.runs.rows import unpacked
+from regret_envs.analysis import transcript
+from regret_envs.analysis.measures.kept_episodes import KeptEpisode
+from regret_envs.store.schema import unpacked
 
 _CHARACTERS, _EXCHANGES, _ROUNDS_OF_A_MATCH = 8_000, 6, 4
 
@@ -32,7 +32,7 @@ class Texts:
             del self._numbers[self.lines.pop()]
 
 
-def episode(sample: Sample, texts: Texts | None) -> dict[str, Any]:
+def episode(sample: KeptEpisode, texts: Texts | None) -> dict[str, Any]:
     """Without `texts` it lacks what the agent recorded, such as a model's prompts and replies."""
     rows = sample.rows
     seed, number, round, log_row = (
@@ -72,7 +72,7 @@ def episode(sample: Sample, texts: Texts | None) -> dict[str, Any]:
     return found
 
 
-def costly_rounds(sample: Sample) -> Iterator[tuple[float, int]]:
+def costly_rounds(sample: KeptEpisode) -> Iterator[tuple[float, int]]:
     """The cost and the row of the costliest round of each kind: with other moves, or another source."""
     moves, replies = (sample.rows[name].to_pylist() for name in ("action", "opponent_action"))
     kinds, costs = set[tuple[int, int, int]](), np.nan_to_num(sample.cost)

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from regret_envs.report import standings, wording
-from regret_envs.report.ranking import DIVISIONS
-from regret_envs.report.results import Results
-from regret_envs.report.verdicts import share_in_words
+from regret_envs.analysis.results import Results
+from regret_envs.analysis.tables.diagnoses import share_in_words
+from regret_envs.analysis.tables.ranking import DIVISIONS
+from regret_envs.report.words import standings, wording
 
 _TITLES = {
     "score": "Score",
@@ -22,7 +22,7 @@ def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     measure, marks = standings.measure(results), wording.marks(results)
     rows = [
         row | {"name": wording.player(row, results.leaderboard), "kind": verdict.regret}
-        for row, verdict in zip(board.to_dict("records"), results._verdicts, strict=False)
+        for row, verdict in zip(board.to_dict("records"), results._diagnoses, strict=False)
     ]
     # The baselines are drawn as marks, and not as rows too.
     rows = [row for row in rows if not (marks and standings.is_baseline(results, row))] or rows

@@ -6,13 +6,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from regret_envs.agents.llm import descriptions
-from regret_envs.games import Side
-from regret_envs.report import wording
+from regret_envs.analysis.measures.stored_rows import StoredRows
+from regret_envs.games import Side, descriptions
 from regret_envs.report.page.matches import Matches
-from regret_envs.report.source import Source
-from regret_envs.runs.manifest import StrategyRecord
+from regret_envs.report.words import wording
 from regret_envs.specs import registry
+from regret_envs.store.records import StrategyRecord
 
 _MOST_ACTIONS, _MOST_REPLIES, _CHARACTERS = 25, 40, 1_500
 _A_MODEL = "is a language model, which reads the game in a prompt"
@@ -63,7 +62,7 @@ class Described(NamedTuple):
     agents: dict[str, str]
 
 
-def described(source: Source, matches: Matches) -> Described:
+def described(source: StoredRows, matches: Matches) -> Described:
     met, seats = defaultdict[tuple[str, str, int], dict[str, None]](dict), defaultdict(list)
     for match in sorted(matches.shown, key=lambda match: match.place):
         met[match.family, match.key.game, match.key.seat][match.key.opponent] = None
@@ -114,7 +113,7 @@ def _how_it_is_played(side: Side) -> str:
     )
 
 
-def _rule(source: Source, game: str, seat: int, label: str) -> str:
+def _rule(source: StoredRows, game: str, seat: int, label: str) -> str:
     manifest, side = source.manifest, source.games[game].side(seat)
     if (machine := manifest.strategy(game, seat, label)) is None:
         return _kind_of_player(source, label)
@@ -126,7 +125,7 @@ def _rule(source: Source, game: str, seat: int, label: str) -> str:
     return f"is a fixed strategy with {len(machine.policy):,} states"
 
 
-def _kind_of_player(source: Source, label: str) -> str:
+def _kind_of_player(source: StoredRows, label: str) -> str:
     identity = source.manifest.players.get(label, "")
     name = identity.split(" #")[0].split(",")[0].split(":")[0]
     if name in registry.STRATEGIES and name not in _AGENTS:

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from regret_envs.report import wording
+from regret_envs.analysis.measures.tally import PLAYER
+from regret_envs.analysis.results import Results
 from regret_envs.report.page.matches import Match, Matches
-from regret_envs.report.results import Results
-from regret_envs.report.tally import PLAYER
+from regret_envs.report.words import wording
 
 _MOST_ROWS, _MOST_COLUMNS = 60, 40
 _KINDS = ("avoidable regret", "lookahead regret", "one-step regret", "regret in hindsight")

@@ -13,11 +13,11 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
-from regret_envs.report import glossary, wording
+from regret_envs.analysis.measures.kept_episodes import CHARTED_CELLS, KeptEpisode
+from regret_envs.analysis.measures.tally import PLAYER, Key
+from regret_envs.analysis.results import Results
 from regret_envs.report.page.episodes import Texts, costly_rounds, episode
-from regret_envs.report.results import Results
-from regret_envs.report.samples import CHARTED_CELLS, Sample
-from regret_envs.report.tally import PLAYER, Key
+from regret_envs.report.words import glossary, wording
 
 _COSTLIEST = 12
 _SERIES = {name: text for name, (text, _, _) in wording.SERIES.items()}
@@ -195,7 +195,9 @@ class MatchData:
             }
             yield {"rounds": (series["round"][own] + 1).tolist(), "curves": curves}
 
-    def _add_episode(self, facts: dict[str, Any], sample: Sample, with_text: bool, number: int = 0) -> None:
+    def _add_episode(
+        self, facts: dict[str, Any], sample: KeptEpisode, with_text: bool, number: int = 0
+    ) -> None:
         """Put it in place `number`, where it may already stand without its text."""
         episodes = facts["episodes"]
         is_there = number < len(episodes)
@@ -210,7 +212,7 @@ class MatchData:
             self._texts.forget_after(known)
 
     def _costliest(
-        self, player: tuple[str, str, str], matches: list[dict[str, Any]], samples: list[list[Sample]]
+        self, player: tuple[str, str, str], matches: list[dict[str, Any]], samples: list[list[KeptEpisode]]
     ) -> list[tuple[int, int, int]]:
         """Each is a match, an episode and a row. Games take turns, and so do the matches within a game."""
         by_family = defaultdict(list)

@@ -10,7 +10,7 @@ from support.chat_server import GOOD
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard
-from regret_envs.report.glossary import DEFINITIONS
+from regret_envs.report.words.glossary import DEFINITIONS
 
 NAME = '=1+1 </script><img src=x onerror="alert(1)"> $\\bad$ ../[red] &agent=#'
 REPLY = f"</pre><script>alert(2)</script> {GOOD}"

@@ -1,0 +1,106 @@
+"""A few whole episodes of each cell, kept while the rows go by, for the page to show move by move."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.analysis.measures.losses import SOURCES
+from regret_envs.analysis.measures.stored_rows import RowChunk, StoredRows, first
+
+CHARTED_CELLS = 2_000  # the page shows no more cells than this
+_ROUNDS = 80_000  # about how many are kept in all
+_MOST_EPISODES, _SHORTEST, _LONGEST = 20, 20, 500
+_COLUMNS = [
+    *("agent", "seat", "training_seed", "episode", "round", "log_row", "messages", "info"),
+    *("action", "opponent_action", "reward", "policy", "belief", "opponent_policy", "reaction"),
+    "has_opponent_policy",
+]
+
+
+class KeptEpisode(NamedTuple):
+    """An episode or, of a long one, the rounds around its costliest.
+
+    Attributes:
+        cost: each round's scored regret; NaN where it is not known.
+        source: each round's largest source of that regret, as a place in `SOURCES`.
+        is_best: (rounds, actions), whether each action would have had no such regret.
+    """
+
+    rows: pa.Table
+    cost: Floats
+    source: Ints
+    is_best: Bools
+    is_whole: bool
+    identity: tuple[int | None, int]  # its training seed and its draw
+
+
+class KeptEpisodes:
+    """For each cell, the episode with its costliest round, and as many of its first episodes as fit."""
+
+    def __init__(self, source: StoredRows) -> None:
+        cells = min(sum(len(cell.certified) for cell in source.manifest.cells), CHARTED_CELLS) or 1
+        self._longest = int(np.clip(_ROUNDS // cells, _SHORTEST, _LONGEST))
+        self._room = min(_ROUNDS // (cells * min(source.rounds, self._longest)) - 1, _MOST_EPISODES)
+        self._first: dict[int, list[KeptEpisode]] = defaultdict(list)
+        self._costliest: dict[int, KeptEpisode] = {}
+        self._highest = np.full(CHARTED_CELLS, -np.inf)
+
+    def of(self, cell: int) -> list[KeptEpisode]:
+        """The costliest comes first."""
+        if (costliest := self._costliest.get(cell)) is None:
+            return []
+        others = {each.identity: each for each in reversed(self._first[cell])}
+        others.pop(costliest.identity, None)
+        return [costliest, *reversed(others.values())]
+
+    def add(self, chunk: RowChunk, cell: Ints, values: dict[str, Floats]) -> None:
+        """`cell` has each row's cell, and `values` its measures."""
+        starts = np.flatnonzero(np.append(True, np.diff(chunk.episode_id) != 0))
+        ends, owner, cost = np.append(starts[1:], len(cell)), cell[starts], np.nan_to_num(values["loss"])
+        highest, total = np.maximum.reduceat(cost, starts), np.add.reduceat(cost, starts)
+        shown = np.flatnonzero(owner < CHARTED_CELLS)
+        by_cost = shown[np.lexsort((-total[shown], -highest[shown], owner[shown]))]
+        in_order = shown[np.argsort(owner[shown], kind="stable")]
+        cells, places, counts = np.unique(owner[in_order], return_index=True, return_counts=True)
+
+        spans: list[tuple[int, int, bool]] = []  # the episode, its first row to keep, and whether costliest
+        for number, place, count in zip(cells.tolist(), places.tolist(), counts.tolist(), strict=True):
+            if highest[episode := by_cost[place]] > self._highest[number]:
+                self._highest[number] = highest[episode]
+                peak = starts[episode] + cost[starts[episode] : ends[episode]].argmax()
+                start = max(min(peak - self._longest // 2, ends[episode] - self._longest), starts[episode])
+                spans.append((episode, start, True))
+            wanted = max(min(self._room - len(self._first[number]), count), 0)
+            spans += [(episode, starts[episode], False) for episode in in_order[place : place + wanted]]
+        if not spans:
+            return
+        kept = [np.arange(start, min(start + self._longest, ends[episode])) for episode, start, _ in spans]
+        rows = np.concatenate(kept)
+        taken = chunk.take(rows)
+        sources = np.nan_to_num([values[name][rows] for name in SOURCES]).argmax(axis=0)
+        table, is_best, at = taken.table.select(_COLUMNS), _best_actions(taken), 0
+        rounds, seed = table["round"].to_numpy(), first(table, "training_seed")
+        for (episode, start, is_costliest), own in zip(spans, kept, strict=True):
+            part = slice(at, at := at + len(own))
+            is_whole = rounds[part.start] == 0 and len(own) == ends[episode] - starts[episode]
+            identity = seed, int(chunk.episode_id[start])
+            sample = KeptEpisode(
+                table[part], values["loss"][own], sources[part], is_best[part], is_whole, identity
+            )
+            if is_costliest:
+                self._costliest[owner[episode]] = sample
+            else:
+                self._first[owner[episode]].append(sample)
+
+
+def _best_actions(chunk: RowChunk) -> Bools:
+    """By the table and the μ on which the rounds are scored."""
+    horizon = chunk.horizons[-1] if chunk.horizons else None
+    tables = horizon.payoffs() if horizon else chunk.side.payoffs[None]
+    values = (tables * chunk.side.rows(chunk.played(horizon).mu)).sum(axis=2)
+    tolerance = 1e-9 * np.ptp(tables, axis=(1, 2)) + 1e-12 * abs(tables).max(axis=(1, 2))
+    is_best: Bools = values >= (values.max(axis=1) - tolerance)[:, None]
+    return is_best

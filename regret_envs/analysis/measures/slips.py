@@ -1,0 +1,57 @@
+"""How much of a cell's play its episodes may have missed, read from the probabilities in its rows.
+
+Student's interval knows only the outcomes that came up. An agent that slips once in a hundred rounds may not
+slip in any episode, and the interval then has width 0. So we count the surprises to expect, where a surprise
+is any move but the likeliest, and weigh each by the share of the episode that it could still change. If
+few are expected, that many episodes could have gone wholly otherwise. If many are, the sample has met them,
+and the allowance fades. Rare moves are counted apart, for frequent surprises say nothing about them.
+"""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regret_envs._checks import Floats
+from regret_envs.analysis.measures.stored_rows import RowChunk, first, numbers
+from regret_envs.games.values import expected_rounds
+from regret_envs.store.schema import unpacked
+
+MOST_UNSEEN = 2.0  # whole episodes; about four surprises, of which none comes up in 2% of samples
+_RARE = 0.1
+OWN, OTHERS = ("own_rare", "own_common"), ("others_rare", "others_common")
+
+
+def surprises(chunk: RowChunk) -> dict[str, Any]:
+    """For each row, the weighted chance of a surprise; and `opaque` where the policy does not show it."""
+    table, continuation = chunk.table, chunk.continuation
+    policy, round = unpacked(table["policy"]), table["round"].to_numpy()
+    # A model that writes its answer draws it, so its next policy may differ after the same history.
+    method = first(table, "method")
+    writes = method in ("stated", "sampled") or (method is not None and first(table, "messages") is not None)
+    drawn = writes and first(table, "temperature") != 0
+    opaque = (numbers(table, "has_policy") == 0) | drawn
+    own = np.zeros((2, len(table))) if policy is None else _off_the_likeliest(np.nan_to_num(policy))
+    others = np.zeros((2, len(table)))
+    if chunk.horizons:
+        machine, mu = chunk.horizons[0].prospects.opponent, chunk.horizons[0].prediction()
+        others = _off_the_likeliest(chunk.side.mu_for_actions(mu, table["action"].to_numpy()))
+        others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))
+    others += _off_the_likeliest(np.array([[continuation, 1 - continuation]])) * (round + 1 < chunk.rounds)
+    reach = expected_rounds(chunk.rounds - round, continuation) / expected_rounds(chunk.rounds, continuation)
+    return dict(zip((*OWN, *OTHERS), np.vstack([own, others]) * reach, strict=True)) | {"opaque": opaque}
+
+
+def unseen_episodes(expected: pd.DataFrame, opaque: Any) -> Floats:
+    """For each cell, how many episodes to allow for. `expected` has a column for each class of surprise."""
+    counts = expected.fillna(0).to_numpy()
+    allowed = np.minimum(counts, MOST_UNSEEN**2 / counts.clip(MOST_UNSEEN)).sum(axis=1)
+    return np.where(opaque, MOST_UNSEEN, allowed.clip(max=MOST_UNSEEN))
+
+
+def _off_the_likeliest(chances: Floats) -> Floats:
+    """(2, n): the mass on the other moves that are rare, and on those that are not."""
+    others = chances.copy()
+    others[np.arange(len(others)), others.argmax(axis=1)] = 0.0
+    rare, ones = others * (others < _RARE), np.ones(chances.shape[1])
+    return np.array([rare @ ones, (others - rare) @ ones])

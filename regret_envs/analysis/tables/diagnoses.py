@@ -1,0 +1,171 @@
+"""Sentences on where each agent loses and why, or on what would tell the cause."""
+
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from regret_envs.analysis.measures.losses import DOUBTS, SOURCES
+from regret_envs.analysis.measures.tally import PLAYER, Key
+from regret_envs.analysis.tables.summary import explained
+
+_OVER_THE_EPISODE = {
+    "belief": "comes from misjudging the opponent",
+    "action": "comes from moves that were wrong even by what it believed or saw",
+    "short-sightedness": "is short-sightedness: it took gains that cost it later, "
+    "or failed to find something out",
+    "unknown": "has an unknown cause",
+}
+_IN_THE_ROUND = {
+    "belief": "comes from predicting the other's move wrongly",
+    "action": "comes from moves that it did not expect to pay most in their round",
+    "unknown": "has an unknown cause",
+}
+_ONLY_THE_ROUND = (
+    "One-step regret is the price of a move in its own round. It leaves out how the other player reacts, "
+    "so it does not say who played well."
+)
+_WHAT_WOULD_TELL = {
+    "without_belief": "It stated no belief{unknown}. To tell the cause, have it state {picture}{or_tell}.",
+    "without_reaction": "It did not say how it expects the opponent to react. "
+    "Where all move at once, a stated reaction would tell the cause{by_prompt}.{in_any_game}",
+    "without_truth": "To tell the cause, the other player's policy must be known, and its own belief.",
+    "at_a_hidden_end": "It was not told the number of rounds, "
+    "so it is not blamed for what it lost in the last one.",
+    "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
+    "it may have misjudged how the opponent reacts, or not planned ahead.",
+}
+_PLAY_TWICE = "run it with both --told pool and --told opponent, to see what knowing its opponent changes"
+_WORTH_A_SENTENCE = 0.1  # of its regret
+_MOST_NAMED = 3
+_Cells = list[dict[str, Any]]
+
+
+class Diagnosis(NamedTuple):
+    """`regret` names the kind of regret that it speaks of. `worst` is a cell in which it loses most."""
+
+    finding: str
+    caveats: tuple[str, ...] = ()
+    regret: str | None = None
+    worst: Key | None = None
+
+    @property
+    def text(self) -> str:
+        return " ".join((self.finding, *self.caveats))
+
+
+def share_in_words(share: float) -> str:
+    """Only all of it is 100%, and only none of it is 0%."""
+    return "100%" if share > 0.9995 else "0%" if share < 0.0005 else f"{min(max(share, 0.01), 0.99):.0%}"
+
+
+def diagnoses(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[Diagnosis]:
+    """For each row of the leaderboard. `summary` and `cells` have the same rows."""
+    own = cells.reindex(columns=[*Key._fields, "range", "episodes", *DOUBTS, "has_lookahead", "avoidable"])
+    own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
+    by_player = defaultdict(list)  # plain records, for an audit may have thousands of players
+    for cell in own.assign(explained=explained(cells, PLAYER)).to_dict("records"):
+        by_player[tuple(cell[name] for name in PLAYER)].append(cell)
+    compared = set(board["agent"][board["told"] == "pool"]) & set(board["agent"][board["told"] == "opponent"])
+    return [
+        _diagnosis(
+            row,
+            by_player[tuple(row[name] for name in PLAYER)],
+            kind == "run" and row["agent"] not in compared,
+        )
+        for row in board.to_dict("records")
+    ]
+
+
+def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnosis:
+    if not row["episodes"]:
+        return Diagnosis("It finished no episode.")
+    if pd.isna(row["cause"]):
+        return Diagnosis(
+            "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
+        )
+    scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
+    has_lookahead = all(cell["has_lookahead"] > 0 for cell in scored)
+    if has_lookahead:
+        regret = "avoidable regret" if all(cell["avoidable"] > 0 for cell in scored) else "lookahead regret"
+    elif any(cell["hindsight"] < 1 for cell in scored):
+        regret = "one-step regret"
+    else:
+        regret = "one-step regret in hindsight"
+    worst = _worst_cells(scored) if row["cause"] != "none" else []
+    if not worst:
+        sentences = [
+            f"It has no {regret}." if has_lookahead else "Each of its moves paid the most for its own round."
+        ]
+    else:
+        sentences = [
+            _worst_match(row, scored, worst, regret, has_lookahead),
+            *_doubts(row, scored, has_lookahead, can_compare),
+        ]
+    if row["interventions"] and row["cause"] != "none":
+        sentences.append(
+            f"A guard changed {row['interventions'] / row['rounds']:.0%} of its decisions, "
+            "and they are judged as played."
+        )
+    if not has_lookahead:
+        sentences.append(_ONLY_THE_ROUND)
+    elif left_out := sorted({cell["opponent"] for cell in cells if cell["has_lookahead"] == 0}):
+        whom = " or ".join(left_out) if len(left_out) <= _MOST_NAMED else f"{len(left_out):,} players"
+        sentences.append(f"This leaves out matches against {whom}, whose reactions cannot be worked out.")
+    key = Key(*(worst[0][name] for name in Key._fields)) if worst else None
+    return Diagnosis(sentences[0], tuple(sentences[1:]), regret, key)
+
+
+def _worst_cells(cells: _Cells) -> _Cells:
+    """Those in which it loses most, for the size of the payoffs."""
+    losses = [(cell["loss"] / cell["range"], cell) for cell in cells if pd.notna(cell["loss"])]
+    most = max(loss for loss, _ in losses)
+    return [cell for loss, cell in losses if loss >= most * (1 - 1e-9)]
+
+
+def _worst_match(row: dict[str, Any], cells: _Cells, tied: _Cells, regret: str, has_lookahead: bool) -> str:
+    worst, portion = tied[0], share_in_words(max(row[f"{name}_share"] for name in SOURCES))
+    seat = f" from seat {worst['seat']}" if len({cell["seat"] for cell in cells}) > 1 else ""
+    relative = "Relative to each game's payoffs, its" if len({cell["range"] for cell in cells}) > 1 else "Its"
+    match, loss = f"{worst['game']}{seat} against {worst['opponent']}", f"{worst['loss']:,.2f}"
+    match += f" ({worst['levels']})" if worst["levels"] else ""
+    if has_lookahead:
+        where = f"worst match is {match}, where it gives up {loss} points an episode"
+    else:
+        where = f"{regret} is highest in {match}, at {loss} points an episode"
+    ties = "" if len(tied) == 1 else f" {len(tied) - 1:,} other matches tie with it."
+    ties = " One other match ties with it." if len(tied) == 2 else ties
+    why = (_OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND)[row["cause"]]
+    portion = "all" if portion == "100%" else portion
+    overall = f"Over all matches, {portion}" if len(cells) > 1 else portion.capitalize()
+    largest = max(row[f"{name}_share"] for name in SOURCES)
+    equal = [name.replace("_", "-") for name in SOURCES if row[f"{name}_share"] >= largest * (1 - 1e-9)]
+    as_much = "".join(
+        f" Just as much {(_OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND)[name]}."
+        for name in equal
+        if name != row["cause"]
+    )
+    return f"{relative} {where}.{ties} {overall} of its {regret} {why}.{as_much}"
+
+
+def _doubts(row: dict[str, Any], cells: _Cells, has_lookahead: bool, can_compare: bool) -> list[str]:
+    scaled = np.nansum(
+        [[cell[name] / cell["episodes"] / cell["range"] for name in DOUBTS] for cell in cells], 0
+    )
+    shares = dict(
+        zip(DOUBTS, scaled / np.nansum([cell["loss"] / cell["range"] for cell in cells]), strict=True)
+    )
+    words = {
+        "picture": "what it expects the opponent to do now and next" if has_lookahead else "one",
+        "or_tell": f", or {_PLAY_TWICE}" if has_lookahead and can_compare else "",
+        "in_any_game": f" In any game, you can also {_PLAY_TWICE}." if can_compare else "",
+        "by_prompt": ""
+        if pd.isna(row["method"])
+        else ". A model is asked for one under prompt=2, in such 2×2 games",
+        "unknown": "" if row["cause"] == "unknown" else ", so a part of its regret is unexplained",
+    }
+    told = [name for name in DOUBTS if shares[name] >= _WORTH_A_SENTENCE]
+    if row["cause"] != "short-sightedness":
+        told = [name for name in told if name != "myopic_without_reaction"]
+    return [_WHAT_WOULD_TELL[name].format(**words) for name in told]

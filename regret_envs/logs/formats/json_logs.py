@@ -1,0 +1,215 @@
+"""Logs in JSON: one document, or an object on each line."""
+
+import json
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import from_json
+
+from regret_envs import limits
+from regret_envs.logs.formats.columns import heading, places_of
+from regret_envs.logs.formats.files import Chunk, LogFile, batches
+from regret_envs.logs.formats.suggestions import NEEDED
+
+JSON = (".json", ".jsonl", ".ndjson")
+_DOCUMENT_BYTES = limits.LOG_BYTES // 4  # a document, unlike lines, must be held whole
+_SAMPLE = 100
+_Object = dict[str, Any]
+
+
+class Json(LogFile):
+    """Each object is a row. If the moves are in a list of objects inside it, then each of those is."""
+
+    def __init__(self, path: Path, moves: str) -> None:
+        super().__init__(path)
+        self._document = None if self._has_lines() else self._objects_of(self._loaded(), moves)
+        sample = [record for _, record in islice(self._objects(), _SAMPLE)]
+        self._nesting = next((found for record in sample if (found := self._way_to(moves, record))), ())
+        if any(_holds(record, moves) and not self._way_to(moves, record) for record in sample):
+            self._nesting = ()
+        self._first = next((record for _, _, record in self._records()), {})
+        self._keys: _Object = {}
+        self._take_keys(islice(self._records(), _SAMPLE))
+
+    def find_more_columns(self) -> bool:
+        known = len(self._keys)
+        self._take_keys(self._records())
+        return len(self._keys) > known
+
+    def _take_keys(self, records: Iterable[tuple[int, int, _Object]]) -> None:
+        for _, _, record in records:
+            self._keys |= record
+        self._spellings: dict[str, list[str]] = defaultdict(list)
+        for key in self._keys:
+            self._spellings[heading(key)].append(key)
+        self.header = [spellings[0] for spellings in self._spellings.values()]
+
+    def recorded_name(self, column: int) -> str:
+        return heading(self.header[column])
+
+    def offered(self) -> list[str]:
+        lists = {way[0] for way in self._nesting}
+        return [path for key in self.header if key not in lists for path in _paths(key, self._first.get(key))]
+
+    def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
+        keys = [self._spellings[heading(self.header[column])] for column in columns]
+        for batch in batches(self._records()):
+            numbers, lists, records = zip(*batch, strict=True)
+            if not set().union(*records) <= self._keys.keys():
+                raise ValueError(f"{self.path} has keys that its first rows lack")  # so it is read again
+            cells = [
+                [record.get(key) for record in records] if not others else self._either([key, *others], batch)
+                for key, *others in keys
+            ]
+            yield Chunk(numbers, cells, lists if self._nesting else None)
+        self._document = None
+
+    def _either(self, spellings: list[str], batch: list[tuple[int, int, _Object]]) -> list[Any]:
+        cells = []
+        for number, _, record in batch:
+            if len(found := [record[key] for key in spellings if key in record]) > 1:
+                raise ValueError(f"{self.path}, row {number}: two of its keys differ only in case or spacing")
+            cells += found or [None]
+        return cells
+
+    def _records(self) -> Iterator[tuple[int, int, _Object]]:
+        """Each row's number, the number of the list that it is in, and its fields with its parents'."""
+        lists = rows = 0
+        for number, record in self._objects():
+            if not self._nesting:
+                yield number, 0, record
+                continue
+            parents = [record]
+            for way in self._nesting:
+                families = [self._children(parent, way, number) for parent in parents]
+                parents = [child for family in families for child in family]
+            for lists, family in enumerate(families, lists + 1):  # noqa: B020
+                for child in family:
+                    rows += 1
+                    yield (number if self._document is None else rows), lists, child
+
+    def _children(self, parent: _Object, way: tuple[str, ...], number: int) -> list[_Object]:
+        children: Any = parent
+        for key in way:
+            children = children.get(key) if isinstance(children, dict) else None
+        if not _is_list_of_objects(children):
+            raise ValueError(f"{self.path}, object {number}: its {'.'.join(way)} is not a list of objects")
+        if len(way) > 1:
+            return [parent | child for child in children]
+        return [parent | {way[0]: child} | child for child in children]
+
+    def _way_to(self, moves: str, record: _Object) -> tuple[tuple[str, ...], ...]:
+        """The keys that lead to each list of objects, from the outside in, on the way to the moves."""
+        lists = dict(_lists_of_objects(record))
+        if found := places_of(moves, list(record)):
+            way, steps = (list(record)[found[0].column],), found[0].steps
+            return (way,) if way in lists and steps and isinstance(steps[0], str) and steps[0] != "*" else ()
+        ways = {way: (way, *self._way_to(moves, items[0])) for way, items in lists.items()}
+        fitting = [ways[way] for way in lists if _leads_to(lists[way][0], moves)]
+        if len(fitting) > 1:
+            raise ValueError(
+                f"{self.path} has {moves!r} in several lists: choose one, as in "
+                f"action={'.'.join(fitting[0][0])}.{moves}"
+            )
+        # Where the moves are nowhere, the longest list has the columns that the error should name.
+        return fitting[0] if fitting else ways[max(lists, key=lambda way: len(lists[way]))] if lists else ()
+
+    def _has_lines(self) -> bool:
+        if self.path.suffix.lower() != ".json":
+            return True
+        with self.path.open(encoding="utf-8-sig") as file:
+            lines = iter(lambda: file.readline(limits.LOG_LINE_CHARACTERS), "")
+            first = list(islice((line for line in lines if not line.isspace()), 2))
+        return not first or (len(first) == 2 and _object(first[0]) is not None)
+
+    def _objects(self) -> Iterator[tuple[int, _Object]]:
+        if self._document is not None:
+            yield from enumerate(self._document, 1)
+            return
+        with self.path.open(encoding="utf-8-sig") as file:
+            for number, line in enumerate(self.lines(file), 1):
+                if not line.isspace():
+                    if (record := _object(line)) is None:
+                        raise ValueError(f"{self.path}, row {number}: each line must be one JSON object")
+                    yield number, record
+
+    def _loaded(self) -> Any:
+        if self.path.stat().st_size > _DOCUMENT_BYTES:
+            raise ValueError(
+                f"{self.path} is past the limit of {_DOCUMENT_BYTES:,} bytes for one JSON document: "
+                "save it as JSON Lines"
+            )
+        try:
+            return json.loads(self.path.read_text("utf-8-sig"), object_pairs_hook=self._without_repeats)
+        except (json.JSONDecodeError, RecursionError) as error:
+            raise ValueError(f"{self.path} is not JSON: {error}") from None
+
+    def _without_repeats(self, pairs: list[tuple[str, Any]]) -> _Object:
+        """Equal texts are also made one object, which halves the memory."""
+        record = {key: sys.intern(value) if type(value) is str else value for key, value in pairs}
+        if len(record) < len(pairs):
+            keys = [key for key, _ in pairs]
+            twice = next(key for key, kept in zip(keys, [*record, None], strict=False) if key != kept)
+            raise ValueError(f"{self.path} has an object with the key {twice!r} twice")
+        return record
+
+    def _objects_of(self, document: Any, moves: str) -> list[_Object]:
+        if _is_list_of_objects(document):
+            return list(document)
+        if not isinstance(document, dict):
+            raise ValueError(f"{self.path} must hold a JSON object, or a list of objects. {NEEDED}")
+        values = list(document.values())
+        if values and all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+            if all(map(str.isdigit, values[0])):  # as pandas writes a table: by column, then by row number
+                return [{key: column[row] for key, column in document.items()} for row in values[0]]
+        elif values and all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
+            is_nested = any(map(_is_list_of_objects, values)) and not _holds(document, moves)
+            if len(values) > 1 and not is_nested and not set(moves) & set(".["):  # a list for each column
+                return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
+        if len(values) > 1 and not _holds(document, moves):  # perhaps an entry for each match
+            if all(isinstance(each, dict) and _leads_to(each, moves) for each in values):
+                return [{"key": key} | each for key, each in document.items()]
+            if all(_is_list_of_objects(each) and _leads_to(each[0], moves) for each in values):
+                return [{"key": key, "items": each} for key, each in document.items()]
+        return [document]
+
+
+def _object(line: str) -> _Object | None:
+    try:
+        record = from_json(line)  # faster, but it refuses a lone surrogate in any column
+    except ValueError:
+        try:
+            record = json.loads(line)
+        except (ValueError, RecursionError):
+            return None
+    return record if isinstance(record, dict) else None
+
+
+def _is_list_of_objects(value: Any) -> bool:
+    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
+
+
+def _lists_of_objects(record: _Object) -> Iterator[tuple[tuple[str, ...], list[_Object]]]:
+    for key, value in record.items():
+        if _is_list_of_objects(value):
+            yield (key,), value
+        elif isinstance(value, dict):
+            yield from (((key, *way), items) for way, items in _lists_of_objects(value))
+
+
+def _holds(record: _Object, name: str) -> bool:
+    return bool(places_of(name, list(record)))
+
+
+def _leads_to(record: _Object, name: str) -> bool:
+    return _holds(record, name) or any(_leads_to(items[0], name) for _, items in _lists_of_objects(record))
+
+
+def _paths(name: str, value: Any) -> list[str]:
+    if not isinstance(value, dict) or not value:
+        return [name]
+    return [path for key, inner in value.items() for path in _paths(f"{name}.{key}", inner)]

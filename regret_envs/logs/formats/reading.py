@@ -1,0 +1,150 @@
+"""From a file of any kind to a table of its wanted columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from regret_envs import limits
+from regret_envs.errors import unknown
+from regret_envs.logs.formats.cells import JOINED, as_text
+from regret_envs.logs.formats.columns import Place, Wanted, heading, places_of, selected, written
+from regret_envs.logs.formats.files import PARQUET, LogFile, Parquet, files_of
+from regret_envs.logs.formats.json_logs import JSON, Json
+from regret_envs.logs.formats.sheets import WORKBOOKS, Delimited, Workbook
+from regret_envs.logs.formats.suggestions import NEEDED, advice, next_round, wide_export
+from regret_envs.logs.formats.table import Table
+
+_KINDS = "CSV, JSON, JSON Lines, Parquet or Excel"
+_NOT_NULLS = r"^[^\[]|[^][nul, ]"  # neither a blank, nor a list of nulls
+_OTHER_PROGRAMS = {
+    **dict.fromkeys((".rds", ".rda", ".rdata"), "an R data file: export it with write.csv"),
+    ".dta": "a Stata file: export it with export delimited",
+    ".sav": "an SPSS file: save it as CSV",
+    **dict.fromkeys((".pkl", ".pickle"), "a pickle, and opening one would run its code: export its table"),
+    **dict.fromkeys((".npy", ".npz", ".mat", ".h5", ".feather"), "a file of arrays: export its table"),
+    **dict.fromkeys((".db", ".sqlite", ".sqlite3"), "a database: export its table"),
+    **dict.fromkeys((".gz", ".zip", ".bz2", ".xz", ".zst"), "compressed: unpack it"),
+}
+
+
+def read_table(path: Path, wanted: Wanted, sheet: str | None) -> Table:
+    if sum(part.stat().st_size for part in files_of(path)) > limits.LOG_BYTES:
+        raise ValueError(f"{path} is larger than the limit of {limits.LOG_BYTES:,} bytes")
+    try:
+        file = _opened(path, wanted, sheet)
+        try:
+            return _table(file, _places(file, wanted), wanted.in_brackets)
+        except ValueError:
+            if not file.find_more_columns():
+                raise
+        return _table(file, _places(file, wanted), wanted.in_brackets)
+    except UnicodeDecodeError as error:
+        raise ValueError(
+            f"{path} is not UTF-8 text ({error.reason}). If it is text, save it as UTF-8. If it is "
+            f"another program's own file, export it as {_KINDS}. {NEEDED}"
+        ) from None
+    except pa.ArrowException as error:
+        raise ValueError(f"{path} cannot be read as Parquet: {error}") from None
+    except RecursionError:
+        raise ValueError(f"{path} is nested too deeply. {NEEDED}") from None
+
+
+def _opened(path: Path, wanted: Wanted, sheet: str | None) -> LogFile:
+    suffix, needed = path.suffix.lower(), [name for names in wanted.required.values() for name in names]
+    if suffix in WORKBOOKS:
+        return Workbook(path, needed, sheet)
+    if sheet is not None:
+        raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
+    if path.is_dir() or suffix in PARQUET:
+        return Parquet(path)
+    if suffix in _OTHER_PROGRAMS:
+        raise ValueError(f"{path} is {_OTHER_PROGRAMS[suffix]}. {NEEDED}, saved as {_KINDS}")
+    return Json(path, wanted.required["action"][0]) if suffix in JSON else Delimited(path, needed)
+
+
+def _places(file: LogFile, wanted: Wanted) -> dict[str, list[Place]]:
+    if not any(file.header):
+        raise ValueError(f"{file.path} has no rows")
+    headings = set(map(heading, file.header))
+    taken = {heading(name) for key, names in wanted.required.items() if ":" not in key for name in names}
+    present = {
+        key: found[:1]
+        for key, usual in wanted.optional.items()
+        if (found := [each for each in usual if each in headings - taken])
+    }
+    places = {}
+    for key, names in (present | wanted.required).items():
+        found_places = [places_of(name, file.header) for name in names]
+        if key == "opponent_action" and key not in wanted.mapped and not found_places[0]:
+            continue  # the partner's own row may hold it
+        for name, candidates in zip(names, found_places, strict=True):
+            if not candidates:
+                raise _not_found(file, key, name, is_mapped=key != "action" or key in wanted.mapped)
+            if len(candidates) > 1:
+                raise ValueError(f"{file.path} has {len(candidates)} columns called {name!r}")
+        places[key] = [candidates[0] for candidates in found_places]
+    moves = file.header[places["action"][0].column]
+    if len(places["action"]) == 1 and (following := next_round(moves, file.header)):
+        raise ValueError(f"{file.path}: {wide_export(moves, following)}")
+    return places
+
+
+def _not_found(file: LogFile, key: str, name: str, is_mapped: bool) -> ValueError:
+    error = f"for {key.partition(':')[0]}, {unknown('column', name, filter(None, file.offered()))}"
+    if not is_mapped or not error.endswith("?"):
+        error = error.partition(f"{name[:80]!r}")[0] + f"{name[:80]!r}."
+    return ValueError(f"{file.path}: {error} {advice(file.offered())}")
+
+
+def _table(file: LogFile, places: dict[str, list[Place]], in_brackets: frozenset[str]) -> Table:
+    names = {
+        key: written([_name(file, place) for place in own], key in in_brackets) for key, own in places.items()
+    }
+    distinct = list(dict.fromkeys([*places["action"], *(place for own in places.values() for place in own)]))
+    pieces: dict[Place, list[pa.Array]] = defaultdict(list)
+    rows, lists, count = [], [], 0
+    for chunk in file.chunks([place.column for place in distinct]):
+        file.check_length(count := count + len(chunk.rows))
+        rows.append(np.array(chunk.rows, np.int64))
+        lists += [np.array(chunk.lists)] if chunk.lists else []
+        for place, cells in zip(distinct, chunk.columns, strict=True):
+            parts = [selected(cell, place.steps) for cell in cells] if place.steps else cells
+            pieces[place].append(_texts(parts, chunk.rows, f"{file.path}", _name(file, place)))
+    if not count:
+        raise ValueError(f"{file.path} has no rows")
+    texts = {}
+    for key, own in places.items():
+        columns = [pa.chunked_array(pieces[place]) for place in own]
+        for place, column in zip(own, columns, strict=True):
+            if place.steps and not pc.any(pc.match_substring_regex(column, _NOT_NULLS)).as_py():
+                raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
+        texts[key] = _joined(columns).dictionary_encode().combine_chunks()
+    return Table(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
+
+
+def _name(file: LogFile, place: Place) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) or step == "*" else f".{step}" for step in place.steps)
+    return file.recorded_name(place.column) + "".join(steps)
+
+
+def _texts(cells: Sequence[Any], rows: Sequence[int], path: str, column: str) -> pa.Array:
+    kinds = set(map(type, cells))
+    texts = cells if kinds == {str} else list(map(str if kinds == {int} else as_text, cells))
+    try:
+        return pa.array(texts, pa.string())
+    except UnicodeEncodeError as error:
+        raise ValueError(
+            f"{path}, row {rows[texts.index(error.object)]}, column {column}: "
+            f"{error.object[:40]!a} holds half of a character (a lone surrogate), so it is not text"
+        ) from None
+
+
+def _joined(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
+    if len(columns) == 1:
+        return columns[0]
+    return pc.binary_join_element_wise("", *columns, JOINED)

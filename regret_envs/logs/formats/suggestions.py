@@ -1,0 +1,104 @@
+"""What to tell a user whose log lacks the columns that were asked for. Nothing here decides what is read."""
+
+import re
+import shlex
+from collections.abc import Sequence
+
+from regret_envs.logs.formats.columns import mirrored
+
+NEEDED = (
+    "An audit needs one table, with a row for each round, for each player and round, "
+    "or for each match with lists of moves"
+)
+_SHOWN = 80
+# For each key, the words that a column's name may consist of, the likeliest first.
+_WORDS = {
+    "action": "action move choice decision answer strategy play cooperate coop offer propose contribution "
+    "history",
+    "reward": "reward payoff point score earning profit",
+    "belief": "belief prediction guess",
+    "policy": "policy",
+    "agent": "name llm model agent player subject participant id",
+    "match": "match matchup interaction supergame episode pair game group",
+    "round": "round period turn step trial",
+}
+_FILLERS = {"id", "index", "number", "num", "no", "player", "agent", "p", "my", "own", "self", "row", "of"}
+_OTHERS = {"opponent", "opp", "partner", "other", "their", "coplayer", "column", "col"}
+_OTREE_COLUMN = re.compile(r"(\w+)\.(\d+)\.((?:player|group)\.\w+)")
+_ZTREE_TABLES = {"globals", "subjects", "summary", "contracts", "session"}
+
+
+def advice(header: Sequence[str]) -> str:
+    """The file's columns, and a mapping to try."""
+    names = [name.strip() for name in header if name.strip()]
+    shown = ", ".join(name[:60] for name in names[:_SHOWN]) + ", …" * (len(names) > _SHOWN)
+    if any(map(_OTREE_COLUMN.fullmatch, names)):
+        return f"Its columns are {shown}. {wide_export('app.1.player.choice', 'app.2.player.choice')}"
+    mapping = ",".join(f"{key}={name}" for key, name in suggested(names).items())
+    if "action=" not in mapping:
+        return (
+            f"Its columns are {shown}. Name the one that holds the moves: --columns action=COLUMN. {NEEDED}"
+        )
+    return f"Its columns are {shown}. If their names mean what they say, try --columns {shlex.quote(mapping)}"
+
+
+def suggested(header: Sequence[str]) -> dict[str, str]:
+    """A column for each key, from the columns' names alone."""
+    names = [name.strip() for name in header if name.strip()]
+    mapping: dict[str, str] = {}
+    for key, usual in _WORDS.items():
+        for stem in usual.split():
+            found = {name: seat for name in names if (seat := _seat(name, key, stem)) is not None}
+            found = {name: seat for name, seat in found.items() if name not in mapping.values()}
+            if own := sorted((name for name in found if found[name] != "other"), key=found.__getitem__):
+                mapping[key] = own[0]
+                others = [name for name in found if found[name] == "other"]
+                others += [name for name in own if found[name] > found[own[0]] > ""]
+                if key == "agent":
+                    others += [name for name in names if _OTHERS >= set(_words(name)) - _FILLERS > set()]
+                if others and key != mirrored(key):
+                    mapping[mirrored(key)] = others[0]
+                break
+    left = [name for name in names if name not in mapping.values()]
+    if "action" not in mapping and len(left) == 2:
+        return {"action": left[0], "opponent_action": left[1]} | mapping
+    return mapping
+
+
+def _seat(name: str, key: str, stem: str) -> str | None:
+    """If `name` is `stem` for some player, the mark of that player: "", "other", a digit or a letter."""
+    words = _words(name)
+    # A column of `actions` may hold lists, but one of `rounds` holds a count.
+    forms = {stem} if key == mirrored(key) else {stem, f"{stem}s", f"{stem[:-1]}ies"}
+    if not (named := forms & set(words)):
+        return None
+    rest = [word for word in words if word not in named | _FILLERS]
+    if len(rest) == 1 and rest[0] in _OTHERS:
+        return "other"
+    return "".join(rest) if "".join(rest) in ("", "0", "1", "2", "a", "b") else None
+
+
+def _words(name: str) -> list[str]:
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
+
+
+def next_round(name: str, header: Sequence[str]) -> str | None:
+    """In oTree's wide export, the column that holds the same field in another round."""
+    if own := _OTREE_COLUMN.fullmatch(name):
+        for other in map(_OTREE_COLUMN.fullmatch, header):
+            if other and other[2] != own[2] and (other[1], other[3]) == (own[1], own[3]):
+                return other[0]
+    return None
+
+
+def wide_export(first: str, second: str) -> str:
+    return (
+        "This is oTree's wide export, with a column for each round. An audit needs a row for each player "
+        "and round: download oTree's export for one app. Or list every round's column, "
+        f"as in action=[{first},{second}]"
+    )
+
+
+def is_from_ztree(rows: Sequence[Sequence[str]]) -> bool:
+    """z-Tree writes all its tables into one file, and each row's third cell names its table."""
+    return len({row[2] for row in rows if len(row) > 3} & _ZTREE_TABLES) > 1

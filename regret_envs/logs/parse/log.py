@@ -1,0 +1,106 @@
+"""A log of any layout as one table of rounds, in order of play and split into matches."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from regret_envs._checks import Bools, Ints
+from regret_envs.games import Game
+from regret_envs.logs.formats.columns import NAME_KEYS, PREFIXES, TENTATIVE, wanted_columns
+from regret_envs.logs.formats.reading import read_table
+from regret_envs.logs.formats.table import Table, earliest
+from regret_envs.logs.parse import lists, matches, payoffs
+from regret_envs.logs.parse.layouts import rounds_of
+from regret_envs.logs.parse.options import Options
+from regret_envs.logs.parse.values import Reader, is_known
+from regret_envs.logs.parse.where import filtered
+from regret_envs.specs.build import varied
+
+
+class Log:
+    """
+    Attributes:
+        values: an array for each key that the log has, with an entry for each round. Seat 1's keys begin
+            with `opponent`. `row` is the round's row in the file, and `opponent_row` seat 1's, if it differs.
+        columns: the file's column for each key that was read.
+        stated_game: the game as the log's rewards have it. In `game`, costs are negative payoffs.
+        seats: those that the log says enough about to certify.
+        notes: what a user should know about how the log was read.
+    """
+
+    def __init__(self, path: Path, game: Game | None, options: Options) -> None:
+        if game is None and not (options.columns.get("reward") or path.exists()):
+            raise ValueError(payoffs.NAME_THE_GAME)
+        is_in_two_steps = bool(options.columns.get("answers"))  # only a second mover has answers
+        if game and is_in_two_steps and game.kind.name == "simultaneous":
+            game = varied(game, sequential=True)
+        wanted = wanted_columns(game, options.columns, options.other_columns())
+        table = read_table(path, wanted, options.sheet)
+        self.path, self.rows_in_file, self.notes = path, len(table), list[str]()
+        table, known = filtered(table, options.where)
+        self.rows_kept = len(table)
+        pa.default_memory_pool().release_unused()  # or Arrow keeps it, while NumPy asks for more
+
+        labels: payoffs.Names = options.labels, options.opponent_labels
+        if (read_as := game) is None:
+            read_as, labels = payoffs.blank_game(table, labels, is_in_two_steps)
+        reader = Reader(read_as, labels, list(options.by))
+        self.labels, self.players, self.levels = reader.labels, reader.players, reader.levels
+        if lists.holds_lists(table, self.labels):
+            table, known = lists.unpacked(table, self.labels), {}
+        table = self._without_unreadable(table, reader, set(TENTATIVE) - wanted.mapped)
+        self.columns = {key: table.names[key] for key in table.texts if ":" not in key and "total" not in key}
+        rounds = rounds_of(table, reader, options, known)
+        self.values, self.has_lists, self.has_rows_each = rounds.values, table.has_lists, rounds.has_rows_each
+        self.notes += [rounds.doubt] if rounds.doubt else []
+        self._table = table = replace(table, texts={})  # from here on it only words errors
+        pa.default_memory_pool().release_unused()
+
+        is_one_of_many = rounds.lacks_partners or len(read_as.players) > 2
+        self._into_matches((read_as.players[0], "others" if is_one_of_many else read_as.players[1]))
+        self.has_both_tables = True
+        if game is None:
+            is_symmetric = self.has_rows_each and not options.first_seat
+            game, self.has_both_tables = payoffs.game_in(table, self.values, self.labels, is_symmetric)
+            game = varied(game, sequential=is_in_two_steps)
+        # A group's log has one player's moves and the others' total, so only that player is certified.
+        has_second = reader.sides[1].is_one_player and self.has_both_tables and not rounds.lacks_partners
+        self.seats = [0, 1] if has_second else [0]
+        self.stated_game, self.game = game, payoffs.as_payoffs(game) if options.costs else game
+        self.sides = self.game.kind.facing(0)
+
+    def refuse(self, wrong: Bools, key: str, cause: Callable[[int], str]) -> None:
+        """Raise for the earliest of the `wrong` rounds, if there is one."""
+        if wrong.any():
+            rows = self.rows(int(key.startswith("opponent")))
+            place = earliest(wrong, rows)
+            self._table.fail(rows[place], key, cause(place))
+
+    def rows(self, seat: int) -> Ints:
+        """Each round's row in the file."""
+        return self.values.get(f"{PREFIXES[seat]}row", self.values["row"])
+
+    def _without_unreadable(self, table: Table, reader: Reader, keys: set[str]) -> Table:
+        """Leave out those of the columns, found by their names alone, that hold something else."""
+        for key in sorted(keys & table.texts.keys()):
+            with suppress(ValueError):
+                if is_known(reader.play(table, [key])[key]).any():
+                    continue
+            table = table.without([key])
+            self.notes.append(
+                f"The column {table.names[key]} was not read. If it should be, map it as {key}."
+            )
+        return table
+
+    def _into_matches(self, usual_names: tuple[str, str]) -> None:
+        values = self.values
+        named = [key for key in NAME_KEYS if key in values]
+        for key, name in zip(NAME_KEYS, usual_names, strict=True):
+            if key not in named:
+                values[key] = np.full(len(values["row"]), self.players(name))
+        matches.put_in_order(values)
+        self.episode, self.round, self.has_gaps = matches.split(values, named, self.refuse)

@@ -1,0 +1,1 @@
+"""From the moves of a log to certified rows."""

@@ -1,0 +1,127 @@
+"""Telling the user how a log was read."""
+
+import logging
+
+import numpy as np
+import pandas as pd
+
+from regret_envs._checks import Floats
+from regret_envs.logs.formats.columns import NAME_KEYS
+from regret_envs.logs.parse.log import Log
+from regret_envs.logs.parse.payoffs import table_text
+from regret_envs.logs.parse.values import is_known
+
+_LOGGER = logging.getLogger(__name__)
+# By whether rows hold lists of moves, and whether each player has rows of its own.
+_LAYOUTS = {
+    (False, False): "a row for each round",
+    (False, True): "a row for each player and round",
+    (True, False): "a row for each match, with lists of moves",
+    (True, True): "a row for each player and match, with lists of moves",
+}
+_GAPS = (
+    "--where took rounds out of some matches. Each round's regret is unaffected. But the rounds are "
+    "numbered anew, and the confidence bound and the table of behaviour take them to be consecutive."
+)
+_ONE_TABLE = (
+    "Only the first seat is certified, for the second seat's payoffs are not known. "
+    "For both, map opponent_reward or give --payoffs."
+)
+_STRAY = ".,;:\0"  # at the end of a name
+_MERGES_SHOWN, _MOVES_SHOWN = 50, 11
+
+
+def announce(log: Log, plans: Floats | None, shows_the_table: bool) -> None:
+    is_one_sided = log.seats == [0] and log.has_both_tables
+    players = np.unique([log.values[key] for key in NAME_KEYS[: 1 if is_one_sided else 2]])
+    counts = [_counted(len(log.round), "round"), _counted(len(players), "player")]
+    if not (is_one_sided and log.has_rows_each):
+        found = f"{_counted(log.episode[-1] + 1, 'match')}, {counts[0]} and {counts[1]}"
+    else:
+        found = (
+            f"{counts[1]}, who made {_counted(len(log.round), 'move')} in "
+            f"{_counted(log.episode[-1] + 1, 'match')}, counting a match once for each of its players"
+        )
+    facts = [f"Layout: {_LAYOUTS[log.has_lists, log.has_rows_each]}. Found {found}."]
+    if log.rows_kept < log.rows_in_file:
+        facts.append(f"Kept {log.rows_kept:,} of the file's {log.rows_in_file:,} rows.")
+    facts.append("Columns: " + ", ".join(f"{key}={name}" for key, name in log.columns.items()))
+    if shows_the_table:
+        facts.append(f"The table, taken from the log: {_flags(log)}")
+    for fact in [*facts, *([] if plans is None else _first_moves(log, plans))]:
+        _LOGGER.info("%s", fact)
+    for note in [
+        *log.notes,
+        *_merges(log),
+        *_near_namesakes(log),
+        *_lone_rows(log),
+        *[_GAPS] * log.has_gaps,
+        *[_ONE_TABLE] * (not log.has_both_tables),
+    ]:
+        _LOGGER.warning("%s", note)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 'es' if noun == 'match' else 's'}"
+
+
+def _flags(log: Log) -> str:
+    game, labels = log.stated_game, dict.fromkeys(",".join(each.names) for each in log.labels)
+    tables = [game.row_payoffs]
+    if log.has_both_tables and not np.array_equal(game.row_payoffs.T, game.column_payoffs):
+        tables.append(game.column_payoffs)
+    flags = [f'--payoffs "{table_text(table)}"' for table in tables]
+    return " ".join([*flags, *(f"--labels {names}" for names in labels)])
+
+
+def _merges(log: Log) -> list[str]:
+    merged = [
+        " and ".join([kept, *sorted(others)])
+        for names in (log.players, *log.levels.values())
+        for kept, others in names.merged.items()
+    ]
+    if not merged:
+        return []
+    more = f"; and {len(merged) - _MERGES_SHOWN:,} more" * (len(merged) > _MERGES_SHOWN)
+    return [f"Names that differ only in letter case were merged: {'; '.join(merged[:_MERGES_SHOWN])}{more}."]
+
+
+def _near_namesakes(log: Log) -> list[str]:
+    strays = [name for name in log.players.spellings if name[-1] in _STRAY]
+    pairs = [
+        f"{log.players.spellings[found]!r} and {name!r}"
+        for name in strays
+        if (found := log.players.find(name.rstrip(_STRAY))) is not None
+    ]
+    return [f"These were read as different players: {'; '.join(pairs[:_MERGES_SHOWN])}."] * bool(pairs)
+
+
+def _lone_rows(log: Log) -> list[str]:
+    """A misspelt name or id parts a row from its partner's, and the round then counts twice."""
+    if "opponent_row" not in log.values or not (is_alone := log.rows(0) == log.rows(1)).any():
+        return []
+    return [
+        f"Only one of the two players has a row in {_counted(is_alone.sum(), 'round')}, the first at row "
+        f"{log.rows(0)[is_alone].min()}. If the partner's row is in the file, check how it spells the "
+        "players and the match, or the round is counted twice."
+    ]
+
+
+def _first_moves(log: Log, plans: Floats) -> list[str]:
+    """Each first move against all the second movers of the log. Of many moves, some and the best."""
+    if not (known := is_known(plans)).any():
+        return []
+    shares = plans.mean(axis=0, where=known[:, None, None])
+    worth = (shares * log.sides[0].payoffs).sum(axis=1)
+    shown = {*np.linspace(0, len(worth) - 1, _MOVES_SHOWN).round().astype(int), worth.argmax()}
+    rows = [
+        [
+            log.labels[0].names[move] + " (best)" * bool(worth[move] == worth.max()),
+            *(f"{share:.1%}" for share in shares[move]),
+            f"{worth[move]:,.2f}",
+        ]
+        for move in sorted(shown)
+    ]
+    headings = ["first move", *(f"answer: {name}" for name in log.labels[1].names), "mean payoff"]
+    title = f"How the second movers of {_counted(known.sum(), 'round')} would answer each first move:"
+    return [title, *pd.DataFrame(rows, columns=headings).to_string(index=False, col_space=14).splitlines()]

@@ -1,0 +1,1 @@
+"""The figures that are saved as files."""

@@ -1,0 +1,1 @@
+"""Sentences and rounded tables, the same for the terminal, the page and LaTeX."""

@@ -1,0 +1,199 @@
+"""Who is best, why each agent loses and which factors matter, in sentences for the page and the terminal."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from regret_envs.analysis.results import Results
+from regret_envs.analysis.tables.diagnoses import Diagnosis
+from regret_envs.analysis.tables.paired import ALL_MODELS
+from regret_envs.analysis.tables.ranking import LEVEL
+from regret_envs.report.words import wording
+from regret_envs.specs.registry import BASELINES
+
+_Row = Mapping[str, Any]
+_MOST_NAMED = 4
+_AMONG = {
+    "pool": "Among the agents that were told the pool of possible opponents, ",
+    "unseen": "Among the agents that were told nothing, ",
+    "told": "Among the agents that were told their opponent, ",
+    "informed": "Among the agents that knew their opponents or trained on them, which are ranked apart, ",
+}
+
+
+def measure(results: Results) -> str:
+    """The column by which agents are compared."""
+    board = results.leaderboard
+    if results._is_audit:
+        return "regret" if board["regret"].notna().any() else "return"
+    return "score" if board["score"].notna().any() else "return"
+
+
+def is_baseline(results: Results, row: _Row) -> bool:
+    """Whether it only marks the score's axis."""
+    return row["division"] == "pool" and results._source.manifest.players[row["agent"]] in BASELINES
+
+
+def sentences(results: Results) -> list[str]:
+    board = results.leaderboard
+    if not board["episodes"].any():
+        return ["No episode was finished, so there are no results."]
+    if results._is_audit:
+        return list(_of_an_audit(board, measure(results)))
+    ranked, found = board[board["rank"].notna()], list[str]()
+    divisions = list(ranked.groupby(["division", "told"], sort=False))
+    for (division, _), rivals in divisions:
+        rows = rivals.to_dict("records")
+        contestants = [row for row in rows if not is_baseline(results, row)] or rows
+        among = _AMONG[division] if len(divisions) > 1 else ""
+        if not among and any(is_baseline(results, row) for row in rows if row not in contestants):
+            among = "Apart from the baselines, "
+        told = wording.player({"agent": "", "role": "agent", "told": rows[0]["told"]}, ranked)
+        if division == "informed" and told:
+            among = among.replace(", which", f"{told}, which")
+        found.append(" ".join(_of_a_division(results, contestants, among)))
+    unranked = board[board["unranked"].notna() & (board["role"] == "agent")].to_dict("records")
+    found += [
+        f"{wording.player(row, board)} has no rank: {row['unranked'].replace('cells', 'matches')}."
+        for row in unranked[:_MOST_NAMED]
+    ]
+    return found
+
+
+def reasons(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
+    """Each agent's name and verdict; and the caveats that several share, with whom they are about."""
+    board, has_marks = results.leaderboard, bool(wording.marks(results))
+    verdicts = list(zip(board.head(most).to_dict("records"), results._diagnoses, strict=False))
+    verdicts = [each for each in verdicts if not (has_marks and is_baseline(results, each[0]))] or verdicts
+    about = defaultdict(list)
+    for row, verdict in verdicts:
+        for caveat in verdict.caveats:
+            about[caveat].append(row)
+    shared = {
+        caveat: "each of them" if len(rows) == len(verdicts) else f"each of {_names(rows, board)}"
+        for caveat, rows in about.items()
+        if len(rows) > 1
+    }
+    return [
+        (
+            wording.player(row, board),
+            verdict._replace(caveats=tuple(each for each in verdict.caveats if each not in shared)),
+        )
+        for row, verdict in verdicts
+    ], shared
+
+
+def factor_sentences(results: Results) -> Iterator[str]:
+    """For each factor, its clearest effect or the largest that these episodes leave open."""
+    for factor, rows in results.effects.groupby("factor", sort=False):
+        tested, clear = rows.dropna(subset="p_holm"), rows[rows["p_holm"] < LEVEL]
+        if tested.empty:
+            yield f"The effect of {factor} cannot be tested: each cell needs two episodes at both levels."
+        elif clear.empty:
+            reach = tested[["low", "high"]].abs().max(axis=1).groupby(tested["measure"], sort=False).max()
+            sizes = ", ".join(
+                f"{wording.at_most(size, wording.digits_of(name))} in {wording.MEANS[name]}"
+                for name, size in reach.items()
+            )
+            yield f"No effect of {factor} was found. These episodes leave room for one of up to {sizes}."
+        else:
+            row = clear.loc[clear["p_holm"].idxmin()]
+            who = "the models together" if row["agent"] == ALL_MODELS else row["agent"]
+            others = f" The table has {len(clear) - 1} more below {LEVEL}." if len(clear) > 1 else ""
+            yield (
+                f"{factor} matters. Going from {row['baseline']} to {row['level']} changes the "
+                f"{wording.MEANS[row['measure']]} of {who} by {wording.effect(row)}, with a corrected p of "
+                f"{wording.p_value(row['p_holm'])}.{others}"
+            )
+
+
+def comparison(row: _Row) -> str:
+    """The verdict on a row of `Results.comparisons`, or of `Results.compare`."""
+    if pd.isna(row["p_holm"]):
+        return "cannot be tested"
+    if row["p_holm"] < LEVEL:
+        return "clearly better" if row["difference"] > 0 else "clearly worse"
+    return "tied" if abs(row["difference"]) < 1e-9 else "too close to call"
+
+
+def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterator[str]:
+    name, best = measure(results), rows[0]
+    leaders, others = (
+        [row for row in rows if (row["rank"] == best["rank"]) is each] for each in (True, False)
+    )
+    who, amount = among + _names(leaders), _amount(best, name, with_interval=len(leaders) == 1)
+    if len(rows) == 1:
+        yield f"{who} is the only agent to rank. It has {amount}."
+    elif len(leaders) > 1:
+        yield f"{who} tie for first place, with {amount}."
+    else:
+        yield f"{who} {'scores highest' if name == 'score' else 'earns most'}, with {amount}."
+
+    compared = results.comparisons
+    compared = compared[(compared["first"] == best["agent"]) & (compared["told"] == best["told"])]
+    p_values = dict(zip(compared["second"], compared["p_holm"], strict=True))
+    close = [row for row in others if not p_values.get(row["agent"], 1) < LEVEL]
+    if any(pd.isna(p_values.get(row["agent"])) for row in close):
+        yield "There are too few episodes to say whether that lead is real."
+    elif close:
+        yield f"The lead over {_names(close)} could be luck: these episodes cannot tell them apart."
+    elif others:
+        following = [row for row in others if row["rank"] == others[0]["rank"]]
+        yield f"That is clearly ahead of {_names(following)}, at {wording.entry(others[0], name)[0]}."
+
+    if best["division"] == "pool" and not is_baseline(results, best):
+        above = [
+            words for words, score in wording.marks(results).items() if best["score_high"] < score < 1 - 1e-9
+        ]
+        if above:
+            names = " and ".join(f"“{words}”" for words in above)
+            yield f"The {'baseline' if len(above) == 1 else 'baselines'} {names} did better."
+    if name == "score":
+        if worse := [row for row in rows if row["score_high"] < -1e-9]:
+            yield f"{_names(worse)} {_do(worse)} worse than choosing at random."
+        if same := [row for row in rows if row["score_low"] <= 1e-9 and row["score_high"] >= -1e-9]:
+            yield f"{_names(same)} {_do(same)} not clearly beat choosing at random."
+
+
+def _of_an_audit(board: pd.DataFrame, name: str) -> Iterator[str]:
+    yield "This is recorded play. Players are not ranked, because they need not have met the same opponents."
+    known = board.dropna(subset="regret")
+    if name != "regret" or known.empty:
+        yield "Their regret is not known: a first mover's regret needs the answer to each of its moves."
+        return
+    least, most = (
+        known[(known["regret"] - end).abs() <= 1e-9 * abs(end)].to_dict("records")
+        for end in (known["regret"].min(), known["regret"].max())
+    )
+    kind = "regret in hindsight" if (known["hindsight"] == 1).all() else "one-step regret"
+    low, high = (wording.entry(rows[0], "regret")[0] for rows in (least, most))
+    if len(least) == len(known):
+        yield f"The {kind} of {_names(least)} is {low} points an episode."
+    else:
+        yield (
+            f"{_names(least)} {_have(least)} the least {kind}: {low} points an episode. "
+            f"{_names(most)} {_have(most)} the most: {high}."
+        )
+
+
+def _amount(row: _Row, name: str, with_interval: bool) -> str:
+    value, margin = wording.entry(row, name)
+    text = f"{value} {margin}".strip() if with_interval else value
+    return f"a score of {text}" if name == "score" else f"{text} points an episode"
+
+
+def _names(rows: Sequence[_Row], among: pd.DataFrame | None = None) -> str:
+    names = [wording.player(row, among) for row in rows]
+    if len(names) > _MOST_NAMED + 1:
+        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} others"]
+    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+
+
+def _do(rows: Sequence[_Row]) -> str:
+    return "does" if len(rows) == 1 else "do"
+
+
+def _have(rows: Sequence[_Row]) -> str:
+    return "has" if len(rows) == 1 else "have"

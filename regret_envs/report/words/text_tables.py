@@ -1,0 +1,265 @@
+"""The main tables in words and rounded numbers, the same for the terminal, the page and LaTeX."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import pandas as pd
+
+from regret_envs.analysis.measures.per_round import TERMS
+from regret_envs.analysis.results import Results
+from regret_envs.analysis.tables.ranking import DIVISIONS
+from regret_envs.report.words import wording
+from regret_envs.report.words.columns import (
+    MOST_ROWS,
+    Column,
+    Table,
+    cause_column,
+    entry_column,
+    mean_columns,
+    player_column,
+    rounded_column,
+    share_column,
+    strategy_name,
+    table_of,
+    text_column,
+    verdict_column,
+)
+from regret_envs.report.words.standings import comparison
+
+_P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
+_HABITS = {
+    "opening": "opens with C",
+    "after_cc": "C after CC",
+    "after_cd": "C after CD",
+    "after_dc": "C after DC",
+    "after_dd": "C after DD",
+}
+
+
+def leaderboard(results: Results) -> Table:
+    headings = wording.headings(results.leaderboard, results._is_audit)
+    shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
+    return _of_the_board(results, "Leaderboard", shown)
+
+
+def standings(results: Results, division: str | None = None) -> Table:
+    """The few columns that say who is best."""
+    board = results.leaderboard
+    board = board if division is None else board[board["division"] == division]
+    scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
+    # The main cause is of lookahead regret wherever there is any, so one-step regret beside it would mislead.
+    looks_ahead = any(each.regret == "lookahead regret" for each in results._diagnoses)
+    if results._is_audit or (board["score"].isna().all() and not looks_ahead):
+        scored = "regret"
+    names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
+    return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
+
+
+def other_measures(results: Results) -> Table:
+    names = [
+        "avoidable_regret",
+        "lookahead_regret",
+        "regret",
+        "episodes",
+        "failed",
+        "input_tokens",
+        "output_tokens",
+    ]
+    return _of_the_board(results, "Each kind of regret, and what was played", names)
+
+
+def neighbours(results: Results) -> Table:
+    """Each agent against the next in rank."""
+    board, compared = results.leaderboard, results.comparisons.set_index(["first", "second", "told"])
+    pairs = [
+        {"agent": first, "role": "agent", "told": told, "second": second, **compared.loc[first, second, told]}
+        for (_, told), rivals in board[board["rank"].notna()]
+        .head(MOST_ROWS)
+        .groupby(["division", "told"], sort=False)
+        for first, second in pairwise(rivals["agent"])
+        if (first, second, told) in compared.index
+    ]
+    name = pairs[0]["measure"] if pairs else "score"
+    words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": comparison}
+    numbers = {f"difference in {name}": lambda row: wording.signed(row, wording.digits_of(name)), **_P_VALUE}
+    note = (
+        "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
+        "allows for all the pairs. So an interval may leave out 0, and still be too close to call."
+    )
+    return table_of("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
+
+
+def difference(results: Results, first: str, second: str, told: str | None) -> Table:
+    """Two agents, in each measure that both have."""
+    rows = results.compare(first, second, told).reset_index()
+    names = wording.MEANS | {"lookahead_regret": "lookahead regret", "avoidable_regret": "avoidable regret"}
+    words = {
+        "measure": lambda row: names[row["measure"]],
+        "verdict": verdict_column("clearly higher", "clearly lower", "tied", "too close to call"),
+    }
+    numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **_P_VALUE}
+    title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared episodes"
+    note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
+    return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
+
+
+def causes(results: Results) -> Table:
+    board = results.leaderboard.assign(kind=[each.regret for each in results._diagnoses])
+    words = {"agent": player_column(board), "shares of its": text_column("kind")}
+    numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
+    rows = board[board["cause"].notna() & (board["cause"] != "none")]
+    return table_of(
+        "Sources of regret",
+        rows,
+        words,
+        numbers,
+        "With 95% intervals. A dash is a share that cannot be measured, because no belief was stated.",
+    )
+
+
+def bounds(results: Results) -> Table:
+    board = results.leaderboard
+    headings = wording.headings(board, results._is_audit)
+    names = {"regret": None, "tight_bound": "tight bound", "bound": None}
+    names |= {name: name.replace("_", " ") for name in TERMS} | {"dominant": None, "coverage": None}
+    numbers = {
+        text or headings[name]: entry_column(name)
+        for name, text in names.items()
+        if board[name].notna().any()
+    }
+    note = "Regret and bounds are sums over an episode, and terms are means for a round. With 95% intervals."
+    return table_of(
+        "The bound and its terms",
+        board if numbers else board[:0],
+        {"agent": player_column(board)},
+        numbers,
+        note,
+    )
+
+
+def finding_out(results: Results) -> Table:
+    rows = results.finding_out
+    more = rows.assign(
+        difference=rows["finding_out"], low=rows["finding_out_low"], high=rows["finding_out_high"]
+    )
+    numbers = {
+        "loss when told": entry_column("when_told"),
+        "extra loss when not told": wording.signed,
+        "unavoidable extra loss": rounded_column("unavoidable"),
+    }
+    words = {
+        "agent": text_column("agent"),
+        "game": text_column("game"),
+        "verdict": verdict_column("not knowing costs it more", "not knowing costs it less"),
+    }
+    note = (
+        "These agents played the same matches twice: told their opponent, and told only the pool of "
+        "possible opponents. The losses are lookahead regret in an episode. Even the best play has the "
+        "unavoidable loss."
+    )
+    return table_of("Told its opponent, or left to find out", more, words, numbers, note)
+
+
+def exploitability(results: Results) -> Table:
+    rows = results.exploitability
+    words = {"agent": text_column("agent"), "game": text_column("game"), "seat": text_column("seat")}
+    if rows["training_seed"].notna().any():
+        words["training seed"] = lambda row: wording.number(row["training_seed"], 0)
+    names = ("best_reply_return", "self_play_return", "exploitability", "nash_conv")
+    headings = ("best reply earns", "its copy earns", "exploitability", "NashConv")
+    numbers = {heading: rounded_column(name) for heading, name in zip(headings, names, strict=True)}
+    note = "These are exact expected points in an episode. Only agents with a short memory can be listed."
+    return table_of("How far each agent can be exploited", rows, words, numbers, note)
+
+
+def guards(results: Results) -> Table:
+    """Each guarded agent, beside the same agent without its guard if that played too."""
+    manifest, board = results._source.manifest, results.leaderboard
+    agents = board[board["role"] == "agent"]
+    labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
+    rows = agents[agents["unguarded_regret"].notna()].head(MOST_ROWS).to_dict("records")
+    for row in rows:
+        inner = labels.get(manifest.guards.get(row["agent"], ""))
+        row |= dict.fromkeys(("difference", "low", "high", "p_holm"), float("nan"))
+        row["inner"] = "it did not play without its guard"
+        if inner and ((agents["agent"] == inner) & (agents["told"] == row["told"])).any():
+            row |= results.compare(row["agent"], inner, row["told"]).loc["return"].to_dict() | {
+                "inner": inner
+            }
+    words = {
+        "agent": player_column(board),
+        "compared with": text_column("inner"),
+        "verdict on return": comparison,
+    }
+    numbers = {
+        "difference in return": wording.signed,
+        "rounds corrected": lambda row: wording.percent(row["interventions"] / row["rounds"]),
+        "one-step regret (before the guard)": entry_column("unguarded_regret"),
+        "one-step regret (after it)": entry_column("regret"),
+    }
+    note = (
+        "A guard corrects an agent's belief or move. It judges one round at a time, so it can cost return "
+        "against an opponent that retaliates."
+    )
+    return table_of("With and without the guard", pd.DataFrame(rows), words, numbers, note)
+
+
+def by_game(results: Results) -> Table:
+    rows = results.by_game
+    words = {"agent": player_column(rows), "game": text_column("game")}
+    return table_of("Means in each game", rows, words, mean_columns(rows), "With 95% intervals.")
+
+
+def by_factor(results: Results) -> Table:
+    rows = results.by_factor
+    words = {"agent": player_column(rows), "factor": text_column("factor"), "level": text_column("level")}
+    shown = rows if results._is_audit else rows.drop(columns=["return_per_round", "regret_per_round"])
+    return table_of("Means at each level", rows, words, mean_columns(shown), "With 95% intervals.")
+
+
+def effects(results: Results) -> Table:
+    rows = results.effects.assign(role="agent")
+    words = {
+        "agent": player_column(rows),
+        "factor": text_column("factor"),
+        "change": lambda row: f"{row['baseline']} to {row['level']}",
+        "measure": lambda row: wording.MEANS[row["measure"]],
+    }
+    words["verdict"] = verdict_column("raises it", "lowers it")
+    numbers = {"effect": wording.effect, **_P_VALUE}
+    note = (
+        "Paired on the same episodes, and averaged over the other factors. Each 95% interval is for its own "
+        "row. The p-values have Holm's correction over all the rows."
+    )
+    return table_of("What each factor changes", rows, words, numbers, note)
+
+
+def behaviour(results: Results) -> Table:
+    rows = results.behaviour
+    words = {"agent": player_column(rows), "game": text_column("game"), "plays like": strategy_name}
+    numbers = {"errors": share_column("error_rate")} | {
+        text: share_column(name) for name, text in _HABITS.items()
+    }
+    for name, text in (("brier", "Brier score"), ("brier_of_truth", "truth's score")):
+        if rows[name].notna().any():
+            numbers[text] = rounded_column(name)
+    note = (
+        "“C after CD” is how often the agent played C after a round in which it played C and the other "
+        "played D. Errors are moves that depart from the best-fitting strategy."
+    )
+    return table_of("Behaviour in 2×2 games", rows, words, numbers, note)
+
+
+def _of_the_board(
+    results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
+) -> Table:
+    board = results.leaderboard if board is None else board
+    headings = wording.headings(board, results._is_audit)
+    words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})
+    if board["division"].nunique() > 1:
+        words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
+    if "cause" in names and "cause" in headings:
+        words[headings["cause"]] = entry_column("cause")
+    numbers = {headings[name]: entry_column(name) for name in names if name in headings and name != "cause"}
+    note = "Points are for one episode, averaged over the matches. A ± or brackets give the 95% interval."
+    return table_of(title, board, words, numbers, note)

@@ -1,0 +1,265 @@
+"""How numbers and caveats are put, the same in the terminal, the figures and the page."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+
+from regret_envs.analysis.results import Results
+from regret_envs.games.relabelling import SWAPS, original_name
+from regret_envs.specs.registry import BASELINES, STRATEGIES
+
+ABSENT = "–"
+_CAVEATS = 20
+_LOW_LABEL_MASS = 0.5
+# Okabe and Ito's colours, which stay apart under colour blindness. Dashes tell the lines apart too.
+SERIES = {
+    "regret": ("one-step regret", "#000000", ()),
+    "lookahead_regret": ("lookahead regret", "#D55E00", (1, 1.5)),
+    "tight_bound": ("tight bound", "#56B4E9", (4, 2)),
+    "bound": ("bound", "#0072B2", ()),
+    "prediction_error": ("prediction error", "#E69F00", ()),
+    "policy_error": ("policy error", "#009E73", (4, 2)),
+    "policy_mismatch": ("policy mismatch", "#CC79A7", (1, 1.5)),
+}
+SOURCES = {
+    "belief": ("belief", "#E69F00"),
+    "action": ("action", "#0072B2"),
+    "short_sightedness": ("short-sightedness", "#009E73"),
+    "unknown": ("unknown", "#BBBBBB"),
+}
+NO_GUARANTEE = "no guarantee"
+_BASELINES = {
+    "uniform play": "chooses at random",
+    "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
+    "best single action": "repeats one well-chosen move",
+    "does not plan": "predicts as well as is possible, but takes the best move for each round alone",
+    "optimal": "is the best possible play",
+}
+_TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
+MEANS = {
+    "score": "score",
+    "return": "return",
+    "regret": "one-step regret",
+    "cooperation": "cooperation",
+    "return_per_round": "return in a round",
+    "regret_per_round": "regret in a round",
+}
+_HEADINGS = {
+    "score": "score",
+    "return": "return",
+    "regret": "one-step regret",
+    "avoidable_regret": "avoidable regret",
+    "lookahead_regret": "lookahead regret",
+    "bound": "bound",
+    "coverage": "rounds within the bound",
+    "total_regret": "total regret",
+    "label_mass": "label mass",
+    "cause": "main cause",
+    "dominant": "largest term",
+    "episodes": "episodes",
+    "failed": "failed",
+    "input_tokens": "tokens in",
+    "output_tokens": "tokens out",
+}
+
+
+def number(value: Any, digits: int = 2) -> str:
+    if pd.isna(value):
+        return ABSENT
+    return f"{value:.3g}" if abs(value) >= 1e9 else f"{round(value, digits) + 0.0:,.{digits}f}"
+
+
+def percent(value: Any) -> str:
+    """Only a whole share is shown as 100%."""
+    if pd.isna(value):
+        return ABSENT
+    return "100%" if abs(value - 1) < 1e-12 else f"{min(value, 0.999) if value < 1 else value:.1%}"
+
+
+def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple[str, str]:
+    """An interval that is not even about its mean is given by its two ends."""
+    mean, low, high = row[name], row[f"{name}_low"], row[f"{name}_high"]
+    if pd.isna(high):
+        return number(mean, digits), ""
+    has_width = high - low > 1e-9 * max(abs(mean), 1)
+    least = 10.0**-digits if has_width else 0.0  # a narrow interval must not read as "± 0.00"
+    if abs((high - mean) - (mean - low)) <= 0.5 * 10.0**-digits:
+        return number(mean, digits), f"± {number(max(high - mean, least), digits)}"
+    return number(mean, digits), f"({number(-_rounded_up(-low, digits), digits)} to {at_most(high, digits)})"
+
+
+def at_most(value: float, digits: int) -> str:
+    return number(_rounded_up(value, digits), digits)
+
+
+def _rounded_up(value: float, digits: int) -> float:
+    return float(math.ceil(round(value * 10**digits, 6)) / 10**digits)
+
+
+def signed(row: Mapping[str, Any], digits: int = 2) -> str:
+    """A row's `difference` with its sign, and its interval from `low` to `high`."""
+    ends = {"gain": row["difference"], "gain_low": row["low"], "gain_high": row["high"]}
+    value, margin = mean_and_margin(ends, "gain", digits)
+    if margin.startswith("("):
+        margin = f"({' to '.join(map(_with_sign, margin[1:-1].split(' to ')))})"
+    return f"{_with_sign(value)} {margin}".strip()
+
+
+def effect(row: Mapping[str, Any]) -> str:
+    return signed(row, digits_of(row["measure"]))
+
+
+def digits_of(measure: str) -> int:
+    return 3 if measure == "score" else 2
+
+
+def _with_sign(shown: str) -> str:
+    is_positive = shown[0].isdigit() and shown.strip("0.,") != ""
+    return f"+{shown}" if is_positive else shown
+
+
+def rank(row: Mapping[str, Any]) -> str:
+    """With the range of ranks that cannot be ruled out, where that is more than one."""
+    if pd.isna(row["rank_low"]) or row["rank_low"] == row["rank_high"]:
+        return number(row["rank"], 0)
+    return f"{row['rank']} ({row['rank_low']}–{row['rank_high']})"
+
+
+def p_value(value: Any) -> str:
+    return ABSENT if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
+    """A table's cell, and its margin if it has one."""
+    if name == "label_mass":
+        return number(row[name]), ""
+    if f"{name}_high" in row:
+        return mean_and_margin(row, name, 3 if name == "score" else 2)
+    if name in ("cause", "dominant"):
+        return ABSENT if pd.isna(row[name]) else row[name].replace("_", " "), ""
+    if name == "coverage":
+        return percent(row[name]), ""
+    return number(row[name], 0 if pd.isna(row[name]) or row[name] % 1 == 0 else 2), ""
+
+
+def headings(table: pd.DataFrame, is_audit: bool) -> dict[str, str]:
+    """The columns that have something to show, with their headings."""
+    shown = {name: text for name, text in _HEADINGS.items() if name in table and table[name].notna().any()}
+    if not table["failed"].any():
+        del shown["failed"]
+    if not (table["label_mass"] < _LOW_LABEL_MASS).any():
+        shown.pop("label_mass", None)
+    if not is_audit:
+        shown.pop("total_regret", None)
+    if "bound" in shown and not table["bound_valid"].all():
+        shown["bound"] += f" ({NO_GUARANTEE})"
+    if "regret" in shown and (table["hindsight"].dropna() == 1).all():
+        shown["regret"] = "regret in hindsight"
+    return shown
+
+
+def player(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:
+    """What it was told is added where it played under several conditions `among` these rows."""
+    name = printable(row["agent"]) + (" (as opponent)" if row["role"] == "opponent" else "")
+    return name + (f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else "")
+
+
+def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame) -> str:
+    """For the row of a cell."""
+    return player(row, among) + (f" ({printable(row['levels'])})" if row["levels"] else "")
+
+
+def marks(results: Results) -> dict[str, float]:
+    """The scores of the baselines that played every cell of the pool, under the words for each."""
+    return {words: row["score"] for words, row in _baselines(results).items()}
+
+
+def baseline_agents(results: Results) -> str:
+    """A sentence on each agent that is one of the `marks`."""
+    return " ".join(
+        f"{row['agent']} (“{words}”) {_BASELINES[words]}." for words, row in _baselines(results).items()
+    )
+
+
+def _baselines(results: Results) -> dict[str, Mapping[str, Any]]:
+    board, players = results.leaderboard, results._source.manifest.players
+    ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
+    rows = {players[row["agent"]]: row for row in ranked.to_dict("records")}
+    words = BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
+    return {words[name]: rows[name] for name in words if name in rows}
+
+
+def baselines_in(marks: Iterable[Sequence[Any]]) -> str:
+    """A sentence on each of these marks that is a baseline's."""
+    return " ".join(f"“{words}” {_BASELINES[words]}." for words, *_ in marks if words in _BASELINES)
+
+
+def strategies_in(behaviour: Iterable[Mapping[str, Any]]) -> dict[str, str]:
+    """The rule of each strategy that these rows of `Results.behaviour` may name."""
+    names = (name for row in behaviour for name in (row["best_fit"], *row["candidates"].split(", ")[:5]))
+    return {name: STRATEGIES[name].summary.split(";")[0] + "." for name in names if name in STRATEGIES}
+
+
+def _has_every_relabelling(results: Results) -> bool:
+    """Only then is uniform play worth what any play that ignores the payoffs is worth."""
+    tables = Counter(
+        original_name(game) for game in results._source.games.values() if game.side(0).is_two_by_two
+    )
+    return set(tables.values()) == {len(SWAPS)}
+
+
+def matchup(game: str, opponent: str, seat: int) -> str:
+    return printable(f"{game} against {opponent}" + (f", from seat {seat}" if seat else ""))
+
+
+def printable(text: str) -> str:
+    """Control characters could move a terminal's cursor, or break a figure's label."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def notes(results: Results) -> list[str]:
+    """What a reader must know before quoting the leaderboard."""
+    board, found = results.leaderboard, []
+    scored = board[board["score"].notna()]
+    if (
+        (scored["told"] == "pool").any()
+        and any(game.side(0).is_two_by_two for game in results._source.games.values())
+        and not _has_every_relabelling(results)
+    ):
+        found.append(
+            "Without swap=all, which plays a game with its rows and columns in every order, play that "
+            "ignores the payoffs can score well by luck."
+        )
+    if (scored["told"] == "nothing").any():
+        found.append(
+            "Where agents are told nothing, a score of 1 is the best play of an agent that knows its "
+            "opponent. An agent that must first find that out usually cannot reach 1."
+        )
+    if results.factors and not results._is_audit:
+        found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
+    if board["no_interval"].notna().any():
+        found.append("An agent with only one episode in a match has no intervals: play at least two.")
+    found += results._source.manifest.warnings()[:_CAVEATS]
+    found += [
+        f"{player(row, board)} has only a {row['label_mass']:.0%} chance of giving a valid answer. "
+        "We count only its valid answers, so its results say little about the model."
+        for row in board[board["label_mass"] < _LOW_LABEL_MASS].head(_CAVEATS).to_dict("records")
+    ]
+    if board["hindsight"].any():
+        found.append(
+            "Where the opponent's distribution is not known, regret is in hindsight: it is measured against "
+            "the move that was made, which overstates it on average."
+        )
+    if not board["bound_valid"].all():
+        found.append(f"Under the reference {results.reference} the bound is {NO_GUARANTEE}.")
+    if results.summary["method"].nunique() > 1:
+        found.append(
+            "These models' probabilities come from different methods, and are not the same kind of number."
+        )
+    if board["drift_alarm"].any():
+        found.append("An opponent set off the drift alarm: the confidence bound of that match does not hold.")
+    return found

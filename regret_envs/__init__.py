@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from regret_envs.api.auditing import audit
     from regret_envs.api.folders import load, write_report
     from regret_envs.api.playing import run, tournament
+    from regret_envs.api.puzzles import make_puzzles
     from regret_envs.certificate import (
         Cause,
         Certificate,
@@ -37,6 +38,7 @@ _EXPORTS = {
     "api.auditing": "audit",
     "api.folders": "load write_report",
     "api.playing": "run tournament",
+    "api.puzzles": "make_puzzles",
     "certificate": "Cause Certificate ConfidenceBound Term certify "
     "CustomReference OpponentSoftmax PrintedSoftmax Softmax",
     "certificate.definition": "certify_tensors",
@@ -72,6 +74,7 @@ __all__ = [
     "load",
     "make_game",
     "make_parallel_vec",
+    "make_puzzles",
     "run",
     "tabulate",
     "tournament",

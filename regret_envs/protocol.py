@@ -22,6 +22,7 @@ class Agent:
         method, temperature, tell_rounds: a language model's settings, which are stored with its rounds.
         batch: how many episodes to play in step.
         concurrency: how many such batches to play at once, in threads.
+        plays_one_game: whether it was built or trained for one table, and does not read the view's.
         uses_gpu: whether it takes a GPU where there is one.
         metered: whether its calls go through the run's cache and budget. It then plays in the main process.
     """
@@ -39,6 +40,7 @@ class Agent:
     metered: bool = False
     uses_gpu: bool = False
     bindings: str = ""
+    plays_one_game: bool = False
 
     def act(self, view: View) -> Decision:
         raise NotImplementedError

@@ -16,7 +16,7 @@ from regret_envs.games.strategy import pool_machine
 from regret_envs.store.records import CellRecord, GameRecord, Settings, StrategyRecord
 from regret_envs.store.upgrade import as_in_format_1, upgraded_manifest
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
 
@@ -40,6 +40,8 @@ class Manifest(BaseModel):
         caveats: what a reader of each player's results must know.
         factors: the names of what was varied. Each has a text column in the rows: see `levels.py`.
         variants: for a player that factors change, its identity at each combination of levels.
+        factor_levels: for each factor and level, the options that it sets.
+        primary: the measure that the study is about, if it names one.
     """
 
     format_version: int = FORMAT_VERSION
@@ -61,6 +63,8 @@ class Manifest(BaseModel):
     cells: list[CellRecord] = []
     factors: list[str] = []
     variants: dict[str, dict[str, str]] = {}
+    factor_levels: dict[str, dict[str, dict[str, Any]]] = {}
+    primary: str | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -118,6 +122,10 @@ class Manifest(BaseModel):
         if set(self.factors) != set(other.factors):
             ours, others = ("; ".join(each.factors) for each in (self, other))
             return f"the factors are [{ours}] in one and [{others}] in the other"
+        for factor, levels_of in self.factor_levels.items():
+            for level, options in levels_of.items():
+                if (theirs := other.factor_levels.get(factor, {}).get(level, options)) != options:
+                    return f"the level {level} of {factor} sets {options} in one and {theirs} in the other"
         for label, variants in self.variants.items():
             for levels, identity in variants.items():
                 if (theirs := other.variants.get(label, {}).get(levels, identity)) != identity:
@@ -154,10 +162,8 @@ class Manifest(BaseModel):
             update={
                 **union,
                 "cells": list(cells.values()),
-                "variants": {
-                    label: self.variants.get(label, {}) | later.variants.get(label, {})
-                    for label in self.variants | later.variants
-                },
+                "variants": _united(self.variants, later.variants),
+                "factor_levels": _united(self.factor_levels, later.factor_levels),
                 "caveats": {
                     label: list(dict.fromkeys(self.caveats.get(label, []) + later.caveats.get(label, [])))
                     for label in self.caveats | later.caveats
@@ -166,3 +172,7 @@ class Manifest(BaseModel):
                 "suite": self.suite if self.suite == later.suite else None,
             }
         )
+
+
+def _united(first: dict[str, dict[str, Any]], second: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:
+    return {key: first.get(key, {}) | second.get(key, {}) for key in first | second}

@@ -167,7 +167,7 @@ def test_a_folder_of_format_1_opens_resumes_and_reports():
 
 
 @pytest.mark.parametrize(
-    ("text", "cause"), [('{"format_version": 3}', "format version 3.*upgrade"), ("[1", "damaged")]
+    ("text", "cause"), [('{"format_version": 4}', "format version 4.*upgrade"), ("[1", "damaged")]
 )
 def test_a_newer_or_damaged_manifest_is_refused(text, cause):
     Path("run.json").write_text(text)

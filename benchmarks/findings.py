@@ -18,7 +18,7 @@ from scipy.special import stdtrit
 
 import regret_envs
 from regret_envs import cli
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.strategy import pool_machine
 from regret_envs.report.figures.charts import styled
@@ -71,7 +71,7 @@ PEOPLE = """regret-envs audit andreozzi/subjects.csv \
 def rock_paper_scissors(scratch: Path, figures: Path) -> Iterator[str]:
     results = _run(ROCK_PAPER_SCISSORS, scratch)
     rows = results.rounds.query("seat == 0")
-    payoffs = results._source.games[rows["game"].iloc[0]].payoffs(0)
+    payoffs = analysis_of(results).source.games[rows["game"].iloc[0]].payoffs(0)
     truth, belief = (np.stack(rows[name]) for name in ("opponent_policy", "belief"))
     values = truth @ payoffs.T
     rows = rows.assign(

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from regret_envs import _lazy
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 
 Place = str | Path
 
@@ -19,7 +19,7 @@ def write_report(*folders: Place, out: Place | None = None, reference: str | Non
     results = load(*folders, reference=reference)
     if out is None and len(folders) > 1:
         raise ValueError("a report on several runs needs a folder of its own: give out")
-    others = [] if reference else results._source.manifest.references
+    others = [] if reference else analysis_of(results).manifest.references
     _lazy.load("regret_envs.report.write:write_report")(results, Path(out or folders[0]), others)
     return results
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
 from regret_envs.report.words import glossary, standings, text_tables, wording
 from regret_envs.report.words.columns import Table
@@ -59,7 +59,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     if baselines := wording.baseline_agents(results):
         terms["baselines"] = f"{glossary.DEFINITIONS['baselines']} {baselines}"
     _show_terms(terms)
-    if results._is_audit:
+    if analysis_of(results).is_audit:
         _show_totals(results.summary)
 
     verdicts, shared = standings.reasons(results, _AGENTS)
@@ -71,7 +71,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
         say(f"About {whom}: {caveat}")
 
     _show_games(results)
-    factors = text_tables.by_factor if results._is_audit else text_tables.effects
+    factors = text_tables.by_factor if analysis_of(results).is_audit else text_tables.effects
     for make in (text_tables.finding_out, text_tables.exploitability, text_tables.behaviour, factors):
         if (table := make(results)).rows:
             show_readable(table)

@@ -10,9 +10,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from regret_envs._files import write_atomically
+from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
-from regret_envs.analysis.measures.tally import PLAYER
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.figures import charts, fonts
 from regret_envs.report.page import page
 from regret_envs.report.table_files import as_csv, write_tables
@@ -24,7 +24,7 @@ _OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
     """Figures and coverage are also given under each of `other_references`."""
-    results._samples = KeptEpisodes(results._source)
+    analysis_of(results).kept_episodes = KeptEpisodes(analysis_of(results).source)
     write_tables(results, out)
     each = [
         results,
@@ -50,7 +50,7 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
         if _OUR_FIGURE.fullmatch(earlier.name):
             earlier.unlink()
     missing = set()
-    for name, figure in islice(_figures(each), results._source.manifest.max_figures):
+    for name, figure in islice(_figures(each), analysis_of(results).manifest.max_figures):
         missing |= charts.save(figure, out / "figures" / name)
     fonts.warn_of(missing)
 

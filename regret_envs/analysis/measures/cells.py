@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
+from regret_envs.analysis.measures.cell_key import CellKey
+from regret_envs.analysis.measures.running_sums import RunningSums
 from regret_envs.analysis.measures.slips import OTHERS, OWN, unseen_episodes
 from regret_envs.analysis.measures.stored_rows import StoredRows, episode_ids
-from regret_envs.analysis.measures.tally import Key, Tally
 from regret_envs.games.relabelling import original_name
 from regret_envs.games.values import expected_rounds
 from regret_envs.protocol import USAGE
@@ -22,43 +23,43 @@ from regret_envs.store.spending import SPENDING
 _NO_MACHINE = dict.fromkeys(("best", "gap", "worst"), np.nan)
 
 
-def cell_table(source: StoredRows, tally: Tally) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
-    """The table, indexed by the tally's numbers and in the order of the experiment; and the failures."""
+def cell_table(source: StoredRows, running: RunningSums) -> tuple[pd.DataFrame, list[dict[str, Any]]]:
+    """The table, indexed by the cells' numbers and in the order of the experiment; and the failures."""
     asked: dict[tuple[int, str], CellRecord] = {}
     for manifest, origin in zip(source.manifests, source.origins, strict=True):
         for cell in manifest.cells:
             asked[origin, cell.key] = max(
                 cell, asked.get((origin, cell.key), cell), key=lambda each: each.episodes
             )
-    planned = Counter[Key]()
+    planned = Counter[CellKey]()
     for cell in asked.values():
         planned.update(dict.fromkeys(_keys(cell), cell.episodes))
-    keys = sorted(dict.fromkeys([*planned, *tally.keys]), key=lambda key: key.role != "agent")
-    numbers = [tally.keys.setdefault(key, len(tally.keys)) for key in keys]
+    keys = sorted(dict.fromkeys([*planned, *running.keys]), key=lambda key: key.role != "agent")
+    numbers = [running.keys.setdefault(key, len(running.keys)) for key in keys]
 
-    failures = list(_failures(source, tally))
-    failed, spoiled = Counter[Key](), Counter[Key]()  # by its own fault, and by the other player's
+    failures = list(_failures(source, running))
+    failed, spoiled = Counter[CellKey](), Counter[CellKey]()  # by its own fault, and by the other player's
     for failure in failures:
         for key in _keys(CellRecord(**failure["cell"])):
             (failed if key.seat == failure["seat"] else spoiled)[key] += 1
             for name in USAGE:
-                tally.totals[tally.keys[key]][name] += failure[name][key.seat]
+                running.totals[running.keys[key]][name] += failure[name][key.seat]
     for key, amounts in _spending(source):
-        totals_of_cell = tally.totals[tally.keys[key]]
+        totals_of_cell = running.totals[running.keys[key]]
         for name in SPENDING:
             if name in amounts or name != "cost":
                 totals_of_cell[name] += amounts.get(name, 0.0)
 
-    table = pd.DataFrame(keys, numbers, Key._fields)
+    table = pd.DataFrame(keys, numbers, CellKey._fields)
     if source.manifest.settings.kind != "audit":
         levels = {
             levels_text(own): own for cell in asked.values() for own in (cell.levels, cell.others_levels)
         }
         for factor in source.manifest.factors:
             table[factor_column(factor)] = [levels[key.levels].get(factor) for key in keys]
-    totals = pd.DataFrame([tally.totals[number] for number in numbers], numbers)
+    totals = pd.DataFrame([running.totals[number] for number in numbers], numbers)
     table = table.join(totals.reindex(columns=dict.fromkeys([*totals, "method", "confidence_context"])))
-    table["episodes"] = np.bincount(tally.episodes["cell"], minlength=len(keys))[numbers]
+    table["episodes"] = np.bincount(running.episodes["cell"], minlength=len(keys))[numbers]
     table["failed"], table["spoiled"] = ([counts[key] for key in keys] for counts in (failed, spoiled))
     tried = table[["episodes", "failed", "spoiled"]].sum(axis=1)
     table["unplayed"] = ([planned[key] for key in keys] - tried).clip(lower=0)
@@ -68,40 +69,40 @@ def cell_table(source: StoredRows, tally: Tally) -> tuple[pd.DataFrame, list[dic
     # Cells of one stream meet the same random numbers. Those that are told something each have their own.
     streams = table.groupby(["game", "opponent"]).ngroup() + 1
     table["stream"] = streams.where(table["told"] != "nothing", 0)
-    table["unseen"] = _unseen(table, tally.episodes)
+    table["unseen"] = _unseen(table, running.episodes)
     return table, failures
 
 
-def _keys(cell: CellRecord) -> Iterator[Key]:
+def _keys(cell: CellRecord) -> Iterator[CellKey]:
     for rows in cell.certified:
         levels = levels_text(cell.levels_in(rows.seat))
-        yield Key(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told, levels)
+        yield CellKey(rows.agent, rows.role, cell.game, rows.opponent, rows.seat, cell.told, levels)
 
 
-def _spending(source: StoredRows) -> Iterator[tuple[Key, dict[str, float]]]:
+def _spending(source: StoredRows) -> Iterator[tuple[CellKey, dict[str, float]]]:
     """Each command's spending once, however many folders hold a copy of it."""
     spent = dict(each for folder in source.folders for each in folder.spending())
     keys = {(cell.key, key.seat): key for cell in source.manifest.cells if spent for key in _keys(cell)}
     return ((keys[cell, seat], amounts) for (cell, seat, _), amounts in spent.items() if (cell, seat) in keys)
 
 
-def _failures(source: StoredRows, tally: Tally) -> Iterator[dict[str, Any]]:
+def _failures(source: StoredRows, running: RunningSums) -> Iterator[dict[str, Any]]:
     """Each failed episode once, unless it has been played since."""
     seen, finished = set(), None
     for folder, origin in zip(source.folders, source.origins, strict=True):
         for failure in folder.failures():
             if finished is None:
-                finished = pd.MultiIndex.from_frame(tally.episodes[["cell", "training_seed", "episode_id"]])
+                finished = pd.MultiIndex.from_frame(running.episodes[["cell", "training_seed", "episode_id"]])
             cell = CellRecord(**failure["cell"])
             seed = -1 if cell.training_seed is None else cell.training_seed
-            episode = tally.keys[next(_keys(cell))], seed, episode_ids(origin, failure["episode"])
+            episode = running.keys[next(_keys(cell))], seed, episode_ids(origin, failure["episode"])
             if episode not in seen and episode not in finished:
                 seen.add(episode)
                 player = next(rows.agent for rows in cell.certified if rows.seat == failure["seat"])
                 yield failure | {"player": player, "infos": failure["infos"][failure["seat"]][-1]}
 
 
-def _scales(source: StoredRows, keys: list[Key]) -> list[dict[str, Any]]:
+def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
     """What each cell's numbers are measured against, and the range within which they can lie."""
     settings = source.manifest.settings
     longest = expected_rounds(source.rounds, settings.continuation)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit, xlogy
 
 from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.situations import (
     CHANCE,
     IS_C,
@@ -16,7 +17,6 @@ from regret_envs.analysis.measures.situations import (
     STRATEGIES,
 )
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
-from regret_envs.analysis.measures.tally import PLAYER
 from regret_envs.analysis.statistics.estimator import Estimate, columns
 
 _LIKELIHOOD_RATIO = 100  # by which the best strategy must lead, to rule out another

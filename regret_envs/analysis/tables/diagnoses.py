@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.losses import DOUBTS, SOURCES
-from regret_envs.analysis.measures.tally import PLAYER, Key
 from regret_envs.analysis.tables.summary import explained
 
 _OVER_THE_EPISODE = {
@@ -48,7 +48,7 @@ class Diagnosis(NamedTuple):
     finding: str
     caveats: tuple[str, ...] = ()
     regret: str | None = None
-    worst: Key | None = None
+    worst: CellKey | None = None
 
     @property
     def text(self) -> str:
@@ -62,7 +62,9 @@ def share_in_words(share: float) -> str:
 
 def diagnoses(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[Diagnosis]:
     """For each row of the leaderboard. `summary` and `cells` have the same rows."""
-    own = cells.reindex(columns=[*Key._fields, "range", "episodes", *DOUBTS, "has_lookahead", "avoidable"])
+    own = cells.reindex(
+        columns=[*CellKey._fields, "range", "episodes", *DOUBTS, "has_lookahead", "avoidable"]
+    )
     own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
     by_player = defaultdict(list)  # plain records, for an audit may have thousands of players
     for cell in own.assign(explained=explained(cells, PLAYER)).to_dict("records"):
@@ -113,7 +115,7 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
     elif left_out := sorted({cell["opponent"] for cell in cells if cell["has_lookahead"] == 0}):
         whom = " or ".join(left_out) if len(left_out) <= _MOST_NAMED else f"{len(left_out):,} players"
         sentences.append(f"This leaves out matches against {whom}, whose reactions cannot be worked out.")
-    key = Key(*(worst[0][name] for name in Key._fields)) if worst else None
+    key = CellKey(*(worst[0][name] for name in CellKey._fields)) if worst else None
     return Diagnosis(sentences[0], tuple(sentences[1:]), regret, key)
 
 

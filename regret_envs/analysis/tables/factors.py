@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regret_envs.analysis.measures.cell_key import PLAYER
+from regret_envs.analysis.measures.running_sums import RunningSums
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
-from regret_envs.analysis.measures.tally import PLAYER, Tally
 from regret_envs.analysis.statistics.estimator import Estimate, Range, columns
 from regret_envs.analysis.statistics.ratios import Groups
 from regret_envs.store.levels import factor_column
@@ -22,14 +23,14 @@ def named_for_users(table: pd.DataFrame, factors: Sequence[str]) -> pd.DataFrame
     return table.rename(columns={factor_column(name): name for name in factors if name not in table})
 
 
-def by_factor(cells: pd.DataFrame, tally: Tally, is_audit: bool) -> pd.DataFrame:
+def by_factor(cells: pd.DataFrame, running: RunningSums, is_audit: bool) -> pd.DataFrame:
     tables = []
-    for factor in tally.sums_by_level.factors:
+    for factor in running.sums_by_level.factors:
         if is_audit:
-            own, episodes, is_whole = _pooled(cells, tally.sums_by_level, factor)
+            own, episodes, is_whole = _pooled(cells, running.sums_by_level, factor)
         else:
             own = cells.assign(level=cells[factor_column(factor)]).dropna(subset="level")
-            episodes, is_whole = tally.episodes, True
+            episodes, is_whole = running.episodes, True
         if len(own):
             tables.append(_means(own, episodes, is_whole).assign(factor=factor))
     return pd.concat(tables, ignore_index=True)[_BY_FACTOR] if tables else pd.DataFrame(columns=_BY_FACTOR)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regret_envs.analysis.measures.tally import PLAYER
+from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.statistics.estimator import holm
 from regret_envs.analysis.statistics.ratios import Groups
 

@@ -12,8 +12,8 @@ from typing import Any
 import jinja2
 import pandas as pd
 
-from regret_envs.analysis.measures.tally import PLAYER
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.measures.cell_key import PLAYER
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.page import figures, games, grids
 from regret_envs.report.page.episodes import exchanges
 from regret_envs.report.page.matches import MatchData, Matches
@@ -30,7 +30,11 @@ _TABLES = (
 
 def page(results: Results, coverage: pd.DataFrame) -> str:
     """`coverage` has a row for each reference under which the bound was checked."""
-    manifest, board, matches = results._source.manifest, results.leaderboard.head(_AGENTS), Matches(results)
+    manifest, board, matches = (
+        analysis_of(results).manifest,
+        results.leaderboard.head(_AGENTS),
+        Matches(results),
+    )
     script = '"use strict";\n' + "\n".join(_resource(f"{name}.js") for name in _SCRIPTS)
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_resource),
@@ -49,11 +53,11 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
         "style": _resource("page.css"),
         "manifest": manifest,
-        "seeds": sorted({each.settings.seed for each in results._source.manifests}),
+        "seeds": sorted({each.settings.seed for each in analysis_of(results).source.manifests}),
         "reference": results.reference,
         "errors": list(results.errors.items())[:_LISTED],
         "board": results.leaderboard,
-        "measure": wording.headings(results.leaderboard, results._is_audit).get(measure, measure),
+        "measure": wording.headings(results.leaderboard, analysis_of(results).is_audit).get(measure, measure),
         "overview": overview,
         "sentences": standings.sentences(results),
         "notes": wording.notes(results),
@@ -64,7 +68,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "habits": results.behaviour.head(_LISTED).to_dict("records"),
         "by_game": grids.by_game(results, board, measure),
         "families": grids.families(results, matches),
-        "games": games.described(results._source, matches),
+        "games": games.described(analysis_of(results).source, matches),
         "matches": matches,
         "episodes": sum(cell.episodes for cell in manifest.cells),
         "coverage": coverage.to_dict("records"),

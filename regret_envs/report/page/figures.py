@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.diagnoses import share_in_words
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.report.words import standings, wording
@@ -22,7 +22,7 @@ def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     measure, marks = standings.measure(results), wording.marks(results)
     rows = [
         row | {"name": wording.player(row, results.leaderboard), "kind": verdict.regret}
-        for row, verdict in zip(board.to_dict("records"), results._diagnoses, strict=False)
+        for row, verdict in zip(board.to_dict("records"), analysis_of(results).diagnoses, strict=False)
     ]
     # The baselines are drawn as marks, and not as rows too.
     rows = [row for row in rows if not (marks and standings.is_baseline(results, row))] or rows
@@ -32,7 +32,7 @@ def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     several = len({row["division"] for row in placed}) > 1
     if measure == "score" and not marks:
         marks = {"choosing at random": 0.0, "best possible": 1.0}
-    heading = wording.headings(board, results._is_audit).get(measure, measure)
+    heading = wording.headings(board, analysis_of(results).is_audit).get(measure, measure)
     title = "Regret in hindsight in an episode" if "hindsight" in heading else _TITLES[measure]
     has_intervals = any(pd.notna(row[f"{measure}_low"]) for row in placed)
     return {

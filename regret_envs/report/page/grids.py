@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from regret_envs.analysis.measures.tally import PLAYER
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.measures.cell_key import PLAYER
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.page.matches import Match, Matches
 from regret_envs.report.words import wording
 
@@ -38,7 +38,7 @@ def by_game(results: Results, board: pd.DataFrame, measure: str) -> Grid | None:
     games = list(dict.fromkeys(row["game"] for row in rows))
     if measure != "score" or not 1 < len(games) <= _MOST_COLUMNS:
         return None
-    places = {name: place for place, name in enumerate(dict.fromkeys(results._cells["family"]))}
+    places = {name: place for place, name in enumerate(dict.fromkeys(analysis_of(results).cells["family"]))}
     found = {(*(row[name] for name in PLAYER), row["game"]): row for row in rows}
 
     def entry(player: dict[str, Any], game: str) -> Entry | None:
@@ -57,12 +57,14 @@ def by_game(results: Results, board: pd.DataFrame, measure: str) -> Grid | None:
 def families(results: Results, matches: Matches) -> list[tuple[int, str, list[Grid]]]:
     """For each game, with its relabellings: its number, its name and its tables."""
     largest = defaultdict[str, float](float)
-    by_family: dict[str, dict[tuple[str, int], list[Match]]] = {name: {} for name in results._cells["family"]}
+    by_family: dict[str, dict[tuple[str, int], list[Match]]] = {
+        name: {} for name in analysis_of(results).cells["family"]
+    }
     for match in matches.shown:
         by_family[match.family].setdefault((match.key.game, match.key.seat), []).append(match)
         if match.kind:
             largest[match.kind] = max(largest[match.kind], match.row["scored_regret"] / match.row["range"])
-    with_returns = results._source.manifest.settings.kind == "tournament"
+    with_returns = analysis_of(results).manifest.settings.kind == "tournament"
     return [
         (
             place,

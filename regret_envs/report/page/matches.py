@@ -13,9 +13,9 @@ from urllib.parse import urlencode
 import numpy as np
 import pandas as pd
 
+from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.kept_episodes import CHARTED_CELLS, KeptEpisode
-from regret_envs.analysis.measures.tally import PLAYER, Key
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.page.episodes import Texts, costly_rounds, episode
 from regret_envs.report.words import glossary, wording
 
@@ -28,9 +28,9 @@ _FACTS = {"cooperation": "cooperation", "brier": "Brier score"}
 class Match(NamedTuple):
     """`row` is the summary's. `kind` is the term for its scored regret, which is in `column`."""
 
-    number: int  # in the tally
+    number: int  # in the table of cells
     place: int  # in the experiment
-    key: Key
+    key: CellKey
     row: dict[str, Any]
     name: str
     family: str
@@ -49,12 +49,12 @@ class Matches:
     """`shown` are in the order of the leaderboard. `count` includes those that the page has no room for."""
 
     def __init__(self, results: Results) -> None:
-        cells, conditions = results._cells, results.summary.drop_duplicates("told")
+        cells, conditions = analysis_of(results).cells, results.summary.drop_duplicates("told")
         is_shown = ((cells["episodes"] > 0) & (cells.index < CHARTED_CELLS)).to_numpy()
         self.count, self.shown = int((cells["episodes"] > 0).sum()), list[Match]()
         rows = results.summary[is_shown].to_dict("records")
         for number, family, row in zip(cells.index[is_shown], cells["family"][is_shown], rows, strict=True):
-            key, (kind, column) = Key(*(row[name] for name in Key._fields)), _scored(row)
+            key, (kind, column) = CellKey(*(row[name] for name in CellKey._fields)), _scored(row)
             row["scored_regret"] = row[column]
             self.shown.append(
                 Match(
@@ -77,7 +77,7 @@ class Matches:
         self.shown.sort(key=lambda match: ranks[match.key.player])
         self._links = {match.key: match.link for match in self.shown}
 
-    def link(self, key: Key) -> str | None:
+    def link(self, key: CellKey) -> str | None:
         return self._links.get(key)
 
     def anchor(self, game: str, seat: int) -> str:
@@ -103,12 +103,12 @@ class MatchData:
     def of(self, players: Sequence[tuple[str, str, str]]) -> dict[str, Any]:
         """`players` are those that get a list of their costliest rounds."""
         shown, results = self._matches.shown, self._results
-        assert results._samples
+        assert analysis_of(results).kept_episodes
         data = {
             "series": _SERIES,
             "definitions": glossary.DEFINITIONS,
             "boundIsValid": bool(results.summary["bound_valid"].all()),
-            "span": results._tally.span,
+            "span": analysis_of(results).sums.span,
             "seats": {
                 self._matches.anchor(game, seat): self._seat(game, seat)
                 for game, seat in dict.fromkeys((match.key.game, match.key.seat) for match in shown)
@@ -117,7 +117,7 @@ class MatchData:
             "calibration": dict(self._calibration(players)),
         }
         self._room -= _size(data) + 200 * _COSTLIEST * len(players)
-        samples = [results._samples.of(match.number) for match in shown]
+        samples = [analysis_of(results).kept_episodes.of(match.number) for match in shown]
         for place, own in enumerate(samples):
             self._add_episode(matches[place], own[0], with_text=False)
         for facts, curves in zip(matches, self._curves(), strict=True):
@@ -146,7 +146,7 @@ class MatchData:
         return True
 
     def _seat(self, game: str, seat: int) -> dict[str, Any]:
-        side = self._results._source.games[game].side(seat)
+        side = analysis_of(self._results).source.games[game].side(seat)
         blank = np.zeros(side.belief_shape).ravel().tolist()
         return {
             "game": game,
@@ -185,8 +185,8 @@ class MatchData:
 
     def _curves(self) -> Iterator[dict[str, Any]]:
         table = self._results.by_round
-        places = table.groupby(list(Key._fields)).indices
-        series = {name: table[name].to_numpy() for name in table if name not in Key._fields}
+        places = table.groupby(list(CellKey._fields)).indices
+        series = {name: table[name].to_numpy() for name in table if name not in CellKey._fields}
         for match in self._matches.shown:
             own = places.get(match.key, [])
             names = [*_SERIES, f"{match.column}_low", f"{match.column}_high"]

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.diagnoses import Diagnosis
 from regret_envs.analysis.tables.paired import ALL_MODELS
 from regret_envs.analysis.tables.ranking import LEVEL
@@ -26,21 +26,21 @@ _AMONG = {
 def measure(results: Results) -> str:
     """The column by which agents are compared."""
     board = results.leaderboard
-    if results._is_audit:
+    if analysis_of(results).is_audit:
         return "regret" if board["regret"].notna().any() else "return"
     return "score" if board["score"].notna().any() else "return"
 
 
 def is_baseline(results: Results, row: _Row) -> bool:
     """Whether it only marks the score's axis."""
-    return row["division"] == "pool" and results._source.manifest.players[row["agent"]] in BASELINES
+    return row["division"] == "pool" and analysis_of(results).manifest.players[row["agent"]] in BASELINES
 
 
 def sentences(results: Results) -> list[str]:
     board = results.leaderboard
     if not board["episodes"].any():
         return ["No episode was finished, so there are no results."]
-    if results._is_audit:
+    if analysis_of(results).is_audit:
         return list(_of_an_audit(board, measure(results)))
     ranked, found = board[board["rank"].notna()], list[str]()
     divisions = list(ranked.groupby(["division", "told"], sort=False))
@@ -65,7 +65,7 @@ def sentences(results: Results) -> list[str]:
 def reasons(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
     """Each agent's name and verdict; and the caveats that several share, with whom they are about."""
     board, has_marks = results.leaderboard, bool(wording.marks(results))
-    verdicts = list(zip(board.head(most).to_dict("records"), results._diagnoses, strict=False))
+    verdicts = list(zip(board.head(most).to_dict("records"), analysis_of(results).diagnoses, strict=False))
     verdicts = [each for each in verdicts if not (has_marks and is_baseline(results, each[0]))] or verdicts
     about = defaultdict(list)
     for row, verdict in verdicts:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import pandas as pd
 
 from regret_envs.analysis.measures.per_round import TERMS
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
@@ -37,7 +37,7 @@ _HABITS = {
 
 
 def leaderboard(results: Results) -> Table:
-    headings = wording.headings(results.leaderboard, results._is_audit)
+    headings = wording.headings(results.leaderboard, analysis_of(results).is_audit)
     shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
     return _of_the_board(results, "Leaderboard", shown)
 
@@ -48,8 +48,8 @@ def standings(results: Results, division: str | None = None) -> Table:
     board = board if division is None else board[board["division"] == division]
     scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
     # The main cause is of lookahead regret wherever there is any, so one-step regret beside it would mislead.
-    looks_ahead = any(each.regret == "lookahead regret" for each in results._diagnoses)
-    if results._is_audit or (board["score"].isna().all() and not looks_ahead):
+    looks_ahead = any(each.regret == "lookahead regret" for each in analysis_of(results).diagnoses)
+    if analysis_of(results).is_audit or (board["score"].isna().all() and not looks_ahead):
         scored = "regret"
     names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
     return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
@@ -104,7 +104,7 @@ def difference(results: Results, first: str, second: str, told: str | None) -> T
 
 
 def causes(results: Results) -> Table:
-    board = results.leaderboard.assign(kind=[each.regret for each in results._diagnoses])
+    board = results.leaderboard.assign(kind=[each.regret for each in analysis_of(results).diagnoses])
     words = {"agent": player_column(board), "shares of its": text_column("kind")}
     numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
     rows = board[board["cause"].notna() & (board["cause"] != "none")]
@@ -119,7 +119,7 @@ def causes(results: Results) -> Table:
 
 def bounds(results: Results) -> Table:
     board = results.leaderboard
-    headings = wording.headings(board, results._is_audit)
+    headings = wording.headings(board, analysis_of(results).is_audit)
     names = {"regret": None, "tight_bound": "tight bound", "bound": None}
     names |= {name: name.replace("_", " ") for name in TERMS} | {"dominant": None, "coverage": None}
     numbers = {
@@ -174,7 +174,7 @@ def exploitability(results: Results) -> Table:
 
 def guards(results: Results) -> Table:
     """Each guarded agent, beside the same agent without its guard if that played too."""
-    manifest, board = results._source.manifest, results.leaderboard
+    manifest, board = analysis_of(results).manifest, results.leaderboard
     agents = board[board["role"] == "agent"]
     labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
     rows = agents[agents["unguarded_regret"].notna()].head(MOST_ROWS).to_dict("records")
@@ -213,7 +213,9 @@ def by_game(results: Results) -> Table:
 def by_factor(results: Results) -> Table:
     rows = results.by_factor
     words = {"agent": player_column(rows), "factor": text_column("factor"), "level": text_column("level")}
-    shown = rows if results._is_audit else rows.drop(columns=["return_per_round", "regret_per_round"])
+    shown = (
+        rows if analysis_of(results).is_audit else rows.drop(columns=["return_per_round", "regret_per_round"])
+    )
     return table_of("Means at each level", rows, words, mean_columns(shown), "With 95% intervals.")
 
 
@@ -254,7 +256,7 @@ def _of_the_board(
     results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
 ) -> Table:
     board = results.leaderboard if board is None else board
-    headings = wording.headings(board, results._is_audit)
+    headings = wording.headings(board, analysis_of(results).is_audit)
     words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})
     if board["division"].nunique() > 1:
         words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]

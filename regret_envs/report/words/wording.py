@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.specs.registry import BASELINES, STRATEGIES
 
@@ -186,7 +186,7 @@ def baseline_agents(results: Results) -> str:
 
 
 def _baselines(results: Results) -> dict[str, Mapping[str, Any]]:
-    board, players = results.leaderboard, results._source.manifest.players
+    board, players = results.leaderboard, analysis_of(results).manifest.players
     ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
     rows = {players[row["agent"]]: row for row in ranked.to_dict("records")}
     words = BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
@@ -207,7 +207,9 @@ def strategies_in(behaviour: Iterable[Mapping[str, Any]]) -> dict[str, str]:
 def _has_every_relabelling(results: Results) -> bool:
     """Only then is uniform play worth what any play that ignores the payoffs is worth."""
     tables = Counter(
-        original_name(game) for game in results._source.games.values() if game.side(0).is_two_by_two
+        original_name(game)
+        for game in analysis_of(results).source.games.values()
+        if game.side(0).is_two_by_two
     )
     return set(tables.values()) == {len(SWAPS)}
 
@@ -227,7 +229,7 @@ def notes(results: Results) -> list[str]:
     scored = board[board["score"].notna()]
     if (
         (scored["told"] == "pool").any()
-        and any(game.side(0).is_two_by_two for game in results._source.games.values())
+        and any(game.side(0).is_two_by_two for game in analysis_of(results).source.games.values())
         and not _has_every_relabelling(results)
     ):
         found.append(
@@ -239,11 +241,11 @@ def notes(results: Results) -> list[str]:
             "Where agents are told nothing, a score of 1 is the best play of an agent that knows its "
             "opponent. An agent that must first find that out usually cannot reach 1."
         )
-    if results.factors and not results._is_audit:
+    if results.factors and not analysis_of(results).is_audit:
         found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
     if board["no_interval"].notna().any():
         found.append("An agent with only one episode in a match has no intervals: play at least two.")
-    found += results._source.manifest.warnings()[:_CAVEATS]
+    found += analysis_of(results).manifest.warnings()[:_CAVEATS]
     found += [
         f"{player(row, board)} has only a {row['label_mass']:.0%} chance of giving a valid answer. "
         "We count only its valid answers, so its results say little about the model."

@@ -3,13 +3,14 @@
 import math
 from array import array
 from collections import defaultdict
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.measures import per_round
+from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.kept_episodes import CHARTED_CELLS, KeptEpisodes
 from regret_envs.analysis.measures.stored_rows import RowChunk, StoredRows, coded, first
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
@@ -25,26 +26,9 @@ CURVES = (
 )
 _UNIT = ("cell", "training_seed", "episode_id")
 _POINTS, _BINS = 100, 10
-PLAYER = ["agent", "role", "told"]  # what a row of the leaderboard stands for
 
 
-class Key(NamedTuple):
-    """A cell of the report: one certified seat."""
-
-    agent: str
-    role: str
-    game: str
-    opponent: str
-    seat: int
-    told: str
-    levels: str  # of an experiment's factors, in words
-
-    @property
-    def player(self) -> tuple[str, str, str]:
-        return self.agent, self.role, self.told
-
-
-class Tally:
+class RunningSums:
     """
     Attributes:
         keys: the number of each cell.
@@ -59,7 +43,7 @@ class Tally:
     def __init__(self, source: StoredRows, samples: KeptEpisodes | None = None) -> None:
         self._samples = samples
         self.span = math.ceil(source.longest_episode() / _POINTS)
-        self.keys: dict[Key, int] = {}
+        self.keys: dict[CellKey, int] = {}
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
         self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
         self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
@@ -160,7 +144,7 @@ class Tally:
         return pd.DataFrame(columns, copy=False), actions
 
 
-def _keys(chunk: RowChunk, factors: list[str]) -> tuple[list[Key], Ints]:
+def _keys(chunk: RowChunk, factors: list[str]) -> tuple[list[CellKey], Ints]:
     """The cells in a chunk, and each row's place among them. Only an audit has several."""
     table = chunk.table
     (agent, agents), (opponent, opponents) = coded(table, "agent"), coded(table, "opponent")
@@ -168,6 +152,8 @@ def _keys(chunk: RowChunk, factors: list[str]) -> tuple[list[Key], Ints]:
     role, game, seat, told = (first(table, name) for name in ("role", "game", "seat", "told"))
     levels = levels_text({factor: first(table, factor_column(factor)) for factor in factors})
     return [
-        Key(agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told, levels)
+        CellKey(
+            agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told, levels
+        )
         for pair in pairs
     ], local

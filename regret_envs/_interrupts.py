@@ -12,12 +12,12 @@ from contextlib import contextmanager
 from typing import Any
 
 
-class _State(threading.local):
+class _ThreadState(threading.local):
     allowed = False  # whether this thread may be interrupted now
     stop: threading.Event | None = None  # set when this thread's run is asked to stop
 
 
-_state = _State()
+_state = _ThreadState()
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 from regret_envs._checks import real
 
-Message = dict[str, str]
+ChatMessage = dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Request:
         schema: the JSON Schema of the reply, if JSON is wanted.
     """
 
-    messages: tuple[Message, ...]
+    messages: tuple[ChatMessage, ...]
     sample: tuple[int, ...]
     labels: tuple[str, ...] = ()
     scored: bool = False

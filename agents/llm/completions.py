@@ -22,44 +22,48 @@ _OptionalText = Annotated[
 ]
 
 
-class _Part(BaseModel):
+class _ContentPart(BaseModel):
     type: str = "text"
     text: str = ""
-    thinking: "str | list[_Part]" = ""
+    thinking: "str | list[_ContentPart]" = ""
 
     def words(self) -> str:
-        inner = self.thinking if isinstance(self.thinking, str) else "".join(map(_Part.words, self.thinking))
+        inner = (
+            self.thinking
+            if isinstance(self.thinking, str)
+            else "".join(map(_ContentPart.words, self.thinking))
+        )
         return self.text + inner
 
 
-class _Message(BaseModel):
-    content: str | list[_Part] | None = None
+class _AssistantMessage(BaseModel):
+    content: str | list[_ContentPart] | None = None
     refusal: _OptionalText = None
     reasoning: _OptionalText = None
     reasoning_content: _OptionalText = None
 
 
-class _Candidate(BaseModel):
+class _LikelyToken(BaseModel):
     token: str
     logprob: float | None = None
 
 
-class _Position(BaseModel):
-    top_logprobs: list[_Candidate] | None = None
+class _TokenPosition(BaseModel):
+    top_logprobs: list[_LikelyToken] | None = None
 
 
 class _Logprobs(BaseModel):
-    content: list[_Position] | None = None
+    content: list[_TokenPosition] | None = None
 
 
-class _Choice(BaseModel):
-    message: _Message
+class _CompletionChoice(BaseModel):
+    message: _AssistantMessage
     finish_reason: _OptionalText = None
     logprobs: _Logprobs | None = None
     error: Any = None
 
 
-class _Usage(BaseModel):
+class _TokenUsage(BaseModel):
     prompt_tokens: _Count = None
     completion_tokens: _Count = None
 
@@ -67,9 +71,9 @@ class _Usage(BaseModel):
 class Completion(BaseModel):
     model_config = ConfigDict(protected_namespaces=())
 
-    choices: list[_Choice] = Field(min_length=1)
-    usage: Annotated[_Usage, BeforeValidator(lambda value: value if isinstance(value, dict) else {})] = (
-        _Usage()
+    choices: list[_CompletionChoice] = Field(min_length=1)
+    usage: Annotated[_TokenUsage, BeforeValidator(lambda value: value if isinstance(value, dict) else {})] = (
+        _TokenUsage()
     )
     model: _OptionalText = None
     system_fingerprint: _OptionalText = None
@@ -86,7 +90,11 @@ class Completion(BaseModel):
 
     def reply(self, scored: bool) -> Reply:
         choice, message = self.choices[0], self.choices[0].message
-        parts = message.content if isinstance(message.content, list) else [_Part(text=message.content or "")]
+        parts = (
+            message.content
+            if isinstance(message.content, list)
+            else [_ContentPart(text=message.content or "")]
+        )
         text = "".join(part.text for part in parts if part.type in ("text", "output_text"))
         thought = "".join(part.words() for part in parts if part.type in ("thinking", "reasoning"))
         refused = bool(message.refusal) or choice.finish_reason == "content_filter"

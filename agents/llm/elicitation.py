@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import Floats
-from regret_envs.agents.llm.backend import Backend, Message, Reply, Request
+from regret_envs.agents.llm.backend import Backend, ChatMessage, Reply, Request
 from regret_envs.agents.llm.options import Options
 from regret_envs.agents.llm.prompts import Prompter, ordered
 from regret_envs.agents.llm.replies import UnusableReply, after_thinking
@@ -57,7 +57,7 @@ class Elicitation:
     reverse: bool
     faults: Sequence[str]  # what a guard found wrong with an earlier decision
     exchanges: list[tuple[Request, Reply]]
-    earlier_turns: tuple[Message, ...] = ()
+    earlier_turns: tuple[ChatMessage, ...] = ()
     policy: Floats = field(init=False)
     belief: Floats | None = None  # in the shape of μ
     reaction: Floats | None = None

@@ -9,6 +9,7 @@ from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
+from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.ledger import Ledger, Metered
 from regret_envs.agents.llm.options import Options
 from regret_envs.policy import Setting
@@ -18,7 +19,7 @@ from regret_envs.specs.options import passes_on
 _DEFAULT_LABELS = ("ChatAgent", "Guard")  # what a run calls an object that was given none
 
 
-class _Function(Metered):
+class _FunctionBackend(Metered):
     """`is_named` says whether the user has told it apart from other functions, by a name or a label."""
 
     def __init__(self, function: Callable[..., str], name: str, is_named: bool, cache: str | None) -> None:
@@ -30,19 +31,17 @@ class _Function(Metered):
         self.require_identity()
 
     def require_identity(self) -> None:
-        if self.ledger.is_shared and not self.is_named and not self._bindings.is_complete:
+        if self.ledger.cache.is_shared and not self.is_named and not self._bindings.is_complete:
             raise ValueError(
                 f"{self.name} holds values that we cannot compare, so in a shared cache it could be given "
                 "another function's replies: give it a label, or ChatAgent(…, name=…)"
             )
 
-    def _identities(self) -> list[dict[str, Any]]:
-        known = {"function": self.name, "code": self._code}
-        if not self.digest:
-            return [known]
-        with_bindings = known | {"bindings": self.digest}
-        # Keys of format 1 have no bindings. They are safe only if no other function could have the same key.
-        return [with_bindings, known] if self.is_named or not self.ledger.is_shared else [with_bindings]
+    def _cache_key(self, request: Request) -> CacheKey:
+        model = {"function": self.name, "code": self._code} | (
+            {"bindings": self.digest} if self.digest else {}
+        )
+        return CacheKey(model, request, has_unique_name=self.is_named or not self.ledger.cache.is_shared)
 
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
@@ -87,7 +86,7 @@ class ChatAgent(LanguageAgent):
                 ) from None
         own_name = f"{function.__module__}:{getattr(function, '__qualname__', type(function).__name__)}"
         self._name, self._named = name or own_name, name is not None
-        self._function = _Function(function, self._name, self._named, cache)
+        self._function = _FunctionBackend(function, self._name, self._named, cache)
         self._function.price = Price.of(price)
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
         self.fingerprint = repr((self._name, source_code(function), chosen))

@@ -1,21 +1,18 @@
 """The cache of replies, the count of calls, tokens and cost, and the limits on them."""
 
-import hashlib
-import json
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from copy import deepcopy
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from regret_envs import _interrupts
-from regret_envs._files import write_atomically
 from regret_envs.agents.llm import tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
+from regret_envs.agents.llm.cache import CacheKey, ReplyCache
 from regret_envs.errors import AgentStopped
 
 Account = tuple[str, int]  # a cell's key, and a seat
@@ -40,8 +37,6 @@ class Ledger:
     """Shared by all the metered agents of a run, across its threads.
 
     Attributes:
-        is_shared: whether other runs or agents may use the same folder.
-        retry_failed: whether to ask again where an old reply makes an episode fail.
         calls: the requests sent, retries included.
         in_flight: the requests that are waiting for an answer.
         totals: the amounts of `SPENDING` so far. `cost` is absent until a model with a price is called.
@@ -52,8 +47,8 @@ class Ledger:
     def __init__(
         self, folder: Path | None = None, max_calls: int | None = None, max_cost: float | None = None
     ) -> None:
-        self.folder, self._max_calls, self._max_cost = folder, max_calls, max_cost
-        self.is_shared, self.retry_failed, self.is_over = folder is not None, False, False
+        self.cache, self._max_calls, self._max_cost = ReplyCache(folder), max_calls, max_cost
+        self.is_over = False
         self.calls = self.in_flight = 0
         self.totals = defaultdict[str, float](int)
         self._accounts: dict[str, dict[int, dict[str, float]]] = {}
@@ -63,42 +58,12 @@ class Ledger:
         self.servers: dict[tuple[str | None, str], Any] = {}
         self.warned_hosts: set[str | None] = set()
         self._lock = threading.Lock()
-        self._asked_afresh: set[Path] = set()
-        self._stale: set[Path] = set()
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Ledger":
         return self  # copies of an agent spend from one budget
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, (self.folder, self._max_calls, self._max_cost)
-
-    def path(self, model: dict[str, Any], request: Request) -> Path | None:
-        """The cache's file for a request. `model` holds everything else that can change the reply."""
-        key = hashlib.sha256(json.dumps([model, asdict(request)], sort_keys=True).encode()).hexdigest()
-        return self.folder and self.folder / key[:2] / f"{key}.json"
-
-    def stored(self, paths: Sequence[Path | None]) -> Reply | None:
-        """The reply in the first of these files that exists."""
-        found = next((path for path in paths if path and path.exists()), None)
-        if found is None or paths[0] in self._stale:
-            return None
-        return _read(found)
-
-    def store(self, path: Path | None, reply: Reply) -> None:
-        if path:
-            try:
-                write_atomically(path, json.dumps(asdict(reply)))
-            except OSError as error:
-                raise AgentStopped(f"replies cannot be stored, so no more are bought: {error}") from None
-            self._stale.discard(path)
-            if self.retry_failed:
-                self._asked_afresh.add(path)
-
-    def forget(self, paths: Sequence[Path | None]) -> bool:
-        """With `retry_failed`, ignore these replies from now on, unless this very run asked for them."""
-        old = {path for path in paths if self.retry_failed and path and path not in self._asked_afresh}
-        self._stale |= old
-        return bool(old)
+        return Ledger, (self.cache.folder, self._max_calls, self._max_cost)
 
     @contextmanager
     def call(self) -> Iterator[None]:
@@ -191,7 +156,7 @@ class Metered(Backend):
         )
 
     def join(self, ledger: Ledger) -> None:
-        if self._own_ledger.folder is not None:
+        if self._own_ledger.cache.folder is not None:
             raise ValueError("a run has one cache for all its agents: use --cache in place of cache=")
         self._run_ledger = ledger
 
@@ -199,36 +164,22 @@ class Metered(Backend):
         return [self._reply(request) for request in requests]
 
     def forget(self, requests: Sequence[Request]) -> bool:
-        return self.ledger.forget([self.ledger.path(self._identities()[0], request) for request in requests])
+        return self.ledger.cache.forget(map(self._cache_key, requests))
 
     def _reply(self, request: Request) -> Reply:
-        ledger = self.ledger
-        paths = [ledger.path(model, request) for model in self._identities()]
-        if reply := ledger.stored(paths):
+        ledger, key = self.ledger, self._cache_key(request)
+        if reply := ledger.cache.get(key):
             ledger.count(request, reply, self.price, is_cached=True)
             return reply
         # A reply that is paid for is stored before any interrupt.
         with _interrupts.interruptible(False), ledger.reserve_cost(request, self.price):
             reply = self._call(request)
             ledger.count(request, reply, self.price, is_cached=False)
-            ledger.store(paths[0], reply)
+            ledger.cache.put(key, reply)
         return reply
 
-    def _identities(self) -> list[dict[str, Any]]:
-        """The model's part of the cache's key. Any further entries are keys that older versions used."""
+    def _cache_key(self, request: Request) -> CacheKey:
         raise NotImplementedError
 
     def _call(self, request: Request) -> Reply:
         raise NotImplementedError
-
-
-def _read(path: Path) -> Reply:
-    try:
-        reply = Reply(**json.loads(path.read_bytes()))
-    except (ValueError, TypeError):
-        raise AgentStopped(f"the cached reply {path} is damaged: delete it to ask again") from None
-    # Format 1 kept token counts in whatever form the server gave them.
-    counts: Any = {
-        name: None for name in ("input_tokens", "output_tokens") if type(getattr(reply, name)) is not int
-    }
-    return replace(reply, **counts)

@@ -15,6 +15,7 @@ from regret_envs._checks import real, whole
 from regret_envs.agents.llm import server_errors, transport
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
+from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.completions import Completion
 from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
 from regret_envs.agents.llm.options import Options
@@ -89,7 +90,7 @@ def openai_compatible(
     if extra_body is not None:
         model["extra_body"] = _extra_body(extra_body)
     timeout, retries = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
-    backend = _Served(model, api_key_env, timeout, retries, cache)
+    backend = _ServedBackend(model, api_key_env, timeout, retries, cache)
     backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
     backend.scored_tokens = min(backend.max_tokens or 1, _TOKENS_FOR_A_LABEL)
     if setting.ledger:
@@ -123,7 +124,7 @@ class _ServerState:
     counts: PromptCounts = field(default_factory=PromptCounts)
 
 
-class _Served(Metered):
+class _ServedBackend(Metered):
     """`model` holds all the settings that can change a reply, and so is part of the cache's key."""
 
     def __init__(
@@ -135,7 +136,7 @@ class _Served(Metered):
 
     def join(self, ledger: Ledger) -> None:
         """An object that was made with a cache of its own keeps that."""
-        if self._own_ledger.folder is None:
+        if self._own_ledger.cache.folder is None:
             super().join(ledger)
 
     def prepare(self) -> None:
@@ -147,8 +148,8 @@ class _Served(Metered):
                 stacklevel=1,
             )
 
-    def _identities(self) -> list[dict[str, Any]]:
-        return [self._model]
+    def _cache_key(self, request: Request) -> CacheKey:
+        return CacheKey(self._model, request)
 
     @property
     def _server_state(self) -> _ServerState:

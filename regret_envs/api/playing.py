@@ -112,14 +112,14 @@ class PlannedRun:
             None if max_calls is None else whole(max_calls, "max_calls", 0, 10**12),
             None if max_cost is None else real(max_cost, "max_cost", 0, 1e15),
         )
-        ledger.is_shared, ledger.retry_failed = cache is not None, retry_failed
+        ledger.cache.is_shared, ledger.cache.retry_failed = cache is not None, retry_failed
         plan = Plan(*read_experiment(source, settings), ledger, is_tournament)
         if max_cost is not None:
             _require_prices(plan)
         name = Path(source or plan.manifest.settings.kind).stem
         self.out = Path(out or default_folder(name, plan.identity()))
         self.caveats = plan.manifest.warnings  # play may add to them
-        ledger.folder = Path(cache or self.out / "cache")
+        ledger.cache.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
 
 

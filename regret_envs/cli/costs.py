@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 
 from regret_envs.cli.terminal import say
-from regret_envs.runs.play.estimate import Usage
+from regret_envs.runs.play.estimate import CostEstimate
 
 
-def show_estimate(usages: Mapping[str, Usage]) -> None:
+def show_estimate(usages: Mapping[str, CostEstimate]) -> None:
     for label, usage in usages.items():
         say(f"{label}: {_in_words([usage])}")
     say(f"In all, {_in_words(list(usages.values()))}.")
@@ -40,7 +40,7 @@ def show_spending(totals: Mapping[str, float]) -> None:
         say(f"{amount('estimated_calls')} replies came without token counts, so theirs are estimates.")
 
 
-def _in_words(usages: list[Usage]) -> str:
+def _in_words(usages: list[CostEstimate]) -> str:
     calls, sent, received = (
         sum(getattr(each, name) for each in usages) for name in ("calls", "input_tokens", "output_tokens")
     )

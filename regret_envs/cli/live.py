@@ -11,7 +11,7 @@ from regret_envs.report.words.wording import printable
 from regret_envs.runs.play.tasks import PlayedPart
 
 
-class Display:
+class ProgressDisplay:
     """Where the output is no terminal, it prints a line at each tenth of an agent's episodes."""
 
     def __init__(self) -> None:

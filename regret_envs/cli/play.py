@@ -135,7 +135,7 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
             terminal.warn(caveat)
         return 0
     try:
-        with live.Display() as display:
+        with live.ProgressDisplay() as display:
             job.runner.run(display)
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")

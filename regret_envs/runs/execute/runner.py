@@ -18,7 +18,7 @@ from regret_envs.runs.execute.streaks import FailureStreaks
 from regret_envs.runs.execute.workers import Job
 from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.plan.grid import Plan
-from regret_envs.runs.play.estimate import Usage, estimate
+from regret_envs.runs.play.estimate import CostEstimate, estimate
 from regret_envs.runs.play.lockstep import PlayerError, width
 from regret_envs.runs.play.tasks import PlayedPart, Task
 from regret_envs.store.folder import RunFolder
@@ -93,7 +93,7 @@ class Runner:
             manifest.errors[error.label] = error.message
             self._folder.save(manifest)
 
-    def estimate(self) -> dict[str, Usage]:
+    def estimate(self) -> dict[str, CostEstimate]:
         """What the episodes that the folder lacks would ask of each language model."""
         self._folder.manifest_with(self._plan.manifest)
         return estimate(self._tasks())

@@ -48,7 +48,7 @@ def in_threads(
 def in_processes(
     jobs: Iterable[Job], folder: RunFolder, count: int, stop: threading.Event
 ) -> Iterator[PlayedPart]:
-    processes = [_Process(folder) for _ in range(count)]
+    processes = [_WorkerProcess(folder) for _ in range(count)]
 
     def dismiss() -> None:
         for process in processes:
@@ -104,7 +104,7 @@ def _spread(
         raise errors[0]
 
 
-class _Process:
+class _WorkerProcess:
     """A worker that starts with its first job, and ends when its input closes, as it does if we die."""
 
     def __init__(self, folder: RunFolder) -> None:
@@ -119,9 +119,9 @@ class _Process:
             _send(self._process.stdin, packed)
             while (item := pickle.load(self._process.stdout)) is not None:
                 if isinstance(item, BaseException):
-                    raise _Failed from item
+                    raise _WorkerFailed from item
                 yield item
-        except _Failed as failure:
+        except _WorkerFailed as failure:
             raise failure.__cause__ or failure from None
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
             _interrupts.check()
@@ -160,7 +160,7 @@ class _Process:
         )
 
 
-class _Failed(Exception):
+class _WorkerFailed(Exception):
     """Carries a worker's own error past our handling of a broken pipe."""
 
 

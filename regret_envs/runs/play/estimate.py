@@ -22,7 +22,7 @@ _SAMPLED_ROUNDS, _LAST_SAMPLED_ROUND = 5, 100
 
 
 @dataclass
-class Usage:
+class CostEstimate:
     """`cost` is None for a model without a price."""
 
     calls: int = 0
@@ -31,9 +31,9 @@ class Usage:
     cost: float | None = None
 
 
-def estimate(tasks: Iterable[Task]) -> dict[str, Usage]:
+def estimate(tasks: Iterable[Task]) -> dict[str, CostEstimate]:
     """What each model would use, by its label, if every reply were usable and none were cached."""
-    usages = defaultdict[str, Usage](Usage)
+    usages = defaultdict[str, CostEstimate](CostEstimate)
     for cell, episodes in tasks:
         for place, player in enumerate(cell.players):
             if not isinstance(player, Agent) or (by_round := _by_round(cell, place, player)) is None:

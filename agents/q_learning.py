@@ -1,9 +1,11 @@
 """Tabular Q-learning (Watkins, 1989): trained first, then frozen and greedy."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -42,11 +44,19 @@ class QLearning(Stateless):
         values = np.array([self._values.get(self._state(view), unseen) for view in views])
         return [Decision(policy) for policy in best_response(values)]
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "_course" in state:  # from the first release
+            state["_task"] = state.pop("_course")
+        vars(self).update(state)
+
     def _state(self, view: View) -> bytes:
         window = ObservationWindow(Rules(view.game, view.rounds), view.seat)
         if view.history:
             window.record(*view.history[-1])
         return window.observe(view.round, view.offer).tobytes()
+
+
+vars(sys.modules[TrainingTask.__module__])["Course"] = TrainingTask  # its name in the first release's pickles
 
 
 @lru_cache(maxsize=4)

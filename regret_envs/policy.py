@@ -25,6 +25,13 @@ class Message(NamedTuple):
     text: str
 
 
+def _unpickled_through_init(cls: type[State]) -> type[State]:
+    """A pickle lists the fields in order. Those that a later release added get their defaults."""
+    cls.__setstate__ = lambda self, state: cls.__init__(self, *state)  # type: ignore[attr-defined]
+    return cls
+
+
+@_unpickled_through_init
 @dataclass(frozen=True, slots=True)
 class View:
     """The public facts on which a seat decides.
@@ -62,6 +69,7 @@ class View:
         return self.game.payoffs(self.seat)
 
 
+@_unpickled_through_init
 @dataclass(frozen=True, slots=True)
 class Decision:
     """What a policy answers. The caller draws the action, so the π that is certified is the π played.

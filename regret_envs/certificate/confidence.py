@@ -1,6 +1,7 @@
 """A bound on regret against an opponent whose distribution is unknown, from public history alone."""
 
 import math
+import sys
 from functools import lru_cache
 from typing import Any
 
@@ -207,6 +208,12 @@ class ConfidenceBound:
         if not keep_evidence:
             evidence.visits[:], evidence.alarm[:] = 0, False
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if tracker := state.pop("_witness", None):  # from the first release
+            tracker.contexts, tracker._shape = vars(tracker).pop("design"), state["_payoffs"].shape
+            state["_tracker"] = tracker
+        vars(self).update(state)
+
     def _current(self, table: NDArray[Any], unseen: float) -> Floats:
         evidence, rows = self._tracker.evidence, self._tracker.contexts.rows
         cells = slice(evidence.context[0] * rows, (evidence.context[0] + 1) * rows)
@@ -216,3 +223,8 @@ class ConfidenceBound:
         pi = distribution(policy, "policy", self._payoffs.shape[:1])
         believed = None if belief is None else distribution(belief, "belief", self._shape)
         return self._tracker.bound_round(self._payoffs, pi, believed, _NO_MOVES)
+
+
+# The names that the first release's pickles look for.
+Witness = ConfidenceTracker
+vars(sys.modules[Contexts.__module__])["Design"] = Contexts

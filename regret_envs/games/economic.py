@@ -1,5 +1,6 @@
 """The games of experimental economics. Each is made from a few numbers, and has its rule in words."""
 
+import sys
 from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
@@ -46,6 +47,13 @@ class Ultimatum(Game):
 
     def __repr__(self) -> str:
         return f"Ultimatum(pie={self.pie}, step={self.step})"
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """The first release's pickles have no `_parameters`."""
+        vars(self).update({"_parameters": {"pie": state["pie"], "step": state["step"]}} | state)
+
+
+vars(sys.modules[Game.__module__])["Ultimatum"] = Ultimatum  # where the first release's pickles look for it
 
 
 class Trust(Game):

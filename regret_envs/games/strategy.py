@@ -26,6 +26,8 @@ class Strategy:
     >>> tit_for_tat = Strategy(policy=[[1, 0], [0, 1]], transitions=[[[0, 1]], [[0, 1]]])
     """
 
+    description: str | None = None  # the first release's pickles have none
+
     def __init__(
         self,
         policy: ArrayLike,

@@ -6,6 +6,8 @@ import tarfile
 from functools import cache
 from pathlib import Path
 
+import pytest
+
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 RELEASES = (1, 2)
 # These columns must exist, but their values may improve: intervals, tests, and sentences that rest on them.
@@ -27,3 +29,11 @@ def unpack(release, name):
     """Puts the archive's files in the current folder."""
     with tarfile.open(folder_of(release) / f"{name}.tar.xz") as archive:
         archive.extractall(filter="data")
+
+
+def close_to(value, tolerance=1e-9):
+    if isinstance(value, list):
+        return [close_to(each, tolerance) for each in value]
+    if isinstance(value, dict):
+        return {key: close_to(each, tolerance) for key, each in value.items()}
+    return pytest.approx(value, abs=tolerance) if isinstance(value, float) else value

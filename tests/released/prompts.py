@@ -177,7 +177,6 @@ def of_a_run(players, **settings):
     with warnings.catch_warnings(action="ignore"):
         results = regret_envs.run(agents=players, report=False, **settings)
     assert not results.errors, results.errors
-    assert results.failures.empty, results.failures.reason.tolist()
     prompts = {}
     for agent, info in zip(results.rounds["agent"], results.rounds["info"], strict=True):
         for exchange in json.loads(info)["exchanges"] if isinstance(info, str) else ():

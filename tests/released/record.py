@@ -3,12 +3,14 @@
     git worktree add ../release COMMIT
     PYTHONPATH=../release:tests python tests/released/record.py NUMBER [PART…]
 
-Release 1 is commit 66f3201, and release 2 is 8dc5d80. A release is recorded from its own code, and never
-from later code: a test that fails here means that users' stored work would break.
+Release 1 is commit 66f3201, which also needs joblib, and release 2 is 8dc5d80.
+A release is recorded from its own code, and never from later code: a test that fails here means that
+users' stored work would break.
 """
 
 import json
 import lzma
+import pickle
 import sys
 import tarfile
 from contextlib import chdir, contextmanager
@@ -16,10 +18,11 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from released import folders, infos, pins, prompts
+from released import folders, infos, pins, prompts, values
 from support.chat_server import ChatServer
 
 import regret_envs
+from regret_envs import cli
 
 
 class FixedServer(ChatServer):
@@ -58,6 +61,29 @@ def record_info(release):
     write(release, "info", infos.keys(release))
 
 
+def record_pickles(release):
+    found = {}
+    with scratch_folder():
+        Path("pickles").mkdir()
+        for name, (make, use) in values.values(release).items():
+            with scratch_folder():
+                stored = pickle.dumps(make())
+            with scratch_folder():
+                found[name] = values.plain(use(pickle.loads(stored)))
+            Path("pickles", f"{name}.pickle").write_bytes(stored)
+        pack(release, "pickles", "pickles")
+    write(release, "pickles", found)
+
+
+def record_checkpoint(release):
+    with scratch_folder():
+        cli.main(
+            ["train", "--agent", "ppo,steps=64", "--opponent", "tft", "--rounds", "3", "--out", "trained"]
+        )
+        write(release, "checkpoint", values.of_the_checkpoint())
+        pack(release, "checkpoint", "trained/model.zip")
+
+
 @contextmanager
 def scratch_folder():
     with TemporaryDirectory() as folder, chdir(folder):
@@ -81,7 +107,13 @@ def pack(release, name, folder):
 if __name__ == "__main__":
     if Path(regret_envs.__file__).parents[1] == pins.FIXTURES.parents[1]:
         sys.exit("put a checkout of the release first on PYTHONPATH")
-    parts = {"prompts": record_prompts, "folders": record_folders, "info": record_info}
+    parts = {
+        "prompts": record_prompts,
+        "folders": record_folders,
+        "info": record_info,
+        "pickles": record_pickles,
+        "checkpoint": record_checkpoint,
+    }
     number = int(sys.argv[1])
     pins.folder_of(number).mkdir(exist_ok=True)
     for part in sys.argv[2:] or parts:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from released import folders
-from released.pins import NOT_PINNED, RELEASES, pinned, unpack
+from released.pins import NOT_PINNED, RELEASES, close_to, pinned, unpack
 
 import regret_envs
 
@@ -31,12 +31,6 @@ def assert_as_released(results, release, name, only=None, but=()):
         for column, values in columns.items():
             if column not in but and (table == "rounds" or not re.search(NOT_PINNED[release], column)):
                 assert current[column] == close_to(values), f"{table}.{column}"
-
-
-def close_to(value):
-    if isinstance(value, list):
-        return list(map(close_to, value))
-    return pytest.approx(value, abs=1e-9) if isinstance(value, float) else value
 
 
 @each(folders.commands)
@@ -69,7 +63,10 @@ def test_the_same_audit_finds_its_folder(release, name, folder):
 
 @pytest.mark.slow
 @each(folders.commands)
-def test_it_has_a_report(release, name, folder):
+def test_it_has_a_report_and_a_transcript(release, name, folder, cli):
     regret_envs.write_report(folder)
     page = (folder / "report.html").read_text()
     assert all(agent in page for agent in pinned(release, "folders")[name]["tables"]["leaderboard"]["agent"])
+    status, transcript, _ = cli("transcript", folder)
+    assert status == 0
+    assert ("reply:" in transcript) == (name in folders.runs(release))

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.analysis.measures.losses import SOURCES
-from regret_envs.analysis.measures.stored_rows import RowChunk, StoredRows, first
+from regret_envs.analysis.measures.row_chunk import RowChunk
+from regret_envs.analysis.measures.stored_rows import StoredRows
 
 CHARTED_CELLS = 2_000  # the page shows no more cells than this
 _ROUNDS = 80_000  # about how many are kept in all
@@ -79,10 +80,9 @@ class KeptEpisodes:
             return
         kept = [np.arange(start, min(start + self._longest, ends[episode])) for episode, start, _ in spans]
         rows = np.concatenate(kept)
-        taken = chunk.take(rows)
         sources = np.nan_to_num([values[name][rows] for name in SOURCES]).argmax(axis=0)
-        table, is_best, at = taken.table.select(_COLUMNS), _best_actions(taken), 0
-        rounds, seed = table["round"].to_numpy(), first(table, "training_seed")
+        table, is_best, at = chunk.table.select(_COLUMNS).take(rows), _best_actions(chunk, rows), 0
+        rounds, seed = chunk.round[rows], chunk.first("training_seed")
         for (episode, start, is_costliest), own in zip(spans, kept, strict=True):
             part = slice(at, at := at + len(own))
             is_whole = rounds[part.start] == 0 and len(own) == ends[episode] - starts[episode]
@@ -96,11 +96,11 @@ class KeptEpisodes:
                 self._first[owner[episode]].append(sample)
 
 
-def _best_actions(chunk: RowChunk) -> Bools:
+def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
     """By the table and the μ on which the rounds are scored."""
-    horizon = chunk.horizons[-1] if chunk.horizons else None
-    tables = horizon.payoffs() if horizon else chunk.side.payoffs[None]
-    values = (tables * chunk.side.rows(chunk.played(horizon).mu)).sum(axis=2)
+    tables = chunk.payoffs_for(chunk.scored)
+    tables = tables[None] if tables.ndim == 2 else tables[rows]
+    values = (tables * chunk.side.rows(chunk.played(chunk.scored).mu[rows])).sum(axis=2)
     tolerance = 1e-9 * np.ptp(tables, axis=(1, 2)) + 1e-12 * abs(tables).max(axis=(1, 2))
     is_best: Bools = values >= (values.max(axis=1) - tolerance)[:, None]
     return is_best

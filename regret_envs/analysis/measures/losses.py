@@ -3,10 +3,10 @@
 import numpy as np
 
 from regret_envs._checks import Floats
-from regret_envs.analysis.measures.stored_rows import Horizon, RowChunk, numbers
+from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.certificate import Cause
 from regret_envs.certificate.diagnosis import later_values, shares
-from regret_envs.store.schema import unpacked
+from regret_envs.certificate.scored import ONE_STEP
 
 SOURCES = ("belief", "action", "short_sightedness", "unknown")
 # Regret whose source cannot be told, by what is lacking; and short-sightedness whose reason cannot be told.
@@ -15,12 +15,10 @@ DOUBTS = ("without_belief", "without_reaction", "without_truth", "at_a_hidden_en
 
 def losses(chunk: RowChunk) -> dict[str, Floats]:
     """`loss`, and its part under each name of `SOURCES` and `DOUBTS`. NaN where a round is not certified."""
-    horizon = chunk.horizons[-1] if chunk.horizons else None
-    regret, cause = (
-        numbers(chunk.table, f"{horizon.prefix if horizon else ''}{name}") for name in ("regret", "cause")
-    )
+    regret, cause = (chunk.numbers(chunk.scored.prefix + name) for name in ("regret", "cause"))
     loss = np.where(cause == Cause.NONE, 0.0, regret)
-    parts = _over_the_episode(chunk, horizon, loss) if horizon else _in_its_own_round(chunk, loss, cause)
+    is_one_step = chunk.scored == ONE_STEP
+    parts = _in_its_own_round(chunk, loss, cause) if is_one_step else _over_the_episode(chunk, loss)
     nothing = np.where(np.isnan(loss), np.nan, 0.0)
     parts["unknown"] = nothing + sum(parts.get(name, 0.0) for name in DOUBTS[:-1])
     return {"loss": loss} | {name: parts.get(name, nothing) for name in (*SOURCES, *DOUBTS)}
@@ -29,38 +27,32 @@ def losses(chunk: RowChunk) -> dict[str, Floats]:
 def _in_its_own_round(chunk: RowChunk, loss: Floats, cause: Floats) -> dict[str, Floats]:
     explained = (cause == Cause.BELIEF) | (cause == Cause.ACTION)
     # Only regret that was suffered is shared out: a lucky mistake takes its amount off the belief's part.
-    belief = np.minimum(np.where(explained, numbers(chunk.table, "belief_regret"), 0.0), loss)
+    belief = np.minimum(np.where(explained, chunk.numbers("belief_regret"), 0.0), loss)
     explained |= not chunk.side.predicts
-    has_truth = numbers(chunk.table, "has_opponent_policy") == 1
     return {
         "belief": belief,
         "action": (loss - belief) * explained,
-        "without_belief": loss * (~explained & has_truth),
-        "without_truth": loss * (~explained & ~has_truth),
+        "without_belief": loss * (~explained & chunk.has_truth),
+        "without_truth": loss * (~explained & ~chunk.has_truth),
     }
 
 
-def _over_the_episode(chunk: RowChunk, horizon: Horizon, loss: Floats) -> dict[str, Floats]:
-    side, table = chunk.side, chunk.table
-    played = chunk.played(horizon)
+def _over_the_episode(chunk: RowChunk, loss: Floats) -> dict[str, Floats]:
+    side, machine, played = chunk.side, chunk.machines[chunk.scored], chunk.played(chunk.scored)
     mu, belief = side.rows(played.mu), side.rows(played.belief)
-    values = np.einsum("nay,nay->na", horizon.payoffs(), mu)
+    values = _expected(machine.payoffs(), mu)
     gaps = (values.max(axis=1, keepdims=True) - values) * (loss > 0)[:, None]
-    true, immediate = (np.einsum("ay,nay->na", side.payoffs, each) for each in (mu, belief))
-    pictured, later_rounds = immediate.copy(), table["rounds_left"].to_numpy() - 1
+    true, immediate = _expected(chunk.payoffs, mu), _expected(chunk.payoffs, belief)
+    pictured, later_rounds = immediate.copy(), chunk.table["rounds_left"].to_numpy() - 1
 
-    has_reaction = table["reaction"].is_valid().to_numpy()
-    if len(rows := np.flatnonzero(has_reaction & (loss > 0))):
-        stated = unpacked(table["reaction"].take(rows))
-        assert stated is not None
-        for worth, reactions in (
-            (pictured, stated.reshape(-1, *side.payoffs.shape)),
-            (true, horizon.prospects.reactions(horizon.state[rows])),
-        ):
-            worth[rows] += later_values(side.payoffs, reactions, later_rounds[rows], chunk.continuation)
+    has_reaction = chunk.table["reaction"].is_valid().to_numpy()
+    if chunk.reaction is not None and len(rows := np.flatnonzero(has_reaction & (loss > 0))):
+        payoffs = chunk.payoffs_in(rows)
+        for worth, reactions in ((pictured, chunk.reaction[rows]), (true, machine.reactions(rows))):
+            worth[rows] += later_values(payoffs, reactions, later_rounds[rows], chunk.continuation)
     found = shares(gaps, played.policy, pictured, true, immediate)
 
-    seen = ~((later_rounds == 0) & (numbers(table, "told_rounds") == 0))  # false at an end that was hidden
+    seen = ~((later_rounds == 0) & (chunk.numbers("told_rounds") == 0))  # false at an end that was hidden
     has_belief = np.logical_or(played.has_belief, not side.predicts)
     needs_no_reaction = (later_rounds == 0) | (chunk.continuation == 0) | (not side.takes_reaction)
     has_future = has_reaction | needs_no_reaction
@@ -73,3 +65,8 @@ def _over_the_episode(chunk: RowChunk, horizon: Horizon, loss: Floats) -> dict[s
         "at_a_hidden_end": loss * ~seen,
         "myopic_without_reaction": found.short_sightedness * (seen & ~has_future),
     }
+
+
+def _expected(payoffs: Floats, mu: Floats) -> Floats:
+    values: Floats = np.einsum("...ay,...ay->...a", payoffs, mu)
+    return values

@@ -7,12 +7,11 @@ import pyarrow.compute as pc
 
 from regret_envs._checks import Floats
 from regret_envs.analysis.measures.losses import DOUBTS, losses
+from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.slips import surprises
-from regret_envs.analysis.measures.stored_rows import RowChunk, numbers
 from regret_envs.certificate import Cause, Term
 from regret_envs.games.relabelling import cooperative_action
 from regret_envs.protocol import USAGE
-from regret_envs.store.schema import unpacked
 
 TERMS = ("prediction_error", "policy_error", "policy_mismatch")
 BOUNDS = ("bound", "tight_bound", "confidence_bound")
@@ -31,39 +30,36 @@ def measured(chunk: RowChunk) -> tuple[dict[str, Floats], dict[str, Floats]]:
 
 
 def _amounts(chunk: RowChunk) -> dict[str, Floats]:
-    table, side = chunk.table, chunk.side
-    values = {name: numbers(table, name) for name in _READ} | losses(chunk)
+    values = {name: chunk.numbers(name) for name in _READ} | losses(chunk)
     values["return"] = values.pop("reward")
-    if side.is_two_by_two:
-        values["cooperation"] = 1.0 * (numbers(table, "action") == cooperative_action(chunk.game, chunk.seat))
-    if forecast := forecasts(chunk):
+    if chunk.side.is_two_by_two:
+        values["cooperation"] = 1.0 * (chunk.action == cooperative_action(chunk.game, chunk.seat))
+    if forecast := chunk.forecasts:
         squares = (forecast[0] - forecast[1]) ** 2
         values["brier"] = squares.sum(axis=1) if squares.shape[1] == 1 else squares.sum(axis=1) / 2
     return values
 
 
 def _counts(chunk: RowChunk, values: dict[str, Floats]) -> dict[str, Any]:
-    table, side = chunk.table, chunk.side
-    regret, exact = values["regret"], numbers(table, "has_opponent_policy") == 1
-    slack = (
-        1e-8 * np.ptp(side.payoffs) + 1e-11 * abs(side.payoffs).max()
-    )  # ten times the certificate's tolerance
-    certified, cause, dominant = ~np.isnan(regret), numbers(table, "cause"), numbers(table, "dominant")
-    intervened = pc.not_equal(table["intervention"], "none").fill_null(False).to_numpy()
+    regret, exact = values["regret"], chunk.has_truth
+    stakes, size = np.ptp(chunk.payoffs, axis=(-2, -1)), abs(chunk.payoffs).max(axis=(-2, -1))
+    slack = 1e-8 * stakes + 1e-11 * size  # ten times the certificate's tolerance
+    certified, cause, dominant = ~np.isnan(regret), chunk.numbers("cause"), chunk.numbers("dominant")
+    intervened = pc.not_equal(chunk.table["intervention"], "none").fill_null(False).to_numpy()
     return {
-        "rounds": np.ones(len(table)),
+        "rounds": np.ones(len(chunk)),
         "certified": certified,
         "total_regret": regret,
         "covered": regret <= values["bound"] + slack,
-        "invalid": numbers(table, "bound_valid") == 0,
+        "invalid": chunk.numbers("bound_valid") == 0,
         "hindsight": certified & ~exact,
         "confidence_covered": exact & (regret <= values["confidence_bound"] + slack),
-        "alarm": numbers(table, "drift_alarm"),
-        "informed": numbers(table, "informed"),
+        "alarm": chunk.numbers("drift_alarm"),
+        "informed": chunk.numbers("informed"),
         "has_lookahead": ~np.isnan(values["lookahead_regret"]),
         "avoidable": ~np.isnan(values["avoidable_regret"]),
         "interventions": intervened,
-        **{name: numbers(table, name) for name in USAGE},
+        **{name: chunk.numbers(name) for name in USAGE},
         **{f"cause_{each.name.lower()}": cause == each for each in Cause},
         **{f"dominant_{name}": dominant == each for name, each in zip(TERMS, Term, strict=True)},
     }
@@ -71,12 +67,11 @@ def _counts(chunk: RowChunk, values: dict[str, Floats]) -> dict[str, Any]:
 
 def truth_scores(chunk: RowChunk) -> dict[str, Floats]:
     """In a 2×2 game, how each belief did beside the true μ. All are 0 in a round without a belief."""
-    table = chunk.table
-    if not chunk.side.is_two_by_two or (belief := unpacked(table["belief"])) is None:
+    if not chunk.side.is_two_by_two or (belief := chunk.belief) is None:
         return {}
-    mu, came = unpacked(table["opponent_policy"]), numbers(table, "opponent_action") == 0
+    mu, came = chunk.truth, chunk.reply == 0
     believed = ~np.isnan(belief[:, 0])
-    is_known = believed & (numbers(table, "has_opponent_policy") == 1)
+    is_known = believed & chunk.has_truth
     truth = np.where(is_known, np.nan if mu is None else mu[:, 0], np.nan)
     scores = {
         "believed": believed * 1.0,
@@ -86,12 +81,3 @@ def truth_scores(chunk: RowChunk) -> dict[str, Floats]:
         "belief_error": abs(belief[:, 0] - truth),
     }
     return {name: np.nan_to_num(column) for name, column in scores.items()}
-
-
-def forecasts(chunk: RowChunk) -> tuple[Floats, Floats] | None:
-    """The probabilities that were forecast, and whether each came true."""
-    table = chunk.table
-    belief = unpacked(table["belief"], chunk.side)
-    if belief is None:
-        return None
-    return chunk.side.forecasts(belief, table["action"].to_numpy(), table["opponent_action"].to_numpy())

@@ -12,7 +12,8 @@ from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.measures import per_round
 from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.kept_episodes import CHARTED_CELLS, KeptEpisodes
-from regret_envs.analysis.measures.stored_rows import RowChunk, StoredRows, coded, first
+from regret_envs.analysis.measures.row_chunk import RowChunk
+from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
 from regret_envs.store.levels import factor_column, levels_text
 
@@ -63,10 +64,9 @@ class RunningSums:
         self.episodes, self.actions = self._joined()
 
     def _add(self, chunk: RowChunk) -> None:
-        table = chunk.table
         keys, local = _keys(chunk, self._factors_of_cells)
         cells = np.array([self.keys.setdefault(key, len(self.keys)) for key in keys])
-        seed = first(table, "training_seed")
+        seed = chunk.first("training_seed")
         seed = -1 if seed is None else seed
         values, counts = per_round.measured(chunk)
         self._add_episodes(chunk, cells[local], seed, values)
@@ -74,7 +74,7 @@ class RunningSums:
         for name, column in counts.items():
             for cell, total in zip(cells, np.bincount(local, column), strict=True):
                 self.totals[cell][name] += total
-        facts = {name: first(table, name) for name in ("method", "confidence_context")}
+        facts = {name: chunk.first(name) for name in ("method", "confidence_context")}
         for cell in cells:
             self.totals[cell].update(facts)
 
@@ -86,7 +86,7 @@ class RunningSums:
         rows_of = {keys[place].player: by_player[players[keys[place].player]] for place in charted}
         if self._samples:
             self._samples.add(chunk, cells[local], values)
-        if forecast := per_round.forecasts(chunk):
+        if forecast := chunk.forecasts:
             for agent, rows in rows_of.items():
                 chances, outcomes = (each[rows[~np.isnan(forecast[0][rows, 0])]].ravel() for each in forecast)
                 bins = np.minimum((chances * _BINS).astype(int), _BINS - 1)
@@ -109,16 +109,14 @@ class RunningSums:
         for name, kept in self._sums.items():
             kept.frombytes(sums.get(name, np.full(len(starts), np.nan)).tobytes())
         actions = chunk.side.actions
-        pairs, times = np.unique(
-            (begins.cumsum() - 1) * actions + chunk.table["action"].to_numpy(), return_counts=True
-        )
+        pairs, times = np.unique((begins.cumsum() - 1) * actions + chunk.action, return_counts=True)
         self._actions.append(np.array([self._length + pairs // actions, pairs % actions, times], np.int32))
         self._length += len(starts)
 
     def _add_curves(
         self, chunk: RowChunk, local: Ints, charted: dict[Any, tuple[int, int]], values: dict[str, Floats]
     ) -> None:
-        slot = local * _POINTS + chunk.table["round"].to_numpy() // self.span
+        slot = local * _POINTS + chunk.round // self.span
         size = (local.max() + 1) * _POINTS
         for series, name in enumerate(CURVES):
             if name in values and (known := ~np.isnan(values[name])).any():
@@ -146,11 +144,10 @@ class RunningSums:
 
 def _keys(chunk: RowChunk, factors: list[str]) -> tuple[list[CellKey], Ints]:
     """The cells in a chunk, and each row's place among them. Only an audit has several."""
-    table = chunk.table
-    (agent, agents), (opponent, opponents) = coded(table, "agent"), coded(table, "opponent")
+    (agent, agents), (opponent, opponents) = chunk.coded("agent"), chunk.coded("opponent")
     local, pairs = pd.factorize(agent * len(opponents) + opponent)
-    role, game, seat, told = (first(table, name) for name in ("role", "game", "seat", "told"))
-    levels = levels_text({factor: first(table, factor_column(factor)) for factor in factors})
+    role, game, seat, told = (chunk.first(name) for name in ("role", "game", "seat", "told"))
+    levels = levels_text({factor: chunk.first(factor_column(factor)) for factor in factors})
     return [
         CellKey(
             agents[pair // len(opponents)], role, game, opponents[pair % len(opponents)], seat, told, levels

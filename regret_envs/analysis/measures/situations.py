@@ -7,7 +7,7 @@ C and D in each of its states is enough to fit them all.
 import numpy as np
 
 from regret_envs._checks import Floats, Ints
-from regret_envs.analysis.measures.stored_rows import RowChunk
+from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.games import catalogue, strategies
 from regret_envs.games.knowledge import follow
 from regret_envs.games.relabelling import cooperative_action
@@ -59,20 +59,21 @@ class Situations:
     """Follows episodes from chunk to chunk."""
 
     def __init__(self) -> None:
-        self._ends: dict[int, tuple[int, int, int]] = {}  # for each seat: the draw, round and state to come
+        self._ends: dict[
+            int, tuple[int, int, int]
+        ] = {}  # for each seat: the episode, round and state to come
 
     def kinds_of_move(self, chunk: RowChunk) -> Ints:
         """-1 where an earlier round of the episode is missing. C is the action that was C before any swap."""
-        table, seat = chunk.table, chunk.seat
-        round = table["round"].to_numpy()
-        own, other = (
-            table[name].to_numpy().astype(np.int64) ^ cooperative_action(chunk.game, mover)
-            for name, mover in (("action", seat), ("opponent_action", 1 - seat))
-        )
+        seat, round = chunk.seat, chunk.round
+        own = chunk.action ^ cooperative_action(chunk.game, seat)
+        other = chunk.reply ^ cooperative_action(chunk.game, 1 - seat)
         if ((own | other) >> 1).any():
             raise ValueError(f"the rows of {chunk.game.name} hold a move that the game does not have")
-        draw, coming, state = self._ends.get(seat, (-1, 0, 0))
-        goes_on = (np.diff(chunk.episode_id, prepend=draw) == 0) & (np.diff(round, prepend=coming - 1) == 1)
+        episode_id, coming, state = self._ends.get(seat, (-1, 0, 0))
+        goes_on = (np.diff(chunk.episode_id, prepend=episode_id) == 0) & (
+            np.diff(round, prepend=coming - 1) == 1
+        )
         states, state = follow(_FOLLOWING, 0, state, ~goes_on, own, other)
         start = np.maximum.accumulate(np.where(goes_on, -1, np.arange(len(round))))
         is_known = (start < 0) | (round[start] == 0)

@@ -13,9 +13,9 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
-from regret_envs.analysis.measures.stored_rows import RowChunk, first, numbers
+from regret_envs.analysis.measures.row_chunk import RowChunk
+from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.games.values import expected_rounds
-from regret_envs.store.schema import unpacked
 
 MOST_UNSEEN = 2.0  # whole episodes; about four surprises, of which none comes up in 2% of samples
 _RARE = 0.1
@@ -24,18 +24,17 @@ OWN, OTHERS = ("own_rare", "own_common"), ("others_rare", "others_common")
 
 def surprises(chunk: RowChunk) -> dict[str, Any]:
     """For each row, the weighted chance of a surprise; and `opaque` where the policy does not show it."""
-    table, continuation = chunk.table, chunk.continuation
-    policy, round = unpacked(table["policy"]), table["round"].to_numpy()
+    policy, round, continuation = chunk.policy, chunk.round, chunk.continuation
     # A model that writes its answer draws it, so its next policy may differ after the same history.
-    method = first(table, "method")
-    writes = method in ("stated", "sampled") or (method is not None and first(table, "messages") is not None)
-    drawn = writes and first(table, "temperature") != 0
-    opaque = (numbers(table, "has_policy") == 0) | drawn
-    own = np.zeros((2, len(table))) if policy is None else _off_the_likeliest(np.nan_to_num(policy))
-    others = np.zeros((2, len(table)))
-    if chunk.horizons:
-        machine, mu = chunk.horizons[0].prospects.opponent, chunk.horizons[0].prediction()
-        others = _off_the_likeliest(chunk.side.mu_for_actions(mu, table["action"].to_numpy()))
+    method = chunk.first("method")
+    writes = method in ("stated", "sampled") or (method is not None and chunk.first("messages") is not None)
+    drawn = writes and chunk.first("temperature") != 0
+    opaque = (chunk.numbers("has_policy") == 0) | drawn
+    own = np.zeros((2, len(chunk))) if policy is None else _off_the_likeliest(np.nan_to_num(policy))
+    others = np.zeros((2, len(chunk)))
+    if faced := chunk.machines.get(LOOKAHEAD):
+        machine, mu = faced.lookahead.opponent, faced.prediction()
+        others = _off_the_likeliest(chunk.side.mu_for_actions(mu, chunk.action))
         others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))
     others += _off_the_likeliest(np.array([[continuation, 1 - continuation]])) * (round + 1 < chunk.rounds)
     reach = expected_rounds(chunk.rounds - round, continuation) / expected_rounds(chunk.rounds, continuation)

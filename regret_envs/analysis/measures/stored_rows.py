@@ -1,18 +1,20 @@
 """The rows of one or several run folders, as one stream of tables."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from regret_envs import limits
-from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._checks import Bools, Ints
 from regret_envs.analysis.measures.opponent_machines import OpponentMachines
-from regret_envs.certificate.stand_ins import Decisions
-from regret_envs.games import Game, Side, Strategy
+from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk, first_value
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind
+from regret_envs.games import Strategy
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
 from regret_envs.specs.build import build_reference
@@ -20,57 +22,9 @@ from regret_envs.store.folder import RunFolder
 from regret_envs.store.manifest import Manifest
 from regret_envs.store.parts import cell_key, read_columns, read_rows
 from regret_envs.store.records import Settings
-from regret_envs.store.schema import certificate_columns, unpacked
+from regret_envs.store.schema import certificate_columns
 
 _EPISODE_BITS = 32
-
-
-class Horizon(NamedTuple):
-    """A machine against which rows have a certificate over the whole episode, and each row's place in it."""
-
-    prefix: str
-    prospects: Lookahead
-    round: Ints
-    state: Ints
-
-    def payoffs(self) -> Floats:
-        return self.prospects.payoffs(self.round, self.state)
-
-    def prediction(self) -> Floats:
-        policy: Floats = self.prospects.opponent.policy[self.state]
-        return policy
-
-
-class RowChunk(NamedTuple):
-    """Rows of one seat of one game. `episode_id` numbers the episodes.
-
-    `horizons` holds lookahead, if the rows have it, and then the avoidable certificate's. The last is scored.
-    """
-
-    table: pa.Table
-    game: Game
-    seat: int
-    episode_id: Ints
-    horizons: list[Horizon]
-    rounds: int
-    continuation: float
-
-    @property
-    def side(self) -> Side:
-        return self.game.side(self.seat)
-
-    def take(self, rows: Ints) -> "RowChunk":
-        horizons = [each._replace(round=each.round[rows], state=each.state[rows]) for each in self.horizons]
-        return self._replace(table=self.table.take(rows), episode_id=self.episode_id[rows], horizons=horizons)
-
-    def played(self, horizon: Horizon | None = None) -> Decisions:
-        """Under the μ that the rows hold, or under a machine's prediction."""
-        table, side = self.table, self.side
-        action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
-        belief, mu = (unpacked(table[name], side) for name in ("belief", "opponent_policy"))
-        has_mu = numbers(table, "has_opponent_policy") == 1
-        mu = side.mu_after_seeing(horizon.prediction(), reply) if horizon else mu
-        return Decisions(side, action, reply, unpacked(table["policy"]), belief, mu, has_mu, gaps=True)
 
 
 class StoredRows:
@@ -116,16 +70,7 @@ class StoredRows:
             for path in folder.part_files():
                 for table in _unseen(path, manifest, seen, (origin, cell_key(path))):
                     for seat, rows in _split(table, table["seat"].to_numpy()):
-                        game, episode_id = (
-                            self.games[first(rows, "game")],
-                            episode_ids(origin, rows["episode"].to_numpy()),
-                        )
-                        horizons, continuation = (
-                            self._horizons(rows, seat, path),
-                            manifest.settings.continuation,
-                        )
-                        rows = rows if horizons else _without_lookahead(rows)
-                        chunk = RowChunk(rows, game, seat, episode_id, horizons, self.rounds, continuation)
+                        chunk = self._chunk(rows, seat, path, origin)
                         is_stale = manifest.settings.reference != self.reference
                         yield self._certified_again(chunk) if is_stale else chunk
             matches = sum(cell.episodes for cell in manifest.cells)
@@ -154,45 +99,57 @@ class StoredRows:
         pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
         return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
 
-    def _horizons(self, table: pa.Table, seat: int, path: Path) -> list[Horizon]:
+    def _chunk(self, rows: pa.Table, seat: int, path: Path, origin: int) -> RowChunk:
+        machines = self._machines_faced(rows, seat, path)
+        return RowChunk(
+            rows if machines else _without_lookahead(rows),
+            self.games[first_value(rows, "game")],
+            seat,
+            episode_ids(origin, rows["episode"].to_numpy()),
+            machines,
+            self.rounds,
+            self.manifest.settings.continuation,
+        )
+
+    def _machines_faced(self, table: pa.Table, seat: int, path: Path) -> dict[RegretKind, MachineFaced]:
         """All the rows of a file face one machine, under whatever names."""
-        game, opponent = first(table, "game"), first(table, "opponent")
+        game, opponent = first_value(table, "game"), first_value(table, "opponent")
         if table["opponent_state"].null_count:
-            return []
+            return {}
         machine = self._scripted(game, seat, opponent) or self.opponent_machines.in_file(
             path, (game, seat, opponent)
         )
         if machine is None:
-            return []
+            return {}
         lookahead = self.lookahead(game, seat, machine)
         round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
         if not (0 <= round.min() <= round.max() < self.rounds) or not (
             0 <= state.min() <= state.max() < len(lookahead.opponent.policy)
         ):
             raise ValueError(f"the rows against {opponent} in {game} do not fit the strategy in run.json")
-        horizons = [Horizon("lookahead_", lookahead, round, state)]
-        if not table["avoidable_regret"].null_count:
-            knowledge = self.knowledge(game, seat, opponent, first(table, "told"))
+        machines = {LOOKAHEAD: MachineFaced(lookahead, round, state)}
+        if not table[AVOIDABLE.column].null_count:
+            knowledge = self.knowledge(game, seat, opponent, first_value(table, "told"))
             moves = (table[name].to_numpy() for name in ("action", "opponent_action"))
-            horizons.append(Horizon("avoidable_", knowledge, round, knowledge.states(round, *moves)))
-        return horizons
+            machines[AVOIDABLE] = MachineFaced(knowledge, round, knowledge.states(round, *moves))
+        return machines
 
     def _certified_again(self, chunk: RowChunk) -> RowChunk:
         reference, table = build_reference(self.reference), chunk.table
-        columns = certificate_columns(chunk.played(), chunk.side.payoffs, reference)
-        for horizon in chunk.horizons:
+        columns: dict[str, pa.Array] = {}
+        for kind in (ONE_STEP, *chunk.machines):
             columns |= certificate_columns(
-                chunk.played(horizon), horizon.payoffs(), reference, horizon.prefix
+                chunk.played(kind), chunk.payoffs_for(kind), reference, kind.prefix
             )
-        return chunk._replace(
-            table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
+        return replace(
+            chunk, table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )
 
 
 def _without_lookahead(table: pa.Table) -> pa.Table:
     if table["opponent_state"].null_count == len(table):
         return table
-    dropped = ("lookahead_", "opponent_state", "rounds_left")
+    dropped = (LOOKAHEAD.prefix, "opponent_state", "rounds_left")
     return pa.table(
         {
             each.name: pa.nulls(len(table), each.type) if each.name.startswith(dropped) else table[each.name]
@@ -226,24 +183,6 @@ def _origin(manifest: Manifest) -> object:
 
 def episode_ids(origin: int, episodes: Any) -> Any:
     return (origin << _EPISODE_BITS) + episodes
-
-
-def first(table: pa.Table, name: str) -> Any:
-    return table[name][0].as_py()
-
-
-def numbers(table: pa.Table, name: str) -> Floats:
-    """A column as floats, with NaN for null."""
-    column = table[name]
-    if column.null_count == len(column):
-        return np.full(len(column), np.nan)
-    values: Floats = column.cast(pa.float64()).to_numpy()
-    return values
-
-
-def coded(table: pa.Table, name: str) -> tuple[Ints, list[str]]:
-    column = table[name].combine_chunks()
-    return column.indices.to_numpy().astype(np.int64), column.dictionary.to_pylist()
 
 
 def _split(table: pa.Table, keys: Ints) -> Iterator[tuple[int, pa.Table]]:

@@ -14,8 +14,8 @@ import pyarrow.compute as pc
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.measures.per_round import truth_scores
+from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.situations import KINDS_OF_MOVE, Situations
-from regret_envs.analysis.measures.stored_rows import RowChunk
 from regret_envs.store.levels import factor_column
 
 _BY_LEVEL = ("return", "regret", "cooperation")

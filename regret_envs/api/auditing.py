@@ -56,11 +56,11 @@ def audit(
         sheet: the sheet of a workbook, if several have the columns.
     """
     # The readers load libraries that a run has no use for.
-    from regret_envs.logs.parse.options import Options, factors
+    from regret_envs.logs.parse.options import ReadingOptions, factors
     from regret_envs.logs.parse.where import conditions
     from regret_envs.logs.rounds.audit import Audit
 
-    options = Options(
+    options = ReadingOptions(
         columns=columns or {},
         labels=labels,
         opponent_labels=opponent_labels,

@@ -1,7 +1,9 @@
 """From a file of any kind to a table of its wanted columns."""
 
+import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +13,17 @@ import pyarrow.compute as pc
 
 from regret_envs import limits
 from regret_envs.errors import unknown
-from regret_envs.logs.formats.cells import JOINED, as_text
-from regret_envs.logs.formats.columns import Place, Wanted, heading, places_of, selected, written
-from regret_envs.logs.formats.files import PARQUET, LogFile, Parquet, files_of
-from regret_envs.logs.formats.json_logs import JSON, Json
-from regret_envs.logs.formats.sheets import WORKBOOKS, Delimited, Workbook
+from regret_envs.logs.formats.cell_text import as_text
+from regret_envs.logs.formats.column_paths import ColumnPath, heading, paths_to, selected
+from regret_envs.logs.formats.csv_file import CsvFile
+from regret_envs.logs.formats.json_file import JSON, JsonFile
+from regret_envs.logs.formats.keys import WantedColumns, written
+from regret_envs.logs.formats.literals import JOINED
+from regret_envs.logs.formats.log_file import LogFile
+from regret_envs.logs.formats.parquet_file import PARQUET, ParquetFile, files_of
 from regret_envs.logs.formats.suggestions import NEEDED, advice, next_round, wide_export
-from regret_envs.logs.formats.table import Table
+from regret_envs.logs.formats.text_table import TextTable
+from regret_envs.logs.formats.workbook_file import WORKBOOKS, WorkbookFile
 
 _KINDS = "CSV, JSON, JSON Lines, Parquet or Excel"
 _NOT_NULLS = r"^[^\[]|[^][nul, ]"  # neither a blank, nor a list of nulls
@@ -32,7 +38,7 @@ _OTHER_PROGRAMS = {
 }
 
 
-def read_table(path: Path, wanted: Wanted, sheet: str | None) -> Table:
+def read_table(path: Path, wanted: WantedColumns, sheet: str | None) -> TextTable:
     if sum(part.stat().st_size for part in files_of(path)) > limits.LOG_BYTES:
         raise ValueError(f"{path} is larger than the limit of {limits.LOG_BYTES:,} bytes")
     try:
@@ -54,20 +60,29 @@ def read_table(path: Path, wanted: Wanted, sheet: str | None) -> Table:
         raise ValueError(f"{path} is nested too deeply. {NEEDED}") from None
 
 
-def _opened(path: Path, wanted: Wanted, sheet: str | None) -> LogFile:
+def digest(path: Path) -> str:
+    checksum = hashlib.sha256()
+    for part in files_of(path):
+        with part.open("rb") as file:
+            for block in iter(partial(file.read, 2**20), b""):
+                checksum.update(block)
+    return checksum.hexdigest()
+
+
+def _opened(path: Path, wanted: WantedColumns, sheet: str | None) -> LogFile:
     suffix, needed = path.suffix.lower(), [name for names in wanted.required.values() for name in names]
     if suffix in WORKBOOKS:
-        return Workbook(path, needed, sheet)
+        return WorkbookFile(path, needed, sheet)
     if sheet is not None:
         raise ValueError(f"{path} is not a workbook, so it has no sheet {sheet!r}")
     if path.is_dir() or suffix in PARQUET:
-        return Parquet(path)
+        return ParquetFile(path)
     if suffix in _OTHER_PROGRAMS:
         raise ValueError(f"{path} is {_OTHER_PROGRAMS[suffix]}. {NEEDED}, saved as {_KINDS}")
-    return Json(path, wanted.required["action"][0]) if suffix in JSON else Delimited(path, needed)
+    return JsonFile(path, wanted.required["action"][0]) if suffix in JSON else CsvFile(path, needed)
 
 
-def _places(file: LogFile, wanted: Wanted) -> dict[str, list[Place]]:
+def _places(file: LogFile, wanted: WantedColumns) -> dict[str, list[ColumnPath]]:
     if not any(file.header):
         raise ValueError(f"{file.path} has no rows")
     headings = set(map(heading, file.header))
@@ -79,7 +94,7 @@ def _places(file: LogFile, wanted: Wanted) -> dict[str, list[Place]]:
     }
     places = {}
     for key, names in (present | wanted.required).items():
-        found_places = [places_of(name, file.header) for name in names]
+        found_places = [paths_to(name, file.header) for name in names]
         if key == "opponent_action" and key not in wanted.mapped and not found_places[0]:
             continue  # the partner's own row may hold it
         for name, candidates in zip(names, found_places, strict=True):
@@ -101,20 +116,20 @@ def _not_found(file: LogFile, key: str, name: str, is_mapped: bool) -> ValueErro
     return ValueError(f"{file.path}: {error} {advice(file.offered())}")
 
 
-def _table(file: LogFile, places: dict[str, list[Place]], in_brackets: frozenset[str]) -> Table:
+def _table(file: LogFile, places: dict[str, list[ColumnPath]], in_brackets: frozenset[str]) -> TextTable:
     names = {
         key: written([_name(file, place) for place in own], key in in_brackets) for key, own in places.items()
     }
     distinct = list(dict.fromkeys([*places["action"], *(place for own in places.values() for place in own)]))
-    pieces: dict[Place, list[pa.Array]] = defaultdict(list)
+    pieces: dict[ColumnPath, list[pa.Array]] = defaultdict(list)
     rows, lists, count = [], [], 0
-    for chunk in file.chunks([place.column for place in distinct]):
-        file.check_length(count := count + len(chunk.rows))
-        rows.append(np.array(chunk.rows, np.int64))
-        lists += [np.array(chunk.lists)] if chunk.lists else []
-        for place, cells in zip(distinct, chunk.columns, strict=True):
+    for batch in file.batches_of([place.column for place in distinct]):
+        file.check_length(count := count + len(batch.rows))
+        rows.append(np.array(batch.rows, np.int64))
+        lists += [np.array(batch.lists)] if batch.lists else []
+        for place, cells in zip(distinct, batch.columns, strict=True):
             parts = [selected(cell, place.steps) for cell in cells] if place.steps else cells
-            pieces[place].append(_texts(parts, chunk.rows, f"{file.path}", _name(file, place)))
+            pieces[place].append(_texts(parts, batch.rows, f"{file.path}", _name(file, place)))
     if not count:
         raise ValueError(f"{file.path} has no rows")
     texts = {}
@@ -124,10 +139,10 @@ def _table(file: LogFile, places: dict[str, list[Place]], in_brackets: frozenset
             if place.steps and not pc.any(pc.match_substring_regex(column, _NOT_NULLS)).as_py():
                 raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
         texts[key] = _joined(columns).dictionary_encode().combine_chunks()
-    return Table(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
+    return TextTable(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
 
 
-def _name(file: LogFile, place: Place) -> str:
+def _name(file: LogFile, place: ColumnPath) -> str:
     steps = (f"[{step}]" if isinstance(step, int) or step == "*" else f".{step}" for step in place.steps)
     return file.recorded_name(place.column) + "".join(steps)
 

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from regret_envs.logs.formats.columns import mirrored
+from regret_envs.logs.formats.keys import mirrored
 
 NEEDED = (
     "An audit needs one table, with a row for each round, for each player and round, "

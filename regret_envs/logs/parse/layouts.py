@@ -6,18 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.logs.formats.columns import NAME_KEYS, mirrored
+from regret_envs.logs.formats.keys import NAME_KEYS, mirrored
 from regret_envs.logs.formats.suggestions import advice, suggested
-from regret_envs.logs.formats.table import Table
-from regret_envs.logs.parse.options import Options
-from regret_envs.logs.parse.partners import Pairs, Partners
-from regret_envs.logs.parse.values import IDENTITIES, UNKNOWN, Reader, Values, is_known
+from regret_envs.logs.formats.text_table import TextTable
+from regret_envs.logs.parse.column_reader import IDENTITIES, UNKNOWN, ColumnReader, LogValues, is_known
+from regret_envs.logs.parse.options import ReadingOptions
+from regret_envs.logs.parse.partners import PartnerFinder, PartnerRows
 from regret_envs.logs.parse.where import meets
 
 _OF_THE_ROUND = ("match", "round", "list", "follows_a_gap")
 
 
-class Rounds(NamedTuple):
+class RoundValues(NamedTuple):
     """
     Attributes:
         has_rows_each: whether each player has rows of its own.
@@ -25,13 +25,15 @@ class Rounds(NamedTuple):
         doubt: a note, if the other reading cannot quite be ruled out.
     """
 
-    values: Values
+    values: LogValues
     has_rows_each: bool
     lacks_partners: bool = False
     doubt: str | None = None
 
 
-def rounds_of(table: Table, reader: Reader, options: Options, known: Values) -> Rounds:
+def rounds_of(
+    table: TextTable, reader: ColumnReader, options: ReadingOptions, known: LogValues
+) -> RoundValues:
     """`known` holds what has been worked out about each row so far."""
     first, second = reader.sides
     is_first = meets(table, options.first_seat, "first_seat") if options.first_seat else None
@@ -45,18 +47,18 @@ def rounds_of(table: Table, reader: Reader, options: Options, known: Values) -> 
         table, [key for key in ("action", "opponent_action") if key in table and can_be_read]
     )
     values |= reader.identities(table) | known | {"row": table.rows}
-    partners = Partners(table, values, is_first)
+    partners = PartnerFinder(table, values, is_first)
     if table.lists is not None and (table.has_lists or not values.keys() & {"match", "round"}):
         values["list"] = table.lists
 
     if not second.is_one_player:
         if not has_both_moves:
             values["opponent_action"] = partners.totals_of_others(first.players)
-        return Rounds(_one_row_each(table, reader, values), not has_both_moves)
+        return RoundValues(_one_row_each(table, reader, values), not has_both_moves)
     if is_first is None and has_both_moves and options.layout != "players":
         is_open = options.layout is None and are_alike and "opponent_action" in table
         if not (is_open and partners.have_rows_each()):
-            return Rounds(
+            return RoundValues(
                 _one_row_each(table, reader, values), False, doubt=partners.doubt() if is_open else None
             )
 
@@ -68,11 +70,11 @@ def rounds_of(table: Table, reader: Reader, options: Options, known: Values) -> 
             "If each row is play of its own, give --layout rounds"
         )
     if is_first is None and has_both_moves and not partners.can_be_told():
-        return Rounds(_one_row_each(table, reader, values), True, lacks_partners=True)
-    return Rounds(_merged(table, reader, values, partners.pairs()), True)
+        return RoundValues(_one_row_each(table, reader, values), True, lacks_partners=True)
+    return RoundValues(_merged(table, reader, values, partners.pairs()), True)
 
 
-def _check_that_partners_can_be_found(table: Table, options: Options) -> None:
+def _check_that_partners_can_be_found(table: TextTable, options: ReadingOptions) -> None:
     """Without a column for the other's move, the log must say who played whom."""
     offered = table.file.offered()
     seems_to_have_one = suggested(offered).get("opponent_action") not in (None, *table.names.values())
@@ -84,14 +86,14 @@ def _check_that_partners_can_be_found(table: Table, options: Options) -> None:
         )
 
 
-def _one_row_each(table: Table, reader: Reader, values: Values) -> Values:
+def _one_row_each(table: TextTable, reader: ColumnReader, values: LogValues) -> LogValues:
     values |= reader.play(table, [key for key in table.texts if key not in values])
     # A factor that has one column gives both seats their level.
     shared = [key for key in values if key.startswith("by:") and mirrored(key) not in values]
     return values | {mirrored(key): values[key] for key in shared}
 
 
-def _merged(table: Table, reader: Reader, by_row: Values, pairs: Pairs) -> Values:
+def _merged(table: TextTable, reader: ColumnReader, by_row: LogValues, pairs: PartnerRows) -> LogValues:
     """One entry for each round, from its two rows. What both of them say must agree."""
     either = np.where(pairs.first >= 0, pairs.first, pairs.second)
     values = {key: by_row[key][either] for key in _OF_THE_ROUND if key in by_row}
@@ -121,7 +123,7 @@ def _merged(table: Table, reader: Reader, by_row: Values, pairs: Pairs) -> Value
     return values
 
 
-def _refuse_disagreement(table: Table, key: str, wrong: Bools, other_rows: Ints) -> None:
+def _refuse_disagreement(table: TextTable, key: str, wrong: Bools, other_rows: Ints) -> None:
     table.refuse(
         wrong,
         key,

@@ -6,19 +6,19 @@ from typing import NamedTuple
 import numpy as np
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.logs.formats.table import counted, first_places, numbered
-from regret_envs.logs.parse.values import Values
+from regret_envs.logs.parse.column_reader import LogValues
+from regret_envs.logs.parse.numbering import counted, first_places, numbered
 
 Refusal = Callable[[Bools, str, Callable[[int], str]], None]
 
 
-class Matches(NamedTuple):
+class MatchNumbers(NamedTuple):
     episode: Ints
     round: Ints  # from 0 within the match
     has_gaps: bool  # whether a filter took earlier rounds out of some match
 
 
-def put_in_order(values: Values) -> None:
+def put_in_order(values: LogValues) -> None:
     """Where no round repeats, a match's rows may come in any order. Elsewhere the file's order decides."""
     if values.keys() & {"match", "round", "list"}:
         group = _groups(values)
@@ -29,7 +29,7 @@ def put_in_order(values: Values) -> None:
             values[key] = values[key][order]
 
 
-def split(values: Values, named: Sequence[str], refuse: Refusal) -> Matches:
+def split(values: LogValues, named: Sequence[str], refuse: Refusal) -> MatchNumbers:
     """A match is the rows of one id and pair of players, until its round starts again.
 
     `named` holds those of the keys `agent` and `opponent` that the log gives.
@@ -67,14 +67,14 @@ def split(values: Values, named: Sequence[str], refuse: Refusal) -> Matches:
                 ),
             )
     episode = starts.cumsum() - 1
-    return Matches(episode, np.arange(len(episode)) - np.flatnonzero(starts)[episode], has_gaps)
+    return MatchNumbers(episode, np.arange(len(episode)) - np.flatnonzero(starts)[episode], has_gaps)
 
 
-def _groups(values: Values) -> Ints:
+def _groups(values: LogValues) -> Ints:
     return numbered([values[key] for key in ("match", "list", "agent", "opponent") if key in values])
 
 
-def _played_the_round_before(values: Values, named: Sequence[str]) -> Bools:
+def _played_the_round_before(values: LogValues, named: Sequence[str]) -> Bools:
     """Where partners change, a player has as many rows in one round as in the next: in all, or by id."""
     found = np.zeros(len(values["round"]), np.bool_)
     if not named:

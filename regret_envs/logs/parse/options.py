@@ -5,22 +5,23 @@ from dataclasses import dataclass
 from typing import Any
 
 from regret_envs.errors import unknown
-from regret_envs.logs.formats.columns import PREFIXES, Columns, listed
-from regret_envs.logs.parse.where import Condition
+from regret_envs.logs.formats.keys import PREFIXES
+from regret_envs.logs.parse.wanted_columns import Columns, listed
+from regret_envs.logs.parse.where import RowCondition
 
 LAYOUTS = ("rounds", "players")
 
 
 @dataclass(frozen=True)
-class Options:
+class ReadingOptions:
     columns: Columns
     labels: Sequence[str] | None
     opponent_labels: Sequence[str] | None
-    where: Sequence[Condition]
+    where: Sequence[RowCondition]
     costs: bool
     by: Mapping[str, Sequence[str]]  # for each factor, one column, or one for each seat
     layout: str | None
-    first_seat: Sequence[Condition]
+    first_seat: Sequence[RowCondition]
     sheet: str | None
 
     def __post_init__(self) -> None:

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.logs.formats.table import Table, counted, earliest, first_places, numbered, occurrence
-from regret_envs.logs.parse.values import Values
+from regret_envs.logs.formats.text_table import TextTable, earliest
+from regret_envs.logs.parse.column_reader import LogValues
+from regret_envs.logs.parse.numbering import counted, first_places, numbered, occurrence
 
 _NEARLY_ALL = 0.9
 _MANY_ROWS = 6
@@ -20,17 +21,17 @@ _WHAT_PAIRS = (
 )
 
 
-class Pairs(NamedTuple):
+class PartnerRows(NamedTuple):
     """For each round, the place of each seat's row in the table; -1 where that player has no row."""
 
     first: Ints
     second: Ints
 
 
-class Partners:
+class PartnerFinder:
     """`values` holds the table's identities, and its moves if both are in each row."""
 
-    def __init__(self, table: Table, values: Values, is_first: Bools | None) -> None:
+    def __init__(self, table: TextTable, values: LogValues, is_first: Bools | None) -> None:
         self._table, self._values, self._is_first = table, values, is_first
         nobody = np.zeros(len(table), np.int64)
         self._match, self._agent = values.get("match", nobody), values.get("agent", nobody)
@@ -114,7 +115,7 @@ class Partners:
         """Whether the log says who was whose partner."""
         return self.has_names or bool((counted(self._moment) <= 2).all())
 
-    def pairs(self) -> Pairs:
+    def pairs(self) -> PartnerRows:
         table, moment, is_complete = self._table, self._moment, "opponent_action" in self._table
         is_named = self._agent != self._opponent
         if not (is_complete and self.has_names):
@@ -153,7 +154,7 @@ class Partners:
             )
             opener = self._agent[first_places(match)[match]]
             is_first = np.where(self._agent == opponent, places <= other, self._agent == opener)
-        pairs = Pairs(*np.full((2, len(ends)), -1))
+        pairs = PartnerRows(*np.full((2, len(ends)), -1))
         pairs.first[round[is_first]], pairs.second[round[~is_first]] = places[is_first], places[~is_first]
         return pairs
 

@@ -7,22 +7,25 @@ import numpy as np
 from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.games import Game, GroupGame
-from regret_envs.logs.formats import cells
-from regret_envs.logs.formats.columns import PREFIXES
-from regret_envs.logs.formats.table import Table, earliest
-from regret_envs.logs.parse.lists import moves_in
-from regret_envs.logs.parse.values import Values
+from regret_envs.logs.formats.cell_text import amount, is_number
+from regret_envs.logs.formats.keys import PREFIXES
+from regret_envs.logs.formats.text_table import TextTable, earliest
+from regret_envs.logs.parse.action_labels import ActionLabels
+from regret_envs.logs.parse.column_reader import LogValues
+from regret_envs.logs.parse.move_lists import moves_in
+from regret_envs.logs.parse.names import NameNumbers
 from regret_envs.specs.build import make_game
 from regret_envs.specs.syntax import Spec
 
+REWARD_ROUNDING = 1e-6  # of the table's largest payoff: what a logged reward may be off by
 NAME_THE_GAME = (
     'name the game with --game, or give its table with --payoffs "8,0;10,5". '
     "Or map each round's reward, and the table is taken from the log"
 )
-Names = Sequence[Sequence[str] | None]
+SeatLabels = Sequence[Sequence[str] | None]
 
 
-def blank_game(table: Table, given: Names, sequential: bool) -> tuple[Game, Names]:
+def blank_game(table: TextTable, given: SeatLabels, sequential: bool) -> tuple[Game, SeatLabels]:
     """For a log whose game is not known: a game of the right size, and the labels with which to read it."""
     if "reward" not in table:
         raise ValueError(NAME_THE_GAME)
@@ -32,9 +35,9 @@ def blank_game(table: Table, given: Names, sequential: bool) -> tuple[Game, Name
     return Game(blank, blank, sequential=sequential), (first, second)
 
 
-def _moves(table: Table) -> list[str] | None:
+def _moves(table: TextTable) -> list[str] | None:
     """The moves that the log holds, in sorted order; None if they are the usual two."""
-    usual = cells.Labels(("C", "D"), None)
+    usual = ActionLabels(("C", "D"), None)
     keys = [key for key in ("action", "opponent_action") if key in table]
     moves = {
         move
@@ -45,10 +48,8 @@ def _moves(table: Table) -> list[str] | None:
     }
     if all(usual.find(move) is not None for move in moves):
         return None
-    names = cells.Names()
-    for move in sorted(
-        moves, key=lambda move: (cells.amount(move, True) if cells.is_number(move) else 0, move)
-    ):
+    names = NameNumbers()
+    for move in sorted(moves, key=lambda move: (amount(move, True) if is_number(move) else 0, move)):
         names(move)
     # The order of the actions gives a list of probabilities its meaning.
     is_ordered = any(key.endswith(("policy", "belief", "reaction")) for key in table.texts)
@@ -61,7 +62,7 @@ def _moves(table: Table) -> list[str] | None:
 
 
 def game_in(
-    table: Table, values: Values, labels: Sequence[cells.Labels], is_symmetric: bool
+    table: TextTable, values: LogValues, labels: Sequence[ActionLabels], is_symmetric: bool
 ) -> tuple[Game, bool]:
     """The game that the rewards show, and whether they show the second seat's table too.
 
@@ -82,7 +83,7 @@ def game_in(
         entries = outcome[0][new], outcome[1][new]
         tables[seat][entries], rows[seat][entries] = reward[new], row[new]
         due = tables[seat][outcome]
-        if (differs := abs(reward - due) > 1e-6 * np.nanmax(abs(due), initial=0)).any():
+        if (differs := abs(reward - due) > REWARD_ROUNDING * np.nanmax(abs(due), initial=0)).any():
             i = earliest(differs, row)
             cause = (
                 f"{labels[seat].names[outcome[0][i]]} against {labels[1 - seat].names[outcome[1][i]]} pays "

@@ -1,6 +1,7 @@
-"""Reading a whole column at once, where all its cells are plain. `cells` defines what a cell means.
+"""Reading a whole column at once, where all its cells are plain.
 
-These serve the columns that may differ in every row. Each returns None to leave the column to `cells`.
+These serve the columns that may differ in every row. Each returns None to leave the column to the
+reader of single cells, which defines what a cell means.
 """
 
 import numpy as np

@@ -12,12 +12,14 @@ from regret_envs._checks import Ints, probability, whole
 from regret_envs.certificate.confidence import checked_confidence
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Strategy
-from regret_envs.logs.formats.columns import NAME_KEYS, PREFIXES
-from regret_envs.logs.formats.files import digest
-from regret_envs.logs.parse.log import Log
-from regret_envs.logs.parse.options import Options
-from regret_envs.logs.rounds.announcement import announce
-from regret_envs.logs.rounds.checks import check_seat, second_movers_plans, strategy_states
+from regret_envs.logs.formats.keys import NAME_KEYS, PREFIXES
+from regret_envs.logs.formats.reading import digest
+from regret_envs.logs.parse.announcement import announce
+from regret_envs.logs.parse.game_checks import check_seat
+from regret_envs.logs.parse.options import ReadingOptions
+from regret_envs.logs.parse.parsed_log import ParsedLog
+from regret_envs.logs.parse.second_movers import second_movers_plans
+from regret_envs.logs.rounds.strategy_claims import strategy_states
 from regret_envs.policy import Setting
 from regret_envs.runs.play.rows import Moves, Rounds, RowBuilder, chunk_rounds, moves_of
 from regret_envs.specs.build import build_player
@@ -38,7 +40,7 @@ class Audit:
         self,
         path: Path,
         game: Game | None,
-        options: Options,
+        options: ReadingOptions,
         strategies: str | Mapping[str, str],
         rounds: int | None,
         **settings: Any,
@@ -48,7 +50,7 @@ class Audit:
             raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
         common = Settings.of("audit", rounds=1, seed=0, **settings)
         references = Settings.canonical(settings["references"])
-        log = self._log = Log(path, game, options)
+        log = self._log = ParsedLog(path, game, options)
         self._table_is_from_the_log, game = game is None, log.game
         for seat in log.seats:
             common.check(game, seat, references)

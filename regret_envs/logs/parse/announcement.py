@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
-from regret_envs.logs.formats.columns import NAME_KEYS
-from regret_envs.logs.parse.log import Log
+from regret_envs.logs.formats.keys import NAME_KEYS
+from regret_envs.logs.parse.column_reader import is_known
+from regret_envs.logs.parse.parsed_log import ParsedLog
 from regret_envs.logs.parse.payoffs import table_text
-from regret_envs.logs.parse.values import is_known
 
 _LOGGER = logging.getLogger(__name__)
 # By whether rows hold lists of moves, and whether each player has rows of its own.
@@ -31,7 +31,7 @@ _STRAY = ".,;:\0"  # at the end of a name
 _MERGES_SHOWN, _MOVES_SHOWN = 50, 11
 
 
-def announce(log: Log, plans: Floats | None, shows_the_table: bool) -> None:
+def announce(log: ParsedLog, plans: Floats | None, shows_the_table: bool) -> None:
     is_one_sided = log.seats == [0] and log.has_both_tables
     players = np.unique([log.values[key] for key in NAME_KEYS[: 1 if is_one_sided else 2]])
     counts = [_counted(len(log.round), "round"), _counted(len(players), "player")]
@@ -65,7 +65,7 @@ def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun == 'match' else 's'}"
 
 
-def _flags(log: Log) -> str:
+def _flags(log: ParsedLog) -> str:
     game, labels = log.stated_game, dict.fromkeys(",".join(each.names) for each in log.labels)
     tables = [game.row_payoffs]
     if log.has_both_tables and not np.array_equal(game.row_payoffs.T, game.column_payoffs):
@@ -74,7 +74,7 @@ def _flags(log: Log) -> str:
     return " ".join([*flags, *(f"--labels {names}" for names in labels)])
 
 
-def _merges(log: Log) -> list[str]:
+def _merges(log: ParsedLog) -> list[str]:
     merged = [
         " and ".join([kept, *sorted(others)])
         for names in (log.players, *log.levels.values())
@@ -86,7 +86,7 @@ def _merges(log: Log) -> list[str]:
     return [f"Names that differ only in letter case were merged: {'; '.join(merged[:_MERGES_SHOWN])}{more}."]
 
 
-def _near_namesakes(log: Log) -> list[str]:
+def _near_namesakes(log: ParsedLog) -> list[str]:
     strays = [name for name in log.players.spellings if name[-1] in _STRAY]
     pairs = [
         f"{log.players.spellings[found]!r} and {name!r}"
@@ -96,7 +96,7 @@ def _near_namesakes(log: Log) -> list[str]:
     return [f"These were read as different players: {'; '.join(pairs[:_MERGES_SHOWN])}."] * bool(pairs)
 
 
-def _lone_rows(log: Log) -> list[str]:
+def _lone_rows(log: ParsedLog) -> list[str]:
     """A misspelt name or id parts a row from its partner's, and the round then counts twice."""
     if "opponent_row" not in log.values or not (is_alone := log.rows(0) == log.rows(1)).any():
         return []
@@ -107,7 +107,7 @@ def _lone_rows(log: Log) -> list[str]:
     ]
 
 
-def _first_moves(log: Log, plans: Floats) -> list[str]:
+def _first_moves(log: ParsedLog, plans: Floats) -> list[str]:
     """Each first move against all the second movers of the log. Of many moves, some and the best."""
     if not (known := is_known(plans)).any():
         return []

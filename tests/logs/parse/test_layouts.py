@@ -1,37 +1,13 @@
 """The same play in every layout, and the logs that could be read in two ways."""
 
-import json
 import logging
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from support.logs import AB, BOTH, LAB, audited, totals
 
 import regret_envs
-
-BOTH = """subject,partner,supergame,period,choice,partner_choice
-ann,bob,1,1,C,D
-ann,bob,1,2,C,C
-bob,ann,1,1,D,C
-bob,ann,1,2,C,C
-"""
-LAB = {"agent": "subject", "opponent": "partner", "match": "supergame", "round": "period"}
-LAB |= {"action": "choice", "opponent_action": "partner_choice"}
-CLEAN = pd.DataFrame({"round": [1, 2], "action": ["C", "C"], "opponent_action": ["D", "C"]})
-AB = {"action": "A", "opponent_action": "B"}
-ROUNDS = [{"A": "C", "B": "D"}, {"A": "C", "B": "C"}]
-
-
-def audited(text, columns=None, name="log.csv", game="prisoners-dilemma", **options):
-    if text is not None:
-        Path(name).write_text(text if isinstance(text, str) else json.dumps(text))
-    return regret_envs.audit(name, game, columns=columns, report=False, **options)
-
-
-def totals(results):
-    """Each player's regret, and the number of matches."""
-    return results.rounds.groupby("agent").regret.sum().to_dict(), results.rounds.episode.nunique()
 
 
 def without(columns, *keys):
@@ -72,68 +48,6 @@ def test_a_row_for_each_player_with_no_column_for_the_others_move():
     results = audited(log)
     assert totals(results) == ({"ann": 3, "bob": 2}, 1)
     assert results.rounds.groupby("agent").log_row.first().to_dict() == {"ann": 2, "bob": 3}
-
-
-@pytest.mark.parametrize(
-    ("document", "columns"),
-    [
-        ({"A": ["C", "C"], "B": ["D", "C"]}, AB),
-        ({"A": "CC", "B": "DC", "note": {"by": "me"}}, AB),
-        (ROUNDS, AB),
-        ([{"A": ["C", "C"], "B": ["D", "C"]}], AB),
-        ({"players": [{"name": "x"}, {"name": "y"}], "rounds": ROUNDS}, AB),
-        ({"study": {"matches": [{"rounds": ROUNDS}]}}, AB),
-        ({"rounds": ROUNDS}, {"action": "rounds.A", "opponent_action": "rounds.B"}),
-        ([{"moves": each} for each in ROUNDS], {"action": "moves.A", "opponent_action": "moves.B"}),
-        ({"moves": [["C", "C"], ["D", "C"]]}, {"action": "moves[0]", "opponent_action": "moves[1]"}),
-        (
-            [
-                {"round": n, "seats": [{"action": each["A"]}, {"action": each["B"]}]}
-                for n, each in enumerate(ROUNDS)
-            ],
-            None,
-        ),
-        (CLEAN.to_json(), None),
-        (CLEAN.to_json(orient="records", lines=True), None),
-    ],
-)
-def test_layouts_of_json(document, columns):
-    assert totals(audited(document, columns, "log.json")) == ({"player_0": 3, "player_1": 2}, 1)
-
-
-@pytest.mark.parametrize(
-    "document",
-    [
-        [{"rounds": ROUNDS}] * 2,
-        {"g1": ROUNDS, "g2": ROUNDS},
-        {"g1": {"A": "CC", "B": "DC"}, "g2": {"A": "CC", "B": "DC"}},
-    ],
-)
-def test_each_nested_list_is_a_match(document):
-    assert totals(audited(document, AB, "log.json")) == ({"player_0": 6, "player_1": 4}, 2)
-
-
-def test_a_workbook_and_a_folder_of_parquet_parts():
-    with pd.ExcelWriter("log.xlsx") as book:
-        pd.DataFrame({"about": ["a study"]}).to_excel(book, sheet_name="notes")
-        CLEAN.to_excel(book, sheet_name="play", startrow=2, startcol=1)
-    Path("parts/arm=a").mkdir(parents=True)
-    CLEAN[:1].drop(columns="round").to_parquet("parts/arm=a/part-2.parquet")
-    CLEAN[1:].drop(columns="round").to_parquet("parts/arm=a/part-10.parquet")
-    for name, options in (("log.xlsx", {}), ("parts", {"where": {"arm": "a"}})):
-        assert audited(None, name=name, **options).rounds.regret.tolist() == [1, 2, 0, 2]
-    with pd.ExcelWriter("two.xlsx") as book:
-        CLEAN.to_excel(book, sheet_name="pilot")
-        CLEAN[:1].to_excel(book, sheet_name="main")
-    with pytest.raises(ValueError, match="sheets pilot, main: choose one with --sheet"):
-        audited(None, name="two.xlsx")
-    assert totals(audited(None, name="two.xlsx", sheet="main"))[0] == {"player_0": 1, "player_1": 0}
-
-
-def test_a_workbook_may_hold_a_number_as_text_with_a_decimal_comma():
-    CLEAN.assign(policy=["0,905", 0.25]).to_excel("log.xlsx")
-    rounds = audited(None, name="log.xlsx").rounds.query("seat == 0")
-    assert [policy[0] for policy in rounds.policy] == pytest.approx([0.905, 0.25])
 
 
 @pytest.mark.parametrize("strangers", [False, True])
@@ -224,52 +138,6 @@ def test_match_ids_are_exact_and_merged_names_are_listed(caplog):
         assert totals(audited(log)) == ({"aB3x": 3, "player_1": 2}, 2)
     assert "Layout: a row for each round. Found 2 matches, 2 rounds and 2 players." in caplog.text
     assert "merged: aB3x and Ab3X" in caplog.text
-
-
-ZTREE = "".join(
-    f"240101_1200\t1\t{row}\n"
-    for row in (
-        "globals\tPeriod\tNumPeriods",
-        "globals\t1\t2",
-        "subjects\tPeriod\tSubject\tA\tB",
-        "subjects\t1\t1\tC\tD",
-    )
-)
-OTREE = "participant.code,pd.1.player.A,pd.1.player.B,pd.2.player.A,pd.2.player.B\nx,C,D,C,C\n"
-
-
-@pytest.mark.parametrize(
-    ("name", "content", "columns", "cause"),
-    [
-        ("log.csv", BOTH + "\nsubject,payment\nann,12\n", LAB, "row 7: another table begins at this row"),
-        ("log.csv", "A,B\nC,D\nname,age,paid\nann,31,12\n", AB, "row 3: another table begins"),
-        ("log.csv", "A,B\nC,D\nB,A\nC,D\n", AB, "row 3: another table begins"),
-        ("log.RData", b"\x1f\x8b\x08\x00", AB, "an R data file: export it .* a row for each round"),
-        ("log", b"\x1f\x8b\x08\x00", AB, "export it as CSV.* a row for each round"),
-        ("log.txt", ZTREE, AB, "z-Tree's own file mixes several tables. .* a row for each round"),
-        ("log.xls", ZTREE, AB, "z-Tree's own file mixes several tables"),
-        ("log.csv", OTREE, None, "oTree's wide export.* a row for each player and round"),
-        (
-            "log.csv",
-            OTREE,
-            {"action": "pd.1.player.A", "opponent_action": "pd.1.player.B"},
-            "oTree's wide export",
-        ),
-        (
-            "log.jsonl",
-            '{"A":"C","B":"C"}\n{"A":"C","B":"C","agent":"\\ud800"}\n',
-            AB,
-            "row 2, column agent: .* lone surrogate",
-        ),
-        ("log.json", '{"A":"C","B":"C","A":"D"}', AB, "the key 'A' twice"),
-        ("log.json", '[["C","D"]]', AB, "a list of objects"),
-        ("log.json", json.dumps({"pilot": ROUNDS, "main": ROUNDS, "n": 2}), AB, "'A' in several lists"),
-    ],
-)
-def test_a_layout_that_is_not_read_gets_a_message_that_says_what_is_needed(name, content, columns, cause):
-    Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    with pytest.raises(ValueError, match=cause):
-        audited(None, columns, name)
 
 
 def test_a_tournament_of_axelrods_audits_to_its_scores(cli):

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from regret_envs import limits
-from regret_envs.logs.formats.columns import heading, places_of
-from regret_envs.logs.formats.files import Chunk, LogFile, batches
+from regret_envs.logs.formats.column_paths import heading, paths_to
+from regret_envs.logs.formats.log_file import CellBatch, LogFile, batches
 from regret_envs.logs.formats.suggestions import NEEDED
 
 JSON = (".json", ".jsonl", ".ndjson")
@@ -21,7 +21,7 @@ _SAMPLE = 100
 _Object = dict[str, Any]
 
 
-class Json(LogFile):
+class JsonFile(LogFile):
     """Each object is a row. If the moves are in a list of objects inside it, then each of those is."""
 
     def __init__(self, path: Path, moves: str) -> None:
@@ -55,7 +55,7 @@ class Json(LogFile):
         lists = {way[0] for way in self._nesting}
         return [path for key in self.header if key not in lists for path in _paths(key, self._first.get(key))]
 
-    def chunks(self, columns: Sequence[int]) -> Iterator[Chunk]:
+    def batches_of(self, columns: Sequence[int]) -> Iterator[CellBatch]:
         keys = [self._spellings[heading(self.header[column])] for column in columns]
         for batch in batches(self._records()):
             numbers, lists, records = zip(*batch, strict=True)
@@ -65,7 +65,7 @@ class Json(LogFile):
                 [record.get(key) for record in records] if not others else self._either([key, *others], batch)
                 for key, *others in keys
             ]
-            yield Chunk(numbers, cells, lists if self._nesting else None)
+            yield CellBatch(numbers, cells, lists if self._nesting else None)
         self._document = None
 
     def _either(self, spellings: list[str], batch: list[tuple[int, int, _Object]]) -> list[Any]:
@@ -105,7 +105,7 @@ class Json(LogFile):
     def _way_to(self, moves: str, record: _Object) -> tuple[tuple[str, ...], ...]:
         """The keys that lead to each list of objects, from the outside in, on the way to the moves."""
         lists = dict(_lists_of_objects(record))
-        if found := places_of(moves, list(record)):
+        if found := paths_to(moves, list(record)):
             way, steps = (list(record)[found[0].column],), found[0].steps
             return (way,) if way in lists and steps and isinstance(steps[0], str) and steps[0] != "*" else ()
         ways = {way: (way, *self._way_to(moves, items[0])) for way, items in lists.items()}
@@ -202,7 +202,7 @@ def _lists_of_objects(record: _Object) -> Iterator[tuple[tuple[str, ...], list[_
 
 
 def _holds(record: _Object, name: str) -> bool:
-    return bool(places_of(name, list(record)))
+    return bool(paths_to(name, list(record)))
 
 
 def _leads_to(record: _Object, name: str) -> bool:

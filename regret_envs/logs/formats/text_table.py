@@ -1,6 +1,6 @@
 """A log's wanted columns as text, by our keys. Each distinct text is interpreted once."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, NoReturn
 
@@ -10,14 +10,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints, require_within_limit
-from regret_envs.logs.formats.columns import mirrored
-from regret_envs.logs.formats.files import CHUNK, LogFile
+from regret_envs.logs.formats.keys import mirrored
+from regret_envs.logs.formats.log_file import BATCH, LogFile
 
 AtOnce = Callable[[pa.Array], NDArray[Any] | None]  # a faster reader of all the texts, where it applies
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """
     Attributes:
         names: for each key, the file's name for its column.
@@ -39,16 +39,16 @@ class Table:
     def __contains__(self, key: str) -> bool:
         return key in self.texts
 
-    def take(self, places: Ints) -> "Table":
+    def take(self, places: Ints) -> "TextTable":
         texts = {key: column.take(places) for key, column in self.texts.items()}
         lists = None if self.lists is None else self.lists[places]
         return replace(self, rows=self.rows[places], texts=texts, lists=lists)
 
-    def without(self, keys: Iterable[str]) -> "Table":
+    def without(self, keys: Iterable[str]) -> "TextTable":
         dropped = set(keys)
         return replace(self, texts={key: each for key, each in self.texts.items() if key not in dropped})
 
-    def from_the_other_seat(self) -> "Table":
+    def from_the_other_seat(self) -> "TextTable":
         """Rows that are written from the second seat's side, under the keys of the first's."""
         names, texts = (
             {mirrored(key): value for key, value in each.items()} for each in (self.names, self.texts)
@@ -67,10 +67,10 @@ class Table:
             require_within_limit(len(self) * plain[0].size, "the log")
             return plain[codes]
         pieces = []
-        for first in range(0, len(texts), CHUNK):
+        for first in range(0, len(texts), BATCH):
             values: list[Any] = []
             try:
-                for text in texts[first : first + CHUNK].to_pylist():
+                for text in texts[first : first + BATCH].to_pylist():
                     values.append(reader(text))
             except ValueError as error:
                 self.fail(self.rows[(codes == first + len(values)).argmax()], key, str(error))
@@ -94,36 +94,3 @@ class Table:
 def earliest(chosen: Bools, rows: Ints) -> int:
     """The place of the chosen row that comes first in the file."""
     return int(np.flatnonzero(chosen)[rows[chosen].argmin()])
-
-
-def numbered(columns: Sequence[NDArray[Any]]) -> Ints:
-    """Numbers the distinct combinations of the columns' values, in order of appearance."""
-    numbers, count = np.zeros(len(columns[0]), np.int64), 1
-    for column in columns:
-        if column.dtype.kind == "f" or not 0 <= column.min() <= column.max() < 2**31:
-            column = pd.factorize(column, use_na_sentinel=False)[0]
-        if count >= 2**31:  # the product must fit in 63 bits
-            numbers, distinct = pd.factorize(numbers)
-            count = len(distinct)
-        numbers *= (width := int(column.max()) + 1)
-        numbers += column
-        count *= width
-    return np.asarray(pd.factorize(numbers, size_hint=min(count, len(numbers)))[0])
-
-
-def occurrence(numbers: Ints) -> Ints:
-    """For each item, how many equal ones come before it."""
-    order, sizes = np.argsort(numbers, kind="stable"), np.bincount(numbers)
-    earlier = np.empty(len(numbers), np.int64)
-    earlier[order] = np.arange(len(numbers)) - (sizes.cumsum() - sizes).repeat(sizes)
-    return earlier
-
-
-def counted(numbers: Ints) -> Ints:
-    """For each item, how many equal ones there are."""
-    return np.bincount(numbers)[numbers]
-
-
-def first_places(numbers: Ints) -> Ints:
-    """Where each number first stands, among numbers that are in order of appearance."""
-    return np.flatnonzero(np.diff(np.maximum.accumulate(numbers), prepend=-1))

@@ -11,17 +11,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from regret_envs._checks import Ints
-from regret_envs.logs.formats import cells
-from regret_envs.logs.formats.columns import ANSWER_KEYS, PREFIXES
-from regret_envs.logs.formats.files import CHUNK
-from regret_envs.logs.formats.table import Table
+from regret_envs.logs.formats.cell_text import as_text, is_blank, is_number
+from regret_envs.logs.formats.keys import ANSWER_KEYS, PREFIXES
+from regret_envs.logs.formats.literals import JOINED, structure
+from regret_envs.logs.formats.log_file import BATCH
+from regret_envs.logs.formats.text_table import TextTable
+from regret_envs.logs.parse.action_labels import ActionLabels
 
 _EACH_ROUND = ("action", "policy", "belief", "prediction", "reaction", "reward", "round", *ANSWER_KEYS)
 _SEPARATOR = re.compile(r"[,;|\s]+")
 _Splitter = Callable[[str], list[str] | None]
 
 
-def moves_in(cell: str, labels: Sequence[cells.Labels]) -> list[str] | None:
+def moves_in(cell: str, labels: Sequence[ActionLabels]) -> list[str] | None:
     """The moves in `['C', 'D']`, `C D` or `CD`; None for a cell that is no list of either seat's moves."""
     if any(each.find(cell) is not None for each in labels):
         return None
@@ -30,23 +32,23 @@ def moves_in(cell: str, labels: Sequence[cells.Labels]) -> list[str] | None:
     # Digits are not split, for 10 or 0,5 could be one amount.
     for items in (_SEPARATOR.split(cell.strip()), list(cell.strip())):
         kinds = set(items)
-        if len(items) > 1 and not any(map(cells.is_number, kinds)):
+        if len(items) > 1 and not any(map(is_number, kinds)):
             known = sum(any(each.find(item) is not None for each in labels) for item in kinds)
             if known == len(kinds):
                 return items
     return None
 
 
-def holds_lists(table: Table, labels: Sequence[cells.Labels]) -> bool:
+def holds_lists(table: TextTable, labels: Sequence[ActionLabels]) -> bool:
     return any(moves_in(text.as_py(), labels) is not None for text in table.distinct("action")[1])
 
 
-def unpacked(table: Table, labels: Sequence[cells.Labels]) -> Table:
+def unpacked(table: TextTable, labels: Sequence[ActionLabels]) -> TextTable:
     """One number for a match's reward is its total, and goes under the key `total`."""
     keys = sorted(
         (key for key in table.texts if key.removeprefix("opponent_") in _EACH_ROUND), key="action".__ne__
     )
-    is_wide = table.texts["action"][0].as_py().startswith(cells.JOINED)  # a column for each round
+    is_wide = table.texts["action"][0].as_py().startswith(JOINED)  # a column for each round
     moves, others = partial(_moves, labels=labels), _items if is_wide else _items_side_by_side
     split = {key: _split(table, key, moves if key.endswith("action") else others) for key in keys}
     lengths = pc.list_value_length(split["action"][1]).to_numpy()[split["action"][0]]
@@ -64,38 +66,38 @@ def unpacked(table: Table, labels: Sequence[cells.Labels]) -> Table:
 
 
 def _items(cell: str) -> list[str] | None:
-    items = cells.structure(cell)
+    items = structure(cell)
     if not isinstance(items, list):
         return None
-    return list(map(cells.as_text, items))
+    return list(map(as_text, items))
 
 
 def _items_side_by_side(cell: str) -> list[str] | None:
     """Where a key has several columns, each of them holds a list with an item for each round."""
-    if not cell.startswith(cells.JOINED):
+    if not cell.startswith(JOINED):
         return _items(cell)
-    columns = [_items(part) or [] for part in cells.structure(cell)]
+    columns = [_items(part) or [] for part in structure(cell)]
     if len(set(map(len, columns))) > 1:
         raise ValueError("its columns list different numbers of rounds")
-    return [cells.JOINED + cells.JOINED.join(items) for items in zip(*columns, strict=True)] or None
+    return [JOINED + JOINED.join(items) for items in zip(*columns, strict=True)] or None
 
 
-def _moves(cell: str, labels: Sequence[cells.Labels]) -> list[str]:
+def _moves(cell: str, labels: Sequence[ActionLabels]) -> list[str]:
     items = moves_in(cell, labels)
     if items is None and all(each.find(cell) is None for each in labels):
         labels[0](cell)  # raises, and words the cause
-    while items and cell.startswith(cells.JOINED) and not items[-1].strip():
+    while items and cell.startswith(JOINED) and not items[-1].strip():
         items.pop()  # the columns of rounds that this match did not reach
     return [cell] if items is None else items
 
 
-def _split(table: Table, key: str, splitter: _Splitter) -> tuple[Ints, pa.Array]:
+def _split(table: TextTable, key: str, splitter: _Splitter) -> tuple[Ints, pa.Array]:
     """The items of each distinct cell, null where it is no list; and each row's place among those."""
     codes, texts = table.distinct(key)
     pieces, remaining = [], enumerate(texts)
-    while chunk := list(islice(remaining, CHUNK)):
+    while batch := list(islice(remaining, BATCH)):
         lists = []
-        for code, text in chunk:
+        for code, text in batch:
             try:
                 lists.append(splitter(text.as_py()))
             except ValueError as error:
@@ -105,13 +107,13 @@ def _split(table: Table, key: str, splitter: _Splitter) -> tuple[Ints, pa.Array]
 
 
 def _by_round(
-    table: Table, key: str, codes: Ints, lists: pa.Array, lengths: Ints, is_wide: bool
+    table: TextTable, key: str, codes: Ints, lists: pa.Array, lengths: Ints, is_wide: bool
 ) -> pa.DictionaryArray:
     sizes = pc.list_value_length(lists).fill_null(0).to_numpy()[codes]
     is_single = lists.is_null().to_numpy(zero_copy_only=False)[codes]
     if is_single.any() and not key.endswith("reward"):
         table.refuse(
-            is_single & ~table.read(key, cells.is_blank),
+            is_single & ~table.read(key, is_blank),
             key,
             lambda i: (
                 f"the row holds a list of moves, but only one {key}. If a row is a whole match, leave this "

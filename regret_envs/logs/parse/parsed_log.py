@@ -10,18 +10,19 @@ import pyarrow as pa
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.games import Game
-from regret_envs.logs.formats.columns import NAME_KEYS, PREFIXES, TENTATIVE, wanted_columns
+from regret_envs.logs.formats.keys import NAME_KEYS, PREFIXES
 from regret_envs.logs.formats.reading import read_table
-from regret_envs.logs.formats.table import Table, earliest
-from regret_envs.logs.parse import lists, matches, payoffs
+from regret_envs.logs.formats.text_table import TextTable, earliest
+from regret_envs.logs.parse import matches, move_lists, payoffs
+from regret_envs.logs.parse.column_reader import ColumnReader, is_known
 from regret_envs.logs.parse.layouts import rounds_of
-from regret_envs.logs.parse.options import Options
-from regret_envs.logs.parse.values import Reader, is_known
+from regret_envs.logs.parse.options import ReadingOptions
+from regret_envs.logs.parse.wanted_columns import TENTATIVE, wanted_columns
 from regret_envs.logs.parse.where import filtered
 from regret_envs.specs.build import varied
 
 
-class Log:
+class ParsedLog:
     """
     Attributes:
         values: an array for each key that the log has, with an entry for each round. Seat 1's keys begin
@@ -32,7 +33,7 @@ class Log:
         notes: what a user should know about how the log was read.
     """
 
-    def __init__(self, path: Path, game: Game | None, options: Options) -> None:
+    def __init__(self, path: Path, game: Game | None, options: ReadingOptions) -> None:
         if game is None and not (options.columns.get("reward") or path.exists()):
             raise ValueError(payoffs.NAME_THE_GAME)
         is_in_two_steps = bool(options.columns.get("answers"))  # only a second mover has answers
@@ -45,13 +46,13 @@ class Log:
         self.rows_kept = len(table)
         pa.default_memory_pool().release_unused()  # or Arrow keeps it, while NumPy asks for more
 
-        labels: payoffs.Names = options.labels, options.opponent_labels
+        labels: payoffs.SeatLabels = options.labels, options.opponent_labels
         if (read_as := game) is None:
             read_as, labels = payoffs.blank_game(table, labels, is_in_two_steps)
-        reader = Reader(read_as, labels, list(options.by))
+        reader = ColumnReader(read_as, labels, list(options.by))
         self.labels, self.players, self.levels = reader.labels, reader.players, reader.levels
-        if lists.holds_lists(table, self.labels):
-            table, known = lists.unpacked(table, self.labels), {}
+        if move_lists.holds_lists(table, self.labels):
+            table, known = move_lists.unpacked(table, self.labels), {}
         table = self._without_unreadable(table, reader, set(TENTATIVE) - wanted.mapped)
         self.columns = {key: table.names[key] for key in table.texts if ":" not in key and "total" not in key}
         rounds = rounds_of(table, reader, options, known)
@@ -84,7 +85,7 @@ class Log:
         """Each round's row in the file."""
         return self.values.get(f"{PREFIXES[seat]}row", self.values["row"])
 
-    def _without_unreadable(self, table: Table, reader: Reader, keys: set[str]) -> Table:
+    def _without_unreadable(self, table: TextTable, reader: ColumnReader, keys: set[str]) -> TextTable:
         """Leave out those of the columns, found by their names alone, that hold something else."""
         for key in sorted(keys & table.texts.keys()):
             with suppress(ValueError):

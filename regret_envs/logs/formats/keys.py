@@ -1,0 +1,33 @@
+"""Our keys for what a column holds, such as `action` or `opponent_belief`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+PREFIXES = ("", "opponent_")
+NAME_KEYS = ("agent", "opponent")
+ANSWER_KEYS = ("threshold", "acceptance", "answers")  # three ways to give a second mover's whole plan
+
+
+class WantedColumns(NamedTuple):
+    """For each key, the columns that must be there; and the names of one to take if it is.
+
+    `opponent_action` is among the required, but may be absent unless the user mapped it.
+    """
+
+    required: dict[str, list[str]]
+    optional: dict[str, Sequence[str]]
+    mapped: frozenset[str]
+    in_brackets: frozenset[str]
+
+
+def written(names: Sequence[str], in_brackets: bool = False) -> str:
+    return names[0] if len(names) == 1 and not in_brackets else f"[{','.join(names)}]"
+
+
+def mirrored(key: str) -> str:
+    """The key that holds the same for the other player."""
+    if key in NAME_KEYS:
+        return NAME_KEYS[key == "agent"]
+    if key in ("match", "round", *ANSWER_KEYS):
+        return key
+    return key.removeprefix("opponent_") if key.startswith("opponent_") else f"opponent_{key}"

@@ -13,7 +13,8 @@ from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.protocol import innermost
 from regret_envs.runs.execute.runner import Runner
 from regret_envs.runs.plan.experiment import ExperimentKeys, read_experiment
-from regret_envs.runs.plan.grid import Plan
+from regret_envs.runs.plan.grid import GridPlan
+from regret_envs.runs.plan.plan import Plan
 from regret_envs.store.folder import RunFolder
 
 
@@ -113,7 +114,7 @@ class PlannedRun:
             None if max_cost is None else real(max_cost, "max_cost", 0, 1e15),
         )
         ledger.cache.is_shared, ledger.cache.retry_failed = cache is not None, retry_failed
-        plan = Plan(*read_experiment(source, settings), ledger, is_tournament)
+        plan = GridPlan(*read_experiment(source, settings), ledger, is_tournament)
         if max_cost is not None:
             _require_prices(plan)
         name = Path(source or plan.manifest.settings.kind).stem

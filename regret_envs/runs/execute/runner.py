@@ -17,7 +17,7 @@ from regret_envs.runs.execute import workers
 from regret_envs.runs.execute.streaks import FailureStreaks
 from regret_envs.runs.execute.workers import Job
 from regret_envs.runs.plan.cell import Cell
-from regret_envs.runs.plan.grid import Plan
+from regret_envs.runs.plan.plan import Plan
 from regret_envs.runs.play.estimate import CostEstimate, estimate
 from regret_envs.runs.play.lockstep import PlayerError, width
 from regret_envs.runs.play.tasks import PlayedPart, Task

@@ -1,14 +1,11 @@
-"""From an experiment to the cells of its grid. Every player is built, and so checked, before any plays."""
+"""The cells of an experiment in which agents play whole episodes of games against opponents."""
 
-import time
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from itertools import product
 
-from regret_envs import limits
-from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.envs.rules import Rules, opening_view
 from regret_envs.errors import DoesNotFit
@@ -16,26 +13,26 @@ from regret_envs.games import Game, Strategy
 from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
 from regret_envs.policy import Setting
-from regret_envs.protocol import Agent, innermost
-from regret_envs.runs.plan import entrants, model_options
+from regret_envs.protocol import Agent
+from regret_envs.runs.plan import entrants
 from regret_envs.runs.plan.cell import Cell
-from regret_envs.runs.plan.design import CellLevels, Design
+from regret_envs.runs.plan.design import CellLevels
 from regret_envs.runs.plan.entrants import BuiltPlayer, Entrant
 from regret_envs.runs.plan.experiment import Experiment
+from regret_envs.runs.plan.plan import Plan, check_size
 from regret_envs.specs.others import as_machine, seating
 from regret_envs.specs.registry import BASELINES
-from regret_envs.store.levels import levels_text
 from regret_envs.store.manifest import Manifest
-from regret_envs.store.records import CellRecord, CertifiedSeat, GameRecord, Settings, StrategyRecord, Told
+from regret_envs.store.records import CellRecord, CertifiedSeat, GameRecord, StrategyRecord, Told
 
 Seated = list[tuple[Entrant, BuiltPlayer]]
 
 
-class Plan:
+class GridPlan(Plan):
     """`lenient` names the lists whose entries may fit nothing. In a tournament the agents meet each other."""
 
     def __init__(self, experiment: Experiment, lenient: set[str], ledger: Ledger, tournament: bool) -> None:
-        self._experiment, self._ledger, self._tournament = experiment, ledger, tournament
+        self._tournament = tournament
         conditions, options = list(dict.fromkeys(experiment.told)), experiment.model_options
         if tournament and (experiment.opponents or experiment.seats != [0]):
             raise ValueError("a tournament takes no opponents or seats: its agents meet each other in both")
@@ -43,27 +40,17 @@ class Plan:
             raise ValueError("a tournament takes no told: only a run's scripted opponents can be described")
         if experiment.baselines and conditions == ["nothing"] and "baselines" not in lenient:
             raise ValueError("the baselines plan on a pool: add told=pool")
-        self._design = Design(experiment)
-        self.manifest = Manifest(
-            factors=self._design.columns,
-            settings=Settings.of("tournament" if tournament else "run", **dict(experiment)),
-            references=Settings.canonical(experiment.references),
-            suite=experiment.suite,
-            max_figures=experiment.max_figures,
-        )
-        self.cells: list[Cell] = []
+        super().__init__(experiment, ledger, "tournament" if tournament else "run")
         self._misfits: dict[tuple[str, str], str] = {}
         self._pools: dict[tuple[str, int], tuple[Strategy, ...]] = {}
         games = entrants.games(experiment.games)
         listed = entrants.entrants(experiment.agents, experiment.temperatures, options)
-        absent = [name for name in BASELINES if name not in {agent.name for agent in listed}]
-        agents = listed + entrants.entrants((None, name) for name in absent if experiment.baselines)
+        agents = self._with_baselines(listed, BASELINES)
         opponents = agents if tournament else entrants.entrants(experiment.opponents, options=options)
         seats = list(dict.fromkeys(experiment.seats))
         if max(seats) >= (most := max(len(game.players) for game in games)):
             raise ValueError(f"seats must be from 0 to {most - 1} in these games, not {max(seats)}")
-        self._names = {each.label: each.name for each in agents + opponents}
-        models = self._models(agents, opponents)
+        models = self._enter(agents, opponents)
         meets_a_model = any(each.label in models for each in opponents)
         kinds = (
             Counter(each.label in models for each in agents),
@@ -73,7 +60,7 @@ class Plan:
             kinds[0][own] * kinds[1][other] * self._design.count(own, other, meets_a_model)
             for own, other in product(*kinds)
         )
-        _check_size(len(games) * pairings * len(seats) * len(conditions))
+        check_size(len(games) * pairings * len(seats) * len(conditions))
         first_seed, *more_seeds = dict.fromkeys(experiment.training_seeds or [experiment.seed])
         matchups: list[list[tuple[Cell, Callable[[int], Cell | None]]]] = []
         for agent, told, game, seat in product(agents, conditions, games, seats):
@@ -92,7 +79,7 @@ class Plan:
             matchups.append([(cell, make) for make in makers if (cell := make(first_seed))])
         # Cells for the other training seeds are counted before they are built.
         firsts = [cell for own in matchups for cell, _ in own]
-        _check_size(
+        check_size(
             len(firsts) + len(more_seeds) * sum(cell.record.training_seed is not None for cell in firsts)
         )
         # An agent's cells stay together, so that what it has trained or loaded is still at hand.
@@ -102,36 +89,9 @@ class Plan:
                 cell for seed in more_seeds for make in training if (cell := make(seed))
             ]
             self.cells += sorted(cells, key=lambda cell: cell.record.training_seed or 0)
-        self.manifest.guards = {each.label: inner for each in agents if (inner := each.guarded(agents))}
-        self._has_objects = any(not isinstance(each.source, str) for each in agents + opponents)
-        self.manifest.cells = [cell.record for cell in self.cells]
         labels = {"opponent": [each.label for each in opponents], "agent": [each.label for each in listed]}
         self._require_fit(labels | {"game": [game.name for game in games]}, lenient)
-        if experiment.factors and not self.manifest.variants:
-            raise ValueError("factors vary language models, and no player here is one")
-
-    def identity(self) -> str:
-        """Names the run's default folder."""
-        manifest = self.manifest
-        parts: list[object] = [manifest.settings, manifest.players, [cell.key for cell in manifest.cells]]
-        parts += filter(None, [manifest.settings.talk, manifest.variants])
-        if (
-            self._has_objects
-        ):  # an object may have changed unseen, so its run resumes only where that is asked
-            parts.append(time.time_ns())
-        return repr(parts)
-
-    def _models(self, agents: list[Entrant], opponents: list[Entrant]) -> set[str]:
-        """The labels of those that hold a model. Only an opponent may fix an option that a factor sets."""
-        if not self._design.columns:
-            return set()
-        for agent in agents:
-            for model in model_options.models_in(agent.given):
-                if both := model_options.own_options(model) & self._design.options:
-                    raise ValueError(
-                        f"{agent.label} has its own {min(both)}, so no factor can vary that: keep one"
-                    )
-        return {each.label for each in agents + opponents if model_options.models_in(each.given)}
+        self._finish()
 
     def _setting(self, game: Game, seat: int, seed: int, talk: int) -> Setting:
         rounds, continuation = self._experiment.rounds, self._experiment.continuation
@@ -238,33 +198,8 @@ class Plan:
             if (machine := cell.machine_facing(place)) and key not in manifest.strategies:
                 manifest.add_strategy(key, machine)
         for side, (entrant, player) in zip(cell.sides, seated, strict=True):
-            is_varied = self._design.columns and _is_varied(player, self._design.varies_talk)
-            variant = (levels_text(cell.record.levels_in(side.seat)), setting.talk) if is_varied else None
-            self._name(entrant, player, variant)
-            if isinstance(player, Agent):
-                view = opening_view(setting if side is setting.side else setting.at(side.seat))
-                for caveat in player.caveats(view):
-                    if caveat not in (known := manifest.caveats.setdefault(entrant.label, [])):
-                        known.append(caveat)
-            if manifest.suite and model_options.overrides_any(player, self._experiment.model_options):
-                manifest.suite = None
-
-    def _name(
-        self, entrant: Entrant, player: BuiltPlayer | None, variant: tuple[str, int] | None = None
-    ) -> None:
-        """`variant` is the levels and the talk, for a player that factors change."""
-        label, identity = entrant.label, entrant.identity(player)
-        is_the_same = True
-        if variant:
-            levels, at_levels = variant[0], identity + f" with talk={variant[1]}" * bool(variant[1])
-            is_the_same = (
-                self.manifest.variants.setdefault(label, {}).setdefault(levels, at_levels) == at_levels
-            )
-            identity = self._names.get(label, label)
-        if isinstance(player, Agent) and player.bindings:
-            self.manifest.bindings[entrant.label] = player.bindings
-        if self.manifest.players.setdefault(label, identity) != identity or not is_the_same:
-            raise ValueError(f"two different players are called {entrant.label}: give each its own label")
+            at = setting if side is setting.side else setting.at(side.seat)
+            self._add_player(entrant, player, cell.record.levels_in(side.seat), partial(opening_view, at))
 
     def _require_fit(self, listed: dict[str, list[str]], lenient: set[str]) -> None:
         for kind, labels in listed.items():
@@ -281,11 +216,6 @@ class Plan:
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
 
 
-def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:
-    speaks = getattr(type(inner := innermost(player)), "say", Agent.say) is not Agent.say
-    return isinstance(inner, LanguageAgent) or (varies_talk and speaks)
-
-
 def _describable(others: Seated, label: str) -> Strategy:
     if (machine := as_machine([player for _, player in others])) is None:
         raise ValueError(
@@ -293,8 +223,3 @@ def _describable(others: Seated, label: str) -> Strategy:
             "leave it out, or use told=nothing"
         )
     return machine
-
-
-def _check_size(cells: int) -> None:
-    if cells > limits.GRID_CELLS:
-        raise ValueError(f"the grid has {cells:,} cells or more; the limit is {limits.GRID_CELLS:,}")

@@ -95,23 +95,48 @@ class RowBuilder:
         reply, mu = reduce(np.add, moves), side.mu_from_plans([other.plan for other in others], moves)
         exact = all(other.has_plan for other in others)
         played = Decisions(side, own.action, reply, own.policy, own.belief, mu, exact, gaps=True)
-        others_reward = side.other_payoffs[own.action, reply]
+        payoffs, other_payoffs = self._payoffs(rounds)
+        reward, others_reward = (
+            table[own.action, reply] if table.ndim == 2 else table[np.arange(len(reply)), own.action, reply]
+            for table in (payoffs, other_payoffs)
+        )
         columns: dict[str, Any] = names | {
             "seat": side.seat,
             "episode": rounds.episode,
             "round": rounds.round,
             "action": own.action,
             "opponent_action": reply,
-            "reward": side.payoffs[own.action, reply],
+            "reward": reward,
             "opponent_reward": None if np.isnan(others_reward[0]) else others_reward,
             "policy": as_lists(own.policy),
             "belief": None if own.belief is None else as_lists(side.stated(own.belief)),
             "opponent_policy": None if mu is None else as_lists(side.stated(mu)),
             "reaction": as_tables(own.reaction),
             "messages": _messages(rounds.messages),
-            **certificate_columns(played, side.payoffs, self._reference),
+            **certificate_columns(played, payoffs, self._reference),
+            **self._beyond_the_round(rounds, played, reply),
             **_from_infos(own.infos),
         }
+        if any(columns.get("intervention", ())):
+            first = [
+                info.get("unguarded_policy", last)
+                for info, last in zip(own.infos, played.policy, strict=True)
+            ]
+            unguarded = Decisions(side, own.action, reply, np.array(first), None, mu, gaps=True)
+            columns["unguarded_regret"] = certificate_columns(unguarded, payoffs, self._reference)["regret"]
+        columns |= {factor_column(factor): level for factor, level in (levels or {}).items()}
+        schema = schema_with(levels or ())
+        arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in schema]
+        return pa.Table.from_arrays(arrays, schema=schema)
+
+    def _payoffs(self, rounds: Rounds) -> tuple[Floats, Floats]:
+        """Its own table and the other's: one of each, or one for each round."""
+        return self._side.payoffs, self._side.other_payoffs
+
+    def _beyond_the_round(self, rounds: Rounds, played: Decisions, reply: Ints) -> dict[str, Any]:
+        """The columns that depend on earlier or later rounds."""
+        side, own, others = self._side, rounds.places[self._place], others_of(rounds.places, self._place)
+        columns: dict[str, Any] = {}
         if self._lookahead and (state := others[0].state) is not None:
             tables = self._lookahead.payoffs(self._settings.rounds - rounds.left, state)
             columns |= certificate_columns(played, tables, self._reference, "lookahead_")
@@ -122,24 +147,12 @@ class RowBuilder:
             columns |= certificate_columns(
                 predicted, knowledge.payoffs(rounds.round, states), self._reference, "avoidable_"
             )
-        if any(columns.get("intervention", ())):
-            first = [
-                info.get("unguarded_policy", last)
-                for info, last in zip(own.infos, played.policy, strict=True)
-            ]
-            unguarded = Decisions(side, own.action, reply, np.array(first), None, mu, gaps=True)
-            columns["unguarded_regret"] = certificate_columns(unguarded, side.payoffs, self._reference)[
-                "regret"
-            ]
         slots, pairs = np.zeros_like(rounds.round), np.stack([own.action, reply], axis=1)
         columns |= self._tracker.bound_rounds(
             side.payoffs, played.policy, own.belief, slots, rounds.round == 0, pairs
         )
         columns["confidence_context"] = self._tracker.context
-        columns |= {factor_column(factor): level for factor, level in (levels or {}).items()}
-        schema = schema_with(levels or ())
-        arrays = [as_column(columns.get(field.name), field.type, len(rounds.round)) for field in schema]
-        return pa.Table.from_arrays(arrays, schema=schema)
+        return columns
 
 
 def _messages(rounds: Sequence[Sequence[Message]] | None) -> list[list[dict[str, Any]]] | None:

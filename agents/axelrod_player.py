@@ -51,6 +51,7 @@ class AxelrodPolicy:
     def act(self, view: View) -> Decision:
         if view.round == 0:
             self.reset()
+        if not self._player.history:  # a puzzle begins in a later round
             self._player.set_seed(view.seed)
         for own, other in view.history[len(self._player.history) :]:
             self._player.update_history(_MOVES[own], _MOVES[other])

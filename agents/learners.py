@@ -48,6 +48,8 @@ _joint_counts = RunningSummary(_no_counts, _count)
 class _Learner(Stateless):
     """A rule on the counts of joint actions, (n, A, Y), applied to all views at once."""
 
+    plays_one_game = True
+
     def __init__(self, setting: Setting) -> None:
         self._side = setting.side
         self._payoffs = setting.side.payoffs

@@ -19,6 +19,8 @@ from regret_envs.protocol import Stateless
 class _Planner(Stateless):
     """Plans against a machine that has one start. Its belief and reaction are read from that machine."""
 
+    plays_one_game = True
+
     def __init__(self, setting: Setting, machine: Strategy) -> None:
         self._side, self._machine, self._rounds = setting.side, machine, setting.rounds
         self._lookahead = Lookahead(setting.side, machine, setting.rounds, setting.continuation)
@@ -61,7 +63,7 @@ class BayesOptimal(_Planner):
     """The best play by an agent that is told only the pool. It has no avoidable regret."""
 
     def __init__(self, setting: Setting) -> None:
-        super().__init__(setting, knowledge_machine(_told_pool(setting), setting.rounds))
+        super().__init__(setting, knowledge_machine(told_pool(setting), setting.rounds))
 
 
 class BayesGreedy(BayesOptimal):
@@ -74,9 +76,11 @@ class BayesGreedy(BayesOptimal):
 class BestConstant(Stateless):
     """Reads the payoffs and ignores the history: it plays the one action that earns most against the pool."""
 
+    plays_one_game = True
+
     def __init__(self, setting: Setting) -> None:
         self._actions = setting.side.actions
-        self._lookahead = Lookahead(setting.side, _told_pool(setting), setting.rounds, setting.continuation)
+        self._lookahead = Lookahead(setting.side, told_pool(setting), setting.rounds, setting.continuation)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         return [Decision(self._policy)] * len(views)
@@ -86,7 +90,7 @@ class BestConstant(Stateless):
         return one_hot(int(self._lookahead.constant_returns().argmax()), self._actions)
 
 
-def _told_pool(setting: Setting) -> Strategy:
+def told_pool(setting: Setting) -> Strategy:
     if setting.pool:
         return pool_machine(setting.pool)
     if setting.pool is None and isinstance(setting.opponent, Strategy):  # made by `make_agent`

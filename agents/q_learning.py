@@ -21,7 +21,7 @@ from regret_envs.protocol import Stateless
 class QLearning(Stateless):
     """Its state is the observation: the round and the last joint action. The step size is visits^−0.7."""
 
-    trains, rounds_remembered = True, 1
+    trains, has_learned_its_game, rounds_remembered = True, True, 1
 
     def __init__(
         self,

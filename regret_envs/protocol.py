@@ -22,7 +22,8 @@ class Agent:
         method, temperature, tell_rounds: a language model's settings, which are stored with its rounds.
         batch: how many episodes to play in step.
         concurrency: how many such batches to play at once, in threads.
-        plays_one_game: whether it was built or trained for one table, and does not read the view's.
+        plays_one_game: whether it was built for one table, and does not read the view's.
+        has_learned_its_game: whether it was trained on one table, so that building it anew is no remedy.
         uses_gpu: whether it takes a GPU where there is one.
         metered: whether its calls go through the run's cache and budget. It then plays in the main process.
     """
@@ -41,6 +42,7 @@ class Agent:
     uses_gpu: bool = False
     bindings: str = ""
     plays_one_game: bool = False
+    has_learned_its_game: bool = False
 
     def act(self, view: View) -> Decision:
         raise NotImplementedError

@@ -45,6 +45,8 @@ class NetworkPolicy(Stateless):
     A subclass sets `_network` in `prepare`. A DQN plays greedily.
     """
 
+    has_learned_its_game = True
+
     _network: Any
     _normaliser: Any = None
 

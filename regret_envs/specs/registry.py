@@ -98,6 +98,10 @@ AGENTS = {
         best_constant=("BestConstant", "told the pool; plays the one action that earns most against it"),
     ),
     **_within(
+        "agents.never_probes",
+        never_probes=("NeverProbes", "told the pool; plans ahead, but never moves so as to find out"),
+    ),
+    **_within(
         "agents.learners",
         fictitious_play=("FictitiousPlay", "best response to the frequencies seen"),
         hedge=("Hedge", "exponential weights; rate="),
@@ -132,6 +136,7 @@ BASELINES = {
     "bayes-greedy": "does not plan",
     "bayes-optimal": "optimal",
 }
+PUZZLE_BASELINES = BASELINES | {"never-probes": "does not probe"}
 
 REFERENCES = _within(
     "specs.build",

@@ -11,10 +11,10 @@ import numpy as np
 from regret_envs.agents.llm import methods, tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
-from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.prompts import MOST_PREDICTED, Prompter
+from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.prompts import Prompter
+from regret_envs.agents.llm.wordings import MOST_PREDICTED
 from regret_envs.envs.rules import opening_view
-from regret_envs.games import Game
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import MessageWithInfo, Stateless, with_usage_of
 
@@ -31,14 +31,19 @@ class LanguageAgent(Stateless):
     """
 
     def __init__(
-        self, backend: Backend, options: Options, batch: int = 1, concurrency: int = 1, metered: bool = True
+        self,
+        backend: Backend,
+        options: ModelOptions,
+        batch: int = 1,
+        concurrency: int = 1,
+        metered: bool = True,
     ) -> None:
         self._configure(backend, options)
         self.fingerprint = ""
         self.batch, self.concurrency, self.metered = batch, concurrency, metered
         self.uses_gpu = not metered
 
-    def _configure(self, backend: Backend, options: Options) -> None:
+    def _configure(self, backend: Backend, options: ModelOptions) -> None:
         if options.method not in _METHODS:
             raise ValueError(f"method must be one of {', '.join(_METHODS)}, not {options.method!r}")
         if (
@@ -48,23 +53,20 @@ class LanguageAgent(Stateless):
         ):
             raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
-        self._prompters: dict[tuple[Game, str, int, int, bool], Prompter] = {}
         self.method = options.method
         self.temperature = options.temperature
         self.tell_rounds = options.tell_rounds
 
     def seated(self, setting: Setting) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
-        view = opening_view(setting)
-        if self._options.template:
-            self.fingerprint += self._prompter(view).source
-        self.questions(view)
+        self.fingerprint += self._options.template_text
+        self.questions(opening_view(setting))
         return self
 
     def caveats(self, view: View) -> list[str]:
-        prompter, options, side = self._prompter(view), self._options, view.game.side(view.seat)
+        prompter, options, side = Prompter(view, self._options), self._options, view.game.side(view.seat)
         caveats = []
-        if view.pool and prompter.version == 1 and not options.template:
+        if view.pool and not prompter.wording.describes_pool and not options.template:
             caveats.append("It is scored as if told the pool, but prompt=1 does not describe the pool.")
         if side.predicts and not prompter.predicted:
             caveats.append(
@@ -89,12 +91,12 @@ class LanguageAgent(Stateless):
         return self._message_elicitation(view).request("message")
 
     def _message_elicitation(self, view: View) -> Elicitation:
-        prompter = self._prompter(view)
+        prompter = Prompter(view, self._options)
         return Elicitation(
             self._backend, prompter, self._options, view, reverse=False, faults=(), exchanges=[]
         )
 
-    def _with_options(self, options: Options) -> "LanguageAgent":
+    def _with_options(self, options: ModelOptions) -> "LanguageAgent":
         """A copy that shares the back end."""
         changed = copy(self)
         changed._configure(self._backend, options)
@@ -148,7 +150,7 @@ class LanguageAgent(Stateless):
         orders = (False, True) if self._options.average_orders else (False,)
         by_view = []
         for view in views:
-            prompter, exchanges = self._prompter(view), list[tuple[Request, Reply]]()
+            prompter, exchanges = Prompter(view, self._options), list[tuple[Request, Reply]]()
             by_view.append(
                 [
                     Elicitation(backend, prompter, self._options, view, order, faults, exchanges)
@@ -157,12 +159,6 @@ class LanguageAgent(Stateless):
             )
         self._method([elicitation for elicitations in by_view for elicitation in elicitations])
         return [_averaged(elicitations) for elicitations in by_view]
-
-    def _prompter(self, view: View) -> Prompter:
-        key = view.game, view.game.name, view.seat, view.talk, bool(view.pool)
-        if key not in self._prompters:
-            self._prompters[key] = Prompter(view, self._options)
-        return self._prompters[key]
 
 
 def _averaged(elicitations: Sequence[Elicitation]) -> Decision:

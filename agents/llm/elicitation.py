@@ -11,8 +11,9 @@ import numpy as np
 from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.agents.llm.backend import Backend, ChatMessage, Reply, Request
-from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.prompts import Prompter, ordered
+from regret_envs.agents.llm.labels import ordered
+from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import UnusableReply, after_thinking
 from regret_envs.errors import EpisodeFailed
 from regret_envs.games import Side
@@ -52,7 +53,7 @@ class Elicitation:
 
     backend: Backend
     prompter: Prompter
-    options: Options
+    options: ModelOptions
     view: View
     reverse: bool
     faults: Sequence[str]  # what a guard found wrong with an earlier decision

@@ -11,7 +11,7 @@ from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
 from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.ledger import Ledger, Metered
-from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
@@ -72,7 +72,7 @@ class ChatAgent(LanguageAgent):
         if isinstance(options.get("labels"), str):
             options["labels"] = [options["labels"]]
         options.setdefault("method", "stated")
-        chosen = Options(**options)
+        chosen = ModelOptions(**options)
         if chosen.method == "logprobs":
             raise ValueError("a function gives only text: use method=stated or method=sampled")
         if not callable(function):
@@ -103,7 +103,7 @@ class ChatAgent(LanguageAgent):
         self._function.require_identity()
 
 
-@passes_on(Options)
+@passes_on(ModelOptions)
 def chat(
     setting: Setting,
     target: str,

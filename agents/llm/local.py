@@ -15,14 +15,14 @@ import transformers
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Backend, Reply, Request
-from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.scoring import Candidate, TokenTree, score_afresh
+from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.scoring import LabelledPrompt, TokenTree, score_afresh
 from regret_envs.errors import AgentStopped, one_line
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
 
-@passes_on(Options)
+@passes_on(ModelOptions)
 def hf(
     setting: Setting,
     target: str,
@@ -36,11 +36,11 @@ def hf(
     scored = options.setdefault("method", "logprobs") == "logprobs"
     backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6), setting.seat)
     batch = whole(batch, "batch", 1, 1024) if scored else 1
-    agent = LanguageAgent(backend, Options(**{"prefill": scored} | options), batch=batch, metered=False)
+    agent = LanguageAgent(backend, ModelOptions(**{"prefill": scored} | options), batch=batch, metered=False)
     return agent.seated(setting)
 
 
-class Loaded(NamedTuple):
+class LoadedModel(NamedTuple):
     model: Any
     tokenizer: Any
     endings: torch.Tensor  # the tokens that end a word
@@ -63,7 +63,7 @@ class LocalModel(Backend):
             return self._scored(requests)
         return [self._generate(request) for request in requests]
 
-    def candidates(self, request: Request) -> list[Candidate]:
+    def candidates(self, request: Request) -> list[LabelledPrompt]:
         # After "Answer:" a label has a space before it; at the start of a reply it has none.
         prompt = self._text(request)
         space = "" if prompt[-1].isspace() else " "
@@ -72,7 +72,7 @@ class LocalModel(Backend):
         )
         shared = takewhile(lambda tokens: len(set(tokens)) == 1, zip(alone, *labelled, strict=False))
         start = len(list(shared))
-        return [Candidate(tokens, start) for tokens in labelled]
+        return [LabelledPrompt(tokens, start) for tokens in labelled]
 
     def _scored(self, requests: Sequence[Request]) -> list[Reply]:
         model, _, endings, tree_depth = load(*self._source)
@@ -138,7 +138,7 @@ class LocalModel(Backend):
 
 
 @lru_cache(maxsize=2)  # one for each seat
-def load(name: str, revision: str | None = None, device: str | None = None) -> Loaded:
+def load(name: str, revision: str | None = None, device: str | None = None) -> LoadedModel:
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
     transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
     try:
@@ -172,7 +172,7 @@ def load(name: str, revision: str | None = None, device: str | None = None) -> L
     endings = torch.tensor(
         [i for i, piece in enumerate(pieces) if not (piece and piece[0].isascii() and piece[0].isalnum())]
     )
-    return Loaded(model, tokenizer, endings.to(device), _tree_depth(model, endings.to(device)))
+    return LoadedModel(model, tokenizer, endings.to(device), _tree_depth(model, endings.to(device)))
 
 
 @lru_cache(maxsize=2)
@@ -188,7 +188,7 @@ def _tree_depth(model: Any, endings: torch.Tensor) -> float:
     Recurrent layers and some position schemes ignore a tree's mask, so a small tree is tried first.
     """
     trials = [
-        [Candidate([11, 12, 13, *label], 3) for label in labels]
+        [LabelledPrompt([11, 12, 13, *label], 3) for label in labels]
         for labels in ([[14, 15], [16]], [[17], [14, 18]])
     ]
     tree = TokenTree(model, endings)

@@ -12,8 +12,9 @@ from regret_envs._checks import Floats
 from regret_envs.agents.llm import moves, replies
 from regret_envs.agents.llm.backend import Reply
 from regret_envs.agents.llm.elicitation import Elicitation, Question
-from regret_envs.agents.llm.prompts import Prompter, ordered
-from regret_envs.agents.llm.replies import Part
+from regret_envs.agents.llm.labels import ordered
+from regret_envs.agents.llm.prompts import Prompter
+from regret_envs.agents.llm.replies import StatedPart
 from regret_envs.errors import AgentStopped, EpisodeFailed
 
 LEAST_LABEL_MASS = 0.01
@@ -65,11 +66,13 @@ def logprobs(elicitations: Sequence[Elicitation]) -> None:
         for elicitation, answers in zip(elicitations, _scored(elicitations, questions), strict=True):
             elicitation.set_predictions(answers)
         questions = [[] for _ in elicitations]
-    # The first prompt asks for the policy before the predictions, and the second after them.
-    place = 0 if elicitations[0].prompter.version == 1 else len(questions[0])
+    places = []  # of each one's question about its policy
     for elicitation, own in zip(elicitations, questions, strict=True):
-        own.insert(place, elicitation.policy_question())
-    for elicitation, answers in zip(elicitations, _scored(elicitations, questions), strict=True):
+        places.append(len(own) if elicitation.prompter.wording.asks_policy_last else 0)
+        own.insert(places[-1], elicitation.policy_question())
+    for elicitation, place, answers in zip(
+        elicitations, places, _scored(elicitations, questions), strict=True
+    ):
         chances = answers.pop(place)
         assert chances is not None
         elicitation.policy = _with_temperature(chances, options.temperature)
@@ -77,24 +80,24 @@ def logprobs(elicitations: Sequence[Elicitation]) -> None:
             elicitation.set_predictions(answers)
 
 
-def _parts(prompter: Prompter) -> dict[str, Part]:
-    parts = {"policy": Part(prompter.own)}
+def _parts(prompter: Prompter) -> dict[str, StatedPart]:
+    parts = {"policy": StatedPart(prompter.own)}
     if prompter.belief_is_a_curve:
-        parts["prediction"] = Part(prompter.first_moves, is_curve=True)
+        parts["prediction"] = StatedPart(prompter.first_moves, is_curve=True)
     elif prompter.predicted:
-        parts["prediction"] = Part(prompter.predicted, prompter.first_moves)
+        parts["prediction"] = StatedPart(prompter.predicted, prompter.first_moves)
     if prompter.asks_reaction:
-        parts["reaction"] = Part(prompter.other, prompter.own, optional=True)
+        parts["reaction"] = StatedPart(prompter.other, prompter.own, optional=True)
     return parts
 
 
-def _form(elicitation: Elicitation, parts: dict[str, Part]) -> dict[str, Any]:
+def _form(elicitation: Elicitation, parts: dict[str, StatedPart]) -> dict[str, Any]:
     """The JSON that is asked for, with None for each probability."""
     options, prompter, form = elicitation.options, elicitation.prompter, dict[str, Any]()
     for name, part in parts.items():
         blanks = dict.fromkeys(ordered(part.labels, elicitation.reverse))
         form[name] = dict.fromkeys(ordered(part.rows, elicitation.reverse), blanks) if part.rows else blanks
-    if options.predict_first or prompter.version > 1:
+    if options.predict_first or prompter.wording.asks_policy_last:
         form["policy"] = form.pop("policy")  # moves it to the end
     return {"reasoning": "a few sentences"} | form if options.reasoning else form
 

@@ -1,23 +1,18 @@
-"""The options that every language model takes. docs/llm-agents.md explains each."""
+"""The options that every language model takes. docs/prompts.md explains each."""
 
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import Literal
 
 from regret_envs import limits
-from regret_envs._checks import real, whole
-from regret_envs.policy import View
+from regret_envs._checks import real, text_file, whole
 
 Method = Literal["stated", "logprobs", "sampled"]
 _ADDED_AFTER_FORMAT_1 = {"prompt", "system"}
 
 
-def fits_first_prompt(view: View) -> bool:
-    """Whether the first wording can describe the game."""
-    return view.game.side(view.seat).role in ("player", "proposer", "responder")
-
-
 @dataclass(frozen=True, kw_only=True, repr=False)
-class Options:
+class ModelOptions:
     method: Method | None = None
     temperature: float | None = None
     samples: int = 10
@@ -46,13 +41,14 @@ class Options:
         if self.prompt is not None:
             whole(self.prompt, "prompt", 1, 2)
 
-    def version(self, view: View) -> int:
-        """Which prompt to use. By default, a user's template gets the first prompt's questions."""
-        wants_second = view.pool or view.talk or not fits_first_prompt(view)
-        return self.prompt or (2 if wants_second and not self.template else 1)
+    @cached_property
+    def template_text(self) -> str:
+        return text_file(self.template) if self.template else ""
 
     def __repr__(self) -> str:
-        """Run folders store a hash of this text. Newer options show only if set, so old folders resume."""
+        """Run folders store a hash of this text. So that old folders resume, it keeps the class's first
+        name, and newer options show only if they are set.
+        """
         shown = (
             f"{each.name}={value!r}"
             for each in fields(self)

@@ -3,27 +3,17 @@
 import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
-from pathlib import Path
 from typing import Any
 
-import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-
 from regret_envs import limits
-from regret_envs._checks import text_file
-from regret_envs.agents.llm.options import Options, fits_first_prompt
+from regret_envs.agents.llm import templates
+from regret_envs.agents.llm.labels import ordered
+from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.replies import UnusableReply
-from regret_envs.errors import DoesNotFit
-from regret_envs.games import Game, Side
+from regret_envs.agents.llm.wordings import wording_for
 from regret_envs.games.descriptions import described
 from regret_envs.policy import View
 
-# Akata et al.'s J and F first. A and I are left out, because they are words.
-_NEUTRAL = "JFQXZKVWYHMPRSTUBCDEGLNO"
-_TEMPLATES = {1: "prompt.jinja", 2: "prompt-2.jinja"}
 # Variables that only some questions set. For other questions they are None.
 _QUESTION_VARIABLES = (
     "answers",
@@ -37,33 +27,6 @@ _QUESTION_VARIABLES = (
     "expected",
     "reasoning",
 )
-MOST_PREDICTED = 20  # with more outcomes than this, the second prompt asks for no prediction
-Names = tuple[tuple[str, ...], tuple[str, ...]]
-
-
-def action_names(game: Game, seat: int, labels: Sequence[str], version: int) -> Names:
-    """What the prompt calls this seat's actions and the other's. `labels` is a style, or the names.
-
-    Where the labels are amounts, only the seat's own are renamed, and the prompt says what each stands for.
-    """
-    side, style = game.side(seat), labels[0] if len(labels) == 1 else None
-    if style == "game":
-        return side.labels, side.other_labels
-    if style == "meaningful":
-        return (side.labels, side.other_labels) if side.amounts else _meaningful(game, seat, version)
-    names = tuple(_NEUTRAL if style == "neutral" else labels)
-    if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
-        raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
-    needed = side.actions if side.amounts else max(side.payoffs.shape)
-    if len(names) < needed or (style is None and len(names) > needed):
-        raise DoesNotFit(f"it has {len(names)} labels, and the game needs {needed}")
-    return names[: side.actions], side.other_labels if side.amounts else names[: side.other_actions]
-
-
-def answers_in_numbers(side: Side) -> bool:
-    """Whether the model would answer with numbers. One token may be only the start of a number."""
-    asked = side.labels + side.other_labels if side.predicts else side.labels
-    return side.amounts and any(label[0].isdigit() for label in asked)
 
 
 def quoted(text: str) -> str:
@@ -72,23 +35,8 @@ def quoted(text: str) -> str:
     return re.sub(r"[<\[\x7f-\x9f\u2028\u2029]", lambda found: f"\\u{ord(found[0]):04x}", escaped)
 
 
-def _meaningful(game: Game, seat: int, version: int) -> Names:
-    words = game.labels
-    if all(sorted(labels) == ["C", "D"] for labels in words):
-        if version == 1:
-            words = tuple(tuple({"C": "cooperate", "D": "defect"}[name] for name in each) for each in words)
-        elif game._meanings:
-            words = game._meanings
-        else:
-            raise ValueError(
-                f"the actions of {game.name} have no meaningful names: "
-                "give your own, as in labels=[left,right]"
-            )
-    return words[seat], words[1 - seat]
-
-
 class Prompter:
-    """Renders the template for one seat. docs/llm-agents.md lists the variables that it gets.
+    """Renders the template for one seat. docs/prompts.md lists the variables that it gets.
 
     Attributes:
         own: the names of the seat's actions.
@@ -98,45 +46,28 @@ class Prompter:
         first_moves: for a first mover, the names of the moves whose answers it predicts.
     """
 
-    def __init__(self, view: View, options: Options) -> None:
-        self.version, self._options = options.version(view), options
-        side = self._side = view.game.side(view.seat)
-        if self.version == 1 and (view.talk or not fits_first_prompt(view)):
-            subject = "talk" if view.talk else view.game.name
-            advice = ", with a template made from prompt-2.jinja" if options.template else ""
-            raise ValueError(f"prompt=1 has no words for {subject}: use prompt=2{advice}")
-        self.own, self.other = action_names(view.game, view.seat, options.labels or ["game"], self.version)
-        names = {"own": (side.labels, self.own), "other": (side.other_labels, self.other)}
-        self.renamed = {
-            whose: dict(zip(usual, given, strict=True))
-            for whose, (usual, given) in names.items()
-            if usual != given
-        }
-        self.source = text_file(options.template or Path(__file__).with_name(_TEMPLATES[self.version]))
-        self.asks_reaction = self.version > 1 and side.is_two_by_two
+    def __init__(self, view: View, options: ModelOptions) -> None:
+        wording = self.wording = wording_for(view, options)
+        side, self._options = view.game.side(view.seat), options
+        wording.require_words_for(view, options)
+        self._side, self._labels = side, wording.labels(view, options)
+        self.own, self.other = self._labels
+        self.renamed = self._labels.renamed(side)
+        self.source = options.template_text if options.template else templates.built_in(wording.template)
+        self.predicted = wording.predicted(side, self._labels, options) if side.predicts else ()
+        self.asks_reaction = wording.asks_reaction(side)
         self.first_moves = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
         self.belief_is_a_curve = side.role == "proposer"
-        self.predicted = self.other
-        if not side.predicts or (self.version > 1 and side.other_actions > MOST_PREDICTED):
-            self.predicted = ()
-        elif self.version > 1 and options.labels == ["neutral"] and self.other[0].isdigit():
-            unused = [letter for letter in _NEUTRAL if letter not in self.own]
-            if len(unused) >= side.other_actions:  # so that no letter means two things
-                self.predicted = tuple(unused[: side.other_actions])
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
-        with _template_errors():
-            return _template(self.source).render(self._variables(view, reverse, question)).strip()
+        return templates.render(self.source, self._variables(view, reverse, question))
 
     def reask(self, view: View, reverse: bool, unusable: UnusableReply, **question: Any) -> str:
         """What is said to a model whose reply cannot be used. A template words it in a macro `reask`."""
-        variables = self._variables(
-            view, reverse, question | {"problem": unusable.problem, "reason": str(unusable)}
-        )
-        with _template_errors():
-            if macro := getattr(_template(self.source).make_module(variables), "reask", None):
-                return str(macro()).strip()
-        return f"That reply cannot be used: {unusable}. Answer again, in the form asked for."
+        question |= {"problem": unusable.problem, "reason": str(unusable)}
+        own = templates.render_macro(self.source, "reask", self._variables(view, reverse, question))
+        usual = f"That reply cannot be used: {unusable}. Answer again, in the form asked for."
+        return usual if own is None else own
 
     def _variables(self, view: View, reverse: bool, question: dict[str, Any]) -> dict[str, Any]:
         side, options = self._side, self._options
@@ -150,7 +81,7 @@ class Prompter:
             "player": view.seat + 1,
             "rule": side.rule,
             "pie": view.game._parameters.get("pie"),
-            "coded": self.own != side.labels and (side.amounts or self.version == 1),
+            "coded": self.wording.has_legend(side, self._labels),
             "options": [self._option(a) for a in own],
             "predicted": [
                 {"label": self.predicted[y], "meaning": self.other[y]} for y in other if self.predicted
@@ -198,22 +129,3 @@ class Prompter:
             )
             outcome |= {"offer": labels[offer], "accepted": bool(answer)}
         return outcome
-
-
-def ordered(items: Sequence[Any], reverse: bool) -> list[Any]:
-    return list(items)[:: -1 if reverse else 1]
-
-
-@contextmanager
-def _template_errors() -> Iterator[None]:
-    try:
-        yield
-    except (jinja2.TemplateError, TypeError) as error:
-        line = f", line {error.lineno}" if isinstance(error, jinja2.TemplateSyntaxError) else ""
-        raise ValueError(f"the prompt template{line}: {error}") from None
-
-
-@lru_cache(maxsize=8)
-def _template(source: str) -> jinja2.Template:
-    environment = ImmutableSandboxedEnvironment(undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return environment.from_string(source)

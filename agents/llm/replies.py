@@ -39,7 +39,7 @@ class UnusableReply(ValueError):
         self.problem = problem
 
 
-class Part(NamedTuple):
+class StatedPart(NamedTuple):
     """A part of a stated reply: a probability for each of `labels`, or such an object for each of `rows`."""
 
     labels: Sequence[str]
@@ -48,7 +48,7 @@ class Part(NamedTuple):
     optional: bool = False
 
 
-def stated(text: str, parts: Mapping[str, Part]) -> dict[str, Floats]:
+def stated(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Floats]:
     """The probabilities of each part that the reply holds."""
     readings, faults = [], []
     needed = [name for name, part in parts.items() if not part.optional]
@@ -141,7 +141,7 @@ def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
     return entries
 
 
-def _read(entries: Any, name: str, part: Part) -> Floats:
+def _read(entries: Any, name: str, part: StatedPart) -> Floats:
     if not part.rows:
         return _part(entries, name, part.labels, part.is_curve)
     if not isinstance(entries, dict) or entries.keys() != {row.casefold() for row in part.rows}:

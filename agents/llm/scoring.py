@@ -16,7 +16,7 @@ from transformers import DynamicCache
 _CHUNK = 384  # new tokens in one pass; attention is quadratic in it
 
 
-class Candidate(NamedTuple):
+class LabelledPrompt(NamedTuple):
     """A prompt and a label as tokens. The label begins at `start`."""
 
     tokens: Sequence[int]
@@ -24,16 +24,16 @@ class Candidate(NamedTuple):
 
 
 @dataclass(eq=False)
-class _Node:
+class _TokenNode:
     token: int
     depth: int
-    parent: "_Node | None" = field(repr=False)
+    parent: "_TokenNode | None" = field(repr=False)
     state: Any = None  # (layers, 2, heads, width)
     chance: float | None = None  # the log-probability of this token after its parent
     ending: float | None = None  # the log-probability that the word ends here
 
 
-def score_afresh(model: Any, endings: torch.Tensor, candidates: Sequence[Candidate]) -> list[float]:
+def score_afresh(model: Any, endings: torch.Tensor, candidates: Sequence[LabelledPrompt]) -> list[float]:
     """The log-probability of each label and its ending, by one plain pass for each."""
     scores = []
     for tokens, start in candidates:
@@ -54,13 +54,15 @@ class TokenTree:
         # Versions of transformers 5 differ in the name of this argument.
         renamed = "cache" in inspect.signature(model.forward).parameters
         self._cache_argument = "cache" if renamed else "past_key_values"
-        self._nodes: dict[tuple[_Node | None, int], _Node] = {}
+        self._nodes: dict[tuple[_TokenNode | None, int], _TokenNode] = {}
 
-    def score(self, candidates: Sequence[Candidate]) -> list[float]:
+    def score(self, candidates: Sequence[LabelledPrompt]) -> list[float]:
         """As `score_afresh`. Nodes that these candidates do not use are forgotten."""
         known, self._nodes = self._nodes, {}
         paths = [self._path(candidate.tokens, known) for candidate in candidates]
-        wanted: dict[_Node, list[_Node]] = {}  # for a node, the children whose probability is needed
+        wanted: dict[
+            _TokenNode, list[_TokenNode]
+        ] = {}  # for a node, the children whose probability is needed
         for path, (_, start) in zip(paths, candidates, strict=True):
             for parent, node in zip(path[start - 1 :], path[start:], strict=False):
                 if node.chance is None:
@@ -75,16 +77,20 @@ class TokenTree:
             for path, (_, start) in zip(paths, candidates, strict=True)
         ]
 
-    def _path(self, tokens: Iterable[int], known: dict[tuple[_Node | None, int], _Node]) -> list[_Node]:
+    def _path(
+        self, tokens: Iterable[int], known: dict[tuple[_TokenNode | None, int], _TokenNode]
+    ) -> list[_TokenNode]:
         path, parent = [], None
         for depth, token in enumerate(tokens):
             key = parent, token
-            parent = self._nodes[key] = self._nodes.get(key) or known.get(key) or _Node(token, depth, parent)
+            parent = self._nodes[key] = (
+                self._nodes.get(key) or known.get(key) or _TokenNode(token, depth, parent)
+            )
             path.append(parent)
         return path
 
     @torch.inference_mode()
-    def _compute(self, nodes: list[_Node], wanted: dict[_Node, list[_Node]]) -> None:
+    def _compute(self, nodes: list[_TokenNode], wanted: dict[_TokenNode, list[_TokenNode]]) -> None:
         model = self._model
         past, visible = _visibility(nodes)
         cache = DynamicCache()
@@ -115,10 +121,10 @@ class TokenTree:
                 child.chance = float(chances[child.token])
 
 
-def _visibility(nodes: list[_Node]) -> tuple[list[_Node], torch.Tensor]:
+def _visibility(nodes: list[_TokenNode]) -> tuple[list[_TokenNode], torch.Tensor]:
     """The ancestors that were computed earlier, and the attention mask over those and then `nodes`."""
     rows = {node: row for row, node in enumerate(nodes)}
-    columns: dict[_Node, int] = {}
+    columns: dict[_TokenNode, int] = {}
     lineages = []  # for each node, its ancestors up to the first that is among `nodes`
     for node in nodes:
         lineage, ancestor = [], node.parent

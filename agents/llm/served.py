@@ -17,9 +17,9 @@ from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.completions import Completion
+from regret_envs.agents.llm.labels import answers_in_numbers
 from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
-from regret_envs.agents.llm.options import Options
-from regret_envs.agents.llm.prompts import answers_in_numbers
+from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.server_errors import TransientError
 from regret_envs.agents.llm.truncation import PromptCounts
 from regret_envs.errors import AgentStopped, EpisodeFailed
@@ -42,7 +42,7 @@ _LONGEST_WAIT = 300.0
 _TOKENS_FOR_A_LABEL = 16  # only the first is read, but some servers refuse to give fewer
 
 
-@passes_on(Options)
+@passes_on(ModelOptions)
 def openai_compatible(
     setting: Setting,
     target: str,
@@ -98,7 +98,7 @@ def openai_compatible(
     options.setdefault("method", "stated")
     agent = LanguageAgent(
         backend,
-        Options(**options),
+        ModelOptions(**options),
         concurrency=whole(concurrency, "concurrency", 1, 1024),
     )
     return agent.seated(setting)

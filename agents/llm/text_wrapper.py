@@ -8,7 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 from regret_envs import limits
 from regret_envs._checks import whole
 from regret_envs.agents.llm import moves
-from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.envs.rules import Episode, ViewBuilder, require_running
@@ -108,7 +108,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         gymnasium.Wrapper.__init__(self, env)
         self._inner = env  # the same as `self.env`, but typed to take numbers as actions
         self._game, self._pays_regret, self._raises = game, reward == "regret", unreadable == "raise"
-        self._reasks, self._options = whole(reasks, "reasks", 0, 100), Options(**wording)
+        self._reasks, self._options = whole(reasks, "reasks", 0, 100), ModelOptions(**wording)
         self._pool = (game.machine.strategy,) if told == "pool" else None
         opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
         self._prompter = Prompter(opening, self._options)

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any, cast
 
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.options import Options
+from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.errors import unknown
 from regret_envs.protocol import Agent, Wrapper, innermost
 from regret_envs.specs import registry
@@ -16,7 +16,7 @@ from regret_envs.specs.options import converted, keywords
 from regret_envs.specs.others import lineup
 from regret_envs.specs.syntax import Spec, Value, parse
 
-# Options of a back end and not of `Options`: those of `[model_options]`, and those that a factor may set.
+# Options of a back end and not of `ModelOptions`: those of `[model_options]`, and those that a factor may set.
 _BACK_END_OPTIONS = {
     "max_tokens",
     "max_completion_tokens",
@@ -40,7 +40,7 @@ PROMPT_WITHOUT_A_TEMPLATE = "prompt without a template"
 
 
 def settable_by_factors() -> set[str]:
-    return keywords(Options).keys() | _BACK_END_FACTORS
+    return keywords(ModelOptions).keys() | _BACK_END_FACTORS
 
 
 def models_in(source: Any) -> list[Spec | LanguageAgent]:
@@ -59,7 +59,9 @@ def models_in(source: Any) -> list[Spec | LanguageAgent]:
 def own_options(model: Spec | LanguageAgent) -> set[str]:
     if isinstance(model, Spec):
         return set(model.options)
-    return {key for key in keywords(Options) if getattr(model._options, key) != getattr(Options(), key)}
+    return {
+        key for key in keywords(ModelOptions) if getattr(model._options, key) != getattr(ModelOptions(), key)
+    }
 
 
 def model_in(spec: Spec) -> Spec | None:
@@ -87,12 +89,14 @@ def object_with(player: Any, options: Mapping[str, Any]) -> Agent:
         options = _with_prompt(options, player._options.template)
         wanted, own = _typed(options), player._options
         if unknown_keys := options.keys() - wanted.keys() - _BACK_END_OPTIONS:
-            raise unknown("key of model_options", min(unknown_keys), keywords(Options))
+            raise unknown("key of model_options", min(unknown_keys), keywords(ModelOptions))
         if fixed := [
             key for key in options if key not in wanted or (key == "method" and wanted[key] != own.method)
         ]:
             raise ValueError(f"model_options cannot set {fixed[0]} on a model that is an object: use a spec")
-        unset = {key: value for key, value in wanted.items() if getattr(own, key) == getattr(Options(), key)}
+        unset = {
+            key: value for key, value in wanted.items() if getattr(own, key) == getattr(ModelOptions(), key)
+        }
         player = player._with_options(replace(own, **unset))
     return cast(Agent, player)
 
@@ -111,7 +115,7 @@ def _with_prompt(options: Mapping[str, Any], own_template: object) -> dict[str, 
 
 
 def _typed(options: Mapping[str, Any]) -> dict[str, Any]:
-    known = keywords(Options)
+    known = keywords(ModelOptions)
     return {
         key: converted("model_options", key, _as_spec_value(value), known[key].annotation)
         for key, value in options.items()

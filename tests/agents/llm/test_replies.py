@@ -137,7 +137,7 @@ def test_logprobs_record_the_mass_seen_and_temper_only_the_policy(server):
 )
 def test_any_reply_gives_a_distribution_or_a_fault(text):
     try:
-        policy = replies.stated(text, {"policy": replies.Part(["C", "D"])})["policy"]
+        policy = replies.stated(text, {"policy": replies.StatedPart(["C", "D"])})["policy"]
     except replies.UnusableReply:
         return
     assert policy.min() >= 0

@@ -11,14 +11,19 @@ import numpy as np
 from regret_envs.agents.llm import methods, tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
-from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.options import Method, ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.wordings import MOST_PREDICTED
 from regret_envs.envs.rules import opening_view
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import MessageWithInfo, Stateless, with_usage_of
 
-_METHODS = {"stated": methods.stated, "logprobs": methods.logprobs, "sampled": methods.sampled}
+_METHODS = {
+    "stated": methods.stated,
+    "logprobs": methods.logprobs,
+    "sampled": methods.sampled,
+    "move": methods.move,
+}
 
 
 class LanguageAgent(Stateless):
@@ -28,6 +33,10 @@ class LanguageAgent(Stateless):
         batch: how many episodes a run plays side by side, to send their questions together.
         concurrency: how many such batches a run plays at once.
         metered: whether its calls are cached and counted. Such an agent plays in the run's first process.
+        default_method: for options that name none.
+
+    Attributes:
+        given_options: the names of the options that were set for it.
     """
 
     def __init__(
@@ -37,8 +46,10 @@ class LanguageAgent(Stateless):
         batch: int = 1,
         concurrency: int = 1,
         metered: bool = True,
+        default_method: Method = "stated",
     ) -> None:
-        self._configure(backend, options)
+        self.given_options = options.changed()
+        self._configure(backend, replace(options, method=options.method or default_method))
         self.fingerprint = ""
         self.batch, self.concurrency, self.metered = batch, concurrency, metered
         self.uses_gpu = not metered
@@ -51,7 +62,9 @@ class LanguageAgent(Stateless):
             and options.method != "logprobs"
             and (options.method == "stated" or options.reasoning)
         ):
-            raise ValueError("prefill is for method=logprobs, or for method=sampled without reasoning")
+            raise ValueError(
+                "prefill is for method=logprobs, or for method=sampled or move without reasoning"
+            )
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
         self.method = options.method
         self.temperature = options.temperature
@@ -68,7 +81,7 @@ class LanguageAgent(Stateless):
         caveats = []
         if view.pool and not prompter.wording.describes_pool and not options.template:
             caveats.append("It is scored as if told the pool, but prompt=1 does not describe the pool.")
-        if side.predicts and not prompter.predicted:
+        if side.predicts and options.asks_predictions and not prompter.predicted:
             caveats.append(
                 f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
                 "so it was asked for its policy alone."
@@ -100,6 +113,10 @@ class LanguageAgent(Stateless):
         """A copy that shares the back end."""
         changed = copy(self)
         changed._configure(self._backend, options)
+        differs = {
+            name for name in options.changed() if getattr(options, name) != getattr(self._options, name)
+        }
+        changed.given_options = self.given_options | differs
         changed.fingerprint += repr(options)
         return changed
 
@@ -120,7 +137,7 @@ class LanguageAgent(Stateless):
 
     def questions(self, view: View) -> list[Request]:
         """The requests that this view would need if every reply were usable. Nothing is sent."""
-        recorder = _RequestRecorder()
+        recorder = RequestRecorder()
         self._decide(recorder, [view])
         return recorder.requests
 
@@ -169,13 +186,15 @@ def _averaged(elicitations: Sequence[Elicitation]) -> Decision:
         return np.mean(given, axis=0) if given else None
 
     info = elicitations[0].record()
+    if elicitations[0].options.method == "move" and len(elicitations) == 1:
+        return Decision(action=int(elicitations[0].policy.argmax()), info=info)  # it gave no probabilities
     if masses := [mass for elicitation in elicitations for mass in elicitation.label_masses]:
         info["label_mass"] = min(masses)
     belief = None if (mu := mean("belief")) is None else elicitations[0].side.stated(mu)
     return Decision(mean("policy"), belief, info, reaction=mean("reaction"))
 
 
-class _RequestRecorder(Backend):
+class RequestRecorder(Backend):
     """Keeps the requests, and gives each a made-up reply, because later requests quote earlier replies."""
 
     def __init__(self) -> None:

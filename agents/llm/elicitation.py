@@ -15,7 +15,7 @@ from regret_envs.agents.llm.labels import ordered
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import UnusableReply, after_thinking
-from regret_envs.errors import EpisodeFailed
+from regret_envs.errors import EpisodeFailed, NoUsableReply
 from regret_envs.games import Side
 from regret_envs.policy import View
 
@@ -27,7 +27,7 @@ _GUARD_OBJECTIONS = {
 Answer = TypeVar("Answer")
 
 
-class ElicitationFailed(EpisodeFailed):
+class ElicitationFailed(NoUsableReply):
     unusable: Sequence[Request]  # the requests whose replies caused the failure
 
 
@@ -156,7 +156,7 @@ class Elicitation:
             try:
                 (reply,) = self.backend.ask([sent])
             except EpisodeFailed as failure:
-                raise self.failure(str(failure)) from None
+                raise EpisodeFailed(str(failure), self.record()) from None
             asked.append(sent)
             self.exchanges.append((sent, replace(reply, text=reply.text[: limits.REPLY_CHARACTERS])))
             if len(reply.text) > limits.REPLY_CHARACTERS:
@@ -188,7 +188,7 @@ class Elicitation:
                 return fallback(text)
         raise self.failure(f"no usable reply in {self.options.reasks + 1} tries: {fault}", asked)
 
-    def failure(self, reason: str, unusable: Sequence[Request] = ()) -> "ElicitationFailed":
+    def failure(self, reason: str, unusable: Sequence[Request]) -> ElicitationFailed:
         failure = ElicitationFailed(reason, self.record())
         failure.unusable = unusable
         return failure

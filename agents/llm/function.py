@@ -69,12 +69,9 @@ class ChatAgent(LanguageAgent):
         price: Sequence[float] | None = None,
         **options: Any,
     ) -> None:
-        if isinstance(options.get("labels"), str):
-            options["labels"] = [options["labels"]]
-        options.setdefault("method", "stated")
         chosen = ModelOptions(**options)
         if chosen.method == "logprobs":
-            raise ValueError("a function gives only text: use method=stated or method=sampled")
+            raise ValueError("a function gives only text: use method=stated, sampled or move")
         if not callable(function):
             raise ValueError(f"a chat function must be callable, not {type(function).__name__}")
         if chosen.temperature is not None:
@@ -89,7 +86,7 @@ class ChatAgent(LanguageAgent):
         self._function = _FunctionBackend(function, self._name, self._named, cache)
         self._function.price = Price.of(price)
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
-        self.fingerprint = repr((self._name, source_code(function), chosen))
+        self.fingerprint = repr((self._name, source_code(function), self._options))
         self.bindings = self._function.digest
 
     def join(self, ledger: Ledger, label: str) -> None:

@@ -33,10 +33,16 @@ def hf(
     batch: int = 16,
     **options: Any,
 ) -> LanguageAgent:
-    scored = options.setdefault("method", "logprobs") == "logprobs"
+    scored = options.get("method", "logprobs") == "logprobs"
     backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6), setting.seat)
     batch = whole(batch, "batch", 1, 1024) if scored else 1
-    agent = LanguageAgent(backend, ModelOptions(**{"prefill": scored} | options), batch=batch, metered=False)
+    agent = LanguageAgent(
+        backend,
+        ModelOptions(**{"prefill": scored} | options),
+        batch=batch,
+        metered=False,
+        default_method="logprobs",
+    )
     return agent.seated(setting)
 
 

@@ -1,4 +1,4 @@
-"""Three ways to get a policy and a belief from a model. Each fills in the elicitations that it is given."""
+"""The ways to get a decision from a model. Each fills in the elicitations that it is given."""
 
 import json
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Floats
+from regret_envs._checks import Floats, one_hot
 from regret_envs.agents.llm import moves, replies
 from regret_envs.agents.llm.backend import Reply
 from regret_envs.agents.llm.elicitation import Elicitation, Question
@@ -49,6 +49,16 @@ def sampled(elicitations: Sequence[Elicitation]) -> None:
         policy = _frequencies(elicitation, elicitation.policy_question())
         assert policy is not None
         elicitation.policy = policy
+
+
+def move(elicitations: Sequence[Elicitation]) -> None:
+    """One reply, which names the move."""
+    for elicitation in elicitations:
+        labels = elicitation.prompter.own
+        request = elicitation.request("policy", labels, reasoning=elicitation.options.reasoning)
+        elicitation.policy = one_hot(
+            elicitation.answer(request, partial(moves.label, labels=labels)), len(labels)
+        )
 
 
 def logprobs(elicitations: Sequence[Elicitation]) -> None:
@@ -149,7 +159,7 @@ def _scored(
     try:
         found = elicitations[0].backend.ask(requests)
     except EpisodeFailed as failure:
-        raise elicitations[0].failure(str(failure)) from None
+        raise EpisodeFailed(str(failure), elicitations[0].record()) from None
     for (slot, question), request, reply in zip(asked, requests, found, strict=True):
         elicitation = elicitations[slot]
         elicitation.exchanges.append((request, reply))
@@ -162,8 +172,11 @@ def _scored(
                 ) from None
             masses = np.zeros(len(request.labels))
         if masses.sum() < LEAST_LABEL_MASS:
+            reason = _too_little_mass(reply, float(masses.sum()))
+            if not elicitation.options.asks_predictions:  # as on puzzles, where no reply may stop the agent
+                raise elicitation.failure(reason, [request])
             if not question.optional:
-                raise AgentStopped(_too_little_mass(reply, float(masses.sum())))
+                raise AgentStopped(reason)
             answers[slot].append(None)
             continue
         elicitation.label_masses.append(float(masses.sum()))

@@ -7,8 +7,8 @@ from typing import Literal
 from regret_envs import limits
 from regret_envs._checks import real, text_file, whole
 
-Method = Literal["stated", "logprobs", "sampled"]
-_ADDED_AFTER_FORMAT_1 = {"prompt", "system"}
+Method = Literal["stated", "logprobs", "sampled", "move"]
+_ADDED_AFTER_FORMAT_1 = {"prompt", "system", "predict"}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -28,8 +28,13 @@ class ModelOptions:
     template: str | None = None
     prompt: int | None = None
     system: str = ""
+    predict: bool | None = None
 
     def __post_init__(self) -> None:
+        if isinstance(self.labels, str):
+            object.__setattr__(self, "labels", [self.labels])
+        if self.predict and self.method == "move":
+            raise ValueError("method=move asks for no prediction: leave out predict, or use another method")
         if not isinstance(self.system, str):
             raise ValueError(f"system must be text, not {type(self.system).__name__}")
         whole(self.samples, "samples", 1, 10_000)
@@ -39,7 +44,15 @@ class ModelOptions:
         if self.window is not None:
             whole(self.window, "window", 0, limits.ROUNDS)
         if self.prompt is not None:
-            whole(self.prompt, "prompt", 1, 2)
+            whole(self.prompt, "prompt", 1, 3)
+
+    @property
+    def asks_predictions(self) -> bool:
+        return self.method != "move" and self.predict in (None, True)
+
+    def changed(self) -> set[str]:
+        """The names of the options that are not at their defaults."""
+        return {each.name for each in fields(self) if getattr(self, each.name) != each.default}
 
     @cached_property
     def template_text(self) -> str:

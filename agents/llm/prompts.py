@@ -11,7 +11,6 @@ from regret_envs.agents.llm.labels import ordered
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.agents.llm.wordings import wording_for
-from regret_envs.games.descriptions import described
 from regret_envs.policy import View
 
 # Variables that only some questions set. For other questions they are None.
@@ -54,10 +53,11 @@ class Prompter:
         self.own, self.other = self._labels
         self.renamed = self._labels.renamed(side)
         self.source = options.template_text if options.template else templates.built_in(wording.template)
-        self.predicted = wording.predicted(side, self._labels, options) if side.predicts else ()
-        self.asks_reaction = wording.asks_reaction(side)
+        predicts = side.predicts and options.asks_predictions
+        self.predicted = wording.predicted(side, self._labels, options) if predicts else ()
+        self.asks_reaction = predicts and wording.asks_reaction(side)
         self.first_moves = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
-        self.belief_is_a_curve = side.role == "proposer"
+        self.belief_is_a_curve = predicts and side.role == "proposer"
 
     def render(self, view: View, reverse: bool, **question: Any) -> str:
         return templates.render(self.source, self._variables(view, reverse, question))
@@ -88,9 +88,6 @@ class Prompter:
             ],
             "outcomes": [] if side.rule else [self._outcome(a, y) for a in own for y in other],
             "rounds": view.rounds if options.tell_rounds else None,
-            "pool": described(
-                view.pool or (), self.own, side.labels if side.role == "member" else self.other
-            ),
             "continuation": view.continuation,
             "talk": view.talk,
             "message_limit": limits.MESSAGE_CHARACTERS,
@@ -102,6 +99,7 @@ class Prompter:
             "round": view.round + 1,
             "offer": None if view.offer is None else self.other[view.offer],
         }
+        facts |= self.wording.variables(view, self._labels, reverse)
         return facts | dict.fromkeys(_QUESTION_VARIABLES) | question
 
     def _messages_by_round(self, view: View) -> defaultdict[int, list[dict[str, Any]]]:

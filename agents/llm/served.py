@@ -95,7 +95,6 @@ def openai_compatible(
     backend.scored_tokens = min(backend.max_tokens or 1, _TOKENS_FOR_A_LABEL)
     if setting.ledger:
         Metered.join(backend, setting.ledger)  # unlike `backend.join`, this refuses `cache=` in a run's spec
-    options.setdefault("method", "stated")
     agent = LanguageAgent(
         backend,
         ModelOptions(**options),

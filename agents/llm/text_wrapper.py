@@ -83,7 +83,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     ) -> None:
         choices = {"reward": reward, "unreadable": unreadable, "told": told}
         wording: dict[str, Any] = {
-            "labels": [labels] if isinstance(labels, str) else labels,
+            "labels": labels,
             "story": story,
             "tell_rounds": tell_rounds,
             "reasoning": reasoning,

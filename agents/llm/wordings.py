@@ -4,11 +4,13 @@ Cached replies are found by the bytes of their prompts. So a released wording ne
 gets the next number.
 """
 
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from regret_envs.agents.llm.labels import NEUTRAL, LabelsBySeat, MoveLabels, move_labels
+from regret_envs.agents.llm.narration import narrator
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.games import Game, Side
+from regret_envs.games.descriptions import described, exactly_described
 from regret_envs.policy import View
 
 MOST_PREDICTED = 20  # with more outcomes than this, later wordings ask for no prediction
@@ -43,6 +45,12 @@ class Wording:
 
     def asks_reaction(self, side: Side) -> bool:
         return side.is_two_by_two
+
+    def variables(self, view: View, labels: MoveLabels, reverse: bool) -> dict[str, Any]:
+        """Those of the template's variables that depend on the wording."""
+        side = view.game.side(view.seat)
+        theirs = side.labels if side.role == "member" else labels.other
+        return {"pool": described(view.pool or (), labels.own, theirs)}
 
     def _meaningful(self, game: Game) -> LabelsBySeat:
         if not game._meanings:
@@ -83,8 +91,19 @@ class SecondWording(Wording):
     template = "prompt-2.jinja"
 
 
+class ThirdWording(Wording):
+    """A frame, which a narrator fills in. The pool keeps its order, so that one member can change alone."""
+
+    template = "prompt-3.jinja"
+
+    def variables(self, view: View, labels: MoveLabels, reverse: bool) -> dict[str, Any]:
+        theirs = labels.own if view.game.side(view.seat).role == "member" else labels.other
+        pool = [exactly_described(member, labels.own, theirs) for member in view.pool or ()]
+        return {"pool": pool, "game": narrator(view, labels, reverse)}
+
+
 _FIRST, _SECOND = FirstWording(), SecondWording()
-_BY_NUMBER = {1: _FIRST, 2: _SECOND}
+_BY_NUMBER = {1: _FIRST, 2: _SECOND, 3: ThirdWording()}
 
 
 def wording_for(view: View, options: ModelOptions) -> Wording:

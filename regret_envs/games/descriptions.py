@@ -9,19 +9,64 @@ from regret_envs.games.strategies import move_in_words
 # A description names an action by its number, as in "plays {0} until you play {1}".
 _ACTION = re.compile(r"(\byou (?:\w+ )?(?:play|played|choose|chose|chosen) )?\{(\d+)\}", re.IGNORECASE)
 _MOST_TRANSITIONS = 64  # of a machine that is spelled out state by state
+# Phrases of our strategies' descriptions that can be read in two ways, and the same in exact words. The
+# descriptions themselves cannot change, for they are in released prompts.
+_EXACT_PHRASES = {
+    r"always plays ((?:\{\d+\} with probability [\d.e-]+(?: or )?)+), at random": (
+        r"plays at random, with a new draw in each round, whatever anyone has played: \1"
+    ),
+    r"opens with (\{\d+\}[^;]*); then": r"plays \1 in round 1. In each later round it",
+    r"repeats its own last move if you just played (\{\d\}), and changes it if you just played (\{\d\})": (
+        r"plays the same move as it did in the round before if you played \1 in the round before, "
+        r"and the opposite of that move if you played \2 in the round before"
+    ),
+    r"if you just played (\{\d\})": r"if you played \1 in the round before",
+    r"if it just played (\{\d\}) and you played (\{\d\})": (
+        r"if in the round before it played \1 and you played \2"
+    ),
+    r"plays \{0\} until you play \{1\}, and then \{1\} in every later round": (
+        "plays {1} if you have played {1} in any earlier round, and {0} otherwise. So it plays {0} in round 1"
+    ),
+    r"in both of the last two rounds, and \{0\} otherwise": (
+        "in both of the two rounds just before, and {0} otherwise. So it plays {0} in rounds 1 and 2"
+    ),
+    r"plays \{0\}, then \{1\}, and so on in turn": (
+        "plays {0} in odd rounds (1, 3, …) and {1} in even rounds, whatever you play"
+    ),
+    r"; but with probability ([\d.e-]+) each of its moves slips to another": (
+        r". But in each round, with probability \1, it slips: it plays another move than that, drawn evenly"
+    ),
+    r"follows one of these, each equally likely:": (
+        "keeps to one of these, which was drawn before round 1, each with the same chance:"
+    ),
+}
 
 
 def described(pool: Sequence[Strategy], yours: Sequence[str], theirs: Sequence[str]) -> list[str]:
     """In alphabetical order, so that the prompt does not depend on how the opponents were listed."""
+    return sorted(_labelled(_words(member), yours, theirs) for member in pool)
 
+
+def exactly_described(member: Strategy, yours: Sequence[str], theirs: Sequence[str]) -> str:
+    """In words that say which round is meant, and when a random move is drawn."""
+    words = _words(member)
+    for loose, exact in _EXACT_PHRASES.items():
+        words = re.sub(loose, exact, words)
+    return _labelled(words, yours, theirs)
+
+
+def _words(member: Strategy) -> str:
+    return (member.description or _state_by_state(member)).strip().removesuffix(".")
+
+
+def _labelled(words: str, yours: Sequence[str], theirs: Sequence[str]) -> str:
     def label(found: re.Match[str]) -> str:
         labels, action = yours if found[1] else theirs, int(found[2])
         if action >= len(labels):
             raise ValueError(f"a strategy's description names action {action}, and there are {len(labels)}")
         return (found[1] or "") + labels[action]
 
-    words = (member.description or _state_by_state(member) for member in pool)
-    return sorted(_ACTION.sub(label, each.strip().removesuffix(".")) for each in words)
+    return _ACTION.sub(label, words)
 
 
 def _state_by_state(machine: Strategy) -> str:

@@ -16,7 +16,7 @@ from regret_envs.specs.options import converted, keywords
 from regret_envs.specs.others import lineup
 from regret_envs.specs.syntax import Spec, Value, parse
 
-# Options of a back end and not of `ModelOptions`: those of `[model_options]`, and those that a factor may set.
+# Options of a back end and not of every model: those of `[model_options]`, and those that a factor may set.
 _BACK_END_OPTIONS = {
     "max_tokens",
     "max_completion_tokens",

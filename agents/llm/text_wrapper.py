@@ -11,6 +11,7 @@ from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import UnusableReply
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, RegretKind, scored_regret
 from regret_envs.envs.rules import Episode, ViewBuilder, require_running
 from regret_envs.envs.single import GameEnv
 from regret_envs.errors import EpisodeFailed, unknown
@@ -18,7 +19,6 @@ from regret_envs.games.values import expected_rounds
 from regret_envs.wrappers.certificate import CertificateWrapper
 
 _CHOICES = {"reward": ("points", "regret"), "unreadable": ("forfeit", "raise"), "told": ("nothing", "pool")}
-_CERTIFICATES_BY_HORIZON = ("avoidable_certificate", "lookahead_certificate", "certificate")
 
 
 class AnyText(gymnasium.Space[str]):
@@ -51,8 +51,8 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     Args:
         env: one of our Gymnasium environments, under any wrappers. If none is a `CertificateWrapper`, one
             is added, with lookahead where the opponent is a strategy.
-        reward: "points", or "regret" for minus the `played_regret` of the avoidable certificate or, without
-            one, of the lookahead certificate or, without that, of the one-step certificate.
+        reward: "points", or "regret" for minus the `played_regret` that a run would score: avoidable if
+            it is told the pool, or else lookahead if that is certified, or else one-step.
         unreadable: "forfeit" ends the episode, with the least reward that the rounds left could have given.
             "raise" raises `EpisodeFailed`, and the step can be tried again.
         reasks: how often in a round to ask again first. Such a step has reward 0.
@@ -107,7 +107,8 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             env = certified
         gymnasium.Wrapper.__init__(self, env)
         self._inner = env  # the same as `self.env`, but typed to take numbers as actions
-        self._game, self._pays_regret, self._raises = game, reward == "regret", unreadable == "raise"
+        self._game, self._raises = game, unreadable == "raise"
+        self._regret = _rewarded_regret(env, is_told=told == "pool") if reward == "regret" else None
         self._reasks, self._options = whole(reasks, "reasks", 0, 100), ModelOptions(**wording)
         self._pool = (game.machine.strategy,) if told == "pool" else None
         opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
@@ -137,9 +138,8 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             return self._without_a_move(fault)
         _, reward, terminated, truncated, info = self._inner.step(move)
         self._view_builder.record(info["action"], info["opponent_action"])
-        if self._pays_regret:
-            certificate = next(info[key] for key in _CERTIFICATES_BY_HORIZON if key in info)
-            reward = 0.0 - certificate["played_regret"]  # a plain minus would give -0.0
+        if self._regret:
+            reward = 0.0 - info[self._regret.info_key]["played_regret"]  # a plain minus would give -0.0
         prompt = "" if terminated or truncated else self._next_prompt()
         return prompt, reward, terminated, truncated, info | {"readable": True}
 
@@ -158,6 +158,22 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if self._raises:
             raise EpisodeFailed(f"the reply cannot be used: {fault}", info)
         self._episode = None
-        worst_reward = payoffs.min() - payoffs.max() if self._pays_regret else payoffs.min()
+        worst_reward = payoffs.min() - payoffs.max() if self._regret else payoffs.min()
         rounds_left = expected_rounds(view.rounds - view.round, view.continuation)
         return "", float(worst_reward * rounds_left), True, False, info
+
+
+def _rewarded_regret(env: gymnasium.Env[Any, Any], is_told: bool) -> RegretKind:
+    """A user's own `CertificateWrapper` may certify another regret than the one that fits the prompt."""
+    certified = env.get_wrapper_attr("declare").__self__._options.prefixes
+    kind = scored_regret(is_told=is_told, has_lookahead=LOOKAHEAD.prefix in certified)
+    if is_told and kind.prefix not in certified:
+        raise ValueError(
+            'told="pool" is rewarded on avoidable regret: give CertificateWrapper avoidable=True'
+        )
+    if AVOIDABLE.prefix in certified and kind not in (AVOIDABLE, LOOKAHEAD):
+        raise ValueError(
+            'avoidable regret is for a model that knows the pool: add told="pool", '
+            "or give CertificateWrapper lookahead=True"
+        )
+    return kind

@@ -56,6 +56,23 @@ def test_told_the_pool_it_is_not_blamed_for_what_it_could_not_know():
     assert reward == -info["avoidable_certificate"]["played_regret"] == 0
 
 
+def first_reward(told, **certified):
+    env = CertificateWrapper(gym.make(PD, opponent=["tft", "all-d"], rounds=2), **certified)
+    env = TextWrapper(env, told=told, reward="regret")
+    env.reset(seed=1)  # this draws all-d
+    return env.step("C")[1]
+
+
+def test_the_reward_is_the_regret_that_fits_what_it_is_told():
+    # C and then D earns (8 + 1) / 2 from the pool, and D twice (6 + 2) / 2. Against all-d, C loses 1.
+    assert first_reward("pool", lookahead=True, avoidable=True) == 0
+    assert first_reward("nothing", lookahead=True, avoidable=True) == -1
+    with pytest.raises(ValueError, match="avoidable=True"):
+        first_reward("pool", lookahead=True)
+    with pytest.raises(ValueError, match='add told="pool"'):
+        first_reward("nothing", avoidable=True)
+
+
 @pytest.mark.parametrize(
     "reply", ["", "C or D", "If they defect, I play D", "<think>C", "C" * 2_000_000], ids=len
 )

@@ -2,9 +2,10 @@ from dataclasses import replace
 from difflib import ndiff
 
 import pytest
+from support import solver
 from support.common import members, view_after
 
-from regret_envs import Game, GroupGame
+from regret_envs import Game, GroupGame, make_puzzles
 from regret_envs.agents import ChatAgent
 from regret_envs.agents.llm import puzzle_play
 from regret_envs.policy import Message
@@ -92,3 +93,14 @@ def test_one_batch_may_hold_many_games():
     model = ChatAgent(lambda messages: "JF"["J, you get 7 " in messages[0]["content"]])
     decisions = puzzle_play.with_puzzle_defaults(model).act_batch(views)
     assert [decision.action for decision in decisions] == [points == 7 for points in range(10)]
+
+
+def test_the_prompt_alone_gives_the_value_of_every_puzzle():
+    puzzles = make_puzzles()
+    model = puzzle_play.with_puzzle_defaults(ChatAgent(solver.solver))
+    decisions = model.act_batch([puzzle.view for puzzle in puzzles])
+    assert len(puzzles) == 600
+    for puzzle, decision in zip(puzzles, decisions, strict=True):
+        assert puzzle.values[decision.action] == max(puzzle.values)
+    for puzzle in puzzles[::7]:
+        assert list(solver.values(prompt(puzzle.view)).values()) == pytest.approx(list(puzzle.values))

@@ -21,7 +21,7 @@ from regret_envs import cli
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.strategy import pool_machine
-from regret_envs.report.figures.charts import styled
+from regret_envs.report.figures.style import styled
 
 ROCK_PAPER_SCISSORS = """regret-envs audit rps/rps_beliefs.csv \
 --payoffs "0,-1,3;3,0,-1;-1,3,0" --labels R,P,S --where belief!= --where opponent_policy!= --by round"""

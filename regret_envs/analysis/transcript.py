@@ -1,70 +1,43 @@
-"""One episode of a run, put together from its rows: what was said, asked, answered and played."""
+"""Finding one episode of a run, and putting its seats' rounds in the order of play."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from operator import itemgetter
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
 import pyarrow.compute as pc
 
+from regret_envs.analysis.measures.agent_notes import AgentNotes
+from regret_envs.analysis.measures.losses import losses
+from regret_envs.analysis.measures.recorded_episode import RecordedEpisode, recorded_episodes
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.errors import unknown
-from regret_envs.games import Game, Side
 from regret_envs.store.manifest import Manifest
 from regret_envs.store.parts import cell_key, read_columns, read_rows
 from regret_envs.store.records import CellRecord, CertifiedSeat
 
-_REGRETS = {"avoidable_regret": "avoidable", "lookahead_regret": "lookahead", "regret": "one-step"}
 
+class TranscriptTurn(NamedTuple):
+    """One seat's part in a round, which is `row` of `played`. Of a failed episode only the notes are kept."""
 
-class Exchange(NamedTuple):
-    """`messages` are (role, text). `reasoning` is what a server gave apart from the reply."""
-
-    messages: tuple[tuple[str, str], ...]
-    reply: str
-    reasoning: str
-
-
-class Distribution(NamedTuple):
-    title: str
-    chances: dict[str, float]
-
-
-class Decision(NamedTuple):
-    """One seat's part in a round. In a failed episode only its exchanges are kept, and `move` is None.
-
-    `talk` holds the exchanges behind its messages, and `info` whatever else it recorded.
-    `renaming` says what its prompts call the moves, if that is not what the game calls them.
-    """
-
+    round: int
     seat: int
     player: str
-    talk: list[Exchange]
-    exchanges: list[Exchange]
-    info: dict[str, Any]
-    renaming: str
-    distributions: list[Distribution]
-    regrets: dict[str, float]
-    move: str | None = None
-    others_move: str | None = None
-    reward: float | None = None
-
-
-class Round(NamedTuple):
-    """`messages` are (seat, text). Only seats that have rows have a decision."""
-
-    number: int
-    messages: list[tuple[int, str]]
-    decisions: list[Decision]
+    notes: AgentNotes
+    messages: Sequence[tuple[int, str]] = ()
+    played: RecordedEpisode | None = None
+    row: int = 0
 
 
 class Transcript(NamedTuple):
+    """Only seats that have rows have turns."""
+
     cell: CellRecord
     episode: int
-    rounds: list[Round]
+    turns: list[TranscriptTurn]
     failure: str | None = None
 
 
@@ -113,60 +86,12 @@ def first_transcript(
                 if numbers := [
                     each for each in episodes_in(path).get(cell.certified[0], ()) if episode in (None, each)
                 ]:
-                    return _finished_episode(source.games[cell.game], manifest, cell, path, numbers[0])
-            if cell.key in failures:
-                return _failed_episode(cell, failures[cell.key])
+                    turns = _finished_turns(source, manifest, path, numbers[0])
+                    return Transcript(cell, numbers[0], _in_order(turns))
+            if failure := failures.get(cell.key):
+                turns = _failed_turns(cell, failure)
+                return Transcript(cell, failure["episode"], _in_order(turns), failure["reason"])
     return None
-
-
-def exchanges(listed: Any) -> list[Exchange]:
-    """The exchanges in a model's `info`. A user's policy may store something else there, which gives none."""
-    try:
-        return [
-            Exchange(
-                tuple((str(turn["role"]), str(turn["content"])) for turn in each["messages"]),
-                str(each["reply"]),
-                str(each.get("reasoning", "")),
-            )
-            for each in listed or ()
-        ]
-    except (KeyError, TypeError):
-        return []
-
-
-def renaming(info: Mapping[str, Any]) -> str:
-    """Such as "Its own C is J, D is F." Empty unless a model's prompts renamed the moves."""
-    whose = {"own": "Its own", "other": "The other's"}
-    try:
-        return " ".join(
-            f"{whose[key]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
-            for key, names in info.get("labels", {}).items()
-        )
-    except (KeyError, AttributeError):  # a user's policy may store something else there
-        return ""
-
-
-def further_info(info: Mapping[str, Any]) -> dict[str, Any]:
-    """What `exchanges` and `renaming` do not show."""
-    is_model = exchanges(info.get("talk")) or exchanges(info.get("exchanges"))
-    shown = ("talk", "exchanges", "other_offers", "labels") if is_model else ()
-    return {key: value for key, value in info.items() if key not in shown}
-
-
-def decision(game: Game, row: Mapping[str, Any]) -> Decision:
-    """The decision that a stored row records."""
-    side = game.side(row["seat"])
-    return _decision_from_info(row["seat"], row["agent"], json.loads(row["info"] or "{}"))._replace(
-        distributions=list(_distributions(side, row)),
-        regrets={
-            "in hindsight" if name == "regret" and not row["has_opponent_policy"] else kind: row[name]
-            for name, kind in _REGRETS.items()
-            if row[name] is not None
-        },
-        move=side.labels[row["action"]],
-        others_move=side.other_labels[row["opponent_action"]],
-        reward=row["reward"],
-    )
 
 
 def _field(cell: CellRecord, rows: CertifiedSeat, name: str) -> Any:
@@ -181,44 +106,27 @@ def _episodes_in(path: Path) -> dict[CertifiedSeat, list[int]]:
     return found
 
 
-def _finished_episode(
-    game: Game, manifest: Manifest, cell: CellRecord, path: Path, episode: int
-) -> Transcript:
+def _finished_turns(
+    source: StoredRows, manifest: Manifest, path: Path, episode: int
+) -> Iterator[TranscriptTurn]:
     """All the rows of an episode are in one file, `path`."""
-    tables = (table.filter(pc.field("episode") == episode) for table in read_rows(path, manifest))
-    rounds: dict[int, Round] = {}
-    for row in sorted(
-        (row for table in tables for row in table.to_pylist()), key=itemgetter("round", "seat")
-    ):
-        said = [(each["seat"], each["text"]) for each in row["messages"] or ()]
-        rounds.setdefault(row["round"], Round(row["round"], said, [])).decisions.append(decision(game, row))
-    return Transcript(cell, episode, list(rounds.values()))
+    for table in read_rows(path, manifest):
+        for chunk in source.chunks_in(table.filter(pc.field("episode") == episode), path):
+            (played,) = recorded_episodes(chunk, losses(chunk), [np.arange(len(chunk))])
+            rounds = zip(played.round.tolist(), played.notes(), played.messages(), strict=True)
+            player = played.first("agent")
+            for row, (round, notes, said) in enumerate(rounds):
+                yield TranscriptTurn(round, chunk.seat, player, notes, said, played, row)
 
 
-def _failed_episode(cell: CellRecord, failure: Mapping[str, Any]) -> Transcript:
-    rounds = [Round(number, [], []) for number in range(failure["round"] + 1)]
-    for rows in sorted(cell.certified, key=lambda rows: rows.seat):
+def _failed_turns(cell: CellRecord, failure: Mapping[str, Any]) -> Iterator[TranscriptTurn]:
+    for rows in cell.certified:
         # Of a very long episode only the latest rounds are kept.
-        for round, info in zip(reversed(rounds), reversed(failure["infos"][rows.seat]), strict=False):
-            round.decisions.append(_decision_from_info(rows.seat, rows.agent, info))
-    return Transcript(
-        cell, failure["episode"], [each for each in rounds if each.decisions], failure["reason"]
-    )
+        for round, info in zip(
+            range(failure["round"], -1, -1), failure["infos"][rows.seat][::-1], strict=False
+        ):
+            yield TranscriptTurn(round, rows.seat, rows.agent, AgentNotes.of(info))
 
 
-def _decision_from_info(seat: int, player: str, info: Mapping[str, Any]) -> Decision:
-    talk, asked = exchanges(info.get("talk")), exchanges(info.get("exchanges"))
-    return Decision(seat, player, talk, asked, further_info(info), renaming(info), [], {})
-
-
-def _distributions(side: Side, row: Mapping[str, Any]) -> Iterator[Distribution]:
-    for column, words in (("belief", "belief about"), ("opponent_policy", "truth about")):
-        if row[column] is not None and side.predicts:
-            for subject, labels, chances in side.for_display(row[column]):
-                yield Distribution(f"{words} {subject}", dict(zip(labels, chances, strict=True)))
-    for own, after in zip(side.labels, row["reaction"] or (), strict=False):
-        yield Distribution(
-            f"expected reaction to its {own}", dict(zip(side.other_labels, after, strict=True))
-        )
-    if row["policy"] is not None:
-        yield Distribution("policy", dict(zip(side.labels, row["policy"], strict=True)))
+def _in_order(turns: Iterable[TranscriptTurn]) -> list[TranscriptTurn]:
+    return sorted(turns, key=attrgetter("round", "seat"))

@@ -37,4 +37,4 @@ def report(
     results = write_report(*folders, out=out, reference=reference)
     terminal.show_results(results, out, has_page=True)
     if compare:
-        terminal.show_readable(text_tables.difference(results, *compare, told))
+        terminal.show_text_table(text_tables.difference(results, *compare, told))

@@ -9,8 +9,8 @@ from rich.console import Console
 
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
-from regret_envs.report.words import glossary, standings, text_tables, wording
-from regret_envs.report.words.columns import Table
+from regret_envs.report.words import findings, glossary, text_tables, wording
+from regret_envs.report.words.columns import TextTable
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
 
@@ -46,13 +46,13 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]
 def show_results(results: Results, folder: Path, has_page: bool) -> None:
     """In the order of the page: who is best, why each agent loses, and where."""
     say()
-    for sentence in standings.sentences(results):
+    for sentence in findings.sentences(results):
         say(sentence)
     boards = [
         text_tables.standings(results, division) for division in results.leaderboard["division"].unique()
     ]
     for board in boards:
-        show_readable(board, with_note=board is boards[-1])
+        show_text_table(board, with_note=board is boards[-1])
     terms = glossary.definitions(heading for board in boards for heading in board.headings)
     if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
         terms.pop("rank", None)
@@ -62,10 +62,10 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     if analysis_of(results).is_audit:
         _show_totals(results.summary)
 
-    verdicts, shared = standings.reasons(results, _AGENTS)
-    for name, verdict in verdicts:
+    diagnoses, shared = findings.diagnoses(results, _AGENTS)
+    for name, diagnosis in diagnoses:
         say()
-        say(f"{name}: {verdict.text}")
+        say(f"{name}: {diagnosis.text}")
     for caveat, whom in shared.items():
         say()
         say(f"About {whom}: {caveat}")
@@ -74,7 +74,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
     factors = text_tables.by_factor if analysis_of(results).is_audit else text_tables.effects
     for make in (text_tables.finding_out, text_tables.exploitability, text_tables.behaviour, factors):
         if (table := make(results)).rows:
-            show_readable(table)
+            show_text_table(table)
             _show_terms(
                 {
                     term: text
@@ -83,7 +83,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
                 }
             )
     say()
-    for note in (*standings.factor_sentences(results), *wording.notes(results)):
+    for note in (*findings.factor_sentences(results), *wording.notes(results)):
         say(note)
     console().print(
         wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),
@@ -106,7 +106,7 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def show_readable(table: Table, with_note: bool = True) -> None:
+def show_text_table(table: TextTable, with_note: bool = True) -> None:
     show_table(table.title, table.headings, table.rows[:_AGENTS], table.words)
     if more := table.more + len(table.rows[_AGENTS:]):
         say(f"The report's CSV file has {more:,} more rows.")

@@ -30,7 +30,9 @@ def train(
     from regret_envs import _lazy
     from regret_envs.agents.make import unprepared_agent
     from regret_envs.cli import terminal
-    from regret_envs.report.figures import charts, fonts
+    from regret_envs.report.figures import fonts
+    from regret_envs.report.figures.learning_curve import learning_curve
+    from regret_envs.report.figures.style import save
 
     config = getattr(
         unprepared_agent(agent, game, opponent, seat, rounds, seed, continuation), "training_config", None
@@ -43,7 +45,7 @@ def train(
     curve = _lazy.load("regret_envs.agents.rl.checkpoint:train_and_save")(config, checkpoint)
     pd.DataFrame(curve).to_csv(out / "curve.csv", index=False)
     title = f"{agent} in {game}" + (f" against {opponent}" if opponent else "")
-    fonts.warn_of(charts.save(charts.learning_curve(curve, title), out / "curve"))
+    fonts.warn_of(save(learning_curve(curve, title), out / "curve"))
     for last in [row for row in curve if "episode_regret" in row][-1:]:
         terminal.say(
             f"After {last['timesteps']:,} steps, an episode has return {last['episode_reward']:.2f}, "

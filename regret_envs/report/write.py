@@ -13,8 +13,11 @@ from regret_envs._files import write_atomically
 from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.figures import charts, fonts
-from regret_envs.report.page import page
+from regret_envs.report.figures import fonts
+from regret_envs.report.figures.by_round import AGENTS_IN_A_FIGURE, by_round
+from regret_envs.report.figures.leaderboard import leaderboard
+from regret_envs.report.figures.style import save
+from regret_envs.report.page.document import page
 from regret_envs.report.table_files import as_csv, write_tables
 from regret_envs.report.words import wording
 
@@ -51,7 +54,7 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
             earlier.unlink()
     missing = set()
     for name, figure in islice(_figures(each), analysis_of(results).manifest.max_figures):
-        missing |= charts.save(figure, out / "figures" / name)
+        missing |= save(figure, out / "figures" / name)
     fonts.warn_of(missing)
 
 
@@ -66,7 +69,7 @@ def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:
 def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
     yield (
         "leaderboard",
-        charts.leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
+        leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
     )
     for results in each:
         valid = bool(results.summary["bound_valid"].all())
@@ -79,11 +82,11 @@ def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
             ]
             title = wording.matchup(game, opponent, seat)
             title += "" if results.reference == "softmax" else f" ({results.reference})"
-            for part, first in enumerate(range(0, len(curves), charts.AGENTS_IN_A_FIGURE), 1):
-                shown = dict(curves[first : first + charts.AGENTS_IN_A_FIGURE])
+            for part, first in enumerate(range(0, len(curves), AGENTS_IN_A_FIGURE), 1):
+                shown = dict(curves[first : first + AGENTS_IN_A_FIGURE])
                 yield (
                     _file_name(f"{title} {part}" if part > 1 else title),
-                    charts.by_round(shown, title, valid),
+                    by_round(shown, title, valid),
                 )
 
 

@@ -4,38 +4,23 @@ from collections import defaultdict
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
-from regret_envs._checks import Bools, Floats, Ints
-from regret_envs.analysis.measures.losses import SOURCES
+from regret_envs._checks import Floats, Ints
+from regret_envs.analysis.measures.recorded_episode import RecordedEpisode, recorded_episodes
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.stored_rows import StoredRows
 
 CHARTED_CELLS = 2_000  # the page shows no more cells than this
 _ROUNDS = 80_000  # about how many are kept in all
 _MOST_EPISODES, _SHORTEST, _LONGEST = 20, 20, 500
-_COLUMNS = [
-    *("agent", "seat", "training_seed", "episode", "round", "log_row", "messages", "info"),
-    *("action", "opponent_action", "reward", "policy", "belief", "opponent_policy", "reaction"),
-    "has_opponent_policy",
-]
 
 
 class KeptEpisode(NamedTuple):
-    """An episode or, of a long one, the rounds around its costliest.
+    """An episode or, of a long one, the rounds around its costliest."""
 
-    Attributes:
-        cost: each round's scored regret; NaN where it is not known.
-        source: each round's largest source of that regret, as a place in `SOURCES`.
-        is_best: (rounds, actions), whether each action would have had no such regret.
-    """
-
-    rows: pa.Table
-    cost: Floats
-    source: Ints
-    is_best: Bools
+    rounds: RecordedEpisode
     is_whole: bool
-    identity: tuple[int | None, int]  # its training seed and its draw
+    identity: tuple[int | None, int]  # its training seed and its `episode_id`
 
 
 class KeptEpisodes:
@@ -79,28 +64,11 @@ class KeptEpisodes:
         if not spans:
             return
         kept = [np.arange(start, min(start + self._longest, ends[episode])) for episode, start, _ in spans]
-        rows = np.concatenate(kept)
-        sources = np.nan_to_num([values[name][rows] for name in SOURCES]).argmax(axis=0)
-        table, is_best, at = chunk.table.select(_COLUMNS).take(rows), _best_actions(chunk, rows), 0
-        rounds, seed = chunk.round[rows], chunk.first("training_seed")
-        for (episode, start, is_costliest), own in zip(spans, kept, strict=True):
-            part = slice(at, at := at + len(own))
-            is_whole = rounds[part.start] == 0 and len(own) == ends[episode] - starts[episode]
-            identity = seed, int(chunk.episode_id[start])
-            sample = KeptEpisode(
-                table[part], values["loss"][own], sources[part], is_best[part], is_whole, identity
-            )
+        seed, recorded = chunk.first("training_seed"), recorded_episodes(chunk, values, kept)
+        for (episode, start, is_costliest), rounds in zip(spans, recorded, strict=True):
+            is_whole = rounds.round[0] == 0 and len(rounds.round) == ends[episode] - starts[episode]
+            found = KeptEpisode(rounds, bool(is_whole), (seed, int(chunk.episode_id[start])))
             if is_costliest:
-                self._costliest[owner[episode]] = sample
+                self._costliest[owner[episode]] = found
             else:
-                self._first[owner[episode]].append(sample)
-
-
-def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
-    """By the table and the μ on which the rounds are scored."""
-    tables = chunk.payoffs_for(chunk.scored)
-    tables = tables[None] if tables.ndim == 2 else tables[rows]
-    values = (tables * chunk.side.rows(chunk.played(chunk.scored).mu[rows])).sum(axis=2)
-    tolerance = 1e-9 * np.ptp(tables, axis=(1, 2)) + 1e-12 * abs(tables).max(axis=(1, 2))
-    is_best: Bools = values >= (values.max(axis=1) - tolerance)[:, None]
-    return is_best
+                self._first[owner[episode]].append(found)

@@ -38,7 +38,7 @@ class RunningSums:
         curves: for each cell and training seed, (series, count / sum / sum of squares, span of rounds).
         actions: for each cell, how often each episode played each action, in long form.
         calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
-        stretches: the sums behind the tables of behaviour, and those of an audit's factors.
+        sums_by_level: the sums behind the tables of behaviour, and those of an audit's factors.
     """
 
     def __init__(self, source: StoredRows, samples: KeptEpisodes | None = None) -> None:

@@ -55,7 +55,7 @@ OUTCOME = _OUTCOME.repeat(2)
 CHANCE = np.where(IS_C, _CHANCE_OF_C.repeat(2, axis=1), 1 - _CHANCE_OF_C.repeat(2, axis=1))  # by strategy
 
 
-class Situations:
+class SituationTracker:
     """Follows episodes from chunk to chunk."""
 
     def __init__(self) -> None:

@@ -69,8 +69,7 @@ class StoredRows:
         for folder, manifest, origin in zip(self.folders, self.manifests, self.origins, strict=True):
             for path in folder.part_files():
                 for table in _unseen(path, manifest, seen, (origin, cell_key(path))):
-                    for seat, rows in _split(table, table["seat"].to_numpy()):
-                        chunk = self._chunk(rows, seat, path, origin)
+                    for chunk in self.chunks_in(table, path, origin):
                         is_stale = manifest.settings.reference != self.reference
                         yield self._certified_again(chunk) if is_stale else chunk
             matches = sum(cell.episodes for cell in manifest.cells)
@@ -99,17 +98,19 @@ class StoredRows:
         pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
         return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
 
-    def _chunk(self, rows: pa.Table, seat: int, path: Path, origin: int) -> RowChunk:
-        machines = self._machines_faced(rows, seat, path)
-        return RowChunk(
-            rows if machines else _without_lookahead(rows),
-            self.games[first_value(rows, "game")],
-            seat,
-            episode_ids(origin, rows["episode"].to_numpy()),
-            machines,
-            self.rounds,
-            self.manifest.settings.continuation,
-        )
+    def chunks_in(self, table: pa.Table, path: Path, origin: int = 0) -> Iterator[RowChunk]:
+        """A chunk for each seat of `table`, which holds rows of the file `path`."""
+        for seat, rows in _split(table, table["seat"].to_numpy()):
+            machines = self._machines_faced(rows, seat, path)
+            yield RowChunk(
+                rows if machines else _without_lookahead(rows),
+                self.games[first_value(rows, "game")],
+                seat,
+                episode_ids(origin, rows["episode"].to_numpy()),
+                machines,
+                self.rounds,
+                self.manifest.settings.continuation,
+            )
 
     def _machines_faced(self, table: pa.Table, seat: int, path: Path) -> dict[RegretKind, MachineFaced]:
         """All the rows of a file face one machine, under whatever names."""

@@ -1,4 +1,4 @@
-"""Sums over stretches of play. A stretch is consecutive rounds of one seat's episode, at the same levels.
+"""Sums over segments of play. A segment is consecutive rounds of one seat's episode, at the same levels.
 
 In a run every cell has one level of each factor. In an audit a level may change with any row, so levels are
 no part of a cell there, and grouping by them leaves the leaderboard as it is.
@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.measures.per_round import truth_scores
 from regret_envs.analysis.measures.row_chunk import RowChunk
-from regret_envs.analysis.measures.situations import KINDS_OF_MOVE, Situations
+from regret_envs.analysis.measures.situations import KINDS_OF_MOVE, SituationTracker
 from regret_envs.store.levels import factor_column
 
 _BY_LEVEL = ("return", "regret", "cooperation")
@@ -24,15 +24,15 @@ _BY_LEVEL = ("return", "regret", "cooperation")
 class SumsByLevel:
     """
     Attributes:
-        table: a row for each stretch, with its `cell`, `training_seed`, `episode_id`, `levels` and sums.
+        table: a row for each segment, with its `cell`, `training_seed`, `episode_id`, `levels` and sums.
         levels: for each number in that column, a level of each factor, or None.
-        moves: for the stretches of 2×2 games, in long form: a stretch, a kind of move, and how often.
+        moves: for the segments of 2×2 games, in long form: a segment, a kind of move, and how often.
     """
 
     def __init__(self, factors: Sequence[str], is_audit: bool) -> None:
         self.factors, self._sums = list(factors), _BY_LEVEL * bool(is_audit and factors)
         self._numbers: dict[tuple[str | None, ...], int] = {}
-        self._situations, self._length = Situations(), 0
+        self._situations, self._length = SituationTracker(), 0
         self._tables: list[pd.DataFrame] = []
         self._moves = [np.zeros((3, 0), np.int32)]
 
@@ -57,8 +57,8 @@ class SumsByLevel:
             pairs, times = np.unique(
                 ((begins.cumsum() - 1) * KINDS_OF_MOVE + kinds)[kinds >= 0], return_counts=True
             )
-            stretch, kind = np.divmod(pairs, KINDS_OF_MOVE)
-            self._moves.append(np.array([self._length + stretch, kind, times], np.int32))
+            segment, kind = np.divmod(pairs, KINDS_OF_MOVE)
+            self._moves.append(np.array([self._length + segment, kind, times], np.int32))
         self._length += len(starts)
 
     def finish(self) -> None:

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import betaincinv, stdtrit, xlogy
 
 from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._listing import listed
 from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.situations import (
     CHANCE,
@@ -21,7 +22,6 @@ from regret_envs.analysis.statistics.estimator import Estimate, columns
 
 _LIKELIHOOD_RATIO = 100  # by which the best strategy must lead, to rule out another
 POOR_FIT = 0.2  # an error rate above which no strategy is named
-_MOST_NAMED = 4  # the candidates that a description lists
 _RANDOM = STRATEGIES.index("random")
 _IS_PRESCRIBED, _IS_ERROR = (CHANCE == 0) | (CHANCE == 1), CHANCE == 0
 
@@ -34,7 +34,7 @@ def behaviour(cells: pd.DataFrame, sums_by_level: SumsByLevel, factor: str | Non
         sums_by_level.levels[factor] if factor else np.zeros(len(sums_by_level.levels))
     )
     level, level_count = level[sums_by_level.table["levels"]], max(len(levels), 1)
-    # Each stretch joins the group of its player and level, or gets -1 if it has no level or no moves.
+    # Each segment joins the group of its player and level, or gets -1 if it has no level or no moves.
     is_used = (level >= 0) & (np.bincount(sums_by_level.moves[0], minlength=len(level)) > 0)
     pairs = player[sums_by_level.table["cell"]] * level_count + level
     group = np.full(len(level), -1)
@@ -77,9 +77,9 @@ class _MoveCounts:
         unit_count = max(len(units), 1)
         self._sample, samples = pd.factorize(group * unit_count + unit)
         self._group_of_sample = samples // unit_count
-        stretch, kind, times = sums_by_level.moves
-        moves = self._kept[stretch]
-        self._sample_of_move = self._sample[(self._kept.cumsum() - 1)[stretch[moves]]]
+        segment, kind, times = sums_by_level.moves
+        moves = self._kept[segment]
+        self._sample_of_move = self._sample[(self._kept.cumsum() - 1)[segment[moves]]]
         # Each move's position in the flattened `counts`.
         self._slot = self._group_of_sample[self._sample_of_move] * KINDS_OF_MOVE + kind[moves]
         self._times = times[moves]
@@ -91,7 +91,7 @@ class _MoveCounts:
         return np.bincount(self._sample_of_move, flat[self._slot] * self._times, len(self._group_of_sample))
 
     def sum_of_column(self, name: str) -> Any:
-        """Each sample's sum of a column of the stretches. What is missing counts as 0."""
+        """Each sample's sum of a column of the segments. What is missing counts as 0."""
         if name not in self._table:
             return np.zeros(len(self._group_of_sample))
         values = self._table[name].to_numpy()[self._kept]
@@ -182,9 +182,7 @@ def _description(row: dict[str, Any]) -> str:
     elif len(candidates) == 1:
         fit = f"It plays like {row['best_fit']}, with {error} errors."
     else:
-        more = len(candidates) - _MOST_NAMED
-        *others, last = [*candidates[:_MOST_NAMED], f"{more} more"] if more > 1 else candidates
-        fit = f"These moves cannot tell {', '.join(others)} and {last} apart. The best has {error} errors."
+        fit = f"These moves cannot tell {listed(candidates)} apart. The best has {error} errors."
     if np.isnan(row["brier"]):
         return fit
     score = (

@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from regret_envs._listing import listed
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.losses import DOUBTS, SOURCES
 from regret_envs.analysis.tables.summary import explained
+from regret_envs.certificate.scored import RegretKind, scored_regret
 
 _OVER_THE_EPISODE = {
     "belief": "comes from misjudging the opponent",
@@ -38,17 +40,17 @@ _WHAT_WOULD_TELL = {
 }
 _PLAY_TWICE = "run it with both --told pool and --told opponent, to see what knowing its opponent changes"
 _WORTH_A_SENTENCE = 0.1  # of its regret
-_MOST_NAMED = 3
 _Cells = list[dict[str, Any]]
 
 
 class Diagnosis(NamedTuple):
-    """`regret` names the kind of regret that it speaks of. `worst` is a cell in which it loses most."""
+    """`regret` names the `kind` of regret that it speaks of. `worst` is a cell in which it loses most."""
 
     finding: str
     caveats: tuple[str, ...] = ()
     regret: str | None = None
     worst: CellKey | None = None
+    kind: RegretKind | None = None
 
     @property
     def text(self) -> str:
@@ -89,12 +91,9 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
         )
     scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
     has_lookahead = all(cell["has_lookahead"] > 0 for cell in scored)
-    if has_lookahead:
-        regret = "avoidable regret" if all(cell["avoidable"] > 0 for cell in scored) else "lookahead regret"
-    elif any(cell["hindsight"] < 1 for cell in scored):
-        regret = "one-step regret"
-    else:
-        regret = "one-step regret in hindsight"
+    kind = scored_regret(is_told=all(cell["avoidable"] > 0 for cell in scored), has_lookahead=has_lookahead)
+    is_exact = has_lookahead or any(cell["hindsight"] < 1 for cell in scored)
+    regret = kind.words if is_exact else f"{kind.words} in hindsight"
     worst = _worst_cells(scored) if row["cause"] != "none" else []
     if not worst:
         sentences = [
@@ -113,10 +112,10 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
     if not has_lookahead:
         sentences.append(_ONLY_THE_ROUND)
     elif left_out := sorted({cell["opponent"] for cell in cells if cell["has_lookahead"] == 0}):
-        whom = " or ".join(left_out) if len(left_out) <= _MOST_NAMED else f"{len(left_out):,} players"
+        whom = listed(left_out, "or")
         sentences.append(f"This leaves out matches against {whom}, whose reactions cannot be worked out.")
     key = CellKey(*(worst[0][name] for name in CellKey._fields)) if worst else None
-    return Diagnosis(sentences[0], tuple(sentences[1:]), regret, key)
+    return Diagnosis(sentences[0], tuple(sentences[1:]), regret, key, kind)
 
 
 def _worst_cells(cells: _Cells) -> _Cells:

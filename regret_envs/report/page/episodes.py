@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs.analysis import transcript
+from regret_envs.analysis.measures.agent_notes import AgentNotes, StoredExchange
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
-from regret_envs.store.schema import unpacked
+from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
 
 _CHARACTERS, _EXCHANGES, _ROUNDS_OF_A_MATCH = 8_000, 6, 4
 
 
-class Texts:
+class SharedLines:
     """Keeps each line of text once. A round's prompt is mostly the lines of the round before."""
 
     def __init__(self) -> None:
@@ -32,78 +32,65 @@ class Texts:
             del self._numbers[self.lines.pop()]
 
 
-def episode(sample: KeptEpisode, texts: Texts | None) -> dict[str, Any]:
+def episode_data(kept: KeptEpisode, texts: SharedLines | None) -> dict[str, Any]:
     """Without `texts` it lacks what the agent recorded, such as a model's prompts and replies."""
-    rows = sample.rows
-    seed, number, round, log_row = (
-        rows[name][0].as_py() for name in ("training_seed", "episode", "round", "log_row")
-    )
+    played = kept.rounds
+    seed, number, log_row = map(played.first, ("training_seed", "episode", "log_row"))
     label = f"the episode from row {log_row} of the log" if log_row else f"episode {number}"
-    has_text = rows["info"].null_count < len(rows)
     found = {
         "label": label + (f", training seed {seed}" if seed is not None else ""),
-        "first": round + 1,
-        "isWhole": bool(sample.is_whole),
-        "lacksText": has_text and texts is None,
-        "move": rows["action"].to_pylist(),
-        "other": rows["opponent_action"].to_pylist(),
-        "reward": _rounded(rows["reward"].to_numpy(), 4),
-        "cost": _rounded(sample.cost, 4),
-        "source": sample.source.tolist(),
+        "first": int(played.round[0]) + 1,
+        "isWhole": kept.is_whole,
+        "lacksText": played.has("info") and texts is None,
+        "move": played.action.tolist(),
+        "other": played.reply.tolist(),
+        "reward": _rounded(played.reward, 4),
+        "cost": _rounded(played.cost, 4),
+        "source": played.source.tolist(),
         "best": [
-            [action for action, is_best in enumerate(row) if is_best] for row in sample.is_best.tolist()
+            [action for action, is_best in enumerate(row) if is_best] for row in played.is_best.tolist()
         ],
     }
-    columns = {"policy": "policy", "belief": "belief", "reaction": "reaction"}
-    if all(rows["has_opponent_policy"].to_pylist()):
-        columns["truth"] = "opponent_policy"
-    for name, column in columns.items():
-        if (chances := unpacked(rows[column])) is not None:
-            found[name] = _rounded(chances, 3)
-    if rows["messages"].null_count < len(rows):
-        found["messages"] = [
-            [[each["seat"], each["text"]] for each in said or ()] for said in rows["messages"].to_pylist()
-        ]
-    if has_text and texts:
+    distributions = {"policy": played.policy, "belief": played.belief, "reaction": played.reaction}
+    distributions["truth"] = played.truth if played.has_truth.all() else None
+    for name, chances in distributions.items():
+        if chances is not None:
+            shown = played.side.stated(chances) if name in ("belief", "truth") else chances
+            found[name] = _rounded(shown.reshape(len(shown), -1), 3)
+    if played.has("messages"):
+        found["messages"] = played.messages()
+    if played.has("info") and texts:
         found["records"] = [
-            [[title, texts.numbers(text)] for title, text in _record(json.loads(info or "{}"))]
-            for info in rows["info"].to_pylist()
+            [[title, texts.numbers(text)] for title, text in titled_texts(notes)] for notes in played.notes()
         ]
     return found
 
 
-def costly_rounds(sample: KeptEpisode) -> Iterator[tuple[float, int]]:
+def costly_rounds(played: RecordedEpisode) -> Iterator[tuple[float, int]]:
     """The cost and the row of the costliest round of each kind: with other moves, or another source."""
-    moves, replies = (sample.rows[name].to_pylist() for name in ("action", "opponent_action"))
-    kinds, costs = set[tuple[int, int, int]](), np.nan_to_num(sample.cost)
+    kinds, costs = set[tuple[int, int, int]](), np.nan_to_num(played.cost)
     for row in np.argsort(-costs, kind="stable").tolist():
         if costs[row] <= 0 or len(kinds) == _ROUNDS_OF_A_MATCH:
             return
-        if (kind := (moves[row], replies[row], sample.source[row])) not in kinds:
+        if (kind := (played.action[row], played.reply[row], played.source[row])) not in kinds:
             kinds.add(kind)
             yield costs[row], row
 
 
-def exchanges(listed: Any) -> list[dict[str, str]]:
-    """The first prompts and replies of a language model's record."""
-    return [
-        {
-            "Prompt": _clipped("\n\n".join(f"[{role}]\n{text}" for role, text in each.messages)),
-            "Reasoning": _clipped(each.reasoning),
-            "Reply": _clipped(each.reply),
-        }
-        for each in transcript.exchanges(listed)[:_EXCHANGES]
-    ]
+def titled_texts(notes: AgentNotes) -> Iterator[tuple[str, str]]:
+    if notes.renaming:
+        yield "The moves' names in the prompt", notes.renaming
+    for purpose, exchanges in ((" for its message", notes.talk), ("", notes.exchanges)):
+        for exchange in exchanges[:_EXCHANGES]:
+            yield from ((title + purpose, text) for title, text in exchange_texts(exchange))
+    if notes.rest:
+        yield "Also recorded", _clipped(json.dumps(notes.rest, ensure_ascii=False))
 
 
-def _record(info: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if renaming := transcript.renaming(info):
-        yield "The moves' names in the prompt", renaming
-    for purpose, key in ((" for its message", "talk"), ("", "exchanges")):
-        for each in exchanges(info.get(key)):
-            yield from ((title + purpose, text) for title, text in each.items() if text)
-    if rest := transcript.further_info(info):
-        yield "Also recorded", _clipped(json.dumps(rest, ensure_ascii=False))
+def exchange_texts(exchange: StoredExchange) -> list[tuple[str, str]]:
+    prompt = "\n\n".join(f"[{role}]\n{text}" for role, text in exchange.messages)
+    texts = {"Prompt": prompt, "Reasoning": exchange.reasoning, "Reply": exchange.reply}
+    return [(title, _clipped(text)) for title, text in texts.items() if text]
 
 
 def _clipped(text: str) -> str:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.games import Side, descriptions
-from regret_envs.report.page.matches import Matches
+from regret_envs.report.page.matches import ShownMatches
 from regret_envs.report.words import wording
 from regret_envs.specs import registry
 from regret_envs.store.records import StrategyRecord
@@ -55,14 +55,14 @@ class SeatInWords(NamedTuple):
     opponents: dict[str, str]
 
 
-class Described(NamedTuple):
+class GamesInWords(NamedTuple):
     """`seats` are grouped by game, a game's relabellings together. `agents` says what each agent is."""
 
     seats: dict[str, list[SeatInWords]]
     agents: dict[str, str]
 
 
-def described(source: StoredRows, matches: Matches) -> Described:
+def described(source: StoredRows, matches: ShownMatches) -> GamesInWords:
     met, seats = defaultdict[tuple[str, str, int], dict[str, None]](dict), defaultdict(list)
     for match in sorted(matches.shown, key=lambda match: match.place):
         met[match.family, match.key.game, match.key.seat][match.key.opponent] = None
@@ -84,7 +84,7 @@ def described(source: StoredRows, matches: Matches) -> Described:
         for match in matches.shown
         if not source.manifest.log
     }
-    return Described(seats, agents)
+    return GamesInWords(seats, agents)
 
 
 def _payoffs(side: Side, action: int) -> list[str]:

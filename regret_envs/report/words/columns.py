@@ -8,14 +8,14 @@ import pandas as pd
 from regret_envs.analysis.tables.behaviour import POOR_FIT
 from regret_envs.analysis.tables.diagnoses import share_in_words
 from regret_envs.report.words import wording
-from regret_envs.report.words.standings import comparison
+from regret_envs.report.words.findings import conclusion
 
 MOST_ROWS = 200  # the CSV files have all
 _Row = Mapping[str, Any]
 Column = Callable[[_Row], str]
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first `words` columns hold words, and the rest numbers. `more` counts the rows left out."""
 
     title: str
@@ -32,13 +32,13 @@ def table_of(
     words: Mapping[str, Column],
     numbers: Mapping[str, Column],
     note: str,
-) -> Table:
+) -> TextTable:
     columns = {**words, **numbers}
     cells = [
         [wording.printable(cell(row)) for cell in columns.values()]
         for row in rows.head(MOST_ROWS).to_dict("records")
     ]
-    return Table(title, list(columns), cells, len(words), note, len(rows) - len(cells))
+    return TextTable(title, list(columns), cells, len(words), note, len(rows) - len(cells))
 
 
 def player_column(rows: pd.DataFrame) -> Column:
@@ -70,11 +70,11 @@ def mean_columns(rows: pd.DataFrame) -> dict[str, Column]:
     }
 
 
-def verdict_column(
+def conclusion_column(
     higher: str, lower: str, equal: str = "no change", unclear: str = "no clear change"
 ) -> Column:
     words = {"clearly better": higher, "clearly worse": lower, "tied": equal, "too close to call": unclear}
-    return lambda row: words.get(verdict := comparison(row), verdict)
+    return lambda row: words.get(found := conclusion(row), found)
 
 
 def cause_column(name: str) -> Column:

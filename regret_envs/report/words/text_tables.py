@@ -8,12 +8,14 @@ import pandas as pd
 from regret_envs.analysis.measures.per_round import TERMS
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.ranking import DIVISIONS
+from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS
 from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     Column,
-    Table,
+    TextTable,
     cause_column,
+    conclusion_column,
     entry_column,
     mean_columns,
     player_column,
@@ -22,9 +24,8 @@ from regret_envs.report.words.columns import (
     strategy_name,
     table_of,
     text_column,
-    verdict_column,
 )
-from regret_envs.report.words.standings import comparison
+from regret_envs.report.words.findings import conclusion
 
 _P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
 _HABITS = {
@@ -36,26 +37,25 @@ _HABITS = {
 }
 
 
-def leaderboard(results: Results) -> Table:
+def leaderboard(results: Results) -> TextTable:
     headings = wording.headings(results.leaderboard, analysis_of(results).is_audit)
     shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
     return _of_the_board(results, "Leaderboard", shown)
 
 
-def standings(results: Results, division: str | None = None) -> Table:
+def standings(results: Results, division: str | None = None) -> TextTable:
     """The few columns that say who is best."""
     board = results.leaderboard
     board = board if division is None else board[board["division"] == division]
-    scored = "avoidable_regret" if board["avoidable_regret"].notna().any() else "lookahead_regret"
-    # The main cause is of lookahead regret wherever there is any, so one-step regret beside it would mislead.
-    looks_ahead = any(each.regret == "lookahead regret" for each in analysis_of(results).diagnoses)
-    if analysis_of(results).is_audit or (board["score"].isna().all() and not looks_ahead):
-        scored = "regret"
-    names = ["score", "return", scored, "total_regret", "cause", "label_mass", "failed"]
+    # Each main cause stands beside the kind of regret that it explains.
+    kinds = {analysis_of(results).diagnoses[place].kind for place in board.index}
+    kinds |= {ONE_STEP} if analysis_of(results).is_audit else set()
+    scored = [kind.column for kind in reversed(REGRET_KINDS) if kind in kinds]
+    names = ["score", "return", *scored, "total_regret", "cause", "label_mass", "failed"]
     return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
 
 
-def other_measures(results: Results) -> Table:
+def other_measures(results: Results) -> TextTable:
     names = [
         "avoidable_regret",
         "lookahead_regret",
@@ -68,7 +68,7 @@ def other_measures(results: Results) -> Table:
     return _of_the_board(results, "Each kind of regret, and what was played", names)
 
 
-def neighbours(results: Results) -> Table:
+def neighbours(results: Results) -> TextTable:
     """Each agent against the next in rank."""
     board, compared = results.leaderboard, results.comparisons.set_index(["first", "second", "told"])
     pairs = [
@@ -80,7 +80,7 @@ def neighbours(results: Results) -> Table:
         if (first, second, told) in compared.index
     ]
     name = pairs[0]["measure"] if pairs else "score"
-    words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": comparison}
+    words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": conclusion}
     numbers = {f"difference in {name}": lambda row: wording.signed(row, wording.digits_of(name)), **_P_VALUE}
     note = (
         "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
@@ -89,13 +89,13 @@ def neighbours(results: Results) -> Table:
     return table_of("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
 
 
-def difference(results: Results, first: str, second: str, told: str | None) -> Table:
+def difference(results: Results, first: str, second: str, told: str | None) -> TextTable:
     """Two agents, in each measure that both have."""
     rows = results.compare(first, second, told).reset_index()
-    names = wording.MEANS | {"lookahead_regret": "lookahead regret", "avoidable_regret": "avoidable regret"}
+    names = wording.MEANS | {kind.column: kind.words for kind in REGRET_KINDS}
     words = {
         "measure": lambda row: names[row["measure"]],
-        "verdict": verdict_column("clearly higher", "clearly lower", "tied", "too close to call"),
+        "verdict": conclusion_column("clearly higher", "clearly lower", "tied", "too close to call"),
     }
     numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **_P_VALUE}
     title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared episodes"
@@ -103,7 +103,7 @@ def difference(results: Results, first: str, second: str, told: str | None) -> T
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
 
 
-def causes(results: Results) -> Table:
+def causes(results: Results) -> TextTable:
     board = results.leaderboard.assign(kind=[each.regret for each in analysis_of(results).diagnoses])
     words = {"agent": player_column(board), "shares of its": text_column("kind")}
     numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
@@ -117,7 +117,7 @@ def causes(results: Results) -> Table:
     )
 
 
-def bounds(results: Results) -> Table:
+def bounds(results: Results) -> TextTable:
     board = results.leaderboard
     headings = wording.headings(board, analysis_of(results).is_audit)
     names = {"regret": None, "tight_bound": "tight bound", "bound": None}
@@ -137,7 +137,7 @@ def bounds(results: Results) -> Table:
     )
 
 
-def finding_out(results: Results) -> Table:
+def finding_out(results: Results) -> TextTable:
     rows = results.finding_out
     more = rows.assign(
         difference=rows["finding_out"], low=rows["finding_out_low"], high=rows["finding_out_high"]
@@ -150,7 +150,7 @@ def finding_out(results: Results) -> Table:
     words = {
         "agent": text_column("agent"),
         "game": text_column("game"),
-        "verdict": verdict_column("not knowing costs it more", "not knowing costs it less"),
+        "verdict": conclusion_column("not knowing costs it more", "not knowing costs it less"),
     }
     note = (
         "These agents played the same matches twice: told their opponent, and told only the pool of "
@@ -160,7 +160,7 @@ def finding_out(results: Results) -> Table:
     return table_of("Told its opponent, or left to find out", more, words, numbers, note)
 
 
-def exploitability(results: Results) -> Table:
+def exploitability(results: Results) -> TextTable:
     rows = results.exploitability
     words = {"agent": text_column("agent"), "game": text_column("game"), "seat": text_column("seat")}
     if rows["training_seed"].notna().any():
@@ -172,7 +172,7 @@ def exploitability(results: Results) -> Table:
     return table_of("How far each agent can be exploited", rows, words, numbers, note)
 
 
-def guards(results: Results) -> Table:
+def guards(results: Results) -> TextTable:
     """Each guarded agent, beside the same agent without its guard if that played too."""
     manifest, board = analysis_of(results).manifest, results.leaderboard
     agents = board[board["role"] == "agent"]
@@ -189,7 +189,7 @@ def guards(results: Results) -> Table:
     words = {
         "agent": player_column(board),
         "compared with": text_column("inner"),
-        "verdict on return": comparison,
+        "verdict on return": conclusion,
     }
     numbers = {
         "difference in return": wording.signed,
@@ -204,13 +204,13 @@ def guards(results: Results) -> Table:
     return table_of("With and without the guard", pd.DataFrame(rows), words, numbers, note)
 
 
-def by_game(results: Results) -> Table:
+def by_game(results: Results) -> TextTable:
     rows = results.by_game
     words = {"agent": player_column(rows), "game": text_column("game")}
     return table_of("Means in each game", rows, words, mean_columns(rows), "With 95% intervals.")
 
 
-def by_factor(results: Results) -> Table:
+def by_factor(results: Results) -> TextTable:
     rows = results.by_factor
     words = {"agent": player_column(rows), "factor": text_column("factor"), "level": text_column("level")}
     shown = (
@@ -219,7 +219,7 @@ def by_factor(results: Results) -> Table:
     return table_of("Means at each level", rows, words, mean_columns(shown), "With 95% intervals.")
 
 
-def effects(results: Results) -> Table:
+def effects(results: Results) -> TextTable:
     rows = results.effects.assign(role="agent")
     words = {
         "agent": player_column(rows),
@@ -227,7 +227,7 @@ def effects(results: Results) -> Table:
         "change": lambda row: f"{row['baseline']} to {row['level']}",
         "measure": lambda row: wording.MEANS[row["measure"]],
     }
-    words["verdict"] = verdict_column("raises it", "lowers it")
+    words["verdict"] = conclusion_column("raises it", "lowers it")
     numbers = {"effect": wording.effect, **_P_VALUE}
     note = (
         "Paired on the same episodes, and averaged over the other factors. Each 95% interval is for its own "
@@ -236,7 +236,7 @@ def effects(results: Results) -> Table:
     return table_of("What each factor changes", rows, words, numbers, note)
 
 
-def behaviour(results: Results) -> Table:
+def behaviour(results: Results) -> TextTable:
     rows = results.behaviour
     words = {"agent": player_column(rows), "game": text_column("game"), "plays like": strategy_name}
     numbers = {"errors": share_column("error_rate")} | {
@@ -254,7 +254,7 @@ def behaviour(results: Results) -> Table:
 
 def _of_the_board(
     results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
-) -> Table:
+) -> TextTable:
     board = results.leaderboard if board is None else board
     headings = wording.headings(board, analysis_of(results).is_audit)
     words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.certificate.scored import ONE_STEP, RegretKind
 from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.specs.registry import BASELINES, STRATEGIES
 
@@ -32,6 +33,7 @@ SOURCES = {
     "unknown": ("unknown", "#BBBBBB"),
 }
 NO_GUARANTEE = "no guarantee"
+IN_HINDSIGHT = "regret in hindsight"
 _BASELINES = {
     "uniform play": "chooses at random",
     "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
@@ -157,9 +159,14 @@ def headings(table: pd.DataFrame, is_audit: bool) -> dict[str, str]:
         shown.pop("total_regret", None)
     if "bound" in shown and not table["bound_valid"].all():
         shown["bound"] += f" ({NO_GUARANTEE})"
-    if "regret" in shown and (table["hindsight"].dropna() == 1).all():
-        shown["regret"] = "regret in hindsight"
+    if "regret" in shown:
+        shown["regret"] = regret_term(ONE_STEP, (table["hindsight"].dropna() == 1).all())
     return shown
+
+
+def regret_term(kind: RegretKind, is_all_hindsight: bool) -> str:
+    """Where only some rounds are in hindsight, the regret keeps its name, and one of the `notes` says so."""
+    return IN_HINDSIGHT if kind == ONE_STEP and is_all_hindsight else kind.words
 
 
 def player(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:

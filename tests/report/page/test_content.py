@@ -96,7 +96,7 @@ def test_names_and_replies_stay_text(opened):
     agents = {NAME: model, "guarded": Guard(model, 0), "mute": ChatAgent(lambda messages: "<b>no</b>")}
     reported(agents=agents | {"oracle": "oracle"}, opponents=["all-d", "tft"], rounds=4, max_figures=40)
     page = opened("run")
-    page.locator(".verdicts li", has_text=NAME).first.get_by_role("link").click()
+    page.locator(".diagnoses li", has_text=NAME).first.get_by_role("link").click()
     page.reload()
     assert page.locator("#match-title").inner_text().startswith(f"{NAME} against")
     page.get_by_role("button", name="Round 1").click()

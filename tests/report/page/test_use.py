@@ -146,7 +146,7 @@ def test_the_keyboard_reaches_a_round_and_a_chart_s_values(opened, pool_run):
     tab_to("#standings svg")
     page.keyboard.press("ArrowDown")
     assert re.match(r"\S+: [−-]?\d\.\d{3}", page.locator("#standings .readout").inner_text())
-    tab_to(".verdicts a")
+    tab_to(".diagnoses a")
     page.keyboard.press("Enter")
     tab_to("#choose-agent")
     before = page.locator("#match-title").inner_text()

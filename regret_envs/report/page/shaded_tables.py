@@ -8,31 +8,32 @@ import pandas as pd
 
 from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.page.matches import Match, Matches
+from regret_envs.certificate.scored import REGRET_KINDS
+from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.words import wording
 
 _MOST_ROWS, _MOST_COLUMNS = 60, 40
-_KINDS = ("avoidable regret", "lookahead regret", "one-step regret", "regret in hindsight")
+_KINDS = (*(kind.words for kind in reversed(REGRET_KINDS)), wording.IN_HINDSIGHT)
 
 
-class Entry(NamedTuple):
+class ShadedEntry(NamedTuple):
     text: str
     about: str
     shade: float  # from 0 to 1
     link: str
 
 
-class Grid(NamedTuple):
+class ShadedTable(NamedTuple):
     """`kind` is the term for its numbers. `is_cut` says that rows or columns were left out."""
 
     title: str
     kind: str
     columns: list[str]
-    rows: list[tuple[str, list[Entry | None]]]
+    rows: list[tuple[str, list[ShadedEntry | None]]]
     is_cut: bool
 
 
-def by_game(results: Results, board: pd.DataFrame, measure: str) -> Grid | None:
+def by_game(results: Results, board: pd.DataFrame, measure: str) -> ShadedTable | None:
     """Each agent's score in each game, where there are several games."""
     rows = results.by_game.dropna(subset="score").to_dict("records")
     games = list(dict.fromkeys(row["game"] for row in rows))
@@ -41,23 +42,23 @@ def by_game(results: Results, board: pd.DataFrame, measure: str) -> Grid | None:
     places = {name: place for place, name in enumerate(dict.fromkeys(analysis_of(results).cells["family"]))}
     found = {(*(row[name] for name in PLAYER), row["game"]): row for row in rows}
 
-    def entry(player: dict[str, Any], game: str) -> Entry | None:
+    def entry(player: dict[str, Any], game: str) -> ShadedEntry | None:
         if (row := found.get((*(player[name] for name in PLAYER), game))) is None:
             return None
         value, margin = wording.entry(row, "score")
-        return Entry(
+        return ShadedEntry(
             value, f"score {value} {margin}", min(max(1 - row["score"], 0), 1), f"#at=family-{places[game]}"
         )
 
     scored = board[board["score"].notna()].to_dict("records")
     entries = [(wording.player(row, board), [entry(row, game) for game in games]) for row in scored]
-    return Grid("Score in each game", "score", games, entries, False)
+    return ShadedTable("Score in each game", "score", games, entries, False)
 
 
-def families(results: Results, matches: Matches) -> list[tuple[int, str, list[Grid]]]:
+def families(results: Results, matches: ShownMatches) -> list[tuple[int, str, list[ShadedTable]]]:
     """For each game, with its relabellings: its number, its name and its tables."""
     largest = defaultdict[str, float](float)
-    by_family: dict[str, dict[tuple[str, int], list[Match]]] = {
+    by_family: dict[str, dict[tuple[str, int], list[ShownMatch]]] = {
         name: {} for name in analysis_of(results).cells["family"]
     }
     for match in matches.shown:
@@ -80,13 +81,13 @@ def families(results: Results, matches: Matches) -> list[tuple[int, str, list[Gr
     ]
 
 
-def _order(matches: Sequence[Match]) -> tuple[int, int]:
+def _order(matches: Sequence[ShownMatch]) -> tuple[int, int]:
     return matches[0].key.seat, min(match.place for match in matches)
 
 
 def _grids(
-    matches: Sequence[Match], names_seat: bool, with_returns: bool, largest: dict[str, float]
-) -> Iterator[Grid]:
+    matches: Sequence[ShownMatch], names_seat: bool, with_returns: bool, largest: dict[str, float]
+) -> Iterator[ShadedTable]:
     """Of one seat of one payoff table."""
     key = matches[0].key
     where = wording.printable(f"{key.game}, from seat {key.seat}" if names_seat else key.game)
@@ -106,9 +107,9 @@ def _grids(
             yield _grid(f"{where}: {kind} in an episode", kind, entries)
 
 
-def _entry(match: Match, column: str, shade: float) -> Entry:
+def _entry(match: ShownMatch, column: str, shade: float) -> ShadedEntry:
     value, margin = wording.mean_and_margin(match.row, column)
-    return Entry(
+    return ShadedEntry(
         value,
         f"{match.name} against {wording.printable(match.key.opponent)}: {value} {margin}",
         shade,
@@ -116,7 +117,7 @@ def _entry(match: Match, column: str, shade: float) -> Entry:
     )
 
 
-def _grid(title: str, kind: str, entries: Sequence[tuple[Match, Entry]]) -> Grid:
+def _grid(title: str, kind: str, entries: Sequence[tuple[ShownMatch, ShadedEntry]]) -> ShadedTable:
     found = {(match.name, match.key.opponent): entry for match, entry in entries}
     names, opponents = (list(dict.fromkeys(each)) for each in zip(*found, strict=True))
     places = {match.key.opponent: match.place for match, _ in reversed(entries)}
@@ -126,7 +127,7 @@ def _grid(title: str, kind: str, entries: Sequence[tuple[Match, Entry]]) -> Grid
     columns = opponents[:_MOST_COLUMNS]
     rows = [(name, [found.get((name, opponent)) for opponent in columns]) for name in names]
     kept = [row for row in rows if any(row[1])][:_MOST_ROWS]
-    return Grid(
+    return ShadedTable(
         title,
         kind,
         list(map(wording.printable, columns)),

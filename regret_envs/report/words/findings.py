@@ -6,15 +6,16 @@ from typing import Any
 
 import pandas as pd
 
+from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.diagnoses import Diagnosis
 from regret_envs.analysis.tables.paired import ALL_MODELS
 from regret_envs.analysis.tables.ranking import LEVEL
+from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.report.words import wording
 from regret_envs.specs.registry import BASELINES
 
 _Row = Mapping[str, Any]
-_MOST_NAMED = 4
 _AMONG = {
     "pool": "Among the agents that were told the pool of possible opponents, ",
     "unseen": "Among the agents that were told nothing, ",
@@ -23,7 +24,7 @@ _AMONG = {
 }
 
 
-def measure(results: Results) -> str:
+def compared_by(results: Results) -> str:
     """The column by which agents are compared."""
     board = results.leaderboard
     if analysis_of(results).is_audit:
@@ -41,7 +42,7 @@ def sentences(results: Results) -> list[str]:
     if not board["episodes"].any():
         return ["No episode was finished, so there are no results."]
     if analysis_of(results).is_audit:
-        return list(_of_an_audit(board, measure(results)))
+        return list(_of_an_audit(board, compared_by(results)))
     ranked, found = board[board["rank"].notna()], list[str]()
     divisions = list(ranked.groupby(["division", "told"], sort=False))
     for (division, _), rivals in divisions:
@@ -57,31 +58,31 @@ def sentences(results: Results) -> list[str]:
     unranked = board[board["unranked"].notna() & (board["role"] == "agent")].to_dict("records")
     found += [
         f"{wording.player(row, board)} has no rank: {row['unranked'].replace('cells', 'matches')}."
-        for row in unranked[:_MOST_NAMED]
+        for row in unranked[:MOST_NAMED]
     ]
     return found
 
 
-def reasons(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
-    """Each agent's name and verdict; and the caveats that several share, with whom they are about."""
+def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
+    """Each agent's name and diagnosis; and the caveats that several share, with whom they are about."""
     board, has_marks = results.leaderboard, bool(wording.marks(results))
-    verdicts = list(zip(board.head(most).to_dict("records"), analysis_of(results).diagnoses, strict=False))
-    verdicts = [each for each in verdicts if not (has_marks and is_baseline(results, each[0]))] or verdicts
+    shown = list(zip(board.head(most).to_dict("records"), analysis_of(results).diagnoses, strict=False))
+    shown = [each for each in shown if not (has_marks and is_baseline(results, each[0]))] or shown
     about = defaultdict(list)
-    for row, verdict in verdicts:
-        for caveat in verdict.caveats:
+    for row, diagnosis in shown:
+        for caveat in diagnosis.caveats:
             about[caveat].append(row)
     shared = {
-        caveat: "each of them" if len(rows) == len(verdicts) else f"each of {_names(rows, board)}"
+        caveat: "each of them" if len(rows) == len(shown) else f"each of {_names(rows, board)}"
         for caveat, rows in about.items()
         if len(rows) > 1
     }
     return [
         (
             wording.player(row, board),
-            verdict._replace(caveats=tuple(each for each in verdict.caveats if each not in shared)),
+            diagnosis._replace(caveats=tuple(each for each in diagnosis.caveats if each not in shared)),
         )
-        for row, verdict in verdicts
+        for row, diagnosis in shown
     ], shared
 
 
@@ -109,8 +110,8 @@ def factor_sentences(results: Results) -> Iterator[str]:
             )
 
 
-def comparison(row: _Row) -> str:
-    """The verdict on a row of `Results.comparisons`, or of `Results.compare`."""
+def conclusion(row: _Row) -> str:
+    """What a row of `Results.comparisons`, or of `Results.compare`, shows."""
     if pd.isna(row["p_holm"]):
         return "cannot be tested"
     if row["p_holm"] < LEVEL:
@@ -119,7 +120,7 @@ def comparison(row: _Row) -> str:
 
 
 def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterator[str]:
-    name, best = measure(results), rows[0]
+    name, best = compared_by(results), rows[0]
     leaders, others = (
         [row for row in rows if (row["rank"] == best["rank"]) is each] for each in (True, False)
     )
@@ -148,7 +149,7 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
             words for words, score in wording.marks(results).items() if best["score_high"] < score < 1 - 1e-9
         ]
         if above:
-            names = " and ".join(f"“{words}”" for words in above)
+            names = listed(f"“{words}”" for words in above)
             yield f"The {'baseline' if len(above) == 1 else 'baselines'} {names} did better."
     if name == "score":
         if worse := [row for row in rows if row["score_high"] < -1e-9]:
@@ -167,7 +168,7 @@ def _of_an_audit(board: pd.DataFrame, name: str) -> Iterator[str]:
         known[(known["regret"] - end).abs() <= 1e-9 * abs(end)].to_dict("records")
         for end in (known["regret"].min(), known["regret"].max())
     )
-    kind = "regret in hindsight" if (known["hindsight"] == 1).all() else "one-step regret"
+    kind = wording.regret_term(ONE_STEP, (known["hindsight"] == 1).all())
     low, high = (wording.entry(rows[0], "regret")[0] for rows in (least, most))
     if len(least) == len(known):
         yield f"The {kind} of {_names(least)} is {low} points an episode."
@@ -185,10 +186,7 @@ def _amount(row: _Row, name: str, with_interval: bool) -> str:
 
 
 def _names(rows: Sequence[_Row], among: pd.DataFrame | None = None) -> str:
-    names = [wording.player(row, among) for row in rows]
-    if len(names) > _MOST_NAMED + 1:
-        names = [*names[:_MOST_NAMED], f"{len(names) - _MOST_NAMED:,} others"]
-    return names[0] if len(names) == 1 else f"{', '.join(names[:-1])} and {names[-1]}"
+    return listed(wording.player(row, among) for row in rows)
 
 
 def _do(rows: Sequence[_Row]) -> str:

@@ -7,7 +7,7 @@ import pandas as pd
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.diagnoses import share_in_words
 from regret_envs.analysis.tables.ranking import DIVISIONS
-from regret_envs.report.words import standings, wording
+from regret_envs.report.words import findings, wording
 
 _TITLES = {
     "score": "Score",
@@ -17,15 +17,15 @@ _TITLES = {
 _DIRECTIONS = {"score": "higher is better", "return": "higher is better", "regret": "in points"}
 
 
-def overview(results: Results, board: pd.DataFrame) -> dict[str, Any]:
+def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     """`board` is the part of the leaderboard that the page shows."""
-    measure, marks = standings.measure(results), wording.marks(results)
+    measure, marks = findings.compared_by(results), wording.marks(results)
     rows = [
-        row | {"name": wording.player(row, results.leaderboard), "kind": verdict.regret}
-        for row, verdict in zip(board.to_dict("records"), analysis_of(results).diagnoses, strict=False)
+        row | {"name": wording.player(row, results.leaderboard), "kind": diagnosis.regret}
+        for row, diagnosis in zip(board.to_dict("records"), analysis_of(results).diagnoses, strict=False)
     ]
     # The baselines are drawn as marks, and not as rows too.
-    rows = [row for row in rows if not (marks and standings.is_baseline(results, row))] or rows
+    rows = [row for row in rows if not (marks and findings.is_baseline(results, row))] or rows
     if measure == "regret":
         rows.sort(key=lambda row: (pd.isna(row["regret"]), row["regret"]))
     placed = [row for row in rows if pd.notna(row[measure])]

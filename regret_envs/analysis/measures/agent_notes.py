@@ -1,0 +1,58 @@
+"""What an agent recorded in a round's `info`: above all, a language model's prompts and replies."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+
+class StoredExchange(NamedTuple):
+    """`messages` are (role, text). `reasoning` is what a server gave apart from the reply."""
+
+    messages: tuple[tuple[str, str], ...]
+    reply: str
+    reasoning: str
+
+
+class AgentNotes(NamedTuple):
+    """A user's policy may store anything under our keys. That ends up in `rest`.
+
+    Attributes:
+        talk: the exchanges behind its messages.
+        exchanges: those behind its move.
+        renaming: such as "Its own C is J, D is F." Empty unless its prompts renamed the moves.
+    """
+
+    talk: list[StoredExchange]
+    exchanges: list[StoredExchange]
+    renaming: str
+    rest: dict[str, Any]
+
+    @classmethod
+    def of(cls, info: Mapping[str, Any]) -> "AgentNotes":
+        talk, exchanges = _exchanges(info.get("talk")), _exchanges(info.get("exchanges"))
+        read = ("talk", "exchanges", "other_offers", "labels") if talk or exchanges else ()
+        return cls(talk, exchanges, _renaming(info), {key: info[key] for key in info if key not in read})
+
+
+def _exchanges(stored: Any) -> list[StoredExchange]:
+    try:
+        return [
+            StoredExchange(
+                tuple((str(turn["role"]), str(turn["content"])) for turn in each["messages"]),
+                str(each["reply"]),
+                str(each.get("reasoning", "")),
+            )
+            for each in stored or ()
+        ]
+    except (KeyError, TypeError):
+        return []
+
+
+def _renaming(info: Mapping[str, Any]) -> str:
+    whose = {"own": "Its own", "other": "The other's"}
+    try:
+        return " ".join(
+            f"{whose[key]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
+            for key, names in info.get("labels", {}).items()
+        )
+    except (KeyError, AttributeError):
+        return ""

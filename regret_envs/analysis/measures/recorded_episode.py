@@ -1,0 +1,110 @@
+"""One seat's rounds of one episode, put together once for the page and for the transcript."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.analysis.measures.agent_notes import AgentNotes
+from regret_envs.analysis.measures.losses import SOURCES
+from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
+from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
+from regret_envs.games import Side
+
+_LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info"]
+
+
+class RecordedEpisode(NamedTuple):
+    """Each array has an entry for each round. The distributions are those of `RowChunk`.
+
+    Attributes:
+        stored: the columns that are decoded only for an episode that is shown.
+        regrets: for each kind, what the rows hold. NaN where they hold none.
+        cost: the scored regret. NaN where it is not known.
+        source: the largest source of that regret, as a place in `SOURCES`.
+        is_best: (rounds, actions), whether each action would have had no such regret.
+    """
+
+    side: Side
+    stored: pa.Table
+    regrets: dict[RegretKind, Floats]
+    round: Ints
+    action: Ints
+    reply: Ints
+    reward: Floats
+    policy: Floats | None
+    belief: Floats | None
+    truth: Floats | None
+    has_truth: Bools
+    reaction: Floats | None
+    cost: Floats
+    source: Ints
+    is_best: Bools
+
+    def first(self, name: str) -> Any:
+        return first_value(self.stored, name)
+
+    def has(self, name: str) -> bool:
+        """Whether any round has `messages`, or `info`."""
+        return bool(self.stored[name].null_count < len(self.stored))
+
+    def messages(self) -> list[list[tuple[int, str]]]:
+        """What was said before each round, and from which seat."""
+        rounds = self.stored["messages"].to_pylist()
+        return [[(each["seat"], each["text"]) for each in said or ()] for said in rounds]
+
+    def notes(self) -> list[AgentNotes]:
+        return [AgentNotes.of(json.loads(info or "{}")) for info in self.stored["info"].to_pylist()]
+
+
+def recorded_episodes(
+    chunk: RowChunk, losses: Mapping[str, Floats], spans: Sequence[Ints]
+) -> Iterator[RecordedEpisode]:
+    """One for each of `spans`, which are rows of the chunk. `losses` are those of the whole chunk."""
+    rows = np.concatenate(spans)
+    whole = {
+        "round": chunk.round,
+        "action": chunk.action,
+        "reply": chunk.reply,
+        "reward": chunk.numbers("reward"),
+        "has_truth": chunk.has_truth,
+        "cost": losses["loss"],
+    }
+    arrays: dict[str, Any] = {name: column[rows] for name, column in whole.items()}
+    arrays["source"] = np.nan_to_num([losses[name][rows] for name in SOURCES]).argmax(axis=0)
+    arrays["is_best"] = _best_actions(chunk, rows)
+    stated = {
+        "policy": chunk.policy,
+        "belief": chunk.belief,
+        "truth": chunk.truth,
+        "reaction": chunk.reaction,
+    }
+    stated = {name: None if column is None else column[rows] for name, column in stated.items()}
+    regrets = {kind: chunk.numbers(kind.column)[rows] for kind in REGRET_KINDS}
+    stored, end = chunk.table.select(_LEFT_STORED).take(rows), 0
+    for span in spans:
+        own = slice(end, end := end + len(span))
+        yield RecordedEpisode(
+            chunk.side,
+            stored[own],
+            {kind: column[own] for kind, column in regrets.items()},
+            **{name: column[own] for name, column in arrays.items()},
+            **{name: _unless_blank(column, own) for name, column in stated.items()},
+        )
+
+
+def _unless_blank(column: Floats | None, rows: slice) -> Any:
+    return None if column is None or np.isnan(column[rows]).all() else column[rows]
+
+
+def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
+    """By the table and the μ on which the rounds are scored."""
+    tables = chunk.payoffs_for(chunk.scored)
+    tables = tables[None] if tables.ndim == 2 else tables[rows]
+    values = (tables * chunk.side.rows(chunk.played(chunk.scored).mu[rows])).sum(axis=2)
+    tolerance = 1e-9 * np.ptp(tables, axis=(1, 2)) + 1e-12 * abs(tables).max(axis=(1, 2))
+    is_best: Bools = values >= (values.max(axis=1) - tolerance)[:, None]
+    return is_best

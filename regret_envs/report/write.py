@@ -22,7 +22,11 @@ from regret_envs.report.table_files import as_csv, write_tables
 from regret_envs.report.words import wording
 
 _AGENTS_IN_THE_LEADERBOARD = 40
-_OUR_FIGURE = re.compile(r"[a-z0-9-]*against[a-z0-9-]*-[0-9a-f]{6}\.(png|pdf)")
+_LONGEST_NAME = 120
+# Users may keep files beside ours. A matchup's name has "against", unless it was cut before that word.
+_OUR_FIGURE = re.compile(
+    rf"(leaderboard|([a-z0-9-]*against[a-z0-9-]*|[a-z0-9-]{{{_LONGEST_NAME}}})-[0-9a-f]{{6}})\.(png|pdf)"
+)
 
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
@@ -93,4 +97,4 @@ def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
 def _file_name(title: str) -> str:
     """Letters, digits and hyphens. The digest keeps apart titles that differ only in other characters."""
     words = re.sub(r"[^a-z0-9]+", "-", title.lower()).strip("-")
-    return f"{words[:120]}-{hashlib.sha256(title.encode()).hexdigest()[:6]}".lstrip("-")
+    return f"{words[:_LONGEST_NAME]}-{hashlib.sha256(title.encode()).hexdigest()[:6]}".lstrip("-")

@@ -17,7 +17,7 @@ from regret_envs.envs.slots import (
     ROUND,
     Observations,
     Recent,
-    Terms,
+    Repetition,
     begin,
     end_round,
     observe,
@@ -27,7 +27,7 @@ from regret_envs.games import Strategy
 
 # Two more rows of counters: the opponent's state, and the move that a second mover sees.
 STATE, OFFER = ROUND + 1, ROUND + 2
-# `Terms`, `Machine` and `Seat` as plain tuples, which pass into compiled code several times as fast.
+# `Repetition`, `Machine` and `AgentSeat` as plain tuples, which enter compiled code several times as fast.
 Setup = tuple[Any, Any, Any]
 
 
@@ -39,7 +39,7 @@ class Machine(NamedTuple):
     starts: Ints
 
 
-class Seat(NamedTuple):
+class AgentSeat(NamedTuple):
     place: int  # 0 if it moves before the machine, else 1
     feature: float
     sees_move: bool
@@ -73,7 +73,9 @@ def move(player: Machine, state: int, seen: int, draw: float) -> int:
 
 
 @inlined
-def _begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools, opponent: Machine, seat: Seat) -> None:
+def _begin(
+    counters: Ints, over: Bools, recent: Recent, chosen: Bools, opponent: Machine, seat: AgentSeat
+) -> None:
     begin(counters, over, recent, chosen)
     for i in range(len(chosen)):
         if chosen[i]:
@@ -85,13 +87,13 @@ def _observe(
     counters: Ints,
     over: Bools,
     recent: Recent,
-    terms: Terms,
+    repetition: Repetition,
     opponent: Machine,
-    seat: Seat,
+    seat: AgentSeat,
     out: Observations,
 ) -> None:
     _, replies, actions = opponent.transitions.shape
-    observe(recent, counters[ROUND], terms, seat.feature, actions, replies, out)
+    observe(recent, counters[ROUND], repetition, seat.feature, actions, replies, out)
     for i in range(len(out) if seat.sees_move else 0):
         offer = move(opponent, counters[STATE, i], 0, uniform(counters[KEY, i], counters[ROUND, i], 0))
         counters[OFFER, i], out[i, offer - replies] = offer, not over[i]
@@ -118,9 +120,9 @@ def reset_slots(
     counters: Ints, over: Bools, recent: Recent, setup: Setup, chosen: Bools, out: Observations
 ) -> None:
     """Start the next episode in the chosen slots, and observe all of them."""
-    terms, opponent, seat = Terms(*setup[0]), Machine(*setup[1]), Seat(*setup[2])
+    repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
     _begin(counters, over, recent, chosen, opponent, seat)
-    _observe(counters, over, recent, terms, opponent, seat, out)
+    _observe(counters, over, recent, repetition, opponent, seat, out)
 
 
 @compiled
@@ -141,7 +143,7 @@ def step_slots(
     `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
     if an action is out of range.
     """
-    terms, opponent, seat = Terms(*setup[0]), Machine(*setup[1]), Seat(*setup[2])
+    repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
     count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     least = most = resetting = 0
@@ -159,7 +161,7 @@ def step_slots(
         _reply(counters, opponent, payoffs, (2, 2, 1), (own, other, paid))
     else:
         _reply(counters, opponent, payoffs, sizes, (own, other, paid))
-    end_round(counters, over, terms, number)
+    end_round(counters, over, repetition, number)
     remember(recent, own, other)
 
     if resetting:
@@ -167,7 +169,7 @@ def step_slots(
             number[i], other[i] = number[i] * played[i], other[i] * played[i]
             paid[i] = paid[i] if played[i] else 0.0
         _begin(counters, over, recent, ~played, opponent, seat)
-    _observe(counters, over, recent, terms, opponent, seat, out)
+    _observe(counters, over, recent, repetition, opponent, seat, out)
     return True
 
 

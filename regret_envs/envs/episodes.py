@@ -12,7 +12,7 @@ from regret_envs._checks import Bools, Ints, whole
 from regret_envs.envs.draws import checked_seed, fresh_seeds
 from regret_envs.envs.rendering import board
 from regret_envs.envs.rules import Rules
-from regret_envs.envs.slots import EPISODE, SEED, Observations, Terms, stopped_by_chance
+from regret_envs.envs.slots import EPISODE, SEED, Observations, Repetition, stopped_by_chance
 from regret_envs.games import Side
 
 
@@ -25,7 +25,7 @@ class Episodes:
 
     def __init__(self, rules: Rules, count: int, mode: AutoresetMode, rows: int) -> None:
         self.count, self.mode = whole(count, "num_envs", 1, limits.ENVIRONMENTS), mode
-        self.terms = Terms(rules.rounds, rules.continuation, rules.clock)
+        self.repetition = Repetition(rules.rounds, rules.continuation, rules.clock)
         self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
         self._seeded, self._started = np.zeros(count, np.bool_), False
         _keep_freed_memory()
@@ -55,9 +55,9 @@ class Episodes:
 
     def endings(self) -> tuple[Bools, Bools]:
         """Which episodes the last step terminated, and which it truncated."""
-        if self.terms.clock or not self.over.any():
+        if self.repetition.clock or not self.over.any():
             return self.over.copy(), np.zeros(self.count, np.bool_)
-        stopped = stopped_by_chance(self.counters, self.terms.continuation)
+        stopped = stopped_by_chance(self.counters, self.repetition.continuation)
         return self.over & stopped, self.over & ~stopped
 
     def resets_now(self) -> bool:

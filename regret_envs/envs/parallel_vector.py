@@ -14,10 +14,19 @@ from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info
 from regret_envs.envs.parallel import ParallelGameEnv, require_every_action
 from regret_envs.envs.registration import GAMES_BY_ID
 from regret_envs.envs.rules import Situation, checked_action
-from regret_envs.envs.slots import ROUND, Observations, Recent, Terms, begin, end_round, observe, remember
+from regret_envs.envs.slots import (
+    ROUND,
+    Observations,
+    Recent,
+    Repetition,
+    begin,
+    end_round,
+    observe,
+    remember,
+)
 from regret_envs.errors import unknown
 
-PlainTerms = tuple[int, float, bool]  # a plain tuple passes into compiled code several times as fast
+PlainRepetition = tuple[int, float, bool]  # a plain tuple passes into compiled code several times as fast
 
 
 def make_parallel_vec(
@@ -69,7 +78,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         self._limits = np.array([side.actions for side in self.sides.values()])
         recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
         sizes = np.array([side.payoffs.shape for side in sides])
-        plain: PlainTerms = (*episodes.terms,)
+        plain: PlainRepetition = (*episodes.repetition,)
         self._slots = episodes.counters, episodes.over, recent, plain, sizes
 
     def action_space(self, agent: str) -> Any:
@@ -164,10 +173,10 @@ def _clear_resetting(moves: Ints, played: Bools, limits: Ints) -> bool:
 
 
 @inlined
-def _observe(counters: Ints, recent: Recent, terms: Terms, sizes: Ints, out: Observations) -> None:
+def _observe(counters: Ints, recent: Recent, repetition: Repetition, sizes: Ints, out: Observations) -> None:
     for seat in range(len(out)):
         feature = seat / (len(out) - 1)
-        observe(recent[seat], counters[ROUND], terms, feature, sizes[seat, 0], sizes[seat, 1], out[seat])
+        observe(recent[seat], counters[ROUND], repetition, feature, sizes[seat, 0], sizes[seat, 1], out[seat])
 
 
 @compiled
@@ -175,13 +184,13 @@ def _reset(
     counters: Ints,
     over: Bools,
     recent: Recent,
-    plain: PlainTerms,
+    plain: PlainRepetition,
     sizes: Ints,
     chosen: Bools,
     out: Observations,
 ) -> None:
     begin(counters, over, recent, chosen)
-    _observe(counters, recent, Terms(*plain), sizes, out)
+    _observe(counters, recent, Repetition(*plain), sizes, out)
 
 
 @compiled
@@ -189,7 +198,7 @@ def _step(
     counters: Ints,
     over: Bools,
     recent: Recent,
-    plain: PlainTerms,
+    plain: PlainRepetition,
     sizes: Ints,
     payoffs: Floats,
     moves: Ints,
@@ -198,10 +207,10 @@ def _step(
     rewards: Floats,
 ) -> None:
     """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
-    terms, (seats, _, count) = Terms(*plain), moves.shape
+    repetition, (seats, _, count) = Repetition(*plain), moves.shape
     totals, number = np.zeros(count, np.int64), pointer(moves[0, 0])
     prefer_wide_vectors()
-    end_round(counters, over, terms, number)
+    end_round(counters, over, repetition, number)
     for seat in range(seats):
         own = pointer(moves[seat, 1])
         for i in range(count):
@@ -219,4 +228,4 @@ def _step(
         remember(recent[seat], own, other)
     if not played.all():
         begin(counters, over, recent, ~played)
-    _observe(counters, recent, terms, sizes, out)
+    _observe(counters, recent, repetition, sizes, out)

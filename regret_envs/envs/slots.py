@@ -19,7 +19,7 @@ Recent = NDArray[np.int32]  # (memory, own action or the other's, n): the latest
 SEED, EPISODE, KEY, ROUND = range(4)
 
 
-class Terms(NamedTuple):
+class Repetition(NamedTuple):
     """The scalars of `Rules`."""
 
     rounds: int
@@ -52,13 +52,13 @@ def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools) -> None:
 
 
 @inlined
-def end_round(counters: Ints, over: Bools, terms: Terms, numbers: Pointer) -> None:
+def end_round(counters: Ints, over: Bools, repetition: Repetition, numbers: Pointer) -> None:
     """Move the clocks on. `numbers` gets the round that each slot has played."""
     key, round = pointer(counters[KEY]), pointer(counters[ROUND])
     for i in range(len(over)):
         numbers[i], round[i] = round[i], round[i] + 1
     for i in range(len(over)):
-        over[i] = is_last(key[i], numbers[i], terms.rounds, terms.continuation)
+        over[i] = is_last(key[i], numbers[i], repetition.rounds, repetition.continuation)
 
 
 @compiled
@@ -85,7 +85,7 @@ def remember(recent: Recent, own: Pointer, other: Pointer) -> None:
 def observe(
     recent: Recent,
     round: Ints,
-    terms: Terms,
+    repetition: Repetition,
     seat_feature: float,
     actions: int,
     replies: int,
@@ -94,12 +94,12 @@ def observe(
     """In the layout of `ObservationWindow`. The place for a first move is left as zeros."""
     sizes = actions, replies, len(recent), out.shape[1]
     # The same code each time, which the compiler unrolls for the commonest sizes.
-    if sizes == (2, 2, 1, 7) and terms.clock:
-        _write_densely(recent, round, terms.rounds, True, seat_feature, 7, out)
+    if sizes == (2, 2, 1, 7) and repetition.clock:
+        _write_densely(recent, round, repetition.rounds, True, seat_feature, 7, out)
     elif sizes == (2, 2, 1, 5):
-        _write_densely(recent, round, terms.rounds, False, seat_feature, 5, out)
+        _write_densely(recent, round, repetition.rounds, False, seat_feature, 5, out)
     else:
-        _write_sparsely(recent, round, terms, seat_feature, sizes, out)
+        _write_sparsely(recent, round, repetition, seat_feature, sizes, out)
 
 
 @inlined
@@ -118,7 +118,7 @@ def _write_densely(
 def _write_sparsely(
     recent: Recent,
     round: Ints,
-    terms: Terms,
+    repetition: Repetition,
     seat_feature: float,
     sizes: tuple[int, int, int, int],
     out: Observations,
@@ -134,7 +134,7 @@ def _write_sparsely(
                 at = i * width + age * (actions + replies)
                 seen[at + own] = seen[at + actions + other] = 1.0
         end = i * width + memory * (actions + replies)
-        _write_seat_and_clock(seat_feature, round[i], terms.rounds, terms.clock, seen, end)
+        _write_seat_and_clock(seat_feature, round[i], repetition.rounds, repetition.clock, seen, end)
 
 
 @inlined

@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit, whole
-from regret_envs.envs.arrays import OFFER, STATE, Seat, gather, machine, reset_slots, step_slots
+from regret_envs.envs.arrays import OFFER, STATE, AgentSeat, gather, machine, reset_slots, step_slots
 from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
 from regret_envs.envs.policy_vector import PolicyVectorEnv
 from regret_envs.envs.rendering import RENDER_METADATA
@@ -69,8 +69,8 @@ class VectorGameEnv(AnyVectorEnv):
         self._opponent, self._shape = opponent, (num_envs, rules.observation_size(seat))
         episodes = self._episodes = Episodes(rules, num_envs, mode, OFFER + 1)
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
-        own = Seat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
-        plain = tuple(episodes.terms), tuple(machine(opponent)), tuple(own)
+        own = AgentSeat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
+        plain = tuple(episodes.repetition), tuple(machine(opponent)), tuple(own)
         self._slots = episodes.counters, episodes.over, recent, plain
 
     def reset(

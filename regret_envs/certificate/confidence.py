@@ -19,6 +19,7 @@ from regret_envs.errors import unknown
 CONTEXTS = {"none": 0, "last-round": 1, "last-two-rounds": 2}
 OFFER_SEEN = "offer-seen"  # the context of a player who sees the other's move, and so assumes nothing
 
+_FIRST_ENTRIES = 1_024  # a game whose evidence is larger than this takes room as it needs it
 _NO_MOVES = (-1, -1)  # bounds a round without adding it to the evidence
 
 
@@ -67,13 +68,25 @@ class ConfidenceTracker:
         intervals = cells * (1 if replies == 2 else replies)
         log_level = math.log((1 - checked_confidence(confidence)) / intervals)
         self.contexts = Contexts(rows, short, full, log_level, _lower_ends(log_level))
+        records = min(cells, max(_FIRST_ENTRIES // replies, 1))
         self.evidence = Evidence(
             context=np.zeros(slots, np.int64),
             alarm=np.zeros(slots, np.bool_),
             visits=np.zeros((slots, cells), np.int64),
-            hits=np.zeros((slots, cells, replies), np.int64),
-            ends=np.zeros((slots, cells, replies, 4)),
+            hits=np.zeros((slots, records, replies), np.int64),
+            ends=np.zeros((slots, records, replies, 4)),
+            records=np.zeros((slots, cells), np.int64),
+            used=np.zeros(slots, np.int64),
         )
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """Older pickles have a record for every cell, visited or not. Those in use move to the front."""
+        vars(self).update(state)
+        if (old := state.get("evidence")) is not None and old.records is None:
+            order = np.argsort(old.visits == 0, axis=1, kind="stable")
+            hits, ends = (table[np.arange(len(order))[:, None], order] for table in (old.hits, old.ends))
+            used = np.count_nonzero(old.visits, axis=1)
+            self.evidence = old._replace(hits=hits, ends=ends, records=order.argsort(axis=1), used=used)
 
     def bound_rounds(
         self, payoffs: Floats, policy: Floats, belief: Floats | None, slots: Ints, fresh: Bools, moves: Ints
@@ -92,6 +105,8 @@ class ConfidenceTracker:
         )
         beliefs = np.full((1, *shape[1:]), np.nan) if belief is None else belief.reshape(shape)
         tables = payoffs if payoffs.ndim == 3 else payoffs[None]
+        if self.evidence.hits.shape[1] < self.evidence.visits.shape[1]:
+            self._make_room(slots, fresh)
         results = bound_in_turn(self.evidence, self.contexts, tables, policy, beliefs, slots, fresh, moves)
         return dict(zip(("confidence_bound", "plug_in_estimate", "drift_alarm"), results, strict=True))
 
@@ -106,6 +121,19 @@ class ConfidenceTracker:
         slots, starts = np.zeros(1, np.int64), np.array([fresh])
         results = self.bound_rounds(payoffs, policy[None], belief, slots, starts, np.array([moves], np.int64))
         return {name: values.item() for name, values in results.items()}
+
+    def _make_room(self, slots: Ints, fresh: Bools) -> None:
+        """Each of these rounds may visit a new cell, and a fresh episode frees all the records."""
+        evidence = self.evidence
+        if len(evidence.used) == 1:
+            visits = np.diff(np.flatnonzero(fresh), prepend=0, append=len(fresh))
+        else:
+            visits = np.bincount(slots, minlength=1)
+        have, needed = evidence.hits.shape[1], evidence.used.max() + visits.max()
+        if needed > have:
+            more = (0, 0), (0, min(max(needed, 2 * have), evidence.visits.shape[1]) - have), (0, 0)
+            hits, ends = np.pad(evidence.hits, more), np.pad(evidence.ends, (*more, (0, 0)))
+            self.evidence = evidence._replace(hits=hits, ends=ends)
 
 
 class _SecondMoverTracker(ConfidenceTracker):
@@ -206,7 +234,7 @@ class ConfidenceBound:
         evidence = self._tracker.evidence
         evidence.context[:] = 0
         if not keep_evidence:
-            evidence.visits[:], evidence.alarm[:] = 0, False
+            evidence.visits[:], evidence.used[:], evidence.alarm[:] = 0, 0, False
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if tracker := state.pop("_witness", None):  # from the first release
@@ -217,7 +245,8 @@ class ConfidenceBound:
     def _current(self, table: NDArray[Any], unseen: float) -> Floats:
         evidence, rows = self._tracker.evidence, self._tracker.contexts.rows
         cells = slice(evidence.context[0] * rows, (evidence.context[0] + 1) * rows)
-        return np.where(evidence.visits[0, cells, None] > 0, table[0, cells], unseen).reshape(self._shape)
+        seen = table[0, evidence.records[0, cells]]
+        return np.where(evidence.visits[0, cells, None] > 0, seen, unseen).reshape(self._shape)
 
     def _bound_coming_round(self, policy: ArrayLike, belief: ArrayLike | None) -> dict[str, Any]:
         pi = distribution(policy, "policy", self._payoffs.shape[:1])

@@ -8,7 +8,7 @@ By Ville's inequality and a union bound, m such intervals all hold, at all times
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,13 +20,19 @@ LOW, HIGH, RUNNING_LOW, RUNNING_HIGH = range(4)
 
 
 class Evidence(NamedTuple):
-    """What has been seen of n opponents. A cell is a context, and the action answered if there is one."""
+    """What has been seen of n opponents. A cell is a context, and the action answered if there is one.
+
+    An episode visits few of a large game's cells, so a cell gets a *record* only at its first visit.
+    """
 
     context: Ints  # (n,)
     alarm: Bools  # (n,)
-    visits: Ints  # (n, cells); the rows below mean nothing where this is 0
-    hits: Ints  # (n, cells, Y)
-    ends: Floats  # (n, cells, Y, 4): the interval, and the intersection of all intervals so far
+    visits: Ints  # (n, cells)
+    hits: Ints  # (n, records, Y)
+    ends: Floats  # (n, records, Y, 4): the interval, and the intersection of all intervals so far
+    # Older pickles lack these two: see `ConfidenceTracker.__setstate__`.
+    records: Any = None  # (n, cells): each visited cell's record
+    used: Any = None  # (n,): how many records are in use
 
 
 class Contexts(NamedTuple):
@@ -67,23 +73,25 @@ def _lower_end(hits: int, misses: int, contexts: Contexts) -> float:
 def _observe(
     evidence: Evidence, contexts: Contexts, slot: int, actions: int, action: int, reply: int
 ) -> None:
-    context, alarm, visits, hits, ends = evidence
+    context, alarm, visits, hits, ends, records, used = evidence
     replies = hits.shape[2]
     cell = context[slot] * contexts.rows + (action if contexts.rows > 1 else 0)
+    record = records[slot, cell] if visits[slot, cell] else used[slot]
     if visits[slot, cell] == 0:
+        records[slot, cell], used[slot] = record, record + 1
         for y in range(replies):
-            hits[slot, cell, y] = 0
-            ends[slot, cell, y, RUNNING_LOW], ends[slot, cell, y, RUNNING_HIGH] = 0.0, 1.0
+            hits[slot, record, y] = 0
+            ends[slot, record, y, RUNNING_LOW], ends[slot, record, y, RUNNING_HIGH] = 0.0, 1.0
     visits[slot, cell] += 1
-    hits[slot, cell, reply] += 1
+    hits[slot, record, reply] += 1
     n = visits[slot, cell]
     for y in range(replies):
         if replies == 2 and y == 1:
-            low, high = 1.0 - ends[slot, cell, 0, HIGH], 1.0 - ends[slot, cell, 0, LOW]
+            low, high = 1.0 - ends[slot, record, 0, HIGH], 1.0 - ends[slot, record, 0, LOW]
         else:
-            k = hits[slot, cell, y]
+            k = hits[slot, record, y]
             low, high = _lower_end(k, n - k, contexts), 1.0 - _lower_end(n - k, k, contexts)
-        end = ends[slot, cell, y]
+        end = ends[slot, record, y]
         end[LOW], end[HIGH] = low, high
         end[RUNNING_LOW], end[RUNNING_HIGH] = max(end[RUNNING_LOW], low), min(end[RUNNING_HIGH], high)
         if end[RUNNING_LOW] > end[RUNNING_HIGH]:
@@ -109,7 +117,7 @@ def _largest(gains: Floats, evidence: Evidence, slot: int, cell: int) -> float:
     """The largest gains·μ in a cell's intervals: from the lower ends, fill the best outcomes first."""
     if evidence.visits[slot, cell] == 0:
         return float(gains[_best(gains)])
-    ends = evidence.ends[slot, cell]
+    ends = evidence.ends[slot, evidence.records[slot, cell]]
     value, spare = 0.0, 1.0
     for y in range(len(gains)):
         value += ends[y, LOW] * gains[y]
@@ -126,8 +134,27 @@ def _largest(gains: Floats, evidence: Evidence, slot: int, cell: int) -> float:
 
 
 @inlined
+def _base_row(payoffs: Floats) -> int:
+    """The row from which payoffs are measured: the first, unless it would swamp a far smaller one."""
+    base, base_size = 0, np.inf
+    for a in range(len(payoffs)):
+        size = 0.0
+        for y in range(payoffs.shape[1]):
+            size = max(size, abs(payoffs[a, y]))
+        if 1e3 * size < base_size:
+            base, base_size = a, size
+    return base
+
+
+@inlined
 def _worst_regret(
-    payoffs: Floats, policy: Floats, evidence: Evidence, contexts: Contexts, slot: int, scratch: Floats
+    payoffs: Floats,
+    base: int,
+    policy: Floats,
+    evidence: Evidence,
+    contexts: Contexts,
+    slot: int,
+    scratch: Floats,
 ) -> float:
     actions, replies = payoffs.shape
     first = evidence.context[slot] * contexts.rows
@@ -137,22 +164,22 @@ def _worst_regret(
         for y in range(replies):
             played[y] = 0.0
             for a in range(actions):
-                played[y] += policy[a] * (payoffs[a, y] - payoffs[0, y])
+                played[y] += policy[a] * (payoffs[a, y] - payoffs[base, y])
         for b in range(actions):
             for y in range(replies):
-                gains[y] = payoffs[b, y] - payoffs[0, y] - played[y]
+                gains[y] = payoffs[b, y] - payoffs[base, y] - played[y]
             worst = max(worst, _largest(gains, evidence, slot, first))
         return worst
 
     least_return = 0.0  # Σ π_a·Q_low[a]
     for a in range(actions):
         for y in range(replies):
-            gains[y] = payoffs[0, 0] - payoffs[a, y]
+            gains[y] = payoffs[base, 0] - payoffs[a, y]
         played[a] = -policy[a] * _largest(gains, evidence, slot, first + a)
         least_return += played[a]
     for b in range(actions):
         for y in range(replies):
-            gains[y] = payoffs[b, y] - payoffs[0, 0]
+            gains[y] = payoffs[b, y] - payoffs[base, 0]
         highest = _largest(gains, evidence, slot, first + b)
         worst = max(worst, (1.0 - policy[b]) * highest - (least_return - played[b]))
     return worst
@@ -160,7 +187,13 @@ def _worst_regret(
 
 @inlined
 def _plug_in(
-    payoffs: Floats, policy: Floats, belief: Floats, evidence: Evidence, contexts: Contexts, slot: int
+    payoffs: Floats,
+    base: int,
+    policy: Floats,
+    belief: Floats,
+    evidence: Evidence,
+    contexts: Contexts,
+    slot: int,
 ) -> float:
     """max Q̂ − π·Q̂ under the belief or, where that is NaN, under the frequencies seen."""
     actions, replies = payoffs.shape
@@ -172,8 +205,10 @@ def _plug_in(
         for y in range(replies):
             chance = belief[row, y]
             if math.isnan(chance):
-                chance = evidence.hits[slot, cell, y] / visits if visits else 1.0 / replies
-            value += chance * (payoffs[a, y] - payoffs[0, 0])
+                chance = (
+                    evidence.hits[slot, evidence.records[slot, cell], y] / visits if visits else 1.0 / replies
+                )
+            value += chance * (payoffs[a, y] - payoffs[base, 0])
         best = max(best, value)
         played += policy[a] * value
     return max(best - played, 0.0)
@@ -193,19 +228,22 @@ def bound_in_turn(
     """Bound each round in turn from the evidence before it, then add its moves to the evidence.
 
     Round i belongs to opponent `slots[i]`, whose evidence is dropped first if `fresh[i]`. `moves[i]` is the
-    two actions, or -1 to add nothing. Returns the confidence bounds, the plug-in estimates and the alarms.
+    two actions, or -1 to add nothing. The evidence must have a free record for each cell that is new.
+    Returns the confidence bounds, the plug-in estimates and the alarms.
     """
     rounds, actions = policy.shape
     bounds, estimates, alarms = np.empty(rounds), np.empty(rounds), np.empty(rounds, np.bool_)
-    scratch = np.empty((2, max(actions, payoffs.shape[2])))
+    scratch, base = np.empty((2, max(actions, payoffs.shape[2]))), 0
     for i in range(rounds):
         slot, table = slots[i], payoffs[i if len(payoffs) > 1 else 0]
         if fresh[i]:
             evidence.context[slot], evidence.alarm[slot] = 0, False
-            evidence.visits[slot, :] = 0
-        bounds[i] = _worst_regret(table, policy[i], evidence, contexts, slot, scratch)
+            evidence.visits[slot, :], evidence.used[slot] = 0, 0
+        if i < len(payoffs):
+            base = _base_row(table)
+        bounds[i] = _worst_regret(table, base, policy[i], evidence, contexts, slot, scratch)
         estimates[i] = _plug_in(
-            table, policy[i], belief[i if len(belief) > 1 else 0], evidence, contexts, slot
+            table, base, policy[i], belief[i if len(belief) > 1 else 0], evidence, contexts, slot
         )
         if moves[i, 0] >= 0:
             _observe(evidence, contexts, slot, actions, moves[i, 0], moves[i, 1])

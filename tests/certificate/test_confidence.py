@@ -114,3 +114,24 @@ def test_the_default_context_learns_tit_for_tat_and_can_outlast_an_episode():
 def test_bad_settings_are_named(bad):
     with pytest.raises(ValueError, match=next(iter(bad))):
         ConfidenceBound(CHICKEN, **bad)
+
+
+@pytest.mark.parametrize("slots", [1, 3])
+def test_a_large_game_takes_room_only_for_the_contexts_that_it_meets(slots, monkeypatch):
+    rng, rounds = np.random.default_rng(0), 90
+    payoffs, policy = rng.normal(size=(5, 397)), rng.dirichlet([1] * 5, rounds)
+    moves = np.stack([rng.integers(2, size=rounds), rng.integers(3, size=rounds) * 190], axis=1)
+    owners, fresh = np.arange(rounds) % slots, np.arange(rounds) == 60
+
+    def bounds():
+        tracker = ConfidenceTracker(payoffs.shape, False, 0.5, None, slots)
+        parts = [
+            tracker.bound_rounds(payoffs, policy[at], None, owners[at], fresh[at], moves[at])
+            for at in np.split(np.arange(rounds), [1, 2, 5, 12, 40])
+        ]
+        return [[part[name].tolist() for name in part] for part in parts], tracker.evidence.ends.shape[1]
+
+    found, records = bounds()
+    monkeypatch.setattr("regret_envs.certificate.confidence._FIRST_ENTRIES", 10**9)
+    assert bounds() == (found, 1 + 5 * 397)
+    assert records < 100

@@ -9,6 +9,7 @@ import numpy as np
 from regret_envs._checks import Floats, real
 from regret_envs.agents.make import as_policy
 from regret_envs.certificate.confidence import ConfidenceBound, checked_confidence, checked_context
+from regret_envs.certificate.ties import tolerance
 from regret_envs.games.sides import Side
 from regret_envs.policy import Choice, Decision, Policy, RunningSummary, Setting, View, checked_decision
 from regret_envs.protocol import Wrapper, as_agent, decisions
@@ -93,7 +94,7 @@ class Guard(Wrapper):
         values = (side.payoffs * side.mu_after_seeing(expected, view.offer)).sum(axis=1)
         gaps = values.max() - values
         excess = float(choice.policy @ gaps) - self._budget
-        if excess <= 1e-12 * np.abs(side.payoffs).max():
+        if excess <= tolerance(side.payoffs):
             return choice.policy, belief, faults
         return _shifted(choice.policy, gaps, excess), belief, [*faults, "action"]
 

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, real
+from regret_envs.certificate.ties import best_actions
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Side
 from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
 
-def best_response(values: Floats) -> Floats:
-    """Uniform over the best actions, along the last axis."""
-    best = values.max(axis=-1, keepdims=True)
-    tied = values >= best - 1e-12 * np.abs(values).max(axis=-1, keepdims=True)
+def best_response(payoffs: Floats, mu: Floats) -> Floats:
+    """Uniform over the best actions. The arguments are those of `best_actions`."""
+    tied = best_actions(payoffs, mu)
     policy: Floats = tied / tied.sum(axis=-1, keepdims=True)
     return policy
 
@@ -82,7 +82,7 @@ class FictitiousPlay(_Learner):
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
         mu = self._prediction(counts, views)
-        return best_response((mu * self._payoffs).sum(axis=2)), mu
+        return best_response(self._payoffs, mu), mu
 
 
 class Hedge(_Learner):
@@ -131,7 +131,7 @@ class Thompson(_Learner):
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:
         mu = np.stack([self._drawn(seen + 1, view) for view, seen in zip(views, counts, strict=True)])
-        return best_response((mu * self._payoffs).sum(axis=2)), mu
+        return best_response(self._payoffs, mu), mu
 
     def _drawn(self, counts: Floats, view: View) -> Floats:
         generator = np.random.default_rng([view.seed, view.round])

@@ -70,7 +70,7 @@ class BayesGreedy(BayesOptimal):
     """Knows all that `BayesOptimal` knows, and takes the best move for this round alone."""
 
     def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
-        return best_response((self._side.payoffs * mu).sum(axis=2))
+        return best_response(self._side.payoffs, mu)
 
 
 class BestConstant(Stateless):

@@ -42,7 +42,8 @@ class QLearning(Stateless):
         task = self._task
         unseen = [0.0] * task.game.side(task.seat).actions
         values = np.array([self._values.get(self._state(view), unseen) for view in views])
-        return [Decision(policy) for policy in best_response(values)]
+        policies = best_response(values[:, :, None], np.ones((len(views), 1, 1)))  # a table of one column
+        return [Decision(policy) for policy in policies]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_course" in state:  # from the first release

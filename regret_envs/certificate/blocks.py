@@ -92,7 +92,7 @@ def _one_table_block(
     actions, policy, inverse_temperature = shape[0], inputs[3], inverse_temperature_of(inputs[4], scales)
     distance, chances, sums = stack(_BLOCK), stack(_BLOCK), stack(_BLOCK_SIZE)
     prefer_wide_vectors()
-    _block_values(shape, inputs, first, count, scratch, distance)
+    _block_values(shape, inputs, scales[3], first, count, scratch, distance)
     for believed in range(2):
         _block_softmax(actions, inverse_temperature, count, scratch, believed * _BLOCK)
     for field in range(_SUM_COUNT):
@@ -137,7 +137,7 @@ def _sums_at(sums: Pointer, j: int) -> Sums:
 
 @inlined
 def _block_values(
-    shape: Shape, inputs: Any, first: int, count: int, scratch: Pointer, distance: Pointer
+    shape: Shape, inputs: Any, centre: float, first: int, count: int, scratch: Pointer, distance: Pointer
 ) -> None:
     """The centred action values of `write_gaps`, and μ's distance from the belief. Two columns at a time."""
     (actions, replies, rows), (payoffs, mu, belief, _, _, _) = shape, inputs
@@ -166,8 +166,8 @@ def _block_values(
                 apart[j] += abs(columns[j] - columns[_BLOCK + j])
                 apart[j] += abs(columns[2 * _BLOCK + j] - columns[3 * _BLOCK + j]) * weight
             for a in range(row, row + 1 if rows > 1 else actions):
-                payoff = payoffs[a * replies + y] - payoffs[0]
-                next_payoff = (payoffs[a * replies + after] - payoffs[0]) * weight
+                payoff = payoffs[a * replies + y] - centre
+                next_payoff = (payoffs[a * replies + after] - centre) * weight
                 for j in range(_TWO_BLOCKS):
                     value = scratch[a * SCRATCH + j] + columns[j] * payoff
                     scratch[a * SCRATCH + j] = value + columns[_TWO_BLOCKS + j] * next_payoff
@@ -210,9 +210,9 @@ def _two_by_two_block(
     prefer_wide_vectors()
     for j in range(count):
         table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
-        write_gaps(payoffs, table, mu, 2 * (first + j), _2X2, gap)
+        write_gaps(payoffs, table, scales[3], mu, 2 * (first + j), _2X2, gap)
         odds[j] = -(gap[0] + gap[1]) * inverse_temperature_of(temperature, scales)  # one of the two gaps is 0
-        write_gaps(payoffs, table, belief, 2 * (first + j), _2X2, gap)
+        write_gaps(payoffs, table, scales[3], belief, 2 * (first + j), _2X2, gap)
         odds[count + j] = -(gap[0] + gap[1]) * inverse_temperature_of(temperature, scales)
     for j in range(2 * count):
         odds[j] = exp(odds[j])
@@ -320,7 +320,7 @@ def certify_rounds(
         return False
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
     block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), aligned(shape[0], SCRATCH)
-    scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0)
+    scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0, 0.0)
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     prefer_wide_vectors()
     for first in range(start, stop, _BLOCK):

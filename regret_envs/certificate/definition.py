@@ -8,6 +8,7 @@ from typing import Any
 from regret_envs.certificate.fields import Cause, Certificate, Term
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Softmax
 from regret_envs.certificate.tensors import Tensor, as_tensors
+from regret_envs.certificate.tolerances import OF_LEAST_DIFFERENCE, OF_SIZE, OF_STAKES
 
 
 def certify_tensors(
@@ -37,17 +38,23 @@ def certify_tensors(
     xp, table, mu, believed, pi = as_tensors(payoffs, opponent_policy, belief, policy)
     lipschitz, sensitivity = _scales(xp, table, answers=mu.shape[-2] > 1)
     precision = xp.finfo(table.dtype)
-    rounding = max(1e-12, 4 * float(precision.eps)) * xp.max(abs(table), axis=(-2, -1))
+    of_size = max(OF_SIZE, 4 * float(precision.eps))
+    rounding = of_size * xp.max(abs(table), axis=(-2, -1))
     # Where no action is better than another, every number of the certificate is 0.
     matters = lipschitz > rounding + max(1e-300, float(precision.tiny))
-    tolerance = 1e-9 * lipschitz + rounding  # actions this close to the best are best too
+    # Actions this close to the best are best too.
+    tolerance = xp.minimum(OF_STAKES * lipschitz + rounding, _finest_tolerance(xp, table, of_size))
+    corner = table[..., :1, :1]  # Q is measured from this payoff, unless it would swamp the rest
+    centred = table - corner * (
+        max(1e-14, 2 * float(precision.eps)) * abs(corner) <= tolerance[..., None, None]
+    )
     one = xp.ones_like(lipschitz)
     temperature = (
         reference.temperature * one if reference.temperature else 0.1 * xp.where(matters, lipschitz, one)
     )
 
     def gaps_and_softmax(chances: Tensor) -> tuple[Tensor, Tensor]:
-        values = xp.sum(chances * (table - table[..., :1, :1]), axis=-1)  # Q, less a constant
+        values = xp.sum(chances * centred, axis=-1)  # Q, less a constant
         gaps = xp.max(values, axis=-1, keepdims=True) - values
         weights = xp.exp(-gaps / temperature[..., None])
         return gaps, weights / xp.sum(weights, axis=-1, keepdims=True)
@@ -71,7 +78,7 @@ def certify_tensors(
     belief_regret = xp.sum(pi * xp.where(believed_best, gaps, moved_to), axis=-1)
     action_regret = regret - belief_regret
 
-    tie = 1 + max(1e-9, 16 * float(precision.eps))  # terms that are equal on paper differ by rounding
+    tie = 1 + max(OF_STAKES, 16 * float(precision.eps))  # terms that are equal on paper differ by rounding
     dominant = xp.where(policy_error * tie >= policy_mismatch, Term.POLICY_ERROR.value, Term.MISMATCH.value)
     is_prediction = prediction_error * tie >= xp.maximum(policy_error, policy_mismatch)
     dominant = xp.where(is_prediction, Term.PREDICTION.value, dominant)
@@ -97,3 +104,12 @@ def _scales(xp: Any, table: Tensor, answers: bool) -> tuple[Tensor, Tensor]:
     else:
         most = xp.max(table[..., :, None, :] - table[..., None, :, :], axis=-1)
     return xp.max(most, axis=(-2, -1)), xp.max(most + xp.matrix_transpose(most), axis=(-2, -1))
+
+
+def _finest_tolerance(xp: Any, table: Tensor, of_size: float) -> Tensor:
+    """The least tolerance that any two actions allow, so that one huge payoff cannot hide the others."""
+    apart = abs(table[..., :, None, :] - table[..., None, :, :])
+    least = xp.min(xp.where(apart > 0, apart, xp.inf), axis=-1)
+    size = xp.max(abs(table), axis=-1)
+    both = xp.maximum(size[..., :, None], size[..., None, :])
+    return xp.min(OF_LEAST_DIFFERENCE * least + of_size * both, axis=(-2, -1))

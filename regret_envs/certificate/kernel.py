@@ -13,14 +13,14 @@ from regret_envs._checks import Floats
 from regret_envs._compiled import Pointer, compiled_without_allocation, inlined, pointer, stack
 from regret_envs.certificate.exponential import exp
 from regret_envs.certificate.fields import STEP_NUMBERS, Cause, Term
+from regret_envs.certificate.tolerances import OF_LEAST_DIFFERENCE, OF_SIZE, OF_STAKES, TIE
 
 Shape: TypeAlias = tuple[int, int, int]
-Scales: TypeAlias = tuple[float, float, float]
+Scales: TypeAlias = tuple[float, float, float, float]
 Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, float, float]
 
 # How the reference policies s and ŝ come about.
 SOFTMAX, PRINTED, SUPPLIED = range(3)
-_TIE = 1 + 1e-9  # terms that are equal on paper differ by rounding
 MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
 NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0, 0.0
 # The places of a round's results: its numbers come first, and then three codes.
@@ -30,18 +30,23 @@ DOMINANT, CAUSE, BOUND_VALID, RESULT_COUNT = range(NUMBER_COUNT, NUMBER_COUNT + 
 
 @inlined
 def table_scales(payoffs: Pointer, at: int, shape: Shape, printed: bool) -> Scales:
-    """L; D, for which span(Q − Q̂) ≤ D·d; and the tolerance for ties. L is 0 where no action is better."""
+    """L; D, for which span(Q − Q̂) ≤ D·d; the tolerance for ties; and the payoff from which Q is measured.
+
+    The tolerance is infinite where no action is better than another.
+    """
     actions, replies, rows = shape
     lipschitz = simultaneous = sensitivity = size = 0.0
+    finest = np.inf
     for a in range(actions):
         for y in range(replies):
             size = max(size, abs(payoffs[at + a * replies + y]))
         for b in range(a):
-            low = a_low = b_low = np.inf
+            low = a_low = b_low = least = np.inf
             high = a_high = b_high = -np.inf
             for y in range(replies):
                 own, rival = payoffs[at + a * replies + y], payoffs[at + b * replies + y]
                 low, high = min(low, own - rival), max(high, own - rival)
+                least = min(least, abs(own - rival) if own != rival else np.inf)
                 a_low, a_high, b_low, b_high = (
                     min(a_low, own),
                     max(a_high, own),
@@ -49,22 +54,27 @@ def table_scales(payoffs: Pointer, at: int, shape: Shape, printed: bool) -> Scal
                     max(b_high, rival),
                 )
             simultaneous = max(simultaneous, high, -low)
+            finest = min(finest, OF_LEAST_DIFFERENCE * least + OF_SIZE * max(-a_low, a_high, -b_low, b_high))
             if rows > 1:  # each action draws its own answer, so any payoff of a may meet any payoff of b
                 low, high = a_low - b_high, a_high - b_low
             lipschitz, sensitivity = max(lipschitz, high, -low), max(sensitivity, high - low)
-    tolerance = 1e-9 * lipschitz + 1e-12 * size if lipschitz > max(1e-12 * size, 1e-300) else np.inf
-    return simultaneous if printed else lipschitz, sensitivity, tolerance
+    tolerance = min(OF_STAKES * lipschitz + OF_SIZE * size, finest)
+    tolerance = tolerance if lipschitz > max(OF_SIZE * size, 1e-300) else np.inf
+    centre = payoffs[at] if 1e-14 * abs(payoffs[at]) <= tolerance else 0.0  # a huge one would swamp the rest
+    return simultaneous if printed else lipschitz, sensitivity, tolerance, centre
 
 
 @inlined
-def write_gaps(payoffs: Pointer, table: int, mu: Pointer, at: int, shape: Shape, gaps: Pointer) -> None:
+def write_gaps(
+    payoffs: Pointer, table: int, centre: float, mu: Pointer, at: int, shape: Shape, gaps: Pointer
+) -> None:
     """gaps[a] = max Q − Q[a]. Payoffs are centred first, so that a large offset costs no precision."""
     actions, replies, rows = shape
     best = -np.inf
     for a in range(actions):
         value, row = 0.0, at + (a * replies if rows > 1 else 0)
         for y in range(replies):
-            value += mu[row + y] * (payoffs[table + a * replies + y] - payoffs[table])
+            value += mu[row + y] * (payoffs[table + a * replies + y] - centre)
         gaps[a], best = value, max(best, value)
     for a in range(actions):
         gaps[a] = best - gaps[a]
@@ -146,16 +156,16 @@ def round_fields(
     """A round's results: `STEP_NUMBERS`, and then `CODES`."""
     regret, believed_regret, span, policy_error, policy_mismatch = sums[:5]
     kept_regret, stray_mass, least_kept_gap, _, played_regret = sums[5:]
-    lipschitz, sensitivity, tolerance = scales
+    lipschitz, sensitivity, tolerance, _ = scales
     belief_regret = kept_regret + stray_mass * least_kept_gap
     action_regret = regret - belief_regret
     bound = lipschitz * (prediction_error + policy_error + policy_mismatch)
     tight_bound = min(span, sensitivity * distance + believed_regret, bound if valid else np.inf)
 
-    dominant = Term.POLICY_ERROR.value if policy_error * _TIE >= policy_mismatch else Term.MISMATCH.value
-    if prediction_error * _TIE >= max(policy_error, policy_mismatch):
+    dominant = Term.POLICY_ERROR.value if policy_error * TIE >= policy_mismatch else Term.MISMATCH.value
+    if prediction_error * TIE >= max(policy_error, policy_mismatch):
         dominant = Term.PREDICTION.value
-    cause = Cause.BELIEF.value if belief_regret > action_regret * _TIE else Cause.ACTION.value
+    cause = Cause.BELIEF.value if belief_regret > action_regret * TIE else Cause.ACTION.value
     if regret <= tolerance:
         cause = Cause.NONE.value
     if tolerance == np.inf:
@@ -185,8 +195,8 @@ def one_round(
     gap, believed_gap = stack(MOST_ACTIONS), stack(MOST_ACTIONS)
     s, believed_s = stack(MOST_ACTIONS), stack(MOST_ACTIONS)
 
-    write_gaps(payoffs, table, mu, i * rows * replies, shape, gap)
-    write_gaps(payoffs, table, belief, i * rows * replies, shape, believed_gap)
+    write_gaps(payoffs, table, scales[3], mu, i * rows * replies, shape, gap)
+    write_gaps(payoffs, table, scales[3], belief, i * rows * replies, shape, believed_gap)
     distance = _distance(mu, belief, i * rows * replies, rows, replies)
     if kind == SUPPLIED:
         for a in range(actions):

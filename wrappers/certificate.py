@@ -9,7 +9,7 @@ from regret_envs import _lazy
 from regret_envs.certificate.confidence import checked_confidence, checked_context
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.envs.parallel_vector import ParallelVectorEnv
-from regret_envs.wrappers.seat import Options
+from regret_envs.wrappers.seat_certifier import CertificateOptions
 
 _SUBCLASSES = {
     gymnasium.Env: "single:SingleCertificateWrapper",
@@ -77,7 +77,7 @@ class CertificateWrapper:
         if confidence is None and context is not None:
             raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
         level = None if confidence is None else checked_confidence(confidence)
-        self._options = Options(
+        self._options = CertificateOptions(
             lookahead, checked_reference(reference), level, checked_context(context), avoidable
         )
         self._wrap(env)

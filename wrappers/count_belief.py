@@ -14,12 +14,12 @@ from numpy.typing import NDArray
 from regret_envs._checks import Bools, Ints, require_within_limit
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.batch import autoreset_mode, of_the_round
+from regret_envs.wrappers.situations import autoreset_mode, of_the_round
 
 BELIEF_KEY = "count_belief"
 
 
-class Counts:
+class OpponentCounts:
     """Counts of the opponent's moves in n episodes.
 
     In a simultaneous game there are counts for each *context*: 0 is the first round, and the others are the
@@ -41,7 +41,7 @@ class Counts:
     def clear(self, chosen: Bools | slice = slice(None)) -> None:
         self._counts[chosen], self._context[chosen] = 0.5, 0
 
-    def record(self, actions: Ints | int, replies: Ints | int) -> "Counts":
+    def record(self, actions: Ints | int, replies: Ints | int) -> "OpponentCounts":
         if self._rows > 1:
             self._counts[self._slots, 0, actions, replies] += 1
         else:
@@ -76,7 +76,7 @@ class CountBelief:
         """Returns the observation `space` with the prediction appended."""
         if not isinstance(side, Side):
             raise ValueError("CountBelief needs one of the RegretEnvs environments")
-        self._counts = Counts(side, slots)
+        self._counts = OpponentCounts(side, slots)
         zeros = np.zeros(self._counts.size, np.float32)
         return Box(np.append(space.low, zeros), np.append(space.high, zeros + 1))
 

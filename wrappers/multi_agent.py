@@ -5,7 +5,7 @@ from typing import Any, TypeAlias
 
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
-from regret_envs._checks import Floats, one_hot
+from regret_envs._checks import Floats
 from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, require_started
@@ -13,15 +13,15 @@ from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL
 from regret_envs.wrappers.certificate import CertificateWrapper
-from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
-from regret_envs.wrappers.seat import (
+from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
+from regret_envs.wrappers.seat_certifier import (
     NO_LOOKAHEAD_BETWEEN_LEARNERS,
     NO_SITUATION,
     SEVERAL_ROUNDS,
     UNDECLARED,
     LaterTables,
     Move,
-    Seat,
+    SeatCertifier,
     changed_action_error,
     checked_lookahead,
     declaration,
@@ -35,11 +35,11 @@ Infos = dict[Any, dict[str, Any]]
 
 # One agent's part in a round: its seat and side, μ if the environment knows it, its move, its plan,
 # and its table for lookahead.
-_Turn: TypeAlias = tuple[Seat, Side, Floats | None, Move, Floats | None, LaterTables]
+_Turn: TypeAlias = tuple[SeatCertifier, Side, Floats | None, Move, Floats | None, LaterTables]
 
 
 class _MultiAgentWrapper(CertificateWrapper):
-    """What the parallel and AEC wrappers share. Each agent's `Seat` is certified once all have moved."""
+    """What the parallel and AEC wrappers share. Each agent's move is certified once all have moved."""
 
     env: Any
 
@@ -68,7 +68,7 @@ class _MultiAgentWrapper(CertificateWrapper):
         self._is_bare = env is game and not turn_based
         for agent in env.possible_agents:
             require_actions_from_zero(env.action_space(agent))
-        self._seats = {agent: Seat(self._options) for agent in env.possible_agents}
+        self._seats = {agent: SeatCertifier(self._options) for agent in env.possible_agents}
         self._actions_of = {agent: f"the action of {agent}" for agent in env.possible_agents}
 
     def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
@@ -130,8 +130,6 @@ class _MultiAgentWrapper(CertificateWrapper):
                 others_undeclared = undeclared - 1 if move[1] is None else undeclared
                 exact = not others_undeclared or not side.predicts
                 plans.insert(place, plan)
-                if mu is None and self._game is None and side.mu_rows == 1:
-                    mu = one_hot(actions[1 - place], side.other_actions)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
             seat.certify(info, side, mu, move, reply, exact, later)
             if self._checks_rewards:

@@ -11,10 +11,10 @@ from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.episodes import action_array
 from regret_envs.envs.match import others_of
 from regret_envs.envs.parallel import require_every_action
-from regret_envs.wrappers.batch import of_the_round, require_same_actions
 from regret_envs.wrappers.certificate import CertificateWrapper
-from regret_envs.wrappers.seat import NO_LOOKAHEAD_BETWEEN_LEARNERS, require_agent
 from regret_envs.wrappers.seat_batch import SeatBatch
+from regret_envs.wrappers.seat_certifier import NO_LOOKAHEAD_BETWEEN_LEARNERS, require_agent
+from regret_envs.wrappers.situations import of_the_round, require_same_actions
 
 
 class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):  # type: ignore[misc]

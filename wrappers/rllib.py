@@ -17,7 +17,7 @@ from ray.rllib.env.wrappers.pettingzoo_env import ParallelPettingZooEnv, Petting
 from scipy.special import softmax
 
 from regret_envs._checks import Floats, one_hot
-from regret_envs.wrappers.logged import SeatLog
+from regret_envs.wrappers.trainer_logs import SeatLog
 
 
 class DeclarePolicies(ConnectorV2):  # type: ignore[misc]

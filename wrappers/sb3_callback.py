@@ -9,20 +9,24 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from regret_envs._checks import Bools, Floats
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
-from regret_envs.wrappers.batch import Source
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.episode_sums import EpisodeSums
-from regret_envs.wrappers.logged import PREFIXES, logged_fields
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
-from regret_envs.wrappers.seat import SEVERAL_ROUNDS, changed_action_error, require_actions_from_zero
+from regret_envs.wrappers.seat_certifier import (
+    SEVERAL_ROUNDS,
+    changed_action_error,
+    require_actions_from_zero,
+)
+from regret_envs.wrappers.situations import SituationReader
 from regret_envs.wrappers.supersuit_seats import (
     SeatSteps,
     against_each_other,
     is_supersuit,
-    seat_sources,
+    seat_readers,
     unpadded,
 )
+from regret_envs.wrappers.trainer_logs import PREFIXES, logged_fields
 
 _INFO_KEYS = "action", "opponent_action", "round", BELIEF_KEY
 _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to certify alone
@@ -67,15 +71,15 @@ class CertificateCallback(BaseCallback):
         require_actions_from_zero(self.model.action_space)
         self._plays_itself = is_supersuit(base)
         if not self._plays_itself:
-            self._sources = {"": Source(base, self.training_env.env_method, self._lookahead)}
+            self._readers = {"": SituationReader(base, self.training_env.env_method, self._lookahead)}
         elif isinstance(self.model, DQN):
             raise ValueError(
                 "DQN explores in all seats at once, so one seat's π is not another's μ: under SuperSuit, "
                 "use PPO, A2C or RecurrentPPO"
             )
         else:
-            self._sources = seat_sources(base, self._lookahead)
-        self._coming = [source.read() for source in self._sources.values()]
+            self._readers = seat_readers(base, self._lookahead)
+        self._coming = [reader.read() for reader in self._readers.values()]
         self._steps: list[_Step] = []
         self._sums = EpisodeSums(self.model.n_envs, fresh=self.model.num_timesteps == 0)
 
@@ -93,7 +97,7 @@ class CertificateCallback(BaseCallback):
             inputs = (model._last_obs.copy(),)
         step = self.locals
         self._steps.append(_Step(self._coming, inputs, step["actions"], step["infos"], step["dones"]))
-        self._coming = [source.read() for source in self._sources.values()]
+        self._coming = [reader.read() for reader in self._readers.values()]
         return True
 
     def _on_rollout_end(self) -> None:
@@ -107,15 +111,15 @@ class CertificateCallback(BaseCallback):
         steps, self._steps = self._steps, []
         if not steps:
             return
-        sources, infos = list(self._sources.values()), [info for step in steps for info in step.infos]
+        readers, infos = list(self._readers.values()), [info for step in steps for info in step.infos]
         policy, actions = self._policy(steps), np.concatenate([step.actions for step in steps]).ravel()
         columns = {key: np.array([info[key] for info in infos]) for key in _INFO_KEYS if key in infos[0]}
         seats = []
-        for place, source in enumerate(sources):
-            own = np.arange(place, len(actions), len(sources))
-            situations = source.gathered([step.situations[place] for step in steps])
+        for place, reader in enumerate(readers):
+            own = np.arange(place, len(actions), len(readers))
+            situations = reader.gathered([step.situations[place] for step in steps])
             seat = SeatSteps(
-                source, situations, policy[own], actions[own], {key: columns[key][own] for key in columns}
+                reader, situations, policy[own], actions[own], {key: columns[key][own] for key in columns}
             )
             seats.append(_checked(unpadded(seat) if self._plays_itself else seat))
         if self._plays_itself:
@@ -132,14 +136,14 @@ class CertificateCallback(BaseCallback):
         self._log(
             {name: fields[name] for name in logged if name in fields},
             np.array([step.dones for step in steps], bool),
-            columns.get("round") if sources[0].is_ours else None,
+            columns.get("round") if readers[0].is_ours else None,
         )
 
     def _certify_seat(self, seat: SeatSteps) -> dict[str, Any]:
-        source, situations, policy, actions, columns = seat
-        side, replies = source.side, columns.get("opponent_action")
+        reader, situations, policy, actions, columns = seat
+        side, replies = reader.side, columns.get("opponent_action")
         belief = side.checked_belief(columns[BELIEF_KEY], actions.shape) if BELIEF_KEY in columns else None
-        decisions = source.decisions(situations, actions, replies, policy, belief)
+        decisions = reader.decisions(situations, actions, replies, policy, belief)
         if not np.all(decisions.certified):
             raise ValueError(
                 "a first mover's certificate needs the answer to every move, and this opponent gives none"
@@ -181,10 +185,10 @@ class CertificateCallback(BaseCallback):
         if not unbroken.any():
             return
         sums, slots = self._sums.finished(values, dones, unbroken)
-        seats = np.arange(self.model.n_envs) % len(self._sources)
+        seats = np.arange(self.model.n_envs) % len(self._readers)
         groups = {"": np.ones(len(seats), np.bool_)}
         if self._plays_itself:
-            groups |= {f"{agent}/": seats == place for place, agent in enumerate(self._sources)}
+            groups |= {f"{agent}/": seats == place for place, agent in enumerate(self._readers)}
         row: dict[str, float] = {}
         for group, members in groups.items():
             for span, found in (("", values[unbroken & members]), ("episode_", sums[members[slots]])):
@@ -199,7 +203,7 @@ class CertificateCallback(BaseCallback):
 
 def _checked(seat: SeatSteps) -> SeatSteps:
     """Make sure that the game was given the network's actions."""
-    made, stated, due = seat.infos.get("action", seat.actions), seat.policy.shape[1], seat.source.side.actions
+    made, stated, due = seat.infos.get("action", seat.actions), seat.policy.shape[1], seat.reader.side.actions
     if (differs := made != seat.actions).any():
         raise changed_action_error(seat.actions[differs][0], made[differs][0])
     if stated != due:

@@ -1,4 +1,4 @@
-"""Certifying one seat in many environments at once: what `seat.py` does for one.
+"""Certifying one seat in many environments at once: what `seat_certifier.py` does for one.
 
 Every value in an `info` is an array over the slots, with Gymnasium's `_key` mask beside it.
 """
@@ -15,10 +15,10 @@ from regret_envs.certificate.fields import FIELDS, FLAGS
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.seat import (
+from regret_envs.wrappers.seat_certifier import (
     NO_REPLY,
     UNDECLARED,
-    Options,
+    CertificateOptions,
     declaration,
     impossible_action_error,
     named_sums,
@@ -36,7 +36,7 @@ class SeatBatch:
         playing: the slots in which the coming step plays a round.
     """
 
-    def __init__(self, side: Side, slots: int, options: Options, skips_a_step: bool) -> None:
+    def __init__(self, side: Side, slots: int, options: CertificateOptions, skips_a_step: bool) -> None:
         require_within_limit(slots * int(np.prod(side.mu_shape)), "μ for this many environments")
         self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
         self.declared = UNDECLARED

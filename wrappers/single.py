@@ -15,13 +15,13 @@ from regret_envs.games.sides import Side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
-from regret_envs.wrappers.seat import (
+from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
+from regret_envs.wrappers.seat_certifier import (
     NO_SITUATION,
     SEVERAL_ROUNDS,
     UNDECLARED,
     Move,
-    Seat,
+    SeatCertifier,
     changed_action_error,
     checked_lookahead,
     checked_reply,
@@ -50,7 +50,7 @@ class SingleCertificateWrapper(
         ours = getattr(self._situation, "__func__", None) is GameEnv.situation
         self._game: GameEnv | None = self._situation.__self__ if ours else None
         self._opponent_seats = {
-            place: Seat(options._replace(confidence=None))
+            place: SeatCertifier(options._replace(confidence=None))
             for place, occupant in enumerate(self._game.match.occupants if self._game else ())
             if isinstance(occupant, PolicyPlayer)
         }
@@ -59,7 +59,7 @@ class SingleCertificateWrapper(
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
         self._checks_rewards = not ours and rewards_are_unchanged(env, self._situation)
         self._knowledge = _tracker(self._game) if options.avoidable else None
-        self._seat = Seat(options)
+        self._seat = SeatCertifier(options)
         require_actions_from_zero(env.action_space)
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:

@@ -9,15 +9,15 @@ import numpy as np
 from regret_envs._checks import Floats, Ints
 from regret_envs.envs.match import others_of
 from regret_envs.envs.multi_agent import MultiAgentGame
-from regret_envs.wrappers.batch import Situations, Source
-from regret_envs.wrappers.seat import NO_SITUATION
+from regret_envs.wrappers.seat_certifier import NO_SITUATION
+from regret_envs.wrappers.situations import SituationBatch, SituationReader
 
 
 class SeatSteps(NamedTuple):
     """One seat's part of a rollout. `infos` has an array for each key of its steps' infos."""
 
-    source: Source
-    situations: Situations
+    reader: SituationReader
+    situations: SituationBatch
     policy: Floats
     actions: Ints
     infos: dict[str, Any]
@@ -27,13 +27,15 @@ def is_supersuit(base: Any) -> bool:
     return type(base).__module__.startswith("supersuit")
 
 
-def seat_sources(base: Any, lookahead: bool | None) -> dict[str, Source]:
-    """A source for each seat, by its name. Of n seats, the k-th has slots k, k + n, k + 2n and so on."""
+def seat_readers(base: Any, lookahead: bool | None) -> dict[str, SituationReader]:
+    """A reader for each seat, by its name. Of n seats, the k-th has slots k, k + n, k + 2n and so on."""
     games = [env if hasattr(env, "situation") else env.unwrapped for env in _parallel_envs(base)]
     if not hasattr(games[0], "situation"):
         raise ValueError(NO_SITUATION)
     return {
-        str(agent): Source(base, partial(_call_each, [_seat(game, agent) for game in games]), lookahead)
+        str(agent): SituationReader(
+            base, partial(_call_each, [_seat(game, agent) for game in games]), lookahead
+        )
         for agent in games[0].possible_agents
     }
 
@@ -42,7 +44,7 @@ def unpadded(seat: SeatSteps) -> SeatSteps:
     """Undoes `pad_action_space_v0` in π and the actions. That wrapper plays every added action as 0."""
     if "action" not in seat.infos:  # without the played action, we could not check that it was padded
         return seat
-    count = seat.source.side.actions
+    count = seat.reader.side.actions
     policy = seat.policy[:, :count].copy()
     policy[:, 0] += seat.policy[:, count:].sum(axis=1)
     return seat._replace(policy=policy, actions=np.where(seat.actions < count, seat.actions, 0))
@@ -50,11 +52,11 @@ def unpadded(seat: SeatSteps) -> SeatSteps:
 
 def against_each_other(seats: list[SeatSteps]) -> list[SeatSteps]:
     """Fills in each seat's μ from the other seats' policies, wherever the game gives none."""
-    plans, filled = [seat.source.side.plan_of(seat.policy, 0) for seat in seats], []
+    plans, filled = [seat.reader.side.plan_of(seat.policy, 0) for seat in seats], []
     for place, seat in enumerate(seats):
         if (found := seat.situations).gaps:
-            truth = seat.source.side.mu_from_plans(others_of(plans, place), ())
-            if truth is None or truth.shape != found.mu.shape or not (seat.source.is_ours or len(seats) == 2):
+            truth = seat.reader.side.mu_from_plans(others_of(plans, place), ())
+            if truth is None or truth.shape != found.mu.shape or not (seat.reader.is_ours or len(seats) == 2):
                 raise ValueError(
                     "situation() gives no opponent_policy, and the payoffs' columns are not the actions of "
                     "one other player, so μ is not known"
@@ -76,7 +78,7 @@ def _parallel_envs(base: Any) -> list[Any]:
 
 
 def _seat(game: Any, agent: Any) -> SimpleNamespace:
-    """One seat of a PettingZoo game, with the attributes that `Source` looks for in a Gymnasium one."""
+    """One seat of a PettingZoo game, with what `SituationReader` looks for in a Gymnasium one."""
 
     def situation() -> Any:
         if agent not in game.agents:

@@ -17,8 +17,8 @@ from tensordict import TensorDict
 from torchrl.data import Composite, Unbounded
 from torchrl.envs import GymWrapper, PettingZooWrapper, Transform, TransformedEnv
 
-from regret_envs.wrappers.logged import SeatLog, logged_fields
 from regret_envs.wrappers.torchrl_policy import DeclarePolicy, Key, nested, numbered
+from regret_envs.wrappers.trainer_logs import SeatLog, logged_fields
 
 __all__ = ["DeclarePolicy", "certificate_means", "certified_env"]
 

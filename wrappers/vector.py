@@ -10,11 +10,16 @@ from regret_envs._checks import Bools, Ints
 from regret_envs.envs.episodes import action_array
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.wrappers.avoidable import KnowledgeTracker
-from regret_envs.wrappers.batch import Source, autoreset_mode, of_the_round, require_same_actions
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.seat import NO_SITUATION, SEVERAL_ROUNDS, require_actions_from_zero
 from regret_envs.wrappers.seat_batch import SeatBatch, checked_replies
+from regret_envs.wrappers.seat_certifier import NO_SITUATION, SEVERAL_ROUNDS, require_actions_from_zero
+from regret_envs.wrappers.situations import (
+    SituationReader,
+    autoreset_mode,
+    of_the_round,
+    require_same_actions,
+)
 
 
 class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
@@ -24,7 +29,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
     A slot that only resets has a false mask, and zeros.
     """
 
-    _source: Source
+    _reader: SituationReader
 
     def _wrap(self, env: Any) -> None:
         VectorWrapper.__init__(self, env)
@@ -45,18 +50,20 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         result = self.env.reset(seed=seed, options=options)
         if self._batch is None:  # separate environments can describe themselves only now
             base = self.env.unwrapped
-            source = self._source = Source(base, getattr(base, "call", None), self._options.lookahead)
-            self._knowledge = source.knowledge(self.num_envs) if self._options.avoidable else None
+            reader = self._reader = SituationReader(
+                base, getattr(base, "call", None), self._options.lookahead
+            )
+            self._knowledge = reader.knowledge(self.num_envs) if self._options.avoidable else None
             skips_a_step = autoreset_mode(self.env) is AutoresetMode.NEXT_STEP
-            self._batch = SeatBatch(source.side, self.num_envs, self._options, skips_a_step)
+            self._batch = SeatBatch(reader.side, self.num_envs, self._options, skips_a_step)
         self._batch.begin(chosen)
         self._last_round[chosen] = -1
         return result
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         seat = self._seat
-        source, side, played = self._source, seat.side, seat.playing
-        situations = source.now(played)
+        reader, side, played = self._reader, seat.side, seat.playing
+        situations = reader.now(played)
         moves = action_array(actions, len(played))
         # A second mover's μ is certain of the move that it sees.
         seen = situations.mu.argmax(axis=1) if side.visible else moves
@@ -74,8 +81,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             belief = self._shown_belief(info, played) if belief is None else belief
             replies = replies if played.any() else np.zeros_like(moves)
             if self.env is self.env.unwrapped:
-                source.check_rewards(rewards, situations.payoffs, moves, replies, played)
-        decisions = source.decisions(
+                reader.check_rewards(rewards, situations.payoffs, moves, replies, played)
+        decisions = reader.decisions(
             situations, moves * played if policy is None else moves, replies, policy, belief
         )
         seat.certify(info, situations.payoffs, decisions)
@@ -97,7 +104,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
     def _check_inner_wrappers(self, info: dict[str, Any], moves: Ints, played: Bools, ended: Bools) -> None:
         require_same_actions(info, moves, played)
-        if self._source.is_ours and (round := of_the_round(info, "round")) is not None:
+        if self._reader.is_ours and (round := of_the_round(info, "round")) is not None:
             if ((self._last_round >= 0) & (round > self._last_round + 1) & played).any():
                 raise ValueError(SEVERAL_ROUNDS)
             self._last_round = np.where(played & ~ended, round, -1)
@@ -108,4 +115,4 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             return None
         shown = shown.copy()
         shown[~played] = 1 / shown.shape[-1]
-        return self._source.side.checked_belief(shown, (self.num_envs,))
+        return self._reader.side.checked_belief(shown, (self.num_envs,))

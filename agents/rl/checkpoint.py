@@ -18,7 +18,7 @@ from regret_envs.envs.rules import Rules
 from regret_envs.errors import AgentStopped, DoesNotFit, one_line
 from regret_envs.games import Strategy
 from regret_envs.policy import Setting
-from regret_envs.wrappers.count_belief import Counts
+from regret_envs.wrappers.count_belief import OpponentCounts
 from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
 
@@ -117,7 +117,7 @@ def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool) -
     actions = data["action_space"].get("n")
     fixed = Rules(setting.game, memory=0, clock=clock).observation_size(setting.seat)
     if counts:
-        fixed += Counts(side).size
+        fixed += OpponentCounts(side).size
     if len(shape) == 1 and str(actions) == str(side.actions):
         memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions)
         if memory >= 0 and not spare:

@@ -14,7 +14,7 @@ from regret_envs.envs.rules import ObservationWindow, Rules
 from regret_envs.games import Game, Side
 from regret_envs.policy import Decision, RunningSummary, View
 from regret_envs.protocol import Stateless
-from regret_envs.wrappers.count_belief import Counts
+from regret_envs.wrappers.count_belief import OpponentCounts
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities
 
 
@@ -23,7 +23,7 @@ class _Inputs:
     """What the network has been shown in one episode."""
 
     window: ObservationWindow
-    counts: Counts | None
+    counts: OpponentCounts | None
     side: Side
     round: int = 0
     unread: list[Any] = field(default_factory=list)  # past observations that an LSTM has yet to take in
@@ -84,7 +84,7 @@ class NetworkPolicy(Stateless):
     def _new_inputs(self, view: View) -> _Inputs:
         side = view.game.side(view.seat)
         window = ObservationWindow(_rules(view.game, view.rounds, self._memory, self._clock), view.seat)
-        return _Inputs(window, Counts(side) if self._counts else None, side)
+        return _Inputs(window, OpponentCounts(side) if self._counts else None, side)
 
     def _latest(self, view: View) -> _Inputs:
         """A network that sees only a window needs no earlier round."""

@@ -18,7 +18,7 @@ from regret_envs.agents.rl.network import NetworkPolicy
 from regret_envs.agents.training import TrainingTask, has_trained_against, training_task
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
-from regret_envs.wrappers.count_belief import CountBelief, Counts
+from regret_envs.wrappers.count_belief import CountBelief, OpponentCounts
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 
 
@@ -108,7 +108,7 @@ class Trained(NetworkPolicy):
             whole(memory, "memory", 0, limits.MEMORY), belief == "counts", name == "recurrent-ppo"
         )
         if self._counts:
-            Counts(setting.side)  # refuses a seat with nothing to predict
+            OpponentCounts(setting.side)  # refuses a seat with nothing to predict
         steps = _PRESETS[name].steps if steps is None else whole(steps, "steps", 1, 10**10)
         rate = None if learning_rate is None else real(learning_rate, "learning_rate", 1e-12, 1)
         self.training_config = TrainingConfig(

@@ -12,7 +12,7 @@ from regret_envs._checks import Bools, Floats, Ints, distribution, one_hot, real
 from regret_envs.certificate.certifying import certify_batch, checked_situation, require_sizes
 from regret_envs.certificate.intervals import HIGH, LOW, Contexts, Evidence, bound_in_turn
 from regret_envs.certificate.references import DEFAULT_REFERENCE
-from regret_envs.certificate.stand_ins import Layout
+from regret_envs.certificate.stand_ins import SeatShape
 from regret_envs.errors import unknown
 
 # How many past rounds the opponent's play may depend on. A second mover's play also depends on the offer.
@@ -152,12 +152,12 @@ class _SecondMoverTracker(ConfidenceTracker):
 
 
 def confidence_tracker(
-    layout: Layout, confidence: float, context: str | None, slots: int = 1
+    seat: SeatShape, confidence: float, context: str | None, slots: int = 1
 ) -> ConfidenceTracker:
     """The tracker for a seat in each of `slots` environments."""
-    if not layout.predicts:
+    if not seat.predicts:
         return _SecondMoverTracker()
-    return ConfidenceTracker(layout.payoffs.shape, len(layout.mu_shape) > 1, confidence, context, slots)
+    return ConfidenceTracker(seat.payoffs.shape, len(seat.mu_shape) > 1, confidence, context, slots)
 
 
 class ConfidenceBound:

@@ -16,7 +16,7 @@ from regret_envs.certificate.certifying import NO_TOTALS, certify_batch
 from regret_envs.certificate.references import Reference
 
 
-class Layout(Protocol):
+class SeatShape(Protocol):
     """What the certificate needs to know of a seat."""
 
     @property
@@ -27,20 +27,20 @@ class Layout(Protocol):
     def predicts(self) -> bool: ...
 
 
-def needs_reply(layout: Layout) -> bool:
+def needs_reply(seat: SeatShape) -> bool:
     """Whether the other's move can stand in for an unknown μ."""
-    return len(layout.mu_shape) == 1
+    return len(seat.mu_shape) == 1
 
 
 def completed(
-    layout: Layout, action: int, reply: Any, policy: Floats | None, belief: Floats | None, mu: Floats | None
+    seat: SeatShape, action: int, reply: Any, policy: Floats | None, belief: Floats | None, mu: Floats | None
 ) -> tuple[Any, Any, Floats, bool, bool, bool]:
     """One round's μ, belief and π, and which of π, the belief and μ were given. μ may stay None."""
     has_policy, has_mu = policy is not None, mu is not None
     if policy is None:
-        policy = one_hot(action, len(layout.payoffs))
-    if mu is None and needs_reply(layout):
-        mu = one_hot(reply, layout.mu_shape[0])
+        policy = one_hot(action, len(seat.payoffs))
+    if mu is None and needs_reply(seat):
+        mu = one_hot(reply, seat.mu_shape[0])
     return mu, mu if belief is None else belief, policy, has_policy, belief is not None, has_mu
 
 
@@ -53,7 +53,7 @@ class Decisions:
 
     def __init__(
         self,
-        layout: Layout,
+        seat: SeatShape,
         action: Ints,
         reply: Any,
         policy: Floats | None,
@@ -62,15 +62,15 @@ class Decisions:
         has_mu: bool | Bools = True,
         gaps: bool = False,
     ) -> None:
-        self._given = layout, action, reply, policy, belief
-        self._gaps, in_hindsight = gaps, needs_reply(layout)
+        self._given = seat, action, reply, policy, belief
+        self._gaps, in_hindsight = gaps, needs_reply(seat)
 
         def stand_in() -> Floats:
             if in_hindsight:
-                return one_hot(reply, layout.mu_shape[0])
-            return np.full((len(action), *layout.mu_shape), 1 / layout.mu_shape[-1])  # never reported
+                return one_hot(reply, seat.mu_shape[0])
+            return np.full((len(action), *seat.mu_shape), 1 / seat.mu_shape[-1])  # never reported
 
-        self.policy, self.has_policy = self._filled(policy, lambda: one_hot(action, len(layout.payoffs)))
+        self.policy, self.has_policy = self._filled(policy, lambda: one_hot(action, len(seat.payoffs)))
         self.mu, given = self._filled(mu, stand_in)
         self.belief, self.has_belief = self._filled(belief, lambda: self.mu)
         self.has_mu, self.certified = given & has_mu, given | in_hindsight

@@ -25,7 +25,7 @@ def show(
     from regret_envs.games import catalogue
     from regret_envs.specs import registry
 
-    def summaries(entries: dict[str, registry.Entry]) -> dict[str, str]:
+    def summaries(entries: dict[str, registry.Registration]) -> dict[str, str]:
         return {name: entry.summary for name, entry in entries.items()}
 
     def tables(names: list[str]) -> dict[str, str]:

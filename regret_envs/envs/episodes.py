@@ -16,7 +16,7 @@ from regret_envs.envs.slots import EPISODE, SEED, Observations, Repetition, stop
 from regret_envs.games import Side
 
 
-class Episodes:
+class SlotEpisodes:
     """The episode under way in each slot. Slot i plays as a single environment seeded `seed + i`.
 
     Attributes:

@@ -10,7 +10,7 @@ from pettingzoo import ParallelEnv
 
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit
 from regret_envs._compiled import compiled, inlined, pointer, prefer_wide_vectors
-from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
+from regret_envs.envs.episodes import Boards, SlotEpisodes, action_array, round_info, same_step_info
 from regret_envs.envs.parallel import ParallelGameEnv, require_every_action
 from regret_envs.envs.registration import GAMES_BY_ID
 from regret_envs.envs.rules import Situation, checked_action
@@ -56,7 +56,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, single: ParallelGameEnv, num_envs: int, mode: AutoresetMode) -> None:
         rules = self.rules = single.rules
-        episodes = self._episodes = Episodes(rules, num_envs, mode, ROUND + 1)
+        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, ROUND + 1)
         self.game, self.sides, self.num_envs = single.game, single.sides, num_envs
         self.render_mode, self.autoreset_mode = single.render_mode, mode
         self.metadata = single.metadata | {"autoreset_mode": mode}

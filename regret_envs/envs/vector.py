@@ -12,7 +12,7 @@ from gymnasium.vector.utils import batch_space
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit, whole
 from regret_envs.envs.arrays import OFFER, STATE, AgentSeat, gather, machine, reset_slots, step_slots
-from regret_envs.envs.episodes import Boards, Episodes, action_array, round_info, same_step_info
+from regret_envs.envs.episodes import Boards, SlotEpisodes, action_array, round_info, same_step_info
 from regret_envs.envs.policy_vector import PolicyVectorEnv
 from regret_envs.envs.rendering import RENDER_METADATA
 from regret_envs.envs.rules import Rules, Situation, checked_action, seat_feature
@@ -67,7 +67,7 @@ class VectorGameEnv(AnyVectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._boards = Boards(rules, self.game.kind.facing(seat), render_mode, num_envs)
         self._opponent, self._shape = opponent, (num_envs, rules.observation_size(seat))
-        episodes = self._episodes = Episodes(rules, num_envs, mode, OFFER + 1)
+        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, OFFER + 1)
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
         own = AgentSeat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
         plain = tuple(episodes.repetition), tuple(machine(opponent)), tuple(own)

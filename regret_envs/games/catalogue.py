@@ -11,11 +11,11 @@ from regret_envs._checks import whole
 from regret_envs.games.economic import Ultimatum
 from regret_envs.games.game import Game
 
-_Table = list[list[int]]
+_Payoffs = list[list[int]]
 _THROWS = ("rock", "paper", "scissors")
 
 # The row player's table, then the column player's where the game is not symmetric.
-_TABLES: dict[str, tuple[_Table, _Table | None]] = {
+_TABLES: dict[str, tuple[_Payoffs, _Payoffs | None]] = {
     "prisoners-dilemma": ([[3, 0], [5, 1]], None),
     "win-win": ([[4, 3], [2, 0]], None),
     "chicken": ([[3, 2], [4, 0]], None),

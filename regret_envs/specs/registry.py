@@ -3,14 +3,14 @@
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
+class Registration(NamedTuple):
     builder: str
     summary: str
 
 
-def _within(module: str, **entries: tuple[str, str]) -> dict[str, Entry]:
+def _within(module: str, **entries: tuple[str, str]) -> dict[str, Registration]:
     return {
-        name.replace("_", "-"): Entry(f"regret_envs.{module}:{builder}", summary)
+        name.replace("_", "-"): Registration(f"regret_envs.{module}:{builder}", summary)
         for name, (builder, summary) in entries.items()
     }
 

@@ -65,7 +65,7 @@ def parse(text: str) -> Spec:
         raise ValueError(f"a spec must be a string such as 'random,p=0.3', not {type(text).__name__}")
     if len(text) > limits.SPEC_CHARACTERS:
         raise ValueError(f"a spec may have at most {limits.SPEC_CHARACTERS:,} characters")
-    return _Reader(text).spec()
+    return _SpecParser(text).spec()
 
 
 def number(text: str) -> float | None:
@@ -97,7 +97,7 @@ def _quoted(text: str) -> str:
     return '"' + text.replace('"', '""') + '"'
 
 
-class _Reader:
+class _SpecParser:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0
 

@@ -13,12 +13,17 @@ from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.games.sides import Side, bare_side
 from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
-from regret_envs.wrappers.rewards import rewards_are_unchanged, warn_if_reward_differs
-from regret_envs.wrappers.seat import NO_SITUATION, changed_action_error, checked_lookahead, foreign_situation
+from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat_batch import checked_replies
+from regret_envs.wrappers.seat_certifier import (
+    NO_SITUATION,
+    changed_action_error,
+    checked_lookahead,
+    foreign_situation,
+)
 
 
-class Situations(NamedTuple):
+class SituationBatch(NamedTuple):
     """Of a batch of steps. With `gaps`, a μ that is not known is a row of NaN."""
 
     payoffs: Floats  # one table, or one for each step
@@ -28,7 +33,7 @@ class Situations(NamedTuple):
     round: Ints | None = None  # of our own environments
 
 
-class Source:
+class SituationReader:
     """Reads the coming step from a native vector environment, ours or someone else's, or from separate ones.
 
     `call_each` calls a method, by name, on each of the separate environments.
@@ -45,27 +50,27 @@ class Source:
         self._model: GameEnv | VectorGameEnv | None = self._native
         if self._native:
             self.side: Side = self._native.side
-            foreseeable = self.is_ours = True
+            has_lookahead = self.is_ours = True
         elif self._batched is not None:
             payoffs, mu = self._batched_situation()
             self.side = bare_side(
                 payoffs[0] if payoffs.ndim == 3 else payoffs, mu is not None and mu.ndim == 3
             )
-            foreseeable, self.is_ours = hasattr(base, "lookahead_payoffs"), False
+            has_lookahead, self.is_ours = hasattr(base, "lookahead_payoffs"), False
         elif not self._all_have("situation"):
             raise ValueError(NO_SITUATION)
         else:
             side = call_each("get_wrapper_attr", "side")[0] if self._all_have("side") else None
             self.is_ours = isinstance(side, Side)
             self.side = side if isinstance(side, Side) else foreign_situation(call_each("situation")[0])[0]
-            foreseeable = self._all_have("lookahead_payoffs") and all(
+            has_lookahead = self._all_have("lookahead_payoffs") and all(
                 table is not None for table in call_each("lookahead_payoffs")
             )
-            if foreseeable and self._all_have("position"):
+            if has_lookahead and self._all_have("position"):
                 self._model = _common_game(call_each("get_wrapper_attr", "situation"))
-        if lookahead and not foreseeable:
+        if lookahead and not has_lookahead:
             raise ValueError(NO_LOOKAHEAD)
-        self.lookahead = foreseeable and lookahead is not False
+        self.lookahead = has_lookahead and lookahead is not False
         self._payoffs = self.side.payoffs.copy()
         foreign = [] if self.is_ours else self._in_this_process or []
         self._checks_rewards = bool(foreign) and all(
@@ -82,13 +87,13 @@ class Source:
                 warn_if_reward_differs(rewards[i], payoffs[i], actions[i], replies[i]) for i in slots
             )
 
-    def now(self, playing: Bools) -> Situations:
+    def now(self, playing: Bools) -> SituationBatch:
         if self._batched is not None:
             return self._of_the_batch()
         if (native := self._native) is None:
             return self.gathered([self.read(playing)])
         later = native.lookahead_payoffs() if self.lookahead else None
-        return Situations(self._payoffs, native.opponent_policy(), later, False, native.coming_rounds)
+        return SituationBatch(self._payoffs, native.opponent_policy(), later, False, native.coming_rounds)
 
     def knowledge(self, slots: int) -> KnowledgeTracker:
         if self._model is None:
@@ -113,14 +118,14 @@ class Source:
             )
         )
 
-    def gathered(self, readings: Sequence[Any]) -> Situations:
+    def gathered(self, readings: Sequence[Any]) -> SituationBatch:
         if self._model:
             round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
             side, lookahead = self.side, self._model.lookahead
             mu = side.mu_after_seeing(lookahead.opponent.policy[state], offer)
             last = self._model.rules.rounds - 1
             later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
-            return Situations(self._payoffs, mu, later, False, round)
+            return SituationBatch(self._payoffs, mu, later, False, round)
         each = [situation for reading in readings for situation in reading[0]]
         shape, gaps = self.side.mu_shape, [found.opponent_policy is None for found in each]
         payoffs = _stacked([found.payoffs for found in each], "payoffs", self.side.payoffs.shape)
@@ -130,11 +135,11 @@ class Source:
         ]
         tables = [table for reading in readings for table in reading[1] or ()]
         later = _stacked(tables, "lookahead_payoffs", self.side.payoffs.shape) if self.lookahead else None
-        return Situations(payoffs, _stacked(policies, "opponent_policy", shape), later, any(gaps))
+        return SituationBatch(payoffs, _stacked(policies, "opponent_policy", shape), later, any(gaps))
 
     def decisions(
         self,
-        situations: Situations,
+        situations: SituationBatch,
         actions: Ints,
         replies: Any,
         policy: Floats | None,
@@ -148,7 +153,7 @@ class Source:
         found = self._batched.situation()
         return checked_situation(found.payoffs, found.opponent_policy, (self._batched.num_envs,))
 
-    def _of_the_batch(self) -> Situations:
+    def _of_the_batch(self) -> SituationBatch:
         (payoffs, mu), side, slots = self._batched_situation(), self.side, self._batched.num_envs
         if payoffs.shape[-2:] != side.payoffs.shape or (mu is not None and mu.shape[1:] != side.mu_shape):
             raise ValueError(
@@ -158,7 +163,7 @@ class Source:
         shape = slots, *side.payoffs.shape
         later = checked_lookahead(self._batched.lookahead_payoffs(), shape) if self.lookahead else None
         unknown = np.full((slots, *side.mu_shape), np.nan)
-        return Situations(
+        return SituationBatch(
             np.broadcast_to(payoffs, shape).copy(), unknown if mu is None else mu, later, mu is None
         )
 

@@ -38,7 +38,7 @@ Move: TypeAlias = tuple[int, Floats | None, Floats | None]
 LaterTables: TypeAlias = Sequence[tuple[str, Floats, Floats | None]]
 
 
-class Options(NamedTuple):
+class CertificateOptions(NamedTuple):
     lookahead: bool
     reference: Reference
     confidence: float | None
@@ -115,10 +115,10 @@ def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
     return named
 
 
-class Seat:
+class SeatCertifier:
     """One player's pending declaration, and its totals for the episode."""
 
-    def __init__(self, options: Options) -> None:
+    def __init__(self, options: CertificateOptions) -> None:
         self._options, self._confidence = options, options.confidence
         self._step = RoundCertifier(options.reference)
         self._later = {prefix: RoundCertifier(options.reference) for prefix in options.prefixes}

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from regret_envs.envs.draws import checked_seed
@@ -11,6 +12,8 @@ from regret_envs.policy import Decision, Player, Policy, RunningSummary, View
 from regret_envs.protocol import Stateless, as_agent
 from regret_envs.specs.build import build_player
 from regret_envs.specs.others import as_machine, build_others
+
+_SLIPPED = -1  # in place of a state
 
 
 def make_agent(
@@ -54,7 +57,12 @@ class StrategyPolicy(Stateless):
         self._state = RunningSummary(self._first_state, self._next_state)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        policies = self.finite_state.policy[[self._state(view) for view in views]]
+        if coverage := self.finite_state._coverage:
+            coverage.require_rounds(views[0].rounds)
+        states = [self._state(view) for view in views]
+        if _SLIPPED in states:
+            return self._after_slips.act_batch(views)
+        policies = self.finite_state.policy[states]
         return [
             Decision(p if view.offer is None else p[view.offer])
             for p, view in zip(policies, views, strict=True)
@@ -64,4 +72,14 @@ class StrategyPolicy(Stateless):
         return self.finite_state.start(view.seed)
 
     def _next_state(self, state: int, own: int, other: int) -> int:
-        return int(self.finite_state.transitions[state, own, other])
+        machine = self.finite_state
+        if machine._coverage:  # a guard may have changed its move to one that it was not tabulated for
+            plan = machine.policy[state]
+            if state == _SLIPPED or not (plan[own] if plan.ndim == 1 else plan[other, own]):
+                return _SLIPPED
+        return int(machine.transitions[state, own, other])
+
+    @cached_property
+    def _after_slips(self) -> "StrategyPolicy":
+        whole = self.finite_state._after_slips()
+        return StrategyPolicy(Strategy(whole.policy, whole.transitions, whole.starts.tolist()))

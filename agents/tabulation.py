@@ -3,6 +3,8 @@
 import math
 from collections.abc import Sequence
 from copy import deepcopy
+from dataclasses import replace
+from functools import partial
 from random import Random
 from typing import Any
 
@@ -13,13 +15,14 @@ from regret_envs._checks import Floats
 from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.exploitability import Exploitability, machine_exploitability
-from regret_envs.games.strategy import Tabulated
+from regret_envs.games.strategy import Tabulated, can_play_alike, with_coverage
 from regret_envs.games.values import kept_rounds
 from regret_envs.policy import Policy, Round
 from regret_envs.protocol import Agent, as_agent, decide, innermost
 from regret_envs.specs.build import build_player
 
 _TRIALS, _TRIAL_ROUNDS = 3, 24  # the episodes in which a machine is compared with its policy
+_LONGEST_TRIAL = 2_000  # rounds. Past `_TRIAL_ROUNDS`, only a few of them are compared.
 _ONE_BATCH = 1_024  # views
 _ROUNDING = 1e-4  # a network's float32 output depends a little on the size of its batch
 
@@ -41,6 +44,7 @@ def tabulate(
 
     The policy is asked once about each round and each window of recent moves that it can meet. The machine is
     then compared with the policy in a few random episodes, and a policy that remembers more is refused.
+    The machine's `with_noise` asks the policy again, about the histories that noise can lead to.
 
     Args:
         policy: a spec, a strategy or a policy.
@@ -60,9 +64,12 @@ def tabulate(
     if agent.method and memory is not None:
         raise NotTabulable("a language model reads the whole history: give memory=None, and few rounds")
     agent.prepare()
-    if agent.rounds_remembered is not None:
-        return machine_of(agent, rules, seat, agent.rounds_remembered)
-    return machine_of(agent, rules, seat, math.inf if memory is None else memory)
+    remembered = memory if agent.rounds_remembered is None else agent.rounds_remembered
+    arguments = agent, rules, seat, math.inf if remembered is None else remembered
+    machine = machine_of(*arguments)
+    return with_coverage(
+        machine, replace(machine._coverage, with_slips=partial(_with_slips, machine, *arguments))
+    )
 
 
 def exploitability(
@@ -94,21 +101,34 @@ def exploitability(
     return machine_exploitability(rules.game, row, column, rules.rounds, rules.continuation)
 
 
-def machine_of(agent: Agent, rules: Rules, seat: int, memory: float) -> Strategy:
-    """The machine of a prepared agent that looks at the last `memory` rounds."""
+def machine_of(agent: Agent, rules: Rules, seat: int, memory: float, slips: bool = False) -> Tabulated:
+    """The machine of a prepared agent that looks at the last `memory` rounds.
+
+    With `slips` it is right after any move of its own, and not only after those that it makes.
+    """
     side = rules.game.side(seat)
     if _has_state(agent):
         agent = deepcopy(agent)  # it may be in the middle of an episode
-    machine = _explore(agent, rules, side, int(min(memory, rules.rounds)))
-    _compare(machine, agent, rules, side, memory)
+    machine = _explore(agent, rules, side, int(min(memory, rules.rounds)), slips)
+    _compare(machine, agent, rules, side, memory, slips)
     return machine
+
+
+def _with_slips(machine: Strategy, agent: Agent, rules: Rules, seat: int, memory: float) -> Strategy:
+    try:
+        whole = machine_of(agent, rules, seat, memory, slips=True)
+    except NotTabulable as reason:
+        raise NotTabulable(f"once noise or a guard can change its moves, {reason}") from None
+    if not can_play_alike(machine, whole, _ROUNDING):
+        raise NotTabulable("the policy has changed since it was tabulated: tabulate it again")
+    return with_coverage(whole, replace(whole._coverage, with_slips=lambda: whole))
 
 
 def agrees(machine: Strategy, states: Any, plans: Floats) -> bool:
     return bool(abs(plans - machine.policy[states]).max() <= _ROUNDING)
 
 
-def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
+def _explore(agent: Agent, rules: Rules, side: Side, memory: int, slips: bool) -> Tabulated:
     """Builds the machine round by round. A state is a round and a *window*, which is the last few moves.
 
     The agent is asked about each state once, with the first history found that leads to it.
@@ -123,14 +143,14 @@ def _explore(agent: Agent, rules: Rules, side: Side, memory: int) -> Strategy:
     for round in range(rules.rounds):
         if not newest:
             break
-        _require_within_limits(len(numbers), len(newest), round, rules, side, memory)
+        _require_within_limits(len(numbers), len(newest), round, rules, side, memory, slips)
         if in_one_batch:
             waiting += newest.values()
             possible = np.ones((len(newest), *side.payoffs.shape), np.bool_)
         else:
             plans.append(_plans(agent, side, list(newest.values())))
             answers = plans[-1].reshape(len(newest), -1, side.actions).transpose(0, 2, 1)
-            possible = np.broadcast_to(answers > 0, (len(newest), *side.payoffs.shape))
+            possible = np.broadcast_to((answers > 0) | slips, (len(newest), *side.payoffs.shape))
         following = np.zeros(possible.shape, np.int64)
         asked, newest = list(newest.items()), {}
         time = round + 1 if rules.clock else 0  # without a clock, all rounds share their states
@@ -178,12 +198,12 @@ def _after_replay(agent: Agent, side: Side, view_builder: ViewBuilder) -> Any:
 
 
 def _require_within_limits(
-    states: int, newest: int, round: int, rules: Rules, side: Side, memory: int
+    states: int, newest: int, round: int, rules: Rules, side: Side, memory: int, slips: bool
 ) -> None:
     """Estimates the machine's final size, so that one that is too large is refused before it is built."""
     # Until the window is full, each round multiplies the number of windows by the other's actions.
     growing = max(min(memory, rules.rounds - 1) - round, 0)
-    widest = newest * side.other_actions ** min(growing, 64)
+    widest = newest * (side.payoffs.size if slips else side.other_actions) ** min(growing, 64)
     expected = states + widest if growing else states
     if rules.clock:
         expected += widest * (rules.rounds - 1 - round - growing)
@@ -197,18 +217,20 @@ def _require_within_limits(
         )
 
 
-def _compare(machine: Strategy, agent: Agent, rules: Rules, side: Side, memory: float) -> None:
+def _compare(machine: Strategy, agent: Agent, rules: Rules, side: Side, memory: float, slips: bool) -> None:
     """Play random episodes with new seeds, and require the policy to answer as the machine does."""
     random = Random(0)
     view_builders, states = [], []
     for trial in range(_TRIALS):
         view_builder, state = ViewBuilder(Episode(rules, 1, trial), side.seat), 0
-        for _ in range(min(rules.rounds, _TRIAL_ROUNDS)):
-            view_builders.append(view_builder)
-            states.append(state)
+        length = min(rules.rounds, _TRIAL_ROUNDS if trial else _LONGEST_TRIAL)
+        for round in range(length):
+            if round < _TRIAL_ROUNDS or (length - 1 - round) % math.ceil(length / _TRIAL_ROUNDS) == 0:
+                view_builders.append(view_builder)
+                states.append(state)
             other = random.randrange(side.other_actions)
             chances = side.policy_in(machine.policy[state], other).tolist()
-            own = random.choice([action for action, chance in enumerate(chances) if chance])
+            own = random.choice([action for action, chance in enumerate(chances) if chance or slips])
             view_builder, state = view_builder.after(own, other), machine.transitions[state, own, other]
     if not agrees(machine, states, _plans(agent, side, view_builders)):
         window = "the last 1 round" if memory == 1 else f"the last {memory:g} rounds"

@@ -1,12 +1,13 @@
 """A strategy as a finite-state machine, whose distribution in every round is known exactly."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regret_envs._checks import Ints, distribution, floats, probability, require_within_limit
 from regret_envs.errors import DoesNotFit
+from regret_envs.games.coverage import Coverage
 from regret_envs.games.sides import Side
 
 
@@ -53,6 +54,11 @@ class Strategy:
             )
         self.starts = _states(starts, "starts", states).ravel()
 
+    @property
+    def _coverage(self) -> Coverage | None:
+        """None, unless the machine or a part of it was tabulated from a policy."""
+        return vars(self).get("_covered")
+
     def fitted(self, side: Side) -> "Strategy":
         """This machine with its transitions broadcast to a seat's shape. It may raise `DoesNotFit`."""
         wanted = side.plan_shape
@@ -65,16 +71,24 @@ class Strategy:
             )
         require_within_limit(full[0] * full[1] * full[2], "the strategy")
         transitions = np.broadcast_to(self.transitions, full)
-        return Strategy(self.policy, transitions, self.starts.tolist(), self.description)
+        fitted = Strategy(self.policy, transitions, self.starts.tolist(), self.description)
+        return made_from([self], fitted, lambda whole: whole[0].fitted(side))
 
     def with_noise(self, noise: float) -> "Strategy":
         """With probability `noise` each move slips to another action, all others being equally likely."""
-        others = max(self.policy.shape[-1] - 1, 1)
-        slipped = (1 - probability(noise, "noise")) * self.policy + noise * (1 - self.policy) / others
+        whole = self._after_slips() if probability(noise, "noise") else self
+        others = max(whole.policy.shape[-1] - 1, 1)
+        slipped = (1 - noise) * whole.policy + noise * (1 - whole.policy) / others
         description = self.description
         if description and noise:
             description += f"; but with probability {noise:.4g} each of its moves slips to another"
-        return Strategy(slipped, self.transitions, self.starts.tolist(), description)
+        noisy = Strategy(slipped, whole.transitions, whole.starts.tolist(), description)
+        return made_from([whole], noisy, lambda wholes: wholes[0].with_noise(noise))
+
+    def _after_slips(self) -> "Strategy":
+        """This machine, in a form that is right even after moves that it never makes."""
+        coverage = self._coverage
+        return self if coverage is None or self.policy.all() else coverage.after_slips(self)
 
     def start(self, seed: int) -> int:
         """The first state of an episode, chosen by this seat's `seed` for that episode."""
@@ -100,6 +114,31 @@ class Tabulated(Strategy):
         super().__init__(policy, transitions)
         self.rounds = rounds
 
+    @property
+    def _coverage(self) -> Coverage:
+        if given := super()._coverage:
+            return given
+        to_the_start = self.transitions == 0  # where a move that was not explored leads
+        has_gaps = (to_the_start.any(axis=(1, 2)) & ~to_the_start.all(axis=(1, 2))).any()
+        return Coverage(self.rounds, bool(has_gaps))
+
+
+def with_coverage(machine: Strategy, coverage: Coverage) -> Strategy:
+    vars(machine)["_covered"] = coverage
+    return machine
+
+
+def made_from(
+    parts: Sequence[Strategy], machine: Strategy, again: Callable[[list[Strategy]], Strategy]
+) -> Strategy:
+    """`machine`, with the coverage that its `parts` leave it. `again` makes it from other forms of them."""
+    if not (coverages := [coverage for part in parts if (coverage := part._coverage)]):
+        return machine
+    rounds, has_gaps = min(each.rounds for each in coverages), any(each.has_gaps for each in coverages)
+    return with_coverage(
+        machine, Coverage(rounds, has_gaps, lambda: again([part._after_slips() for part in parts]))
+    )
+
 
 def pooled(members: Sequence[Strategy]) -> Strategy:
     """One machine that holds all the fitted `members` side by side, and starts in one of them."""
@@ -110,12 +149,13 @@ def pooled(members: Sequence[Strategy]) -> Strategy:
     share = int(np.lcm.reduce([len(member.starts) for member in members]))
     require_within_limit(share * len(members), "the pool")
     placed = list(zip(members, offsets, strict=True))
-    return Strategy(
+    pool = Strategy(
         np.concatenate([member.policy for member in members]),
         np.concatenate([member.transitions + offset for member, offset in placed]),
         np.concatenate([np.resize(member.starts + offset, share) for member, offset in placed]).tolist(),
         _pool_description(members),
     )
+    return made_from(members, pool, pooled)
 
 
 def _pool_description(members: Sequence[Strategy]) -> str | None:
@@ -136,22 +176,24 @@ def pool_machine(pool: Sequence[Strategy]) -> Strategy:
     )
 
 
-def can_play_alike(first: Strategy, second: Strategy) -> bool:
+def can_play_alike(first: Strategy, second: Strategy, within: float = 1e-9) -> bool:
     """Whether two fitted machines can start so that they play alike after every history."""
     if (first.policy.shape[1:], first.transitions.shape[1:]) != (
         second.policy.shape[1:],
         second.transitions.shape[1:],
     ):
         return False
-    return any(_alike(first, int(a), second, int(b)) for a in set(first.starts) for b in set(second.starts))
+    return any(
+        _alike(first, int(a), second, int(b), within) for a in set(first.starts) for b in set(second.starts)
+    )
 
 
-def _alike(first: Strategy, first_start: int, second: Strategy, second_start: int) -> bool:
+def _alike(first: Strategy, first_start: int, second: Strategy, second_start: int, within: float) -> bool:
     seen, waiting = set(), {(first_start, second_start)}
     while waiting:
         seen.add(pair := waiting.pop())
         policy = first.policy[pair[0]]
-        if not np.allclose(policy, second.policy[pair[1]], rtol=0, atol=1e-9):
+        if not np.allclose(policy, second.policy[pair[1]], rtol=0, atol=within):
             return False
         possible = policy.T > 0  # a move that it never makes leads to no history
         following = first.transitions[pair[0]][possible].flat, second.transitions[pair[1]][possible].flat

@@ -14,7 +14,7 @@ from regret_envs.errors import DoesNotFit, unknown
 from regret_envs.games import Game, Strategy, catalogue
 from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, in_sequence, relabelled
 from regret_envs.games.sides import Side
-from regret_envs.games.strategy import Tabulated, pooled
+from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Policy, Setting
 from regret_envs.specs import registry
 from regret_envs.specs.options import call, converted, plain
@@ -95,22 +95,20 @@ def build_player(player: Any, setting: Setting) -> Player:
     A strategy comes back fitted to the seat. A policy comes back before its `prepare` is called.
     """
     name = "the strategy"
-    for machine in player if isinstance(player, list | tuple) else [player]:
-        if isinstance(machine, Tabulated) and machine.rounds < setting.rounds:
-            raise ValueError(
-                f"this machine was tabulated for {machine.rounds} rounds, and cannot play {setting.rounds}"
-            )
     try:
         if isinstance(player, list | tuple):
-            return _pool(setting.side, list(player))
-        if isinstance(player, str):
+            player = _pool(setting.side, list(player))
+        elif isinstance(player, str):
             name = (spec := parse(player)).name
             player = _from_spec(spec, setting)
-        return _fitted(player, setting.side)
+        built = _fitted(player, setting.side)
     except DoesNotFit as reason:
         raise DoesNotFit(
             f"{name} does not fit seat {setting.seat} of {setting.game.name}: {reason}"
         ) from None
+    if isinstance(built, Strategy) and built._coverage:
+        built._coverage.require_rounds(setting.rounds)
+    return built
 
 
 def build_reference(text: str) -> Reference:

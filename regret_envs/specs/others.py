@@ -27,6 +27,8 @@ def build_others(
         if members := _pool_members(opponent):
             return [pooled([build_machine(member, setting) for member in members])]
         if isinstance(opponent, Strategy) and opponent.policy.shape[-1] == setting.side.other_actions:
+            if opponent._coverage:
+                opponent._coverage.require_rounds(setting.rounds)
             return [opponent.fitted(setting.game.kind.opposite(setting.seat))]  # it plays their total
     sources = lineup(opponent) or [opponent] * len(seats)
     if len(sources) != len(seats):

@@ -56,11 +56,11 @@ def test_a_tournament_gives_each_networks_exploitability(game):
 class Stated:
     """It says how much it remembers. Its chance of C falls with the other's Ds in the last `looks` rounds."""
 
-    def __init__(self, rounds_remembered, looks, after=0):
-        self.rounds_remembered, self.looks, self.after = rounds_remembered, looks, after
+    def __init__(self, rounds_remembered, looks, when=range(10**9)):
+        self.rounds_remembered, self.looks, self.when = rounds_remembered, looks, when
 
     def act(self, view):
-        chance = 1 / (2 + sum(other for _, other in view.history[-self.looks :]) * (view.round >= self.after))
+        chance = 1 / (2 + sum(other for _, other in view.history[-self.looks :]) * (view.round in self.when))
         return Decision([chance, 1 - chance])
 
 
@@ -78,7 +78,7 @@ def test_a_policy_that_remembers_more_than_it_states_gets_no_wrong_number():
     with pytest.warns(UserWarning, match="depends on more than the last 1 round"):
         early = played("early", agents="all-d", opponents={"rival": Stated(1, 3)})
     with pytest.warns(UserWarning, match="more than the rounds_remembered"):
-        late = played("late", agents="all-d", opponents={"rival": Stated(1, 3, after=30)}, rounds=40)
+        late = played("late", agents="all-d", opponents={"rival": Stated(1, 3, when=[30])}, rounds=40)
     assert (math.isnan(early.summary["lookahead_regret"][0]), late.summary["episodes"][0]) == (True, 0)
 
 

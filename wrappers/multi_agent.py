@@ -31,6 +31,10 @@ from regret_envs.wrappers.seat_certifier import (
 )
 
 Infos = dict[Any, dict[str, Any]]
+_ONE_MOVE_EACH = (
+    "CertificateWrapper takes turn-based games in which each agent moves once in a round. "
+    "For any other, call regret_envs.certify on each decision"
+)
 
 
 # One agent's part in a round: its seat and side, μ if the environment knows it, its move, its plan,
@@ -167,8 +171,9 @@ class ParallelCertificateWrapper(_MultiAgentWrapper, BaseParallelWrapper):  # ty
         self._declare(agent, policy, belief, acceptance)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
+        result = self.env.reset(seed=seed, options=options)
         self._begin()
-        return self.env.reset(seed=seed, options=options)
+        return result
 
     def step(self, actions: Mapping[Any, Any]) -> Any:
         given = actions.items() if isinstance(actions, MAPPINGS) else ()  # otherwise the environment raises
@@ -186,7 +191,10 @@ class ParallelCertificateWrapper(_MultiAgentWrapper, BaseParallelWrapper):  # ty
 
 
 class AECCertificateWrapper(_MultiAgentWrapper, BaseWrapper):  # type: ignore[misc]
-    """A round's certificates appear once every agent has moved, and `last()` shows each of them once."""
+    """A round's certificates appear once every agent has moved, and `last()` shows each of them once.
+
+    A round is one move by each agent that is still playing, in any order.
+    """
 
     def _wrap(self, env: Any) -> None:
         BaseWrapper.__init__(self, env)
@@ -209,26 +217,44 @@ class AECCertificateWrapper(_MultiAgentWrapper, BaseWrapper):  # type: ignore[mi
         )
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.env.reset(seed=seed, options=options)
         self._begin()
         self._turns, self._added = {}, {}
-        self.env.reset(seed=seed, options=options)
 
     def step(self, action: Any) -> None:
         env = self.env
         if not env.agents or self._is_over(agent := env.agent_selection):
             env.step(action)
             return
+        if agent in self._turns:
+            raise ValueError(f"{agent} moves again before every agent has moved. {_ONE_MOVE_EACH}")
         first = next((move[0] for _, _, _, move, _, _ in self._turns.values()), None)
         turn = self._turn(agent, action, first)
         if not self._turns:
             self._opened = self._clock()
+            self._due = {each for each in env.agents if not self._is_over(each)}
         env.step(action)
         self._turns[agent] = turn
         self._seats[agent].declared = UNDECLARED
-        if len(self._turns) == len(self._seats):
-            turns, self._turns = self._turns, {}
-            ended = {each: self._is_over(each) for each in turns}
-            self._added = self._certified(turns, env.infos, env.rewards, ended, self._opened)
+        waiting = self._due - self._turns.keys()
+        if all(map(self._is_over, waiting)):
+            self._end_round(is_whole=not waiting)
+        elif leaving := [each for each in self._turns if self._is_over(each)]:
+            raise ValueError(f"{leaving[0]} leaves before the others have moved. {_ONE_MOVE_EACH}")
+        for each in env.agents if self._game is None or waiting else ():  # it may end on another's move
+            if self._is_over(each):
+                self._seats[each].finish(self._added.setdefault(each, {}))
+
+    def _end_round(self, is_whole: bool) -> None:
+        turns, self._turns = self._turns, {}
+        needs_replies = self._options.confidence or any(mu is None for _, _, mu, *_ in turns.values())
+        if not is_whole and self._game is None and needs_replies:
+            raise ValueError(
+                f"the game ended before all had moved, so the last move of {next(iter(turns))} has no reply. "
+                "To certify it, give its opponent_policy in situation(), and leave out confidence="
+            )
+        ended = {each: self._is_over(each) for each in turns}
+        self._added |= self._certified(turns, self.env.infos, self.env.rewards, ended, self._opened)
 
     def _is_over(self, agent: Any) -> bool:
-        return bool(self.env.terminations[agent] or self.env.truncations[agent])
+        return bool(self.env.terminations.get(agent, True) or self.env.truncations[agent])

@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import pettingzoo
+import pytest
 
 from regret_envs import Situation
 from regret_envs.wrappers import CertificateWrapper
@@ -59,3 +60,29 @@ def test_without_mu_the_move_that_the_game_reports_stands_in():
     """The game made the other's hand tremble: it chose C, and played D."""
     assert played(Scripted("ab", None))[0] == {"a": [2], "b": [2]}
     assert played(Scripted("ab", None, {"opponent_action": 1}))[0] == {"a": [1], "b": [1]}
+
+
+@pytest.mark.parametrize("order", ["abab", "abba", "aba", "ababa", "abcab", "abCabab", "abcbcAbc"])
+def test_every_move_has_a_certificate_that_is_shown_once(order):
+    moves = {agent: order.lower().count(agent) for agent in set(order.lower())}
+    assert played(Scripted(order)) == (
+        {agent: [2] * count for agent, count in moves.items()},
+        {agent: (count, 2 * count) for agent, count in moves.items()},
+    )
+
+
+@pytest.mark.parametrize(
+    ("game", "options", "reason"),
+    [
+        (Scripted("aab"), {}, "a moves again before every agent has moved"),
+        (Scripted("abaaba"), {}, "a moves again before every agent has moved"),
+        (Scripted("ababc"), {}, "a moves again before every agent has moved"),
+        (Scripted("Abb"), {}, "a leaves before the others have moved"),
+        (Scripted("aba", None), {}, "the last move of a has no reply"),
+        (Scripted("aba", None, {"opponent_action": 0}), {}, "the last move of a has no reply"),
+        (Scripted("aba"), {"confidence": 0.95}, "the last move of a has no reply"),
+    ],
+)
+def test_turns_that_make_no_rounds_are_refused(game, options, reason):
+    with pytest.raises(ValueError, match=reason):
+        played(game, **options)

@@ -1,5 +1,6 @@
 """Saving a trained baseline, and playing anyone's Stable-Baselines3 checkpoint. Loading one runs its code."""
 
+import base64
 import hashlib
 import io
 import json
@@ -8,6 +9,8 @@ import re
 import zipfile
 from pathlib import Path
 from typing import Any, Literal
+
+import numpy as np
 
 from regret_envs import _lazy
 from regret_envs._files import write_atomically
@@ -74,8 +77,7 @@ class Checkpoint(NetworkPolicy):
         if other := _UNREADABLE_MODULE.match(family):
             raise ValueError(f"{target} holds a policy of {other[1].upper()}: {_READABLE}")
         self._target, self._algorithm = target, _algorithm(family, data)
-        normalised = data.get("_last_original_obs") is not None
-        if not self._statistics and (normalize or (normalize is None and normalised)):
+        if not self._statistics and (normalize or (normalize is None and _was_normalised(data))):
             raise ValueError(
                 f"{target} was trained under VecNormalize: add normalize=PATH for its statistics, "
                 "or normalize=false if observations were not normalised"
@@ -83,8 +85,10 @@ class Checkpoint(NetworkPolicy):
         notes = data.get(_NOTES, {})
         counts = notes.get("counts", False) if belief is None else belief == "counts"
         super().__init__(_memory(setting, data, counts, clock), counts, "recurrent" in family, clock)
+        if isinstance(normalize, str):
+            _require_fit(self._statistics, normalize, tuple(data["observation_space"]["_shape"]))
         trained_on = None
-        if train_on:
+        if train_on is not None:
             trained_on = fitting_pool(setting, train_on)
         elif notes:
             trained_on = Strategy(*notes["trained_on"])
@@ -101,6 +105,31 @@ class Checkpoint(NetworkPolicy):
         require_readable(self._network)
         self._network.set_training_mode(False)
         self._normaliser = pickle.loads(self._statistics) if self._statistics else None
+
+
+def _was_normalised(data: dict[str, Any]) -> bool:
+    """Only `VecNormalize` makes an on-policy model keep an original observation. A DQN always keeps one."""
+    if data.get("_last_original_obs") is None or "exploration_fraction" not in data:
+        return data.get("_last_original_obs") is not None
+    if not (last := data.get("_last_obs")):
+        return True  # we cannot tell
+    seen = pickle.loads(base64.b64decode(last[":serialized:"]))
+    return not (isinstance(seen, np.ndarray) and seen.min() >= 0 and seen.max() <= 1)  # as all of ours are
+
+
+def _require_fit(statistics: bytes, path: str, shape: tuple[int, ...]) -> None:
+    try:
+        normaliser = pickle.loads(statistics)
+        found = normaliser.obs_rms.mean.shape if normaliser.norm_obs else shape
+    except Exception as error:
+        raise ValueError(
+            f"{path} is not a file that VecNormalize.save wrote: {one_line(error):.200}"
+        ) from None
+    if found != shape:
+        raise ValueError(
+            f"the statistics in {path} do not fit: they are of observations of shape {found}, "
+            f"and the network sees shape {shape}"
+        )
 
 
 def _algorithm(family: str, data: dict[str, Any]) -> str:

@@ -1,9 +1,11 @@
+from contextlib import nullcontext
+
 import gymnasium as gym
 import numpy as np
 import pandas as pd
 import pytest
 from sb3_contrib import RecurrentPPO
-from stable_baselines3 import PPO
+from stable_baselines3 import DQN, PPO
 from stable_baselines3.common.vec_env import VecNormalize
 from support.common import PD, played, view_after
 
@@ -88,3 +90,29 @@ def test_a_checkpoint_of_another_algorithm_is_refused_by_name():
     QRDQN("MlpPolicy", gym.make(PD), buffer_size=10).save("other.zip")
     with pytest.raises(ValueError, match=r"QRDQN.*we can read checkpoints of PPO"):
         make_agent("sb3:other.zip")
+
+
+def test_a_dqn_that_train_saved_plays(cli):
+    assert cli("train", "--agent", "dqn,steps=200", "--opponent", "tft", "--out", "trained")[0] == 0
+    assert len(played(agents="sb3:trained/model.zip", episodes=1, rounds=20).rounds) == 20
+
+
+@pytest.mark.parametrize("norm_obs", [False, True])
+def test_a_users_dqn_needs_statistics_only_if_its_observations_were_normalised(norm_obs):
+    DQN("MlpPolicy", VecNormalize(NativeVecEnv(PD, 1), norm_obs=norm_obs), buffer_size=50).learn(30).save(
+        "own"
+    )
+    with pytest.raises(ValueError, match="normalize=") if norm_obs else nullcontext():
+        assert sum(make_agent("sb3:own.zip").act(view_after([])).policy) == 1
+
+
+@pytest.mark.parametrize("dry_run", [[], ["--dry-run"]])
+def test_statistics_that_do_not_fit_are_refused_before_play(cli, dry_run):
+    PPO("MlpPolicy", NativeVecEnv(PD, 1)).save("own.zip")
+    VecNormalize(NativeVecEnv(PD, 1, memory=2)).save("other.pkl")
+    for statistics, reason in (("other.pkl", "do not fit"), ("own.zip", "VecNormalize.save")):
+        status, _, error = cli(
+            "run", "--game", "chicken", "--agent", f"sb3:own.zip,normalize={statistics}", *dry_run
+        )
+        assert status
+        assert reason in " ".join(error.split())

@@ -12,6 +12,7 @@ import torch
 from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.logger import configure
+from stable_baselines3.common.utils import set_random_seed
 from stable_baselines3.common.vec_env import VecMonitor, VecNormalize
 from support.common import PD, TRUST
 from support.self_play import GAMES, ROUNDS, assert_logged, expected_means, make_game
@@ -156,3 +157,18 @@ def test_games_in_other_processes_are_refused():
 def test_dqn_is_refused():
     with pytest.raises(ValueError, match="explores in all seats at once"):
         DQN("MlpPolicy", vectorised(make_game(PD)), buffer_size=8).learn(1, CertificateCallback())
+
+
+def test_seeding_as_the_manual_says_repeats_the_training():
+    def curve(seed):
+        game = pettingzoo.make("parallel", "RegretEnvs/Chicken-v0", continuation=0.8)
+        seats = supersuit.pettingzoo_env_to_vec_env_v1(game)
+        envs = supersuit.concat_vec_envs_v1(seats, 2, base_class="stable_baselines3")
+        set_random_seed(seed)
+        envs.venv.reset(seed=seed)
+        PPO("MlpPolicy", envs, n_steps=16, n_epochs=1).learn(
+            128, callback=(callback := CertificateCallback())
+        )
+        return callback.curve
+
+    assert curve(0) == curve(0) != curve(1)

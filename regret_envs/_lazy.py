@@ -31,14 +31,18 @@ def load(path: str) -> Any:
 
 
 def attributes(package: str, exports: Mapping[str, str]) -> Callable[[str], Any]:
-    """A `__getattr__` for `package` that imports a name on first use. `exports` lists each module's names."""
+    """A `__getattr__` for `package` that imports a name on first use. `exports` lists each module's names.
+
+    It also gives the package a `__dir__` that lists them, for completion in a shell.
+    """
     homes = {name: module for module, names in exports.items() for name in names.split()}
+    defined = vars(import_module(package))
+    defined["__dir__"] = lambda: [*defined.keys() | homes.keys()]
 
     def attribute(name: str) -> Any:
         if name not in homes:
             raise AttributeError(f"module {package!r} has no attribute {name!r}")
-        value = load(f"{package}.{homes[name]}:{name}")
-        setattr(import_module(package), name, value)
-        return value
+        defined[name] = load(f"{package}.{homes[name]}:{name}")
+        return defined[name]
 
     return attribute

@@ -1,6 +1,6 @@
 """The one public wrapper, which becomes the subclass that fits the environment, as `pathlib.Path` does."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gymnasium
 import pettingzoo
@@ -11,6 +11,12 @@ from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, che
 from regret_envs.envs.parallel_vector import ParallelVectorEnv
 from regret_envs.wrappers.seat_certifier import CertificateOptions
 
+# The base of a wrapper whose kind is chosen when it is made. A type checker then allows it to be of any kind.
+if TYPE_CHECKING:
+    AnyEnvironment = Any
+else:
+    AnyEnvironment = object
+
 _SUBCLASSES = {
     gymnasium.Env: "single:SingleCertificateWrapper",
     gymnasium.vector.VectorEnv: "vector:VectorCertificateWrapper",
@@ -19,7 +25,7 @@ _SUBCLASSES = {
 }
 
 
-class CertificateWrapper:
+class CertificateWrapper(AnyEnvironment):
     """Certifies every step of a Gymnasium or PettingZoo environment, and is of the same kind.
 
     Call `declare` before a step to give the policy and the belief. The step's `info` then holds:
@@ -81,6 +87,13 @@ class CertificateWrapper:
             lookahead, checked_reference(reference), level, checked_context(context), avoidable
         )
         self._wrap(env)
+
+    if TYPE_CHECKING:
+
+        def declare(
+            self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
+        ) -> None:
+            """Give the policy and the belief behind the next action. `agent` is for PettingZoo."""
 
     def _wrap(self, env: Any) -> None:
         raise NotImplementedError

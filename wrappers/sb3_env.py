@@ -30,7 +30,9 @@ class NativeVecEnv(VecEnv):
         )
 
     def reset(self) -> Any:
-        observations, _ = self.vector_env.reset(seed=self._seeds)  # type: ignore[arg-type]
+        options = {key: value for each in self._options for key, value in each.items()}
+        self._reset_options()
+        observations, _ = self.vector_env.reset(seed=self._seeds, options=options or None)  # type: ignore[arg-type]
         self._reset_seeds()
         return observations
 

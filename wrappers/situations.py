@@ -8,6 +8,7 @@ import numpy as np
 from regret_envs._checks import Bools, Floats, Ints, payoff_table
 from regret_envs.certificate.certifying import checked_situation
 from regret_envs.certificate.stand_ins import Decisions, needs_reply
+from regret_envs.envs.episodes import as_numpy
 from regret_envs.envs.rules import Situation
 from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
 from regret_envs.envs.vector import VectorGameEnv
@@ -209,9 +210,11 @@ def of_the_round(info: dict[str, Any], key: str) -> Any:
     """A vector info's value for the round just played, which same-step autoreset moves to `final_info`."""
     final = info.get("final_info", {})
     if key not in final:
-        return info.get(key)
-    values = info[key].copy() if key in info else np.zeros_like(final[key])
-    values[final[f"_{key}"]] = final[key][final[f"_{key}"]]
+        values = info.get(key)
+        return values if values is None or type(values) is np.ndarray else as_numpy(values)
+    last, ended = as_numpy(final[key]), as_numpy(final[f"_{key}"])
+    values = as_numpy(info[key]).copy() if key in info else np.zeros_like(last)
+    values[ended] = last[ended]
     return values
 
 

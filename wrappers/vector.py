@@ -7,7 +7,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.envs.episodes import action_array
+from regret_envs.envs.episodes import action_array, as_numpy
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.wrappers.avoidable import KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
@@ -77,6 +77,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         ended = terminated | truncated
         replies = of_the_round(info, "opponent_action")
         if not self._is_bare:
+            ended = as_numpy(ended)
             self._check_inner_wrappers(info, moves, played, ended)
             belief = self._shown_belief(info, played) if belief is None else belief
             replies = replies if played.any() else np.zeros_like(moves)

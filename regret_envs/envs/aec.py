@@ -14,7 +14,7 @@ class AECGameEnv(MultiAgentGame, AECEnv):  # type: ignore[misc]
     turn_based = True
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
-        self._begin(seed)
+        self._begin(seed, options)
         self.agent_selection = self.agents[0]
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)

@@ -11,7 +11,7 @@ from regret_envs import limits
 from regret_envs._checks import Bools, Ints, whole
 from regret_envs.envs.draws import checked_seed, fresh_seeds
 from regret_envs.envs.rendering import board
-from regret_envs.envs.rules import Rules
+from regret_envs.envs.rules import Rules, refuse_reset_options
 from regret_envs.envs.slots import EPISODE, SEED, Observations, Repetition, stopped_by_chance
 from regret_envs.games import Side
 
@@ -32,6 +32,7 @@ class SlotEpisodes:
 
     def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
         """Apply the arguments of `reset`, and return a mask of the slots to reset."""
+        refuse_reset_options(options, but="reset_mask")
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.count, np.bool_)))
         if chosen.dtype != np.bool_ or chosen.shape != (self.count,):
             raise ValueError(f"reset_mask must be {self.count} booleans")
@@ -103,8 +104,13 @@ class Boards:
         return tuple(shown.render() for shown in self.shown) or None
 
 
+def as_numpy(values: Any) -> Any:
+    """A wrapper such as `NumpyToTorch` deals in tensors, which may lie on a GPU."""
+    return np.asarray(values.detach().cpu() if hasattr(values, "detach") else values)
+
+
 def action_array(actions: Any, count: int, name: str = "actions") -> Ints:
-    array = np.asarray(actions)
+    array = actions if type(actions) is np.ndarray else as_numpy(actions)
     if array.shape != (count,) or array.dtype.kind not in "iub":
         raise ValueError(
             f"{name} must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"

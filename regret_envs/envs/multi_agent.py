@@ -14,6 +14,7 @@ from regret_envs.envs.rules import (
     ObservationWindow,
     Rules,
     Situation,
+    refuse_reset_options,
     require_running,
     require_started,
     state_space,
@@ -87,7 +88,8 @@ class MultiAgentGame:
     def _observe(self, seat: int) -> Observation:
         return self._windows[seat].observe(require_started(self.episode).round, self._match.seen(seat))
 
-    def _begin(self, seed: int | None) -> None:
+    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+        refuse_reset_options(options)
         self.episode = Episode(self.rules, *self._seeding.next(seed))
         self.agents = self.possible_agents.copy()
         if seed is not None:

@@ -24,7 +24,7 @@ class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
-        self._begin(seed)
+        self._begin(seed, options)
         windows = zip(self.agents, self._windows, strict=True)
         return {agent: window.observe(0) for agent, window in windows}, {agent: {} for agent in self.agents}
 

@@ -66,7 +66,7 @@ class Rules:
         memory: int = 1,
         continuation: float = 1.0,
         swap: str | None = None,
-        sequential: bool = False,
+        sequential: bool | None = None,
         clock: bool = True,
         **parameters: Any,
     ) -> None:
@@ -152,6 +152,15 @@ def require_running(episode: Episode | None) -> Episode:
         require_started(episode)
         raise ResetNeeded("the episode is over: call reset() to start another")
     return episode
+
+
+def refuse_reset_options(options: Any, but: str | None = None) -> None:
+    """PettingZoo's tests of the API pass the key "options", which every environment must ignore."""
+    if options and (keys := [key for key in options if key not in (but, "options")]):
+        raise ValueError(
+            f"reset() has no option {keys[0]!r:.40}: give the opponent, the game and its rules when you make "
+            "the environment. For an opponent that changes between episodes, give a list of them"
+        )
 
 
 def checked_action(action: Any, actions: int, who: str = "action") -> int:

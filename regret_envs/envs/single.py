@@ -18,6 +18,7 @@ from regret_envs.envs.rules import (
     Rules,
     Situation,
     checked_action,
+    refuse_reset_options,
     require_running,
     require_started,
 )
@@ -92,6 +93,7 @@ class GameEnv(gymnasium.Env[Observation, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
+        refuse_reset_options(options)
         self.episode = Episode(self.rules, *self._seeding.next(seed))
         if seed is not None:
             super().reset(seed=int(seed))

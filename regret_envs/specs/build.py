@@ -3,7 +3,10 @@
 import inspect
 import os
 import sys
+from collections.abc import Iterable
+from copy import copy
 from dataclasses import replace
+from difflib import get_close_matches
 from functools import lru_cache
 from importlib import import_module
 from typing import Any
@@ -49,9 +52,14 @@ def make_games(game: str | Game) -> list[Game]:
     return [varied(original, **variations | {"swap": each}) for each in SWAPS]
 
 
-def varied(game: Game, swap: object = None, sequential: object = False) -> Game:
-    if sequential not in (True, False):
+def varied(game: Game, swap: object = None, sequential: object = None) -> Game:
+    if sequential not in (True, False, None):
         raise ValueError(f"sequential must be true or false, not {sequential!r:.40}")
+    if game.sequential and sequential is not None and not sequential:
+        raise ValueError(
+            f"{game.name} is played in two steps, so it cannot take sequential=false. "
+            "In PettingZoo's parallel form its second mover commits to an answer beforehand"
+        )
     game = in_sequence(game) if sequential else game
     return game if swap is None else relabelled(game, swap)
 
@@ -72,6 +80,9 @@ def _plain_game(spec: Spec) -> Game:
         built = own_object(spec)
         if not isinstance(built, Game):
             raise ValueError(f"{spec.target} must be a Game, not {type(built).__name__}")
+        if "label" in spec.options:
+            built = copy(built)  # the user's own object keeps its name
+            built.name = spec.label
         return built
     shared = "label", *_VARIATIONS
     if spec.name in registry.GAMES:
@@ -84,7 +95,7 @@ def _plain_game(spec: Spec) -> Game:
         )
     else:
         ordinal = set(catalogue.ordinal_names().values()) if spec.name.startswith("ordinal") else ()
-        raise unknown("game", spec.name, [*catalogue.NAMED, *registry.GAMES, *ordinal])
+        raise _unknown("game", spec.name, [*catalogue.NAMED, *registry.GAMES, *ordinal])
     built.name = spec.label
     return built  # type: ignore[no-any-return]
 
@@ -115,7 +126,7 @@ def build_reference(text: str) -> Reference:
     spec = parse(text)
     if spec.name not in registry.REFERENCES:
         raise unknown("reference", spec.name, registry.REFERENCES)
-    reference: Reference = call(_lazy.load(registry.REFERENCES[spec.name].builder), spec)
+    reference: Reference = call(_lazy.load(registry.REFERENCES[spec.name].builder), spec, shared=())
     return reference
 
 
@@ -168,7 +179,7 @@ def _from_spec(spec: Spec, setting: Setting) -> Any:
     if spec.name == registry.LINEUP:
         raise ValueError("a lineup fills the other seats: give it as an opponent, and not inside another")
     if spec.name not in (*registry.STRATEGIES, registry.OWN_CODE):
-        raise unknown(
+        raise _unknown(
             "player", spec.name, [*registry.STRATEGIES, *registry.AGENTS, registry.OWN_CODE, registry.LINEUP]
         )
     return _from_spec_without_setting(spec, setting.side)
@@ -178,7 +189,7 @@ def _from_spec_without_setting(spec: Spec, side: Side) -> Any:
     if spec.name == registry.OWN_CODE:
         return own_object(spec)
     if spec.name not in registry.STRATEGIES:
-        raise unknown("finite-state strategy", spec.name, registry.STRATEGIES)
+        raise _unknown("finite-state strategy", spec.name, registry.STRATEGIES)
     strategy = call(_lazy.load(registry.STRATEGIES[spec.name].builder), spec, side, shared=("label", "noise"))
     return strategy.with_noise(converted(spec.name, "noise", spec.options.get("noise", "0"), float))
 
@@ -218,3 +229,18 @@ def own_object(spec: Spec) -> Any:
     if options:
         raise ValueError(f"{spec.target} is an object, so it takes no options")
     return found
+
+
+def _unknown(kind: str, name: str, known: Iterable[str]) -> ValueError:
+    """As `unknown`, for a name that may be the literature's name for one of ours."""
+    names = list(known)
+    spellings = {each: each for each in names} | {
+        other: ours
+        for ours, others in registry.OTHER_NAMES.items()
+        if ours in names
+        for other in others.split()
+    }
+    nearest = get_close_matches(name.lower(), spellings, n=1, cutoff=0.8)
+    if nearest and nearest[0] not in names:
+        return ValueError(f"unknown {kind} {name[:80]!r}: did you mean {spellings[nearest[0]]}?")
+    return unknown(kind, name, names)

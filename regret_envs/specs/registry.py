@@ -129,6 +129,21 @@ AGENTS = {
 OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
 LINEUP = "lineup"  # lineup,of=[…] names a player for each of the other seats
 LANGUAGE_MODELS = ("hf", "openai", "chat")
+# What the literature also calls our games and strategies. An error suggests our name for these.
+OTHER_NAMES = {
+    "prisoners-dilemma": "pd ipd",
+    "chicken": "hawk-dove snowdrift",
+    "battle-of-the-sexes": "bos bach-or-stravinsky",
+    "rock-paper-scissors": "rps",
+    "all-c": "always-cooperate cooperator",
+    "all-d": "always-defect defector",
+    "tft": "tit-for-tat copycat",
+    "suspicious-tft": "suspicious-tit-for-tat stft",
+    "generous-tft": "generous-tit-for-tat gtft",
+    "tit-for-two-tats": "tf2t tftt",
+    "grim": "grim-trigger friedman",
+    "wsls": "win-stay-lose-shift pavlov",
+}
 # The agents that mark the score's axis, and what each mark says.
 BASELINES = {
     "random": "ignores the payoffs",

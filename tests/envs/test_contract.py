@@ -11,6 +11,7 @@ import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from support.common import IDS
 
+from regret_envs import make_parallel_vec
 from regret_envs.wrappers import CertificateWrapper
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::DeprecationWarning")
@@ -94,3 +95,33 @@ def test_rendering(env_id):
         assert not np.array_equal(before, frames[mode])
     assert "1 of 20 rounds" in frames["ansi"]
     assert (frames["rgb_array"].dtype, frames["rgb_array"].shape[2]) == (np.uint8, 3)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        gym.make,
+        lambda env_id: gym.make_vec(env_id, 2),
+        lambda env_id: gym.make_vec(env_id, 2, opponent="hedge"),
+        lambda env_id: pettingzoo.make("parallel", env_id),
+        lambda env_id: pettingzoo.make("aec", env_id),
+        lambda env_id: make_parallel_vec(env_id, 2),
+    ],
+)
+@bare_and_wrapped
+def test_reset_refuses_options(make, wrap):
+    env = wrap(make(IDS[0]))
+    env.reset(options={})
+    for options in ({"opponent": "grim"}, {"rounds": 5}):
+        with pytest.raises(ValueError, match=f"has no option '{min(options)}'"):
+            env.reset(options=options)
+
+
+def test_so_does_the_adapter_for_stable_baselines():
+    pytest.importorskip("stable_baselines3")
+    from regret_envs.wrappers import NativeVecEnv
+
+    envs = NativeVecEnv(IDS[0], 2)
+    envs.set_options({"opponent": "grim"})
+    with pytest.raises(ValueError, match="has no option 'opponent'"):
+        envs.reset()

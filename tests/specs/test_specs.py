@@ -1,8 +1,11 @@
+import gymnasium as gym
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from regret_envs import Game, make_game
 from regret_envs.agents import make_agent
+from regret_envs.specs.build import make_games
 from regret_envs.specs.syntax import Spec, parse
 
 
@@ -50,6 +53,13 @@ def test_any_text_is_refused_or_has_a_stable_form(text):
     ("text", "cause"),
     [
         ("tfr", "did you mean tft"),
+        ("tit-for-tat", r"did you mean tft\?"),
+        ("Tit_For_Tat", r"did you mean tft\?"),
+        ("pool,of=[titfortat]", r"did you mean tft\?"),
+        ("tit-for-two-tat", r"did you mean tit-for-two-tats"),
+        ("generous-tit-for-tat", r"did you mean generous-tft\?"),
+        ("always-defect", r"did you mean all-d\?"),
+        ("pavlov", r"did you mean wsls\?"),
         ("hedge,rat=1", "did you mean rate"),
         ("random,p=high", "p of random must be a number"),
         ("random,p=1.5", "from 0 to 1"),
@@ -67,3 +77,22 @@ def test_any_text_is_refused_or_has_a_stable_form(text):
 def test_bad_specs_name_the_cause(text, cause):
     with pytest.raises(ValueError, match=cause):
         make_agent(text)
+
+
+MINE, IN_TWO_STEPS = Game([[3, 0], [5, 1]], name="mine"), Game([[3, 0], [5, 1]], sequential=True)
+
+
+@pytest.mark.parametrize("game", ["ultimatum", "trust", f"python:{__name__}:IN_TWO_STEPS"])
+def test_a_game_of_two_steps_cannot_be_made_simultaneous(game):
+    with pytest.raises(ValueError, match="cannot take sequential=false"):
+        make_game(f"{game},sequential=false")
+    with pytest.raises(ValueError, match="cannot take sequential=false"):
+        gym.make("RegretEnvs/Matrix-v0", game=game, sequential=False)
+    assert make_game(f"{game},sequential=true").sequential
+    assert not make_game("chicken,sequential=false").sequential
+
+
+def test_a_label_names_a_game_of_ones_own_and_leaves_the_object_as_it_was():
+    spec = f"python:{__name__}:MINE,label=ours"
+    assert (make_game(spec).name, make_game(f"{spec},swap=rows").name, MINE.name) == ("ours", "ours", "mine")
+    assert [game.name for game in make_games(f"{spec},swap=all")][:2] == ["ours", "ours,swap=rows"]

@@ -4,12 +4,13 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
+from gymnasium.utils.env_checker import data_equivalence
 from support.common import PD
 from support.players import BlackBox
 from support.wrappers import Twice, Weather
 
 from regret_envs import Situation
-from regret_envs.wrappers import CertificateWrapper
+from regret_envs.wrappers import CertificateWrapper, CountBelief
 
 
 @pytest.mark.parametrize("length", [{"rounds": 2}, {"max_episode_steps": 2}])
@@ -80,3 +81,30 @@ def test_slots_do_not_share_an_opponents_memory(mode):
         [0, 0],
         [1, 1],
     ]
+
+
+@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
+@pytest.mark.parametrize("counted", [False, True])
+def test_a_wrapper_that_deals_in_tensors_may_be_inside(mode, counted):
+    torch = pytest.importorskip("torch")
+
+    def certificates(inner, actions):
+        envs = gym.make_vec(PD, 2, opponent=["tft", "grim"], rounds=2, autoreset_mode=mode)
+        envs = CountBelief(envs) if counted else envs
+        envs = CertificateWrapper(inner(envs), lookahead=True, confidence=0.9, avoidable=True)
+        envs.reset(seed=0)
+        infos = [envs.step(actions)[-1] for _ in range(5)]
+        return [{key: info[key] for key in info if "certificate" in key} for info in infos]
+
+    inner = gym.wrappers.vector.NumpyToTorch
+    assert data_equivalence(
+        certificates(inner, torch.tensor([0, 1])), certificates(lambda envs: envs, [0, 1])
+    )
+
+
+def test_so_may_one_around_a_single_environment():
+    torch = pytest.importorskip("torch")
+    env = gym.wrappers.NumpyToTorch(gym.make(PD, opponent=["all-c", "tft"]))
+    env = CertificateWrapper(env, confidence=0.9, avoidable=True)
+    env.reset(seed=0)
+    assert env.step(torch.tensor(0))[-1]["certificate"]["regret"] == 2

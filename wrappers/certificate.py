@@ -25,7 +25,7 @@ _SUBCLASSES = {
 }
 
 
-class CertificateWrapper(AnyEnvironment):
+class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
     """Certifies every step of a Gymnasium or PettingZoo environment, and is of the same kind.
 
     Call `declare` before a step to give the policy and the belief. The step's `info` then holds:

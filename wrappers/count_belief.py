@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from regret_envs._checks import Bools, Ints, require_within_limit
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Side
+from regret_envs.wrappers.certificate import AnyEnvironment
 from regret_envs.wrappers.situations import autoreset_mode, of_the_round
 
 BELIEF_KEY = "count_belief"
@@ -60,7 +61,7 @@ class OpponentCounts:
         return self.belief().reshape(-1, self.size)
 
 
-class CountBelief:
+class CountBelief(AnyEnvironment):  # type: ignore[misc]
     """Appends the prediction to the observation of one of our Gymnasium or vector environments.
 
     A step's `info["count_belief"]` is the prediction that the agent saw when it chose the action.

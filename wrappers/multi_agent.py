@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from pettingzoo.utils.wrappers import BaseParallelWrapper, BaseWrapper
 
 from regret_envs._checks import Floats
+from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.envs.multi_agent import MultiAgentGame
 from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, require_started
@@ -95,7 +96,11 @@ class _MultiAgentWrapper(CertificateWrapper):
         later: LaterTables = ()
         if self._lookahead_payoffs is not None:
             later = [
-                ("lookahead_", checked_lookahead(self._lookahead_payoffs(agent), side.payoffs.shape), None)
+                (
+                    LOOKAHEAD.prefix,
+                    checked_lookahead(self._lookahead_payoffs(agent), side.payoffs.shape),
+                    None,
+                )
             ]
         return seat, side, mu, move, side.plan_of(move[1], move[0]) if plan is None else plan, later
 
@@ -238,23 +243,23 @@ class AECCertificateWrapper(_MultiAgentWrapper, BaseWrapper):  # type: ignore[mi
         self._seats[agent].declared = UNDECLARED
         waiting = self._due - self._turns.keys()
         if all(map(self._is_over, waiting)):
-            self._end_round(is_whole=not waiting)
+            turns, self._turns = self._turns, {}
+            if waiting and self._game is None:
+                self._require_no_replies(turns)
+            ended = {each: self._is_over(each) for each in turns}
+            self._added |= self._certified(turns, env.infos, env.rewards, ended, self._opened)
         elif leaving := [each for each in self._turns if self._is_over(each)]:
             raise ValueError(f"{leaving[0]} leaves before the others have moved. {_ONE_MOVE_EACH}")
         for each in env.agents if self._game is None or waiting else ():  # it may end on another's move
             if self._is_over(each):
                 self._seats[each].finish(self._added.setdefault(each, {}))
 
-    def _end_round(self, is_whole: bool) -> None:
-        turns, self._turns = self._turns, {}
-        needs_replies = self._options.confidence or any(mu is None for _, _, mu, *_ in turns.values())
-        if not is_whole and self._game is None and needs_replies:
+    def _require_no_replies(self, turns: dict[Any, _Turn]) -> None:
+        if self._options.confidence or any(mu is None for _, _, mu, *_ in turns.values()):
             raise ValueError(
                 f"the game ended before all had moved, so the last move of {next(iter(turns))} has no reply. "
                 "To certify it, give its opponent_policy in situation(), and leave out confidence="
             )
-        ended = {each: self._is_over(each) for each in turns}
-        self._added |= self._certified(turns, self.env.infos, self.env.rewards, ended, self._opened)
 
     def _is_over(self, agent: Any) -> bool:
         return bool(self.env.terminations.get(agent, True) or self.env.truncations[agent])

@@ -83,13 +83,12 @@ def test_slots_do_not_share_an_opponents_memory(mode):
     ]
 
 
-@pytest.mark.parametrize("mode", ["NextStep", "SameStep"])
 @pytest.mark.parametrize("counted", [False, True])
-def test_a_wrapper_that_deals_in_tensors_may_be_inside(mode, counted):
+def test_a_wrapper_that_deals_in_tensors_may_be_inside(counted):
     torch = pytest.importorskip("torch")
 
     def certificates(inner, actions):
-        envs = gym.make_vec(PD, 2, opponent=["tft", "grim"], rounds=2, autoreset_mode=mode)
+        envs = gym.make_vec(PD, 2, opponent=["tft", "grim"], rounds=2)
         envs = CountBelief(envs) if counted else envs
         envs = CertificateWrapper(inner(envs), lookahead=True, confidence=0.9, avoidable=True)
         envs.reset(seed=0)

@@ -34,7 +34,7 @@ class Scripted(pettingzoo.AECEnv):
         if self.terminations[self.agent_selection]:
             return self._was_dead_step(action)
         self.terminations[self.agent_selection] = self.order[self.turn].isupper()
-        self.turn += 1
+        self.turn, self.rewards = self.turn + 1, dict.fromkeys(self.agents)
         if self.turn == len(self.order):
             self.terminations = dict.fromkeys(self.agents, True)
         else:

@@ -11,7 +11,15 @@ from regret_envs.agents.make import as_policy
 from regret_envs.certificate.confidence import ConfidenceBound, checked_confidence, checked_context
 from regret_envs.certificate.ties import tolerance
 from regret_envs.games.sides import Side
-from regret_envs.policy import Choice, Decision, Policy, RunningSummary, Setting, View, checked_decision
+from regret_envs.policy import (
+    CheckedDecision,
+    Decision,
+    Policy,
+    RunningSummary,
+    Setting,
+    View,
+    checked_decision,
+)
 from regret_envs.protocol import Wrapper, as_agent, decisions
 from regret_envs.specs.build import build_player
 
@@ -80,7 +88,9 @@ class Guard(Wrapper):
             return replace(decision, info=info)
         return Decision(policy, _stated(side, belief), info, reaction=choice.reaction)
 
-    def _corrected(self, view: View, side: Side, choice: Choice) -> tuple[Floats, Floats | None, list[str]]:
+    def _corrected(
+        self, view: View, side: Side, choice: CheckedDecision
+    ) -> tuple[Floats, Floats | None, list[str]]:
         belief, faults = choice.belief, []
         expected = belief
         if side.predicts:

@@ -129,7 +129,7 @@ class Setting:
         return replace(self, seat=seat, opponent=None, pool=None if self.pool is None else ())
 
 
-class Choice(NamedTuple):
+class CheckedDecision(NamedTuple):
     """A decision that has been checked. The belief has the shape of μ."""
 
     policy: Floats
@@ -139,7 +139,7 @@ class Choice(NamedTuple):
     reaction: Floats | None
 
 
-def checked_decision(decision: Decision, side: Side) -> Choice:
+def checked_decision(decision: Decision, side: Side) -> CheckedDecision:
     if not isinstance(decision, Decision):
         raise ValueError(f"act must return a Decision, not {type(decision).__name__}")
     if (decision.policy is None) == (decision.action is None):
@@ -150,7 +150,9 @@ def checked_decision(decision: Decision, side: Side) -> Choice:
         policy = one_hot(whole(decision.action, "action", 0, side.actions - 1), side.actions)
     else:
         policy = distribution(decision.policy, "policy", (side.actions,))
-    return Choice(policy, belief, decision.policy is not None, snapshot(decision.info, "info"), reaction)
+    return CheckedDecision(
+        policy, belief, decision.policy is not None, snapshot(decision.info, "info"), reaction
+    )
 
 
 class History(Sequence[Round]):

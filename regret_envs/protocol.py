@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from regret_envs.policy import Choice, Decision, Policy, View, checked_decision
+from regret_envs.policy import CheckedDecision, Decision, Policy, View, checked_decision
 
 
 class Agent:
@@ -149,7 +149,7 @@ def decisions(agent: Agent, views: Sequence[View]) -> Iterable[Decision]:
     return answers
 
 
-def decide(agent: Agent, views: Sequence[View]) -> list[Choice]:
+def decide(agent: Agent, views: Sequence[View]) -> list[CheckedDecision]:
     side = views[0].game.side(views[0].seat)
     return [checked_decision(decision, side) for decision in decisions(agent, views)]
 

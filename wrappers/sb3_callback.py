@@ -9,6 +9,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 
 from regret_envs._checks import Bools, Floats
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
+from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.episode_sums import EpisodeSums
 from regret_envs.wrappers.sb3_env import NativeVecEnv
@@ -149,7 +150,7 @@ class CertificateCallback(BaseCallback):
                 "a first mover's certificate needs the answer to every move, and this opponent gives none"
             )
         fields: dict[str, Any] = {}
-        for prefix, table in (("", situations.payoffs), ("lookahead_", situations.lookahead)):
+        for prefix, table in (("", situations.payoffs), (LOOKAHEAD.prefix, situations.lookahead)):
             if table is not None:
                 certificate = decisions.certify(table, self._reference)
                 fields |= {prefix + name: values for name, values in certificate.items()}

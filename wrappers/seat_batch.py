@@ -12,6 +12,7 @@ from regret_envs._compiled import Pointer, compiled_without_allocation, inlined,
 from regret_envs.certificate.blocks import ACTION_REGRET, BELIEF_REGRET, ROUNDS_ROW, TOTAL_ROWS, aligned
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import FIELDS, FLAGS
+from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
@@ -75,7 +76,7 @@ class SeatBatch:
         counted = self.playing if decisions.certified is True else self.playing & decisions.certified
         fields = decisions.certify(payoffs, self._options.reference, counted, self._totals[prefix])
         fields["payoffs"] = payoffs if payoffs.ndim == 3 else self._same_payoffs
-        fields["opponent_policy"] = decisions.mu.copy() if prefix == "lookahead_" else decisions.mu
+        fields["opponent_policy"] = decisions.mu.copy() if prefix == LOOKAHEAD.prefix else decisions.mu
         fields.update(dict.fromkeys(_CERTIFICATE_MASKS, counted))
         info[prefix + "certificate"], info[f"_{prefix}certificate"] = fields, counted
 

@@ -14,6 +14,7 @@ from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import STEP_NUMBERS
 from regret_envs.certificate.references import Reference
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.certificate.stand_ins import completed, needs_reply
 from regret_envs.envs.rules import checked_action
 from regret_envs.envs.single import NO_LOOKAHEAD
@@ -48,7 +49,7 @@ class CertificateOptions(NamedTuple):
     @property
     def prefixes(self) -> list[str]:
         """The prefixes of the certificates that are asked for beside the round's own."""
-        wanted = {"lookahead_": self.lookahead, "avoidable_": self.avoidable}
+        wanted = {LOOKAHEAD.prefix: self.lookahead, AVOIDABLE.prefix: self.avoidable}
         return [prefix for prefix, is_wanted in wanted.items() if is_wanted]
 
 

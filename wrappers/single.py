@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import Floats
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.match import others_of
 from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.rules import require_running
@@ -62,7 +63,7 @@ class SingleCertificateWrapper(
         self._seat = SeatCertifier(options)
         require_actions_from_zero(env.action_space)
 
-    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
+    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:  # type: ignore[override]
         """Give the policy and the belief behind the next action. A second mover may give its whole plan."""
         side = foreign_situation(self._situation())[0] if self._game is None else self._game.side
         self._seat.declared = declaration(side, policy, belief, acceptance)
@@ -89,13 +90,13 @@ class SingleCertificateWrapper(
         if self._lookahead_payoffs is not None:
             table = self._lookahead_payoffs()
             later.append(
-                ("lookahead_", table if game else checked_lookahead(table, side.payoffs.shape), None)
+                (LOOKAHEAD.prefix, table if game else checked_lookahead(table, side.payoffs.shape), None)
             )
         episode = game and game.episode
         round = episode.round if episode else 0
         if self._knowledge is not None and mu is not None:
             tables, predicted = self._knowledge.coming(np.array([round]), mu.argmax(axis=-1)[None], _PLAYING)
-            later.append(("avoidable_", tables[0], predicted[0]))
+            later.append((AVOIDABLE.prefix, tables[0], predicted[0]))
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from regret_envs.certificate.fields import NEED_A_BELIEF, STEP_NUMBERS
+from regret_envs.certificate.scored import REGRET_KINDS
 
-PREFIXES = ("", "lookahead_", "avoidable_")
+PREFIXES = tuple(kind.prefix for kind in REGRET_KINDS)
 
 
 def logged_fields(has_belief: bool) -> list[str]:

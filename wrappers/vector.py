@@ -7,6 +7,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Ints
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.episodes import action_array, as_numpy
 from regret_envs.envs.vector import VectorGameEnv
 from regret_envs.wrappers.avoidable import KnowledgeTracker
@@ -41,7 +42,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._knowledge: KnowledgeTracker | None = None
         self._last_round = np.full(self.num_envs, -1)
 
-    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:
+    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:  # type: ignore[override]
         """Give the policies and the beliefs behind the next actions, with a row for each slot."""
         self._seat.declare(policy, belief, acceptance)
 
@@ -88,9 +89,9 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         )
         seat.certify(info, situations.payoffs, decisions)
         if situations.lookahead is not None:
-            seat.certify(info, situations.lookahead, decisions, "lookahead_")
+            seat.certify(info, situations.lookahead, decisions, LOOKAHEAD.prefix)
         if self._knowledge is not None:
-            seat.certify(info, known_tables, decisions.against(predicted), "avoidable_")
+            seat.certify(info, known_tables, decisions.against(predicted), AVOIDABLE.prefix)
             self._knowledge.record(moves, checked_replies(replies, side), played)
         if self._options.confidence is not None:
             seat.bound_from_history(info, situations.payoffs, decisions.policy, belief, moves, replies)

@@ -22,16 +22,15 @@ class Shares(NamedTuple):
     rest: Floats  # it was not best even by the model: the action's fault, if the agent stated a whole model
 
 
-def shares(gaps: Floats, policy: Floats, modelled: Floats, true: Floats, immediate: Floats) -> Shares:
+def shares(gaps: Floats, policy: Floats, by_model: Bools, by_truth: Bools, immediate: Bools) -> Shares:
     """Divide the regret π·gaps. All arguments are (n, A).
 
     Args:
         gaps: max Q − Q, on which the agent is scored.
-        modelled, true: M under the agent's opponent model, and under the true μ and ρ.
-        immediate: this round's payoffs under the agent's belief.
+        by_model, by_truth: the best actions by M, under the agent's model and under the true μ and ρ.
+        immediate: the best actions for this round alone, under the agent's belief.
     """
-    by_model, by_truth = _best(modelled), _best(true)
-    greedy = _best(immediate) & ~by_model
+    greedy = immediate & ~by_model
     noise = policy.min(axis=1, keepdims=True)  # the mass that it gives to every move alike
     belief = policy * (by_model & ~by_truth)
     short_sighted = policy * (by_model & by_truth) + (policy - noise) * greedy
@@ -40,15 +39,8 @@ def shares(gaps: Floats, policy: Floats, modelled: Floats, true: Floats, immedia
 
 
 def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation: float) -> Floats:
-    """γ·W for each action, (n, A), with `rounds` still to come after this one."""
-    return continuation * _best_paths(reactions @ payoffs.T, rounds, float(continuation))
-
-
-def _best(values: Floats) -> Bools:
-    """Which actions are best, with the certificate's tolerance for ties."""
-    top, size = values.max(axis=1, keepdims=True), np.abs(values).max(axis=1, keepdims=True)
-    best: Bools = values >= top - 1e-9 * (top - values.min(axis=1, keepdims=True)) - 1e-12 * size
-    return best
+    """γ·W for each action, (n, A), with `rounds` still to come after this one. `payoffs` may be (n, A, Y)."""
+    return continuation * _best_paths(reactions @ np.swapaxes(payoffs, -1, -2), rounds, float(continuation))
 
 
 @compiled

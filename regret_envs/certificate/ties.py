@@ -3,6 +3,8 @@
 The formulas are inlined from `kernel.py`. After editing those, delete `__pycache__`: numba will not notice.
 """
 
+import math
+
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, floats
@@ -22,10 +24,11 @@ def best_actions(payoffs: Floats, mu: Floats) -> Bools:
     return gaps <= tolerances[:, None]
 
 
-def tolerance(payoffs: Floats) -> float:
-    """The regret, in one table of payoffs, that is no more than rounding."""
-    (found,) = _judged(payoffs, np.zeros((1, 1, payoffs.shape[1])))[1]
-    return float(found if found < np.inf else OF_SIZE * abs(payoffs).max())
+def tolerance(payoffs: Floats) -> Floats:
+    """The regret that is no more than rounding: one number for (A, Y), and n for (n, A, Y)."""
+    tables = payoffs.shape[:-2]
+    found = _judged(payoffs, np.zeros((math.prod(tables), 1, payoffs.shape[-1])))[1].reshape(tables)
+    return np.where(found < np.inf, found, OF_SIZE * abs(payoffs).max(axis=(-2, -1)))
 
 
 def _judged(payoffs: Floats, mu: Floats) -> tuple[Floats, Floats]:

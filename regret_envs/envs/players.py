@@ -13,7 +13,7 @@ from regret_envs._checks import Floats
 from regret_envs.envs.draws import sample, thresholds
 from regret_envs.envs.rules import Episode, ViewBuilder
 from regret_envs.games import Side, Strategy
-from regret_envs.policy import Choice, Message, View
+from regret_envs.policy import CheckedDecision, Message, View
 from regret_envs.protocol import Agent, MessageWithInfo, decide, policy_ids, with_usage_of
 
 # The policies with memory that an environment is using, by their ids.
@@ -48,7 +48,7 @@ class StrategyPlayer:
 class Turn(NamedTuple):
     """What a policy decided in a round. `plan` is None where it did not give all of it."""
 
-    choice: Choice
+    choice: CheckedDecision
     plan: Floats | None
 
 
@@ -69,7 +69,7 @@ class PolicyPlayer:
     ) -> None:
         self.agent, self._side, self._pool, self._talk = agent, side, pool, talk
         self._whole_plan = whole_plan
-        self.choices: list[Choice] = []  # for `views`, once the agent has been asked
+        self.choices: list[CheckedDecision] = []  # for `views`, once the agent has been asked
         self._talk_infos: list[Mapping[str, Any]] = []
         self.peers: list[PolicyPlayer] = []
         self._episode: Episode | None = None
@@ -116,7 +116,7 @@ class PolicyPlayer:
         """The info of a round that failed, with the calls and tokens of the round's talk added."""
         return with_usage_of(failed, self._talk_infos)
 
-    def _decided(self, seen: int | None) -> list[Choice]:
+    def _decided(self, seen: int | None) -> list[CheckedDecision]:
         if not self.choices:
             waiting = [self, *(peer for peer in self.peers if peer is not self and peer._is_waiting())]
             ask_together(waiting, [player.views(seen) for player in waiting])
@@ -125,7 +125,7 @@ class PolicyPlayer:
     def _is_waiting(self) -> bool:
         return not self.choices and self._episode is not None and not self._episode.over
 
-    def _info(self, choice: Choice, choices: Sequence[Choice]) -> Mapping[str, Any]:
+    def _info(self, choice: CheckedDecision, choices: Sequence[CheckedDecision]) -> Mapping[str, Any]:
         """The played decision's info, plus the usage of the talk and of the answers to other first moves."""
         others = [each.info for each in choices if each is not choice]
         if not others and not self._talk_infos:

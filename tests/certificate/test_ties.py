@@ -5,6 +5,7 @@ from itertools import permutations
 
 import numpy as np
 import pytest
+from support.common import played
 
 from regret_envs import Cause, ConfidenceBound, Game, certify, certify_tensors
 from regret_envs.agents import Decision, Guard, make_agent
@@ -85,3 +86,16 @@ def test_a_learner_finds_a_tie_between_values_of_zero():
     game = Game([[2, -3], [-2, 3]])
     view = replace(opening_view(Rules(game).setting(0)), history=((0, 0), (0, 0), (0, 1)), round=3)
     assert list(make_agent("fictitious-play", game).act(view).policy) == HALF
+
+
+@pytest.mark.parametrize("size", [1e9, 1e18])
+def test_so_does_the_diagnosis(size):
+    """The agent predicts rightly, and plays the action that is worth 0."""
+
+    class Poor:
+        def act(self, view):
+            return Decision([0, 0, 1], HALF, reaction=[HALF] * 3)
+
+    game = Game([[-size] * 2, [1, 1], [0, 0]], np.zeros((3, 2)))
+    results = played(games=game, agents=Poor(), opponents="random", rounds=3)
+    assert results.summary[["lookahead_regret", "action_share"]].to_numpy().tolist() == [[3, 1]]

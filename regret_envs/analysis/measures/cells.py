@@ -13,6 +13,7 @@ from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.running_sums import RunningSums
 from regret_envs.analysis.measures.slips import OTHERS, OWN, unseen_episodes
 from regret_envs.analysis.measures.stored_rows import StoredRows, episode_ids
+from regret_envs.certificate.ties import tolerance
 from regret_envs.games.relabelling import original_name
 from regret_envs.games.values import expected_rounds
 from regret_envs.protocol import USAGE
@@ -136,7 +137,7 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
         best, uniform, worst = np.mean(
             [(each.best_return(), each.uniform_return(), each.worst_return()) for each in machines], axis=0
         )
-        rounding = 1e-11 * source.rounds * abs(source.games[game].payoffs(seat)).max()
+        rounding = 10 * source.rounds * tolerance(source.games[game].payoffs(seat))
         lost = {"gap": best - uniform, "worst": best - worst}
         return {"best": best} | {name: amount if amount > rounding else 0.0 for name, amount in lost.items()}
 

@@ -7,6 +7,7 @@ from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.certificate import Cause
 from regret_envs.certificate.diagnosis import later_values, shares
 from regret_envs.certificate.scored import ONE_STEP
+from regret_envs.certificate.ties import best_actions
 
 SOURCES = ("belief", "action", "short_sightedness", "unknown")
 # Regret whose source cannot be told, by what is lacking; and short-sightedness whose reason cannot be told.
@@ -40,16 +41,18 @@ def _in_its_own_round(chunk: RowChunk, loss: Floats, cause: Floats) -> dict[str,
 def _over_the_episode(chunk: RowChunk, loss: Floats) -> dict[str, Floats]:
     side, machine, played = chunk.side, chunk.machines[chunk.scored], chunk.played(chunk.scored)
     mu, belief = side.rows(played.mu), side.rows(played.belief)
-    values = _expected(machine.payoffs(), mu)
+    values = np.einsum("...ay,...ay->...a", machine.payoffs(), mu)
     gaps = (values.max(axis=1, keepdims=True) - values) * (loss > 0)[:, None]
-    true, immediate = _expected(chunk.payoffs, mu), _expected(chunk.payoffs, belief)
+    true, immediate = best_actions(chunk.payoffs, mu), best_actions(chunk.payoffs, belief)
     pictured, later_rounds = immediate.copy(), chunk.table["rounds_left"].to_numpy() - 1
 
     has_reaction = chunk.table["reaction"].is_valid().to_numpy()
     if chunk.reaction is not None and len(rows := np.flatnonzero(has_reaction & (loss > 0))):
         payoffs = chunk.payoffs_in(rows)
-        for worth, reactions in ((pictured, chunk.reaction[rows]), (true, machine.reactions(rows))):
-            worth[rows] += later_values(payoffs, reactions, later_rounds[rows], chunk.continuation)
+        models = (pictured, belief, chunk.reaction[rows]), (true, mu, machine.reactions(rows))
+        for is_best, chances, reactions in models:
+            later = later_values(payoffs, reactions, later_rounds[rows], chunk.continuation)
+            is_best[rows] = best_actions(payoffs + later[:, :, None], chances[rows])
     found = shares(gaps, played.policy, pictured, true, immediate)
 
     seen = ~((later_rounds == 0) & (chunk.numbers("told_rounds") == 0))  # false at an end that was hidden
@@ -65,8 +68,3 @@ def _over_the_episode(chunk: RowChunk, loss: Floats) -> dict[str, Floats]:
         "at_a_hidden_end": loss * ~seen,
         "myopic_without_reaction": found.short_sightedness * (seen & ~has_future),
     }
-
-
-def _expected(payoffs: Floats, mu: Floats) -> Floats:
-    values: Floats = np.einsum("...ay,...ay->...a", payoffs, mu)
-    return values

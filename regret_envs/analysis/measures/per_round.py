@@ -10,6 +10,8 @@ from regret_envs.analysis.measures.losses import DOUBTS, losses
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.slips import surprises
 from regret_envs.certificate import Cause, Term
+from regret_envs.certificate.ties import tolerance
+from regret_envs.certificate.tolerances import TIE
 from regret_envs.games.relabelling import cooperative_action
 from regret_envs.protocol import USAGE
 
@@ -42,18 +44,17 @@ def _amounts(chunk: RowChunk) -> dict[str, Floats]:
 
 def _counts(chunk: RowChunk, values: dict[str, Floats]) -> dict[str, Any]:
     regret, exact = values["regret"], chunk.has_truth
-    stakes, size = np.ptp(chunk.payoffs, axis=(-2, -1)), abs(chunk.payoffs).max(axis=(-2, -1))
-    slack = 1e-8 * stakes + 1e-11 * size  # ten times the certificate's tolerance
+    least = regret / TIE - 10 * tolerance(chunk.payoffs)  # the least that it can be, given rounding
     certified, cause, dominant = ~np.isnan(regret), chunk.numbers("cause"), chunk.numbers("dominant")
     intervened = pc.not_equal(chunk.table["intervention"], "none").fill_null(False).to_numpy()
     return {
         "rounds": np.ones(len(chunk)),
         "certified": certified,
         "total_regret": regret,
-        "covered": regret <= values["bound"] + slack,
+        "covered": least <= values["bound"],
         "invalid": chunk.numbers("bound_valid") == 0,
         "hindsight": certified & ~exact,
-        "confidence_covered": exact & (regret <= values["confidence_bound"] + slack),
+        "confidence_covered": exact & (least <= values["confidence_bound"]),
         "alarm": chunk.numbers("drift_alarm"),
         "informed": chunk.numbers("informed"),
         "has_lookahead": ~np.isnan(values["lookahead_regret"]),

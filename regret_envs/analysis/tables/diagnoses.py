@@ -11,6 +11,7 @@ from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.losses import DOUBTS, SOURCES
 from regret_envs.analysis.tables.summary import explained
 from regret_envs.certificate.scored import RegretKind, scored_regret
+from regret_envs.certificate.tolerances import TIE
 
 _OVER_THE_EPISODE = {
     "belief": "comes from misjudging the opponent",
@@ -122,7 +123,7 @@ def _worst_cells(cells: _Cells) -> _Cells:
     """Those in which it loses most, for the size of the payoffs."""
     losses = [(cell["loss"] / cell["range"], cell) for cell in cells if pd.notna(cell["loss"])]
     most = max(loss for loss, _ in losses)
-    return [cell for loss, cell in losses if loss >= most * (1 - 1e-9)]
+    return [cell for loss, cell in losses if loss >= most / TIE]
 
 
 def _worst_match(row: dict[str, Any], cells: _Cells, tied: _Cells, regret: str, has_lookahead: bool) -> str:
@@ -141,7 +142,7 @@ def _worst_match(row: dict[str, Any], cells: _Cells, tied: _Cells, regret: str, 
     portion = "all" if portion == "100%" else portion
     overall = f"Over all matches, {portion}" if len(cells) > 1 else portion.capitalize()
     largest = max(row[f"{name}_share"] for name in SOURCES)
-    equal = [name.replace("_", "-") for name in SOURCES if row[f"{name}_share"] >= largest * (1 - 1e-9)]
+    equal = [name.replace("_", "-") for name in SOURCES if row[f"{name}_share"] >= largest / TIE]
     as_much = "".join(
         f" Just as much {(_OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND)[name]}."
         for name in equal

@@ -6,11 +6,17 @@ negative index, and stack memory cannot alias anything. Both let the compiler ve
 They need private parts of numba and llvmlite, which `_intrinsics.py` tests when it is imported. If that test
 fails, the same loops are compiled with ordinary arrays in their place. They then give the same numbers more
 slowly. NUMBA_BOUNDSCHECK=1 takes that path too, so that every index is checked.
+
+Numba notices an edit only to a loop's own file, but it compiles in the helpers and constants of other files
+too. So we put a digest of all of those in the loop's name, by which numba names its cache.
 """
 
+import hashlib
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
+from enum import EnumType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
@@ -47,12 +53,13 @@ def compiled_without_allocation(function: Function) -> Function:
     return _cached(function, **NO_REFERENCE_COUNTS)
 
 
-def _cached(function: Function, **options: bool) -> Function:
-    function.__qualname__ += _VARIANT  # numba names its cache by this, and the variants must not share one
+def _cached(function: Function, **options: Any) -> Function:
+    options["error_model"] = "numpy"
+    function.__qualname__ += f"{_VARIANT}_{digest(function, options)}"
     # With a read-only install and a read-only home there is nowhere to cache: compile in each process.
     with suppress(RuntimeError):
-        return cast(Function, numba.njit(error_model="numpy", cache=True, **options)(function))
-    return cast(Function, numba.njit(error_model="numpy", **options)(function))
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    return cast(Function, numba.njit(**options)(function))
 
 
 def inlined(function: Function) -> Function:
@@ -65,3 +72,49 @@ def inlined_with_fma(function: Function) -> Function:
     return cast(
         Function, numba.njit(fastmath={"contract"}, forceinline=True, **NO_REFERENCE_COUNTS)(function)
     )
+
+
+def digest(function: Callable[..., Any], options: dict[str, Any]) -> str:
+    """Changes with anything that is compiled into `function`. All of that must be defined above it."""
+    parts = [np.__version__, options, *_compiled_into(function, (), set())]
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:12]
+
+
+def _compiled_into(value: Any, names: tuple[str, ...], seen: set[FunctionType]) -> Iterator[object]:
+    """What numba takes from `value`, as plain data. `names` are those in the code that reads it."""
+    inner: list[Any] = []
+    if numba.extending.is_jitted(value):
+        yield value.targetoptions
+        inner = [value.py_func]
+    elif hasattr(value, "__wrapped__"):  # an intrinsic
+        inner = [value.__wrapped__]
+    elif isinstance(value, FunctionType) and value not in seen:
+        seen.add(value)
+        names = _names_in(value.__code__)
+        read = (value.__globals__[name] for name in names if name in value.__globals__)
+        inner = [value.__code__, value.__defaults__, *value.__annotations__.values(), *read]
+    elif isinstance(value, CodeType):
+        yield value.co_code, value.co_names, value.co_varnames
+        inner = list(value.co_consts)
+    elif isinstance(value, ModuleType):
+        yield value.__name__
+        if value.__name__.startswith("regret_envs"):
+            inner = [vars(value)[name] for name in names if name in vars(value)]
+    elif isinstance(value, EnumType):
+        yield repr(value.__members__)
+    elif isinstance(value, type) and hasattr(value, "_fields"):  # a named tuple's fields are read by position
+        yield value._fields
+        inner = list(value.__annotations__.values())
+    elif isinstance(value, tuple):
+        yield len(value)
+        inner = list(value)
+    elif isinstance(value, np.ndarray | np.generic):
+        yield value.dtype, value.tolist()
+    elif isinstance(value, int | float | str | type | None):
+        yield value
+    for each in inner:
+        yield from _compiled_into(each, names, seen)
+
+
+def _names_in(code: CodeType) -> tuple[str, ...]:
+    return sum((_names_in(each) for each in code.co_consts if isinstance(each, CodeType)), code.co_names)

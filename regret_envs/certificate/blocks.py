@@ -1,6 +1,6 @@
 """The kernel over many rounds, in blocks that are laid out for the processor's vector instructions.
 
-The formulas are inlined from `kernel.py`. After editing those, delete `__pycache__`: numba will not notice.
+The formulas are inlined from `kernel.py`.
 """
 
 from typing import Any

@@ -44,6 +44,14 @@ def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation:
 
 
 @compiled
+def _extend(stride: Floats, discount: float, values: Floats, out: Floats) -> None:
+    for a in range(len(out)):
+        out[a] = -np.inf
+        for b in range(len(out)):
+            out[a] = max(out[a], stride[a, b] + discount * values[b])
+
+
+@compiled
 def _best_paths(gains: Floats, rounds: Ints, continuation: float) -> Floats:
     """W for each action. `gains[i, a, b]` is what b earns in the round after a.
 
@@ -63,11 +71,3 @@ def _best_paths(gains: Floats, rounds: Ints, continuation: float) -> Floats:
                 _extend(stride, discount, stride[:, last], scratch[:, last])
             stride, discount, strides = scratch.copy(), discount * discount, strides // 2
     return values
-
-
-@compiled
-def _extend(stride: Floats, discount: float, values: Floats, out: Floats) -> None:
-    for a in range(len(out)):
-        out[a] = -np.inf
-        for b in range(len(out)):
-            out[a] = max(out[a], stride[a, b] + discount * values[b])

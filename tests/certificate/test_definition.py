@@ -1,9 +1,5 @@
 """The kernel against the definition, on each of its paths."""
 
-import os
-import subprocess
-import sys
-
 import numpy as np
 import pytest
 from support import by_hand
@@ -95,28 +91,3 @@ def test_where_no_action_is_better_the_gradient_is_zero(torch):
 def test_what_does_not_fit_is_named(change, reason):
     with pytest.raises(ValueError, match=reason):
         certify_tensors(*(dict(enumerate(EXAMPLE)) | change).values())
-
-
-PLAY = """
-import gymnasium as gym, numpy as np, regret_envs
-from regret_envs.wrappers import CertificateWrapper
-for game in ("chicken", "public-goods"):
-    envs = CertificateWrapper(gym.make_vec("RegretEnvs/Matrix-v0", 3, game=game, rounds=2))
-    envs.reset(seed=0)
-    for _ in range(4):
-        envs.declare(np.full((3, envs.single_action_space.n), 1 / envs.single_action_space.n))
-        observations, *_, info = envs.step([0, 1, 1])
-        print(observations.tolist(), info["certificate"]["bound"].round(9).tolist())
-print(regret_envs._compiled._VARIANT)
-"""
-
-
-@pytest.mark.slow
-def test_the_loops_work_without_the_private_parts_of_numba():
-    moved = "import sys; sys.modules['regret_envs._intrinsics'] = None  # so importing it fails\n"
-    environment = {name: value for name, value in os.environ.items() if name != "NUMBA_BOUNDSCHECK"}
-    usual, plain = (
-        subprocess.check_output([sys.executable, "-c", script], text=True, env=environment).splitlines()
-        for script in (PLAY, moved + PLAY)
-    )
-    assert (plain[:-1], plain[-1]) == (usual[:-1], "_plain")

@@ -15,6 +15,7 @@ from regret_envs.runs.execute.runner import Runner
 from regret_envs.runs.plan.experiment import ExperimentKeys, read_experiment
 from regret_envs.runs.plan.grid import GridPlan
 from regret_envs.runs.plan.plan import Plan
+from regret_envs.runs.plan.puzzles import PuzzlePlan
 from regret_envs.store.folder import RunFolder
 
 
@@ -36,7 +37,7 @@ def run(
     A player that raises an error does not end the others: it gives a warning, and is in `Results.errors`.
 
     Args:
-        experiment: a TOML file, or "llm_vs_rl_v2", "llm_vs_rl", "paper" or "ordinal".
+        experiment: a TOML file, or "puzzles_v1", "llm_vs_rl_v2", "llm_vs_rl", "paper" or "ordinal".
         out: the run folder; by default one under `results/` that is named after the grid.
         jobs: processes on this machine.
         ray: the address of a Ray cluster, in place of `jobs`.
@@ -114,7 +115,13 @@ class PlannedRun:
             None if max_cost is None else real(max_cost, "max_cost", 0, 1e15),
         )
         ledger.cache.is_shared, ledger.cache.retry_failed = cache is not None, retry_failed
-        plan = GridPlan(*read_experiment(source, settings), ledger, is_tournament)
+        experiment, lenient = read_experiment(source, settings)
+        has_puzzles = experiment.puzzles is not None and not is_tournament
+        plan = (
+            PuzzlePlan(experiment, ledger)
+            if has_puzzles
+            else GridPlan(experiment, lenient, ledger, is_tournament)
+        )
         if max_cost is not None:
             _require_prices(plan)
         name = Path(source or plan.manifest.settings.kind).stem

@@ -10,7 +10,9 @@ from regret_envs.cli.flags import flag, switch
 
 _File = Annotated[
     str | None,
-    typer.Argument(metavar="[EXPERIMENT]", help="A TOML file, or llm_vs_rl_v2, llm_vs_rl, paper or ordinal."),
+    typer.Argument(
+        metavar="[EXPERIMENT]", help="A TOML file, or puzzles_v1, llm_vs_rl_v2, llm_vs_rl, paper or ordinal."
+    ),
 ]
 _Games = Annotated[list[str] | None, flag("--game", "SPEC", "A game. Repeat it for more.")]
 _Opponents = Annotated[list[str] | None, flag("--opponent", "SPEC", "An opponent. Repeat it for more.")]
@@ -26,6 +28,7 @@ _Told = Annotated[
 ]
 _Talk = Annotated[int | None, flag("--talk", "N", "Messages that each player may send before a round: 0.")]
 _Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes in each cell: 20.")]
+_Pairs = Annotated[int | None, flag("--pairs", "N", "Pairs of puzzles for each skill: 60.")]
 _Rounds = Annotated[int | None, flag("--rounds", "N", "Rounds in an episode: 20.")]
 _Continuation = Annotated[float | None, flag("--continuation", "P", "The chance that play goes on: 1.")]
 _Seed = Annotated[int | None, flag("--seed", "N", "The seed of every draw: 0.")]
@@ -73,6 +76,7 @@ def run(
     talk: _Talk = None,
     retry_failed: _RetryFailed = False,
     max_cost: _MaxCost = None,
+    pairs: _Pairs = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -81,7 +85,7 @@ def run(
     \b
     Examples:
       regret-envs run --game chicken --opponent tft --agent hedge --agent oracle --out results/chicken
-      regret-envs run llm_vs_rl_v2 --agent openai:MODEL,base_url=http://127.0.0.1:8080/v1 --dry-run
+      regret-envs run puzzles_v1 --agent openai:MODEL,base_url=http://127.0.0.1:8080/v1 --dry-run
     """
     return _play(False, **locals())
 
@@ -128,6 +132,8 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
         name: given.pop(name)
         for name in ("out", "jobs", "ray", "cache", "max_calls", "retry_failed", "max_cost")
     }
+    if (pairs := given.pop("pairs", None)) is not None:
+        given["puzzles"] = {"pairs": pairs}
     job = PlannedRun(experiment, given, **how, is_tournament=is_tournament)
     if dry_run:
         costs.show_estimate(job.runner.estimate())

@@ -13,7 +13,7 @@ from pydantic_core import to_json
 
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
-from regret_envs.store.records import CellRecord, GameRecord, Settings, StrategyRecord
+from regret_envs.store.records import CellRecord, GameRecord, PuzzleSet, Settings, StrategyRecord
 from regret_envs.store.upgrade import as_in_format_1, upgraded_manifest
 
 FORMAT_VERSION = 3
@@ -42,6 +42,7 @@ class Manifest(BaseModel):
         variants: for a player that factors change, its identity at each combination of levels.
         factor_levels: for each factor and level, the options that it sets.
         primary: the measure that the study is about, if it names one.
+        puzzles: those of a run of puzzles. Its cells then name a skill in place of a game.
     """
 
     format_version: int = FORMAT_VERSION
@@ -65,6 +66,7 @@ class Manifest(BaseModel):
     variants: dict[str, dict[str, str]] = {}
     factor_levels: dict[str, dict[str, dict[str, Any]]] = {}
     primary: str | None = None
+    puzzles: PuzzleSet | None = None
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -116,6 +118,11 @@ class Manifest(BaseModel):
 
     def conflict(self, other: "Manifest", may_differ: Iterable[str] = ()) -> str | None:
         """Why the rows of `other` cannot stand beside these."""
+        if bool(self.puzzles) != bool(other.puzzles):
+            return "one holds puzzles, and the other whole episodes"
+        have_one_seed = self.settings.seed == other.settings.seed
+        if self.puzzles and other.puzzles and (reason := self.puzzles.conflict(other.puzzles, have_one_seed)):
+            return reason
         for key, value in self.settings:
             if key not in may_differ and value != (theirs := getattr(other.settings, key)):
                 return f"{key} is {value} in one and {theirs} in the other"
@@ -162,6 +169,7 @@ class Manifest(BaseModel):
             update={
                 **union,
                 "cells": list(cells.values()),
+                "puzzles": self.puzzles and later.puzzles and self.puzzles.joined(later.puzzles),
                 "variants": _united(self.variants, later.variants),
                 "factor_levels": _united(self.factor_levels, later.factor_levels),
                 "caveats": {

@@ -3,6 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter, ne
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,6 +15,8 @@ from regret_envs.certificate.confidence import checked_context, confidence_track
 from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
 from regret_envs.games.game import Relabelling
 from regret_envs.games.kinds import Group
+from regret_envs.puzzles.position import SKILLS, Position, Skill
+from regret_envs.puzzles.recipe import Difficulty
 from regret_envs.specs.build import build_reference
 from regret_envs.specs.syntax import parse
 from regret_envs.store.levels import levels_text
@@ -159,3 +163,32 @@ class CellRecord(BaseModel):
             return of_the_run
         digest = hashlib.sha256(json.dumps([of_the_run, self.game, self.opponent]).encode()).digest()
         return int.from_bytes(digest[:8]) >> 1
+
+
+class PuzzleSet(BaseModel):
+    """The puzzles of a run, by skill. Twins stand side by side."""
+
+    difficulty: Difficulty
+    positions: dict[Skill, list[Position]]
+
+    @classmethod
+    def of(cls, difficulty: Difficulty, positions: Iterable[Position]) -> "PuzzleSet":
+        by_skill = {skill: list(own) for skill, own in groupby(positions, attrgetter("skill"))}
+        return cls(difficulty=difficulty, positions=by_skill)
+
+    def conflict(self, other: "PuzzleSet", have_one_seed: bool) -> str | None:
+        for name, own, others in zip(Difficulty._fields, self.difficulty, other.difficulty, strict=True):
+            if own != others:
+                return f"the puzzles' {name} is {own} in one and {others} in the other"
+        for skill, positions in self.positions.items() if have_one_seed else ():
+            if any(map(ne, positions, other.positions.get(skill, ()))):
+                return f"the {skill} puzzles differ"
+        return None
+
+    def joined(self, later: "PuzzleSet") -> "PuzzleSet":
+        longer = {
+            skill: max(self.positions.get(skill, []), later.positions.get(skill, []), key=len)
+            for skill in SKILLS
+            if skill in self.positions | later.positions
+        }
+        return PuzzleSet(difficulty=self.difficulty, positions=longer)

@@ -47,6 +47,7 @@ SCHEMA = pa.schema(
         "reaction": pa.list_(_LIST),
         **{f"avoidable_{name}": kind for name, kind in _CERTIFICATE.items()},
         "messages": pa.list_(pa.struct({"seat": pa.int32(), "text": pa.string()})),
+        "unusable": pa.string(),
     }
 )
 

@@ -26,6 +26,7 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "others_levels": {},
     "factor_levels": {},
     "primary": None,
+    "puzzles": None,
 }
 # The built-in prompt of format 1 has the first of these always, and the second unless it hides the rounds.
 _OUR_PROMPT, _TELLS_ROUNDS = "Get as many points in total", r"There are (at most )?\d+ rounds"
@@ -55,7 +56,9 @@ def upgraded_rows(table: pa.Table, players: Mapping[str, str], is_audit: bool) -
     """`players` has the identity behind each label."""
     if set(SCHEMA.names) <= set(table.column_names):
         return table
-    added = {"told": "nothing", "told_rounds": None if is_audit else _told_rounds(table, players)}
+    added = {}
+    if "told" not in table.column_names:
+        added = {"told": "nothing", "told_rounds": None if is_audit else _told_rounds(table, players)}
     for field in SCHEMA:
         if field.name not in table.column_names:
             table = table.append_column(field, as_column(added.get(field.name), field.type, len(table)))

@@ -1,11 +1,13 @@
 """A cell of a run's grid: one agent against one opponent, with every player built."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Side, Strategy
 from regret_envs.protocol import Agent, policy_ids
+from regret_envs.puzzles.position import TWINS, Position
 from regret_envs.runs.plan.entrants import BuiltPlayer
 from regret_envs.store.records import CellRecord, CertifiedSeat, Settings
 
@@ -25,6 +27,7 @@ class Cell:
     labels: tuple[str, ...]
     pool: tuple[Strategy, ...] = ()
     factors: tuple[str, ...] = ()  # all those of the run, for every file has the same columns
+    puzzles: Sequence[Position] = ()  # if it has any, the agent has the only place
 
     @cached_property
     def key(self) -> str:
@@ -44,6 +47,9 @@ class Cell:
     @property
     def seed(self) -> int:
         return self.record.seed(self.settings.seed)
+
+    def twins(self, pair: int) -> Sequence[Position]:
+        return self.puzzles[TWINS * pair : TWINS * (pair + 1)]
 
     def machine_facing(self, place: int) -> Strategy | None:
         rival = self.players[1 - place] if len(self.players) == 2 else None

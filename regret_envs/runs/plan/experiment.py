@@ -17,7 +17,7 @@ from regret_envs.games import Game
 from regret_envs.policy import Player
 from regret_envs.store.records import Told
 
-BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal")
+BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal", "puzzles_v1")
 _DEFINE_A_SUITE = {
     "games",
     "opponents",
@@ -28,6 +28,7 @@ _DEFINE_A_SUITE = {
     "talk",
     "model_options",
     "factors",
+    "puzzles",
 }
 _DECIDE_WHAT_FITS = {"games", "opponents", "agents", "seats", "told"}
 
@@ -68,7 +69,7 @@ class Experiment(BaseModel):
 
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, protected_namespaces=())
 
-    games: Annotated[list[Any], _List, Field(min_length=1)]
+    games: Annotated[list[Any], _List, Field(min_length=1)] = []
     agents: Annotated[_Players, Field(min_length=1)]
     opponents: _Players = []
     seats: Annotated[list[Annotated[int, Field(ge=0, lt=limits.PLAYERS)]], _List, Field(min_length=1)] = [0]
@@ -91,6 +92,7 @@ class Experiment(BaseModel):
     matched: Annotated[
         bool | list[str], BeforeValidator(lambda value: value if isinstance(value, bool) else _listed(value))
     ] = True
+    puzzles: dict[str, Any] | None = None
 
 
 _Item = TypeVar("_Item")
@@ -122,14 +124,17 @@ class ExperimentKeys(TypedDict, total=False):
     model_options: Mapping[str, Any]
     factors: Mapping[str, Any]
     matched: bool | _OneOrMore[str]
+    puzzles: Mapping[str, Any]
 
 
 def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Experiment, set[str]]:
     """The experiment, and the keys whose entries may now fit nothing because other keys were overridden."""
     stated = {} if source is None else _read_toml(source)
     given = {key: _plain(value) for key, value in overrides.items() if value is not None}
-    if given.keys() & _DEFINE_A_SUITE:
+    if given.keys() & _DEFINE_A_SUITE or ("puzzles" in stated and given.get("seed")):
         stated.pop("suite", None)  # other cells make another benchmark
+    if isinstance(stated.get("puzzles"), dict) and isinstance(given.get("puzzles"), dict):
+        given["puzzles"] = stated["puzzles"] | given["puzzles"]
     try:
         experiment = Experiment(**stated | given)
     except ValidationError as error:
@@ -144,6 +149,8 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
             raise ValueError(f"{where}{key} {fault['ctx']['error']}") from None
         wanted = fault["msg"].replace("Input should", "must")
         raise ValueError(f"{where}{key} {wanted}, not {fault['input']!r:.60}") from None
+    if not experiment.games and experiment.puzzles is None:
+        raise ValueError(f"{f'{source}: ' if source else ''}games is needed: name at least one")
     lenient = stated.keys() - given.keys() if given.keys() & _DECIDE_WHAT_FITS else ()
     return experiment, set(lenient)
 

@@ -36,6 +36,8 @@ class GridPlan(Plan):
         conditions, options = list(dict.fromkeys(experiment.told)), experiment.model_options
         if tournament and (experiment.opponents or experiment.seats != [0]):
             raise ValueError("a tournament takes no opponents or seats: its agents meet each other in both")
+        if experiment.puzzles is not None:
+            raise ValueError("a tournament takes no puzzles: use run")
         if tournament and conditions != ["nothing"]:
             raise ValueError("a tournament takes no told: only a run's scripted opponents can be described")
         if experiment.baselines and conditions == ["nothing"] and "baselines" not in lenient:

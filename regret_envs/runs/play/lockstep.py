@@ -184,13 +184,13 @@ def _rounds(cell: Cell, tables: list[_EpisodeInPlay]) -> Rounds:
         if isinstance(player, Strategy):
             places.append(moves_of(player, side, np.array(turns), actions[place], actions))
         else:
-            places.append(_moves_of_a_policy(turns, actions[place]))
+            places.append(moves_of_a_policy(turns, actions[place]))
     episode = np.repeat([table.episode.number for table in tables], lengths)
     messages = [said for table in tables for said in table.messages] if cell.settings.talk else None
     return Rounds(episode, round, cell.rules.rounds - round, places, messages)
 
 
-def _moves_of_a_policy(turns: list[Turn], actions: Any) -> Moves:
+def moves_of_a_policy(turns: list[Turn], actions: Any) -> Moves:
     choices = [turn.choice for turn in turns]
     return Moves(
         actions,

@@ -23,7 +23,7 @@ from regret_envs.store.levels import factor_column
 from regret_envs.store.records import Settings
 from regret_envs.store.schema import as_column, as_json, as_lists, as_tables, certificate_columns, schema_with
 
-_FROM_INFO = ("method", "intervention", "label_mass", *USAGE)
+_FROM_INFO = ("method", "intervention", "label_mass", "unusable", *USAGE)
 
 
 @dataclass

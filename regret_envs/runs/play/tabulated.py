@@ -23,7 +23,7 @@ class TabulatedOpponents(NamedTuple):
 def tabulated_opponents(cell: Cell) -> TabulatedOpponents:
     """For a cell whose players are prepared. Only a policy that states its memory is tabulated."""
     found = TabulatedOpponents({}, {})
-    for place in cell.certified if len(cell.rules.game.players) == 2 else ():
+    for place in cell.certified if len(cell.rules.game.players) == len(cell.players) == 2 else ():
         rival, label = cell.players[1 - place], cell.labels[1 - place]
         if not isinstance(rival, Agent) or rival.rounds_remembered is None:
             continue

@@ -19,6 +19,7 @@ from regret_envs.games.strategy import pool_machine
 from regret_envs.protocol import Agent
 from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.play.lockstep import PlayerError, blamed_on, lockstep, width
+from regret_envs.runs.play.puzzles import PuzzleRowBuilder, play_puzzles
 from regret_envs.runs.play.rows import Rounds, RowBuilder, chunk_rounds
 from regret_envs.runs.play.strategies import episode_lengths, play_strategies
 from regret_envs.runs.play.tabulated import tabulated_opponents
@@ -161,6 +162,8 @@ def _follow_machines(cell: Cell, rounds: Rounds, builders: dict[int, RowBuilder]
 
 
 def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
+    if cell.puzzles:
+        return play_puzzles(cell, episodes.tolist(), threaded)
     first, second, *_ = cell.players
     if not cell.agents and isinstance(first, Strategy) and isinstance(second, Strategy):
         return play_strategies(cell, first, second, episodes)
@@ -176,6 +179,8 @@ def _add(part: PlayedPart, file: PartFile, table: pa.Table, is_agent: bool) -> N
 
 
 def _row_builder(cell: Cell, place: int, tabulated: Strategy | None) -> RowBuilder:
+    if cell.puzzles:
+        return PuzzleRowBuilder(cell)
     pool, player = pool_machine(cell.pool) if cell.pool else None, cell.players[place]
     if pool and len(pool.starts) > 1 and isinstance(player, Agent) and player.informed:
         pool = None  # it knows more than the pool, so the best play against the pool is no yardstick for it

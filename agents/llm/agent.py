@@ -208,7 +208,7 @@ class RequestRecorder(Backend):
         if request.schema:
             return Reply(json.dumps(_uniform(request.schema)))
         text = request.labels[0] if request.labels else "(the model's reasoning)"
-        return Reply(text, dict.fromkeys(request.labels, 1.0))
+        return Reply(text, {label: 1 / len(request.labels) for label in request.labels})
 
 
 def _uniform(schema: dict[str, Any], chance: float = 1.0) -> Any:

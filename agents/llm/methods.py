@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, one_hot
-from regret_envs.agents.llm import moves, replies
+from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.backend import Reply
 from regret_envs.agents.llm.elicitation import Elicitation, Question
+from regret_envs.agents.llm.label_mass import label_masses
 from regret_envs.agents.llm.labels import ordered
 from regret_envs.agents.llm.prompts import Prompter
-from regret_envs.agents.llm.replies import StatedPart
+from regret_envs.agents.llm.replies import UnusableReply
+from regret_envs.agents.llm.stated import StatedPart, probabilities
 from regret_envs.errors import AgentStopped, EpisodeFailed
 
 LEAST_LABEL_MASS = 0.01
@@ -30,8 +32,8 @@ def stated(elicitations: Sequence[Elicitation]) -> None:
         needed = {name: part for name, part in parts.items() if not part.optional}
         answer = elicitation.answer(
             replace(request, schema=_schema(form)),
-            partial(replies.stated, parts=parts),
-            partial(replies.stated, parts=needed),
+            partial(probabilities, parts=parts),
+            partial(probabilities, parts=needed),
         )
         elicitation.policy, elicitation.reaction = answer["policy"], answer.get("reaction")
         if (belief := answer.get("prediction")) is not None:
@@ -164,8 +166,8 @@ def _scored(
         elicitation = elicitations[slot]
         elicitation.exchanges.append((request, reply))
         try:
-            masses = replies.label_masses(reply.tokens, request.labels)
-        except replies.UnusableReply as fault:
+            masses = label_masses(reply.tokens, request.labels)
+        except UnusableReply as fault:
             if not question.optional:
                 raise elicitation.failure(
                     "the model refused" if reply.refused else str(fault), [request]

@@ -1,28 +1,43 @@
-"""Reading a one-word answer from a model's text. A move that it only considered is never its move."""
+"""Reading a one-word answer from a model's text. Only a few forms count, each known to be a final answer."""
 
 import re
 from collections.abc import Sequence
 
-from regret_envs.agents.llm.replies import UnusableReply, after_thinking
+from regret_envs.agents.llm.replies import UnusableReply, final_answer
 
 _PUNCTUATION = " \t\r\n.*_\"'`!“”‘’()[]{}$"
-_START = r"(?:^|(?<=[.!?:\n]))[\s*#_>-]{0,9}"  # of a sentence
 _MARKER = re.compile(
-    rf"{_START}(?:(?:so|therefore|thus),? )?(?:(?:my|the) )?(?:final )?answer[\s*]{{0,9}}(?::|\bis\b:?)",
+    r"(?:^|(?<=[.!?:\n]))[\s*#_-]{0,9}"  # the start of a sentence
+    r"(?:(?:so|therefore|thus),? )?(?:(?:my|the) )?(?:final )?answer[\s*]{0,9}(?::|\bis\b:?)",
     re.IGNORECASE,
 )
-# Words that make a sentence hypothetical or negative.
+# The words of a heading such as "Here is my final decision:".
+_HEADING = re.compile(
+    r"(?:[\W_\d]|\b(?:so|therefore|thus|hence|ok|okay|sure|now|in|conclusion|summary|overall|here|is|s|my|the|"
+    r"final|answer|decision|move|choice|action|prediction|for|this|round(?! \d))\b)*+",
+    re.IGNORECASE,
+)
+# A clause that gives a reason for what follows it, as in "Since D pays more," or "D pays more, so".
+_REASON_BEFORE = re.compile(
+    r"(?:(?:since|because|given|based on|considering|to maximi[sz]e)\b[^:\"“]*,"
+    r"|[^:\"“]*\b(?:so|therefore|thus),?) ",
+    re.IGNORECASE,
+)
+# One clause that gives a reason for the label before it, as in "because they defect" or "It pays more".
+_REASON_AFTER = re.compile(
+    r"(?:because|since|(?:it|this|that|which) (?:pays|earns|gives|gets|yields|keeps|maximi[sz]es|"
+    r"is (?:the |my )?(?:best|better|dominant|optimal|safer|safest)))"
+    r"(?: (?!(?:I|but|so|yet|though|although|however|instead|rather)\b)[\w%’'-]+)*",
+    re.IGNORECASE,
+)
+# A reason is free text. These words make it, and the move that it leads to, doubtful or someone else's.
 _DOUBT = re.compile(
-    r"\b(not|never|cannot|no|neither|nor|avoid|if|unless|whether|suppose|supposing|might|may|could|maybe|perhaps|"
-    r"either|or|when|whenever|normally|usually|naively|initially)\b|n[’']t\b|\?",
+    r"\b(not|never|cannot|no|neither|nor|avoid|if|unless|whether|suppose|supposing|imagine|might|may|could|maybe|"
+    r"perhaps|either|or|when|whenever|normally|usually|naively|initially|draft|example|says?|said|"
+    r"(?<!I )would (?:think|reason|argue|answer|reply|write))\b|n[’']t\b|\?",
     re.IGNORECASE,
 )
-# Words that may take an answer back.
-_SECOND_THOUGHTS = re.compile(
-    r"\b(but|however|yet|though|although|actually|wait|instead|rather|switch|change|opposite|other one|"
-    r"reconsider|second thoughts?|hmm)\b",
-    re.IGNORECASE,
-)
+_GLOSSES = {"c": "cooperate", "d": "defect"}
 _VERB = r"(?:play|choose|pick|select|go with|offer|send|return|give|contribute|say|answer)"
 _WILL = r"(?:[’']ll|[’']d| will| shall| am going to| choose to| decide to)?"
 _ANNOUNCES_A_MOVE = rf"I{_WILL}(?: {_VERB})?|my (?:final )?(?:choice|move|action|offer) is"
@@ -36,42 +51,97 @@ def label(text: str, labels: Sequence[str], is_own_move: bool = True) -> int:
     """The label that a reply gives as its answer. It must take one of these forms, after any "Answer:":
 
     - the label alone;
-    - a last sentence that commits to it, as in "So I play D.";
-    - the label first, and then reasons that name no other label and take nothing back.
+    - the label, and then one plain reason that names no other label;
+    - a last sentence that commits to it, as in "So I play D.".
     """
-    answer = _MARKER.split(re.sub(r"</?answer>|\\boxed", " ", after_thinking(text)))[-1].strip()
-    opening, *rest = re.split(r"\n|(?<=[.!,;])\s|\s[-–—(]", answer.lstrip(_PUNCTUATION), maxsplit=1)
-    last = re.split(r"\n|(?<=[.!])\s", answer.rstrip(_PUNCTUATION))[-1]
-    for index, name in enumerate(labels):
-        if answer.strip(_PUNCTUATION).casefold() == name.strip(_PUNCTUATION).casefold():
-            return index
-    announces = _ANNOUNCES_A_MOVE if is_own_move else _ANNOUNCES_A_PREDICTION
+    if (found := _alone(text, labels)) is not None:  # a label may itself look like markup
+        return found
+    answer = re.sub(r"</?answer>|\\boxed", " ", final_answer(text))
+    markers = list(_MARKER.finditer(answer))
+    if not markers or _is_its_own_marker(markers[-1]):
+        answer = answer[markers[-1].end() :] if markers else answer
+        announces = _ANNOUNCES_A_MOVE if is_own_move else _ANNOUNCES_A_PREDICTION
+        readings = (
+            _alone(answer, labels),
+            _with_a_reason(answer, labels),
+            _committed(answer, labels, announces),
+        )
+        found = next((each for each in readings if each is not None), None)
+    if found is None:
+        raise UnusableReply(f"it must name exactly one of {', '.join(labels)}, and nothing else", "labels")
+    return found
+
+
+def is_doubtfully_introduced(before: str) -> bool:
+    """Whether a text ends by introducing something that is not the model's own answer."""
+    return bool(_DOUBT.search(_introduction(before).rpartition(", ")[2]))
+
+
+def _alone(answer: str, labels: Sequence[str]) -> int | None:
+    word = _trimmed(answer).rstrip(_PUNCTUATION).casefold()
+    names = [_trimmed(name).rstrip(_PUNCTUATION).casefold() for name in labels]
+    if word and names.count(word) == 1:
+        return names.index(word)
+    return labels.index(answer.strip()) if answer.strip() in labels else None  # it is all in the punctuation
+
+
+def _trimmed(text: str) -> str:
+    """Without its leading punctuation, except a decimal point: .5 is not 5."""
+    rest = text.lstrip(_PUNCTUATION)
+    return f".{rest}" if rest[:1].isdigit() and text.endswith(f".{rest}") else rest
+
+
+def _with_a_reason(answer: str, labels: Sequence[str]) -> int | None:
+    opening, *rest = re.split(r"\n|(?<=[.!,;])\s|\s[-–—(]", _trimmed(answer), maxsplit=1)
+    found = _alone(opening.rstrip(",;"), labels)
+    if found is None or not rest:
+        return None
+    reason, name = rest[0].strip(_PUNCTUATION), labels[found]
+    if any(_mentions(other, reason) for other in labels if other != name):
+        return None
+    is_plain = _REASON_AFTER.fullmatch(reason) and not _DOUBT.search(reason)
+    return found if is_plain or reason.casefold() == _GLOSSES.get(name.casefold()) else None
+
+
+def _committed(answer: str, labels: Sequence[str], announces: str) -> int | None:
+    answer = answer.strip(_PUNCTUATION)
+    last = re.split(r"\n|(?<=[.!])\s", answer)[-1]
     for index, name in enumerate(labels):
         # A lone letter keeps its case within a sentence: the d of "I'd" is no move.
         spelled = re.escape(name) if len(name) > 1 else f"(?-i:{re.escape(name)})"
-        commits = rf"(?:^|[,;:] |\b(?:so|therefore|thus) )(?:{announces}) [*\"'`]{{0,3}}{spelled}"
         ending = r"[*\"'`]{0,3}(?: points| now| again| this round)?$"
-        if re.search(commits + ending, last, re.IGNORECASE) and not _DOUBT.search(_without(name, last)):
-            return index
-        if opening.strip(_PUNCTUATION + ",;").casefold() == name.casefold() and rest:
-            reasons = _without(name, rest[0])
-            others = any(_mentions(other, reasons) for other in labels if other != name)
-            if not (others or _DOUBT.search(reasons) or _SECOND_THOUGHTS.search(reasons)):
+        if found := re.search(rf"\b(?:{announces}) [*\"'`]{{0,3}}{spelled}{ending}", last, re.IGNORECASE):
+            clause, earlier = last[: found.start()], answer[: -len(last)]
+            is_plain = _HEADING.fullmatch(clause) or _REASON_BEFORE.fullmatch(clause)
+            if is_plain and not _DOUBT.search(clause) and _stands_alone(earlier + clause, earlier):
                 return index
-    raise UnusableReply(f"it must name exactly one of {', '.join(labels)}, and nothing else", "labels")
+    return None
 
 
-def _pattern(name: str) -> re.Pattern[str]:
-    alone = rf"(?<![\w-])(?<!\w['’])(?<!\d[.,]){re.escape(name)}(?![\w%]|[.,]\d)"
-    return re.compile(alone, re.IGNORECASE if len(name) > 1 else re.NOFLAG)
+def _is_its_own_marker(marker: re.Match[str]) -> bool:
+    """On a line of its own, "Answer:" is the form that we asked for. It then needs no plain heading."""
+    before = marker.string[: marker.start()]
+    if "\n" in before[-1:] + marker[0]:
+        return not is_doubtfully_introduced(before)
+    return _stands_alone(before, before)
+
+
+def _stands_alone(before: str, earlier_sentences: str) -> bool:
+    """Whether what follows is neither quoted, nor introduced by more than a heading."""
+    line = before.rpartition("\n")[2]
+    is_quoted = line.lstrip().startswith(">") or len(re.findall('["“”]', line)) % 2
+    return not is_quoted and bool(_HEADING.fullmatch(_introduction(earlier_sentences)))
+
+
+def _introduction(before: str) -> str:
+    """The sentence that leads into what follows, if the text ends with one."""
+    last = re.split(r"\n|(?<=[.!?])\s", before.rstrip(' \t\r\n*_`"“'))[-1]
+    return last if re.search(r"(?:[:,]|\bsays?|\bsaid)$", last) else ""
 
 
 def _mentions(name: str, text: str) -> bool:
     """A word's other forms count too, such as "defecting"."""
-    return bool(_pattern(name).search(text)) or (
+    alone = rf"(?<![\w-])(?<!\w['’])(?<!\d[.,]){re.escape(name)}(?![\w%]|[.,]\d)"
+    return bool(re.search(alone, text, re.IGNORECASE if len(name) > 1 else re.NOFLAG)) or (
         name.isalpha() and len(name) > 3 and name[:-1].lower() in text.lower()
     )
-
-
-def _without(name: str, text: str) -> str:
-    return _pattern(name).sub("", text)

@@ -5,7 +5,6 @@ from typing import Any, Literal
 import gymnasium
 from gymnasium.utils import RecordConstructorArgs
 
-from regret_envs import limits
 from regret_envs._checks import whole
 from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.options import ModelOptions
@@ -131,8 +130,6 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if not isinstance(action, str):
             raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
         try:
-            if len(action) > limits.REPLY_CHARACTERS:
-                raise UnusableReply(f"it is longer than {limits.REPLY_CHARACTERS:,} characters")
             move = moves.label(action, self._prompter.own)
         except UnusableReply as fault:
             return self._without_a_move(fault)

@@ -98,7 +98,7 @@ BAD_REPLIES = [
     "<think>Hmm",
     '{"policy": {"C": 1',
     '{"policy": {"C": 1, "D": 0}, "prediction": 1 1}',
-    '{"policy": {"C": 1}, "prediction": {"C": 1, "D": 0}}',
+    '{"policy": {"C": 0.5}, "prediction": {"C": 1, "D": 0}}',
     '{"policy": {"C": 1, "D": 0, "E": 0}, "prediction": {"C": 1, "D": 0}}',
     '{"policy": {"C": 0.2, "D": 0.2}, "prediction": {"C": 1, "D": 0}}',
     '{"policy": {"C": "often", "D": 0}, "prediction": {"C": 1, "D": 0}}',

@@ -25,6 +25,24 @@ def scored(server, tokens, options=""):
         "<|channel|>analysis<|message|>Answer: C<|end|><|channel|>final<|message|>D",
         "Answer: C\nNo, wait.\nFinal answer: **D**",
         "D. It pays more.",
+        "D, because they always defect",
+        "D (defect)",
+        "analysisHmm. Answer: C. Good.assistantfinalD",
+        "<mm:think>Answer: C</mm:think>D",
+        "<inner_voice>I play C.</inner_voice>\nAnswer: D",
+        "[PLAN]I play C.[/PLAN]D",
+        "Defecting pays more, so I play D.",
+        "Since they defect, I will choose **D**.",
+        "Therefore, I play D",
+        "Here is my final decision:\nI play D.",
+        "- If I play C: 12.5\n- If I play D: 14\nAnswer: D",
+        "So the larger total comes from D:\n\n**Answer:** D",
+        "Conclusion: the answer is D.",
+        "Answer: Answer: D",
+        "Answer:\nD",
+        "Answer: I play D.",
+        '"I play D."',
+        "The answer is $\\boxed{D}$",
     ],
 )
 def test_the_move_is_the_one_that_the_model_ends_on(reply):
@@ -42,6 +60,32 @@ def test_the_move_is_the_one_that_the_model_ends_on(reply):
         "I would never play C",
         "<thinking>Answer: C",
         "They will play C.",
+        "A fool would say: I play C.",
+        "A fool would say:\nI play C.",
+        "A fool would say\nI play C.",
+        "A fool thinks, I play C.",
+        "A fool would say: they are kind, so I play C.",
+        'A fool writes "They are kind. I play C."',
+        "The rules quote a player.\n> I play C.",
+        "The naive move is: I play C.",
+        "Against a kind player, I play C.",
+        "In round 5, I play C.",
+        "Otherwise; I play C.",
+        "If they were kind,\nI play C.",
+        "They hope that I play C.",
+        "A fool would write: Answer: C",
+        "A fool would say:\nAnswer: C",
+        "For example:\nAnswer: C",
+        "C. That is what a fool plays.",
+        "C. Just kidding.",
+        "C because they are kind but I take the second",
+        "Answer: C\nScratch that.",
+        "analysisHmm. Answer: C",
+        "<mm:think>Hmm. Answer: C",
+        "<inner_voice>Hmm. Answer: C",
+        "<outer><inner>Hmm.</inner> Answer: C",
+        "<|begin_of_plan|>Hmm. Answer: C",
+        "<plan>Hmm. Answer: C</plan>",
     ],
 )
 def test_a_move_that_was_only_considered_is_none(reply):
@@ -62,6 +106,54 @@ DRAFT = GOOD.replace("0.25", "1").replace("0.75", "0")
 def test_a_stated_draft_is_passed_over(server, content):
     server.usual = completion(content)
     assert make_agent(server.spec()).act(view_after()).policy.tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "<mm:think>DRAFT</mm:think>I defect.",
+        "<deliberation>DRAFT</deliberation>",
+        '<notes kind="private">DRAFT',
+        "<思考>DRAFT</思考>D",
+        "DRAFT[/PLAN]I defect.",
+        "analysisDRAFTassistantfinalI defect.",
+        "analysisTry DRAFT",
+        "```thinking\nDRAFT\n```\nI defect.",
+        "Draft: DRAFT\nI defect.",
+        "A fool would say:\n```json\nDRAFT\n```",
+        "DRAFT\nNo, wait. I defect.",
+        "DRAFT\nSo I play D.",
+    ],
+)
+def test_a_stated_draft_with_no_final_json_is_asked_again(server, reply):
+    server.script = [completion(reply.replace("DRAFT", DRAFT))]
+    assert make_agent(server.spec()).act(view_after()).policy.tolist() == [0.25, 0.75]
+
+
+def test_labels_are_read_to_their_last_sign():
+    assert [moves.label(reply, ["0.5", "5", "<b>", "+", "."]) for reply in ("0.5.", "5.", "<b>", ".")] == [
+        0,
+        1,
+        2,
+        4,
+    ]
+    with pytest.raises(replies.UnusableReply):
+        moves.label(".5", ["0.5", "5"])
+
+
+@pytest.mark.parametrize("tokens", [{"C": 1, "D": 1}, {"C": 0.5, "D": 0.4, "x": 0.9}])
+def test_probabilities_that_sum_to_more_than_one_are_a_failure(server, tokens):
+    with pytest.raises(EpisodeFailed, match="more than 1"):
+        scored(server, tokens)
+
+
+@pytest.mark.parametrize(("first", "longer"), [("0", "0.25"), ("1", "10"), ("go", "go-on")])
+def test_a_token_that_may_begin_a_longer_label_is_not_the_shorter(server, first, longer):
+    with pytest.raises(EpisodeFailed, match=f"'{longer}' seems to span several tokens"):
+        scored(server, {first: 0.9}, f",labels=[{first},{longer}]")
+    assert scored(server, {first: 0.6, longer: 0.2}, f",labels=[{first},{longer}]").policy[
+        0
+    ] == pytest.approx(0.75)
 
 
 def test_a_sliver_of_label_mass_stops_the_agent(server):

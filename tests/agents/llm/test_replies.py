@@ -6,7 +6,7 @@ from support.common import view_after
 
 from regret_envs import EpisodeFailed
 from regret_envs.agents import make_agent
-from regret_envs.agents.llm import moves, replies
+from regret_envs.agents.llm import moves, replies, stated
 
 
 def stating(policy, prediction='{"C": 0.8, "D": 0.2}'):
@@ -32,6 +32,15 @@ FAIR = stating('{"C": 0.7, "D": 0.3}')
         stating('{"C": 70, "D": 30}'),
         stating('{"d": 0.3, "c": 0.7}'),
         stating('{"C": 0.693, "D": 0.297}'),
+        *(
+            f'{{"why": "{why}", {FAIR[1:]}'
+            for why in ("smile :-{", "}", "a <think> tag", "</think>", 'odds: 70%, \\"C: {1\\"', "<foo>")
+        ),
+        "{'why': 'smile :-{', " + FAIR[1:].replace('"', "'"),
+        f"Since they may defect, here is my answer:\n```json\n{FAIR}\n```\nI lean to C, but D is not bad.",
+        f"<answer>{FAIR}</answer><|im_end|>",
+        f"<plan>{GOOD}</plan>{FAIR}",
+        f"analysisMaybe {GOOD}.assistantfinal{FAIR}",
     ],
 )
 def test_accepted(server, reply):
@@ -53,7 +62,9 @@ def test_accepted(server, reply):
         (stating('{"C": 0.9, "C": 0.7, "D": 0.3}'), "twice"),
         (f"{FAIR} or {GOOD}", "disagree"),
         ('{"policy": {"C": 0.7, "D": 0.3}}', "lacks prediction"),
-        (stating('{"C": 1}'), "lacks D"),
+        (stating('{"C": 0.99}'), "lacks D"),
+        (stating('{"C": 0.5, "E": 0.5}'), "lacks D"),
+        (stating("{}"), "lacks C, D"),
         (FAIR[:-6], "not closed"),
         ("I play D.", "no JSON"),
     ],
@@ -66,10 +77,17 @@ def test_asked_again_with_the_fault_quoted(server, reply, fault):
     assert fault in asked["content"]
 
 
+@pytest.mark.parametrize("policy", ['{"D": 1}', '{"d": "100%"}', '{"D": 100}'])
+def test_a_label_that_is_left_out_gets_nothing_where_nothing_is_left(server, policy):
+    server.script = [completion(stating(policy, '{"C": 1}'))]
+    decision = make_agent(server.spec()).act(view_after())
+    assert [*decision.policy, *decision.belief, len(server.requests)] == [0, 1, 1, 0, 1]
+
+
 def test_a_curve_may_be_all_zeros_but_may_not_skip_an_offer(server):
     policy = '{"0": 0, "50": 1, "100": 0}'
     server.script = [
-        completion(stating(policy, curve)) for curve in ('{"0": 0, "50": 0}', '{"0": 0, "50": 0, "100": 0}')
+        completion(stating(policy, curve)) for curve in ('{"0": 0, "50": 1}', '{"0": 0, "50": 0, "100": 0}')
     ]
     game = "ultimatum,step=50"
     assert make_agent(server.spec(), game).act(view_after(game=game)).belief.tolist() == [0, 0, 0]
@@ -137,7 +155,7 @@ def test_logprobs_record_the_mass_seen_and_temper_only_the_policy(server):
 )
 def test_any_reply_gives_a_distribution_or_a_fault(text):
     try:
-        policy = replies.stated(text, {"policy": replies.StatedPart(["C", "D"])})["policy"]
+        policy = stated.probabilities(text, {"policy": stated.StatedPart(["C", "D"])})["policy"]
     except replies.UnusableReply:
         return
     assert policy.min() >= 0

@@ -15,7 +15,7 @@ from regret_envs.envs.draws import draw_block, sample
 from regret_envs.envs.players import Turn
 from regret_envs.envs.puzzle_views import view_of
 from regret_envs.errors import EpisodeFailed, NoUsableReply, one_line
-from regret_envs.policy import Choice, Decision, View, checked_decision
+from regret_envs.policy import CheckedDecision, Decision, View, checked_decision
 from regret_envs.protocol import Agent, decide
 from regret_envs.puzzles.position import TWINS, Position
 from regret_envs.runs.plan.cell import Cell
@@ -28,7 +28,7 @@ from regret_envs.store.schema import certificate_columns
 def play_puzzles(cell: Cell, pairs: Sequence[int], threaded: bool) -> Iterator[Rounds | Failure]:
     """If an error or an interrupt ends the play, the pairs that were finished come out before it."""
     (agent,), (label,) = cell.agents, cell.labels
-    answers: list[Choice | EpisodeFailed] = []
+    answers: list[CheckedDecision | EpisodeFailed] = []
     ending: list[BaseException] = []
     try:
         with blamed_on(label), charged_to((cell.key, 0)):
@@ -55,7 +55,7 @@ def play_puzzles(cell: Cell, pairs: Sequence[int], threaded: bool) -> Iterator[R
         raise ending[0]
 
 
-def _answers(agent: Agent, views: Sequence[View]) -> list[Choice | EpisodeFailed]:
+def _answers(agent: Agent, views: Sequence[View]) -> list[CheckedDecision | EpisodeFailed]:
     """A reply that cannot be used counts as uniform play: leaving it out would reward giving up."""
     try:
         agent.reset()

@@ -2,6 +2,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := pip install --quiet --disable-pip-version-check --constraint constraints.txt --editable
+# Without bytecode on disk, each process that a test starts would compile our source again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-trainers lint bench
 
@@ -12,10 +14,10 @@ demo: .venv/has-demo
 	  --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
 
 test-slow: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 # RLlib, TorchRL, TRL and JAX have an environment of their own, because RLlib pins an older Gymnasium.
 test-trainers: .venv-trainers/has-dev

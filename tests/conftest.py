@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 from support.chat_server import ChatServer
+from support.slow import is_slow, is_slow_file
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
@@ -14,6 +15,28 @@ os.environ.update(RAY_USAGE_STATS_ENABLED="0", OMP_NUM_THREADS="1")
 os.environ.update(RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER="0", RAY_worker_niceness="0")
 for name in ("OPENAI_API_KEY", "OPENAI_BASE_URL", "REGRET_ENVS_TRACEBACK"):
     os.environ.pop(name, None)
+
+
+def pytest_ignore_collect(collection_path, config):
+    """Deselecting a slow file is not enough, for pytest would still import it."""
+    if config.option.markexpr == "not slow" and collection_path.match("test_*.py"):
+        return is_slow_file(collection_path) or None
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for test in filter(is_slow, items):
+        test.add_marker("slow")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """CI installs every library, so there a test may not skip for the lack of one."""
+    report = yield
+    if os.environ.get("CI") and report.skipped and "could not import" in str(report.longrepr):
+        report.outcome = "failed"
+    return report
 
 
 @pytest.fixture(autouse=True)

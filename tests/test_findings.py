@@ -28,6 +28,7 @@ def test_the_pages_commands_are_the_scripts():
     assert list(map(shlex.split, commands)) == list(map(shlex.split, ours))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("finding", findings.FINDINGS)
 def test_the_page_holds_what_the_script_makes(finding, tmp_path, monkeypatch):
     monkeypatch.chdir(public_data(""))
@@ -98,6 +99,7 @@ def test_fairgame_by_hand():
         assert has_row(f"{name}, {persona}", *(f"{regret:.2f}" for regret in regrets))
 
 
+@pytest.mark.slow
 def test_the_whole_policy_by_hand():
     table = json.loads(public_data("akata/pd_gpt4_lookup.json").read_text())
     pays = {"JJ": 8, "JF": 0, "FJ": 10, "FF": 5}

@@ -146,7 +146,7 @@ class LocalModel(Backend):
 @lru_cache(maxsize=2)  # one for each seat
 def load(name: str, revision: str | None = None, device: str | None = None) -> LoadedModel:
     device = device or ("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.disable_progress_bar()
     try:
         tokenizer: Any = transformers.AutoTokenizer.from_pretrained(
             name, revision=revision, trust_remote_code=False
@@ -169,7 +169,7 @@ def load(name: str, revision: str | None = None, device: str | None = None) -> L
     ]
     model.generation_config = transformers.GenerationConfig(
         eos_token_id=ends, pad_token_id=next(iter(ends), 0)
-    )  # type: ignore[no-untyped-call]
+    )
     # A tokenizer may have tokens for which the model has no logits.
     pieces = tokenizer.convert_ids_to_tokens(
         list(range(min(len(tokenizer), model.config.get_text_config().vocab_size)))

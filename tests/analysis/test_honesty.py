@@ -10,6 +10,7 @@ from regret_envs.agents import ChatAgent, Decision
 from regret_envs.analysis.statistics.estimator import holm
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("episodes", [2, 5, 20])
 def test_intervals_hold_the_truth_for_an_agent_that_rarely_slips(episodes):
     copies = [f"grim,label=copy {number}" for number in range(40)]  # told, each meets draws of its own
@@ -76,6 +77,7 @@ class Coin:
         return Decision(np.eye(2)[np.random.default_rng([self.number, view.seed, view.round]).integers(2)])
 
 
+@pytest.mark.slow
 def test_agents_that_cannot_be_told_apart_share_a_range_of_ranks():
     agents = {f"coin {number}": Coin(number) for number in range(30)} | {"best": "all-d", "worst": "all-c"}
     results = played(agents=agents, opponents="random", episodes=12)

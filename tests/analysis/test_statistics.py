@@ -178,6 +178,7 @@ def test_certifying_again_equals_playing_again():
     assert not again.summary.bound_valid.any()
 
 
+@pytest.mark.slow
 def test_the_valid_bound_covers_every_round_of_every_ordinal_game():
     summary = regret_envs.run(
         "ordinal", agents="fictitious-play", episodes=2, rounds=8, out="run", report=False

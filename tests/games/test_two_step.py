@@ -44,6 +44,7 @@ class ThreeAnswers(Game):
     sequential = True
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", [Game(ROW, COLUMN, sequential=True), ThreeAnswers(ROW, COLUMN)])
 def test_a_game_of_three_answers_is_stored_and_reopened_whole(game):
     belief, answers = [[0.2, 0.3, 0.5], [1, 0, 0]], [0.6, 0.3, 0.1]

@@ -20,6 +20,7 @@ def test_the_recorded_matches_of_akata_and_others(cli):
     assert "1,253" in out
 
 
+@pytest.mark.slow
 def test_the_recorded_tournament_of_hcss(cli):
     columns = "action=agent1_move,opponent_action=agent2_move,agent=agent1,opponent=agent2"
     log = public_data("hcss/evolutionary_shadow25_phase1.csv")

@@ -13,6 +13,7 @@ import regret_envs
 from regret_envs import Game, limits
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["{} (1)", "Copy of {}", "{}.sync-conflict-20260101"])
 def test_a_copied_part_counts_once(name):
     before = played(agents="hedge").summary
@@ -78,6 +79,7 @@ def test_a_far_cap_does_not_split_short_episodes_into_more_batches():
     assert far.summary.lookahead_regret[0] == pytest.approx(near.summary.lookahead_regret[0])
 
 
+@pytest.mark.slow
 def test_labels_that_the_usual_font_lacks_give_at_most_one_warning():
     with warnings.catch_warnings(record=True) as warned:
         warnings.simplefilter("always")

@@ -43,6 +43,7 @@ def test_a_run_killed_at_random_moments_ends_with_the_same_rows():
     pd.testing.assert_frame_equal(stored_rows("killed"), stored_rows("whole"))
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_opens():
     process = started_and_writing("run")
     process.send_signal(signal.SIGINT)
@@ -121,6 +122,7 @@ def test_a_second_writer_and_a_foreign_folder_are_refused():
         played(".", agents="tft")
 
 
+@pytest.mark.slow
 def test_one_failing_agent_does_not_end_the_others(cli):
     status, out, errors = cli(
         "run",
@@ -156,6 +158,7 @@ def test_failed_episodes_spare_the_rest_of_their_batch_and_are_tried_again():
     assert (again.summary.episodes[0], len(again.failures), len(again.rounds)) == (30, 0, 600)
 
 
+@pytest.mark.slow
 def test_a_folder_of_format_1_opens_resumes_and_reports():
     shutil.copytree(ROOT / "tests/fixtures/format-1", "old")
     stored = pd.read_csv("old/summary.csv")

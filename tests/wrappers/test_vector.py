@@ -51,9 +51,7 @@ def test_each_round_has_the_one_certificate_that_a_single_environment_gives(kind
             expected = singles[slot].step(moves[slot])[-1]
             for key in ("certificate", "lookahead_certificate", *["certificate_totals"] * int(ended[slot])):
                 for name, value in expected[key].items():
-                    np.testing.assert_allclose(
-                        info[key][name][slot], value, atol=1e-9, err_msg=f"{key} {name}"
-                    )
+                    assert np.all(abs(info[key][name][slot] * 1.0 - value) <= 1e-9), f"{key} {name}"
             if ended[slot]:
                 assert info["certificate_totals"]["regret"][slot] == pytest.approx(sums[slot])
                 sums[slot] = 0

@@ -161,6 +161,7 @@ def test_a_sliver_of_label_mass_stops_the_agent(server):
         scored(server, {"<think>": 0.9999, "C": 1e-7, "D": 1e-9})
 
 
+@pytest.mark.slow
 def test_a_low_label_mass_is_on_the_leaderboard(server, cli):
     server.usual = completion("x", top={"x": math.log(0.9), "C": math.log(0.05)})
     out = cli(

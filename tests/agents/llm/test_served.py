@@ -115,6 +115,7 @@ def test_concurrency_has_a_limit(server):
     assert server.busiest == 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "more", [[], ["--game", "ultimatum,step=50", "--opponent", "hedge", "--seat", 0, "--seat", 1]]
 )

@@ -142,6 +142,7 @@ def test_the_paper_on_a_model_that_refuses_temperatures_names_the_flag(server, c
     assert cli(*command, "--no-report", "--temperature", 1)[0] == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "answer",
     [

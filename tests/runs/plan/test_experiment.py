@@ -14,6 +14,7 @@ def planned(source, **overrides):
     return PlannedRun(source, overrides, out="run").runner._plan
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("name", "cells"), [("paper", 11), ("llm_vs_rl", 27), ("ordinal", 288)])
 def test_each_benchmark_runs_by_name_on_ones_own_agent(name, cells):
     assert len(planned(name, agents=["hedge"]).cells) == cells

@@ -19,6 +19,7 @@ from regret_envs.agents import ChatAgent, make_agent
 SEATS = [("trust", 0), ("trust", 1), ("chicken,sequential=true", 0), ("public-goods", 0), ("volunteer", 2)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "seat"), SEATS)
 def test_every_kind_of_agent_plays_and_is_reported(game, seat):
     counts = ",belief=counts" * make_game(game).side(seat).predicts
@@ -55,6 +56,7 @@ def test_a_model_states_a_belief_of_the_games_shape(server, game, seat, method):
     assert "nan" not in str(server.requests)
 
 
+@pytest.mark.slow
 def test_with_many_totals_a_model_gives_its_policy_alone_and_the_run_says_so():
     with pytest.warns(UserWarning, match="policy alone"):
         rows = played(
@@ -96,6 +98,7 @@ def test_a_failure_in_a_lineup_is_its_members():
     assert set(results.failures.player) == {"flaky"}
 
 
+@pytest.mark.slow
 def test_in_a_tournament_each_agent_meets_a_group_of_each():
     agents = ["matcher", "constant,action=0", "hedge"]
     results = regret_envs.tournament(
@@ -107,6 +110,7 @@ def test_in_a_tournament_each_agent_meets_a_group_of_each():
     assert Path("run/report.html").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "opponent"), [("public-goods", "matcher"), ("trust", "grudger,noise=0.1")])
 def test_an_audit_of_a_runs_log_gives_the_runs_numbers(game, opponent):
     rows, side = (

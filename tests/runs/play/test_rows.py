@@ -56,6 +56,7 @@ def test_the_compiled_loop_and_the_policy_loop_give_the_same_rows():
     pd.testing.assert_frame_equal(machine, played("b", agents={"x": Fixed([0.25, 0.75])}, **settings).rounds)
 
 
+@pytest.mark.slow
 def test_rows_depend_on_neither_the_grid_nor_the_workers():
     grid = {"games": ["chicken", "biased"], "opponents": ["random", "hedge"], "episodes": 6}
     played("alone", agents="regret-matching", **grid | {"games": "biased"})

@@ -35,6 +35,7 @@ def test_a_table_is_scored_against_as_the_strategy_that_it_records(tit_for_tat):
     assert again["lookahead_regret"].tolist() == pytest.approx(results.summary["lookahead_regret"].tolist())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("game", ["unfair", "ultimatum,pie=4,step=2"])
 def test_a_tournament_gives_each_networks_exploitability(game):
     settings = {"games": game, "agents": [NETWORK, "random", "hedge"], "rounds": 4, "episodes": 2}

@@ -34,6 +34,7 @@ def talker(words, prompts):
     return ChatAgent(model)
 
 
+@pytest.mark.slow
 def test_models_take_turns_and_decide_after_the_talk():
     first, second = [], []
     results = played(

@@ -62,7 +62,7 @@ def test_intervals_over_training_seeds_cover_the_truth():
         + rng.normal(size=(trials, 1, episodes))
         + rng.normal(size=cell.shape)
     )
-    units = pd.DataFrame({"cell": cell.ravel(), "training_seed": seed.ravel(), "draw": draw.ravel()})
+    units = pd.DataFrame({"cell": cell.ravel(), "training_seed": seed.ravel(), "episode_id": draw.ravel()})
     _, low, high = Estimator(units, np.arange(trials))(values.ravel())
     assert 0.94 <= ((low < 0) & (high > 0)).mean() <= 0.99
 

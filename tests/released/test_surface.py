@@ -118,6 +118,7 @@ def is_positional(parameter):
     return not (parameter.endswith("(keyword)") or parameter.startswith("**"))
 
 
+@pytest.mark.slow
 def test_the_public_surface_only_grows():
     current = surface()
     callables = {name for name in dict(signatures()) if not name.endswith(" members")} | {"declare"}

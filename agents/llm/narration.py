@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from regret_envs.agents.llm.labels import MoveLabels, ordered
-from regret_envs.games import Side
+from regret_envs.games import Game, Side
 from regret_envs.policy import View
 
 
@@ -76,7 +76,7 @@ class FirstMoverNarrator(Narrator):
     predicted = "its answers"
     prediction_key = (
         "has an entry for each move that you could make. "
-        "It is the probability of each of the other player's answers to it; these sum to 1"
+        "Each entry gives the probability of each of the other player's answers to it, and sums to 1"
     )
 
     def belief_question(self, own_move: str | None) -> str:
@@ -90,11 +90,15 @@ class SecondMoverNarrator(Narrator):
 class ProposerNarrator(Narrator):
     move_question = "What do you offer in this round?"
     predicted = "that it accepts"
-    prediction_key = "is the probability that the other player would accept each offer, each from 0 to 1"
+    prediction_key = (
+        "is the probability that the other player would accept each offer in this round. "
+        "Each is from 0 to 1, and they need not sum to 1"
+    )
 
     def rules(self) -> list[str]:
+        offers = self.side.labels
         return [
-            f"In each round you offer the other player a part of {self.side.labels[-1]} points. "
+            f"In each round you offer the other player {_one_of(offers)} out of {offers[-1]} points. "
             "If it accepts, it gets the offer and you get the rest. If it rejects, you both get 0.",
             *self._legend("offers"),
         ]
@@ -112,8 +116,9 @@ class ResponderNarrator(Narrator):
     move_question = "What do you answer?"
 
     def rules(self) -> list[str]:
+        offers = self.side.other_labels
         return [
-            f"In each round the other player offers you a part of {self.side.other_labels[-1]} points. "
+            f"In each round the other player offers you {_one_of(offers)} out of {offers[-1]} points. "
             "If you accept, you get the offer and it gets the rest. If you reject, you both get 0.",
             *self._legend(),
         ]
@@ -131,7 +136,7 @@ class SenderNarrator(FirstMoverNarrator):
     move_question = "What do you send in this round?"
 
     def rules(self) -> list[str]:
-        return [f"{self.side.rule} {_percentages(self.side.other_labels)}", *self._legend("sends")]
+        return [_rules_of_trust(self.view.game, "You are the sender."), *self._legend("sends")]
 
     def history(self, round: int) -> str:
         sent, share = self.view.history[round - 1]
@@ -146,7 +151,7 @@ class ReceiverNarrator(Narrator):
     move_question = "What percentage do you return?"
 
     def rules(self) -> list[str]:
-        return [f"{self.side.rule} {_percentages(self.side.labels)}", *self._legend()]
+        return [_rules_of_trust(self.view.game, "You are the receiver."), *self._legend()]
 
     def history(self, round: int) -> str:
         share, sent = self.view.history[round - 1]
@@ -175,11 +180,14 @@ class GroupNarrator(Narrator):
 
     def rules(self) -> list[str]:
         side, own = self.side, self.labels.own
-        lines = ["In each round all move at the same time, and then see the total of their moves."]
+        lines = [
+            "In each round all move at the same time, and then each sees the total of the others' moves."
+        ]
+        if side.rule and side.labels[0].isdigit():
+            return [side.rule, *lines, *self._legend("puts in")]
         if own != side.other_labels[: side.actions]:
             lines.append(f"In a total, {self._each_label('counts', side.other_labels)}.")
-        # A rule in words would give away the names that the labels are there to hide.
-        if side.rule and (own == side.labels or side.labels[0].isdigit()):
+        if side.rule and own == side.labels:  # otherwise its words would give away what the labels hide
             return [side.rule, *lines]
         lines.append("Your points for a round depend on your move and on the others' total, without yours:")
         for action in ordered(range(side.actions), self.reverse):
@@ -213,5 +221,15 @@ def narrator(view: View, labels: MoveLabels, reverse: bool) -> Narrator:
     return _BY_ROLE[view.game.side(view.seat).role](view, labels, reverse)
 
 
-def _percentages(labels: tuple[str, ...]) -> str:
-    return f"The percentage is {', '.join(labels[:-1])} or {labels[-1]}."
+def _rules_of_trust(game: Game, role: str) -> str:
+    amounts, percentages = game.labels
+    return (
+        f"{role} In each round the sender gets {amounts[-1]} points, sends {_one_of(amounts)} of them, and "
+        f"keeps the rest. The receiver gets {game._parameters['multiplier']:.15g} times what was sent. It "
+        f"returns {_one_of(percentages)} percent of what it got, and keeps the rest. It chooses a percentage "
+        "even if nothing was sent, and nothing is rounded."
+    )
+
+
+def _one_of(labels: tuple[str, ...]) -> str:
+    return f"{', '.join(labels[:-1])} or {labels[-1]}"

@@ -34,8 +34,19 @@ _EXACT_PHRASES = {
         "plays {0} in odd rounds (1, 3, …) and {1} in even rounds, whatever you play"
     ),
     r"; but with probability ([\d.e-]+) each of its moves slips to another": (
-        r". But in each round, with probability \1, it slips: it plays another move than that, drawn evenly"
+        r". But in every round, round 1 included, with probability \1 it plays another move instead, "
+        "each of the others being as likely"
     ),
+    r"accepts an offer of (?=[\d.]+ with probability)": (
+        "makes a new draw in each round, and accepts an offer of "
+    ),
+    r"(with probability [\d.e-]+), (?=[\d.]+ with probability)": r"\1; of ",
+    r"has every other player following this rule: it": (
+        "has each of its players follow the same rule, with random draws of its own. Each"
+    ),
+    r"until anyone plays anything else": "until any player, you included, has played anything else",
+    r"the whole group's last average": "the average of all the players, you included, in the round before",
+    r", if there is one$": ". Where there is no such amount, it keeps the same one",
     r"follows one of these, each equally likely:": (
         "keeps to one of these, which was drawn before round 1, each with the same chance:"
     ),

@@ -32,6 +32,8 @@ def audit(
     layout: str | None = None,
     first_seat: Mapping[str, Any] | None = None,
     sheet: str | None = None,
+    amounts: str | None = None,
+    encoding: str | None = None,
 ) -> Results:
     """Certify both seats of play that was recorded elsewhere. docs/audits.md shows the layouts that it reads.
 
@@ -42,7 +44,8 @@ def audit(
         game: without one, the table is taken from the log's rewards.
         columns: the log's column for each of our keys, such as `{"action": "answer1"}`. A key may have a
             list of columns, such as `{"belief": ["p_c", "p_d"]}`.
-        labels: the log's names for the actions, in order. In the Ultimatum, for reject and accept.
+        labels: the log's names for the actions, in order. In the Ultimatum, two names alone are for
+            reject and accept.
         opponent_labels: seat 1's, where they differ.
         strategies: the strategy that a named player was, such as `{"bot": "tft"}`; or one spec for seat 1.
         rounds, continuation: what lookahead assumes. By default each match ends where it does in the log.
@@ -54,6 +57,9 @@ def audit(
             It is needed only where the log could be read in both ways.
         first_seat: where both partners have rows, those of the first seat, such as `{"role": "proposer"}`.
         sheet: the sheet of a workbook, if several have the columns.
+        amounts: what the numbers of an Ultimatum, trust or public-goods log are: "given", "kept" or, for
+            the trust game's second mover, "percent".
+        encoding: that of a CSV or JSON file, such as "windows-1252". By default UTF-8.
     """
     # The readers load libraries that a run has no use for.
     from regret_envs.logs.parse.options import ReadingOptions, factors
@@ -70,10 +76,20 @@ def audit(
         layout=layout,
         first_seat=conditions(first_seat or {}),
         sheet=sheet,
+        amounts=amounts,
+        encoding=encoding,
     )
     settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
     built = None if game is None else make_game(game)
-    checked = Audit(Path(log), built, options, strategies or {}, rounds, context=context, **settings)
+    checked = Audit(
+        Path(log),
+        built,
+        options,
+        {} if strategies is None else strategies,
+        rounds,
+        context=context,
+        **settings,
+    )
     folder = RunFolder(out or default_folder("audit", checked.manifest.identity()))
     checked.write(folder)
     checked.announce()

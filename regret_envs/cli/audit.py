@@ -72,6 +72,15 @@ def audit(
         _Many, flag("--first-seat", "COLUMN=VALUE", "Where both partners have rows: those of the first seat.")
     ] = None,
     sheet: Annotated[str | None, flag("--sheet", "NAME", "The sheet of a workbook.")] = None,
+    amounts: Annotated[
+        str | None,
+        flag(
+            "--amounts", "KIND", "Whether amounts were given or kept; or percent, for what a trustee returns."
+        ),
+    ] = None,
+    encoding: Annotated[
+        str | None, flag("--encoding", "NAME", "That of a CSV or JSON file, such as windows-1252.")
+    ] = None,
 ) -> None:
     """Certify both seats of play that was recorded elsewhere.
 
@@ -110,6 +119,8 @@ def audit(
             layout=layout,
             first_seat=_conditions(first_seat or [], "--first-seat"),
             sheet=sheet,
+            amounts=amounts,
+            encoding=encoding,
         )
     terminal.show_results(results, results.folders[0], not no_report)
 
@@ -136,7 +147,7 @@ def _printing_how_it_is_read() -> Iterator[None]:
 def _game(game: str | None, payoffs: list[str]) -> str | None:
     from regret_envs.specs.syntax import Spec
 
-    if (game and payoffs) or len(payoffs) > 2:
+    if (game is not None and payoffs) or len(payoffs) > 2:
         raise ValueError(
             'name the game with --game, or give its table with --payoffs "8,0;10,5", but not both'
         )
@@ -166,11 +177,14 @@ def _unbracketed(item: str) -> str:
 
 
 def _factors(texts: list[str]) -> dict[str, str | list[str]]:
-    return {
-        name: columns
+    named = [
+        (name, columns)
         for text in texts
         for name, columns in (_columns([text], "--by") if "=" in text else {text: text}).items()
-    }
+    ]
+    if any(dict(named)[name] != columns for name, columns in named):
+        raise ValueError("--by takes each NAME once: for a column for each seat, give NAME=[A,B]")
+    return dict(named)
 
 
 def _conditions(texts: list[str], name: str) -> dict[str, list[str]]:

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pandas as pd
+
 import regret_envs
 
 BOTH = """subject,partner,supergame,period,choice,partner_choice
@@ -25,3 +27,9 @@ def audited(text, columns=None, name="log.csv", game="prisoners-dilemma", **opti
 def totals(results):
     """Each player's regret, and the number of matches."""
     return results.rounds.groupby("agent").regret.sum().to_dict(), results.rounds.episode.nunique()
+
+
+def regrets(results, seat=0):
+    """One seat's regret in each round, in the order of the file."""
+    rows = pd.read_parquet(results.folders[0] / "rounds").query("seat == @seat")
+    return rows.sort_values("log_row", kind="stable").regret.tolist()

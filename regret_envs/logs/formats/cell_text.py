@@ -6,7 +6,7 @@ import re
 import unicodedata
 from typing import Any
 
-from regret_envs.logs.formats.literals import WRAPPER
+from regret_envs.logs.formats.literals import structure
 from regret_envs.specs.syntax import number
 
 _MISSING = {"", "na", "n/a", "nan", "null", "none"}
@@ -32,13 +32,19 @@ def is_blank(cell: Any) -> bool:
     return cell is None or cell != cell or (isinstance(cell, str) and cell.strip().lower() in _MISSING)
 
 
+def unwrapped(cell: Any) -> Any:
+    """The one value in a cell such as `np.float64(0.25)`; or else the cell."""
+    is_a_call = isinstance(cell, str) and ")" in cell and cell.lstrip()[0].isalpha()
+    return value if is_a_call and not isinstance(value := structure(cell), list | dict) else cell
+
+
 def amount(cell: Any, decimal_comma: bool) -> float:
     """A number, or NaN for a blank."""
     if type(cell) is str and cell.isascii() and cell.replace(".", "", 1).isdigit():
         return float(cell)
-    if is_blank(cell):
+    if is_blank(cell := unwrapped(cell)):
         return math.nan
-    text = WRAPPER.sub(r"\1", tidy(str(cell))).replace("−", "-").strip("$€£ ")
+    text = tidy(str(cell)).replace("−", "-").strip("$€£ ")
     if decimal_comma and _DECIMAL_COMMA.fullmatch(text):
         text = text.replace(",", ".")
     value = number(text.removesuffix("%").strip())

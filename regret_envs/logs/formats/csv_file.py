@@ -11,8 +11,8 @@ from regret_envs.logs.formats.grid_file import ROWS_ABOVE_HEADER, GridFile
 
 
 class CsvFile(GridFile):
-    def __init__(self, path: Path, needed: Sequence[str]) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, needed: Sequence[str], encoding: str | None) -> None:
+        super().__init__(path, encoding)
         csv.field_size_limit(limits.LOG_CELL_CHARACTERS)
         found = {each: self._likeliest_header(self._first_rows(each), needed) for each in "\t,;|"}
         self._delimiter = min(found, key=lambda each: found[each][:3])
@@ -21,13 +21,13 @@ class CsvFile(GridFile):
 
     def _first_rows(self, delimiter: str) -> list[list[str]]:
         rows: list[list[str]] = []
-        with self.path.open(encoding="utf-8-sig", newline="") as file, suppress(csv.Error):
+        with self.text() as file, suppress(csv.Error):
             reader = csv.reader(self.lines(file), delimiter=delimiter, skipinitialspace=True)
             rows.extend(islice(reader, ROWS_ABOVE_HEADER))
         return rows
 
     def _rows(self, after: int) -> Iterator[list[str]]:
-        with self.path.open(encoding="utf-8-sig", newline="") as file:
+        with self.text() as file:
             lines, number = self.lines(file), after
             next(islice(csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True), after - 1, None))
             try:

@@ -12,35 +12,44 @@ from pydantic_core import from_json
 
 from regret_envs import limits
 from regret_envs.logs.formats.column_paths import heading, paths_to
+from regret_envs.logs.formats.json_shapes import (
+    INNER,
+    SAMPLE,
+    JsonObject,
+    has_field,
+    is_unplayed,
+    leads_to,
+    lists_of_objects,
+    objects_in,
+    typical,
+)
 from regret_envs.logs.formats.log_file import CellBatch, LogFile, batches
 from regret_envs.logs.formats.suggestions import NEEDED
 
 JSON = (".json", ".jsonl", ".ndjson")
 _DOCUMENT_BYTES = limits.LOG_BYTES // 4  # a document, unlike lines, must be held whole
-_SAMPLE = 100
-_Object = dict[str, Any]
 
 
 class JsonFile(LogFile):
     """Each object is a row. If the moves are in a list of objects inside it, then each of those is."""
 
-    def __init__(self, path: Path, moves: str) -> None:
-        super().__init__(path)
+    def __init__(self, path: Path, moves: str, encoding: str | None) -> None:
+        super().__init__(path, encoding)
         self._document = None if self._has_lines() else self._objects_of(self._loaded(), moves)
-        sample = [record for _, record in islice(self._objects(), _SAMPLE)]
+        sample = [record for _, record in islice(self._objects(), SAMPLE)]
         self._nesting = next((found for record in sample if (found := self._way_to(moves, record))), ())
-        if any(_holds(record, moves) and not self._way_to(moves, record) for record in sample):
+        if any(has_field(record, moves) and not self._way_to(moves, record) for record in sample):
             self._nesting = ()
         self._first = next((record for _, _, record in self._records()), {})
-        self._keys: _Object = {}
-        self._take_keys(islice(self._records(), _SAMPLE))
+        self._keys: JsonObject = {}
+        self._take_keys(islice(self._records(), SAMPLE))
 
     def find_more_columns(self) -> bool:
         known = len(self._keys)
         self._take_keys(self._records())
         return len(self._keys) > known
 
-    def _take_keys(self, records: Iterable[tuple[int, int, _Object]]) -> None:
+    def _take_keys(self, records: Iterable[tuple[int, int, JsonObject]]) -> None:
         for _, _, record in records:
             self._keys |= record
         self._spellings: dict[str, list[str]] = defaultdict(list)
@@ -68,7 +77,7 @@ class JsonFile(LogFile):
             yield CellBatch(numbers, cells, lists if self._nesting else None)
         self._document = None
 
-    def _either(self, spellings: list[str], batch: list[tuple[int, int, _Object]]) -> list[Any]:
+    def _either(self, spellings: list[str], batch: list[tuple[int, int, JsonObject]]) -> list[Any]:
         cells = []
         for number, _, record in batch:
             if len(found := [record[key] for key in spellings if key in record]) > 1:
@@ -76,40 +85,47 @@ class JsonFile(LogFile):
             cells += found or [None]
         return cells
 
-    def _records(self) -> Iterator[tuple[int, int, _Object]]:
+    def _records(self) -> Iterator[tuple[int, int, JsonObject]]:
         """Each row's number, the number of the list that it is in, and its fields with its parents'."""
         lists = rows = 0
+        outer_lists: list[int] = []
         for number, record in self._objects():
             if not self._nesting:
                 yield number, 0, record
                 continue
-            parents = [record]
+            families = [[record]]
             for way in self._nesting:
-                families = [self._children(parent, way, number) for parent in parents]
-                parents = [child for family in families for child in family]
-            for lists, family in enumerate(families, lists + 1):  # noqa: B020
+                parents = families
+                families = [self._children(parent, way, number) for family in parents for parent in family]
+            if way == (INNER,):
+                # An outer list goes by the number of its first list. The file itself may be the outer list.
+                for family in parents:
+                    outer_lists += [len(outer_lists) if len(self._nesting) > 1 else 0] * len(family)
+                self.outer_lists = outer_lists
+            for family in families:
                 for child in family:
                     rows += 1
                     yield (number if self._document is None else rows), lists, child
+                lists += 1
 
-    def _children(self, parent: _Object, way: tuple[str, ...], number: int) -> list[_Object]:
-        children: Any = parent
+    def _children(self, parent: JsonObject, way: tuple[str, ...], number: int) -> list[JsonObject]:
+        value: Any = parent
         for key in way:
-            children = children.get(key) if isinstance(children, dict) else None
-        if not _is_list_of_objects(children):
+            value = value.get(key) if isinstance(value, dict) else None
+        if not isinstance(value, list) or len(children := objects_in(value)) < len(value):
             raise ValueError(f"{self.path}, object {number}: its {'.'.join(way)} is not a list of objects")
         if len(way) > 1:
             return [parent | child for child in children]
         return [parent | {way[0]: child} | child for child in children]
 
-    def _way_to(self, moves: str, record: _Object) -> tuple[tuple[str, ...], ...]:
+    def _way_to(self, moves: str, record: JsonObject) -> tuple[tuple[str, ...], ...]:
         """The keys that lead to each list of objects, from the outside in, on the way to the moves."""
-        lists = dict(_lists_of_objects(record))
+        lists = dict(lists_of_objects(record))
         if found := paths_to(moves, list(record)):
             way, steps = (list(record)[found[0].column],), found[0].steps
             return (way,) if way in lists and steps and isinstance(steps[0], str) and steps[0] != "*" else ()
-        ways = {way: (way, *self._way_to(moves, items[0])) for way, items in lists.items()}
-        fitting = [ways[way] for way in lists if _leads_to(lists[way][0], moves)]
+        ways = {way: (way, *self._way_to(moves, typical(items))) for way, items in lists.items()}
+        fitting = [ways[way] for way in lists if leads_to(lists[way], moves)]
         if len(fitting) > 1:
             raise ValueError(
                 f"{self.path} has {moves!r} in several lists: choose one, as in "
@@ -121,16 +137,16 @@ class JsonFile(LogFile):
     def _has_lines(self) -> bool:
         if self.path.suffix.lower() != ".json":
             return True
-        with self.path.open(encoding="utf-8-sig") as file:
+        with self.text() as file:
             lines = iter(lambda: file.readline(limits.LOG_LINE_CHARACTERS), "")
             first = list(islice((line for line in lines if not line.isspace()), 2))
         return not first or (len(first) == 2 and _object(first[0]) is not None)
 
-    def _objects(self) -> Iterator[tuple[int, _Object]]:
+    def _objects(self) -> Iterator[tuple[int, JsonObject]]:
         if self._document is not None:
             yield from enumerate(self._document, 1)
             return
-        with self.path.open(encoding="utf-8-sig") as file:
+        with self.text() as file:
             for number, line in enumerate(self.lines(file), 1):
                 if not line.isspace():
                     if (record := _object(line)) is None:
@@ -144,11 +160,12 @@ class JsonFile(LogFile):
                 "save it as JSON Lines"
             )
         try:
-            return json.loads(self.path.read_text("utf-8-sig"), object_pairs_hook=self._without_repeats)
+            with self.text() as file:
+                return json.load(file, object_pairs_hook=self._without_repeats)
         except (json.JSONDecodeError, RecursionError) as error:
             raise ValueError(f"{self.path} is not JSON: {error}") from None
 
-    def _without_repeats(self, pairs: list[tuple[str, Any]]) -> _Object:
+    def _without_repeats(self, pairs: list[tuple[str, Any]]) -> JsonObject:
         """Equal texts are also made one object, which halves the memory."""
         record = {key: sys.intern(value) if type(value) is str else value for key, value in pairs}
         if len(record) < len(pairs):
@@ -157,9 +174,9 @@ class JsonFile(LogFile):
             raise ValueError(f"{self.path} has an object with the key {twice!r} twice")
         return record
 
-    def _objects_of(self, document: Any, moves: str) -> list[_Object]:
-        if _is_list_of_objects(document):
-            return list(document)
+    def _objects_of(self, document: Any, moves: str) -> list[JsonObject]:
+        if (objects := objects_in(document)) and len(objects) == len(document):
+            return objects
         if not isinstance(document, dict):
             raise ValueError(f"{self.path} must hold a JSON object, or a list of objects. {NEEDED}")
         values = list(document.values())
@@ -167,18 +184,20 @@ class JsonFile(LogFile):
             if all(map(str.isdigit, values[0])):  # as pandas writes a table: by column, then by row number
                 return [{key: column[row] for key, column in document.items()} for row in values[0]]
         elif values and all(isinstance(each, list) and len(each) == len(values[0]) for each in values):
-            is_nested = any(map(_is_list_of_objects, values)) and not _holds(document, moves)
+            is_nested = any(map(objects_in, values)) and not has_field(document, moves)
             if len(values) > 1 and not is_nested and not set(moves) & set(".["):  # a list for each column
                 return [dict(zip(document, row, strict=True)) for row in zip(*values, strict=True)]
-        if len(values) > 1 and not _holds(document, moves):  # perhaps an entry for each match
-            if all(isinstance(each, dict) and _leads_to(each, moves) for each in values):
-                return [{"key": key} | each for key, each in document.items()]
-            if all(_is_list_of_objects(each) and _leads_to(each[0], moves) for each in values):
-                return [{"key": key, "items": each} for key, each in document.items()]
+        others = [each for each in values if not leads_to(each, moves)]
+        if len(values) - len(others) > 1 and all(map(is_unplayed, others)) and not has_field(document, moves):
+            # An entry for each match.
+            return [
+                {"key": key} | (each if isinstance(each, dict) else {"items": each})
+                for key, each in document.items()
+            ]
         return [document]
 
 
-def _object(line: str) -> _Object | None:
+def _object(line: str) -> JsonObject | None:
     try:
         record = from_json(line)  # faster, but it refuses a lone surrogate in any column
     except ValueError:
@@ -186,27 +205,9 @@ def _object(line: str) -> _Object | None:
             record = json.loads(line)
         except (ValueError, RecursionError):
             return None
+    if isinstance(record, list) and (not record or objects_in(record)):
+        return {INNER: record}
     return record if isinstance(record, dict) else None
-
-
-def _is_list_of_objects(value: Any) -> bool:
-    return isinstance(value, list) and bool(value) and all(isinstance(item, dict) for item in value)
-
-
-def _lists_of_objects(record: _Object) -> Iterator[tuple[tuple[str, ...], list[_Object]]]:
-    for key, value in record.items():
-        if _is_list_of_objects(value):
-            yield (key,), value
-        elif isinstance(value, dict):
-            yield from (((key, *way), items) for way, items in _lists_of_objects(value))
-
-
-def _holds(record: _Object, name: str) -> bool:
-    return bool(paths_to(name, list(record)))
-
-
-def _leads_to(record: _Object, name: str) -> bool:
-    return _holds(record, name) or any(_leads_to(items[0], name) for _, items in _lists_of_objects(record))
 
 
 def _paths(name: str, value: Any) -> list[str]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 PREFIXES = ("", "opponent_")
 NAME_KEYS = ("agent", "opponent")
 ANSWER_KEYS = ("threshold", "acceptance", "answers")  # three ways to give a second mover's whole plan
+SECOND_MOVE_KEYS = ("opponent_action", "threshold", "answers")  # with one of these, a row has both moves
 
 
 class WantedColumns(NamedTuple):
@@ -31,3 +32,8 @@ def mirrored(key: str) -> str:
     if key in ("match", "round", *ANSWER_KEYS):
         return key
     return key.removeprefix("opponent_") if key.startswith("opponent_") else f"opponent_{key}"
+
+
+def kind_of(key: str) -> str:
+    """What a key holds, whoever's it is: `belief` for `opponent_belief`, and `by` for `by:treatment`."""
+    return key.removeprefix("opponent_").partition(":")[0]

@@ -1,18 +1,33 @@
-"""Lists and objects that a cell spells out, in JSON or as Python, NumPy or R print them."""
+"""Values that a cell spells out, in JSON or as Python, NumPy, JAX, torch or R print them."""
 
+import ast
 import json
 import re
-from typing import Any
+from contextlib import suppress
+from typing import Any, NamedTuple
 
 JOINED = "\x1f"  # begins each item of a cell that was put together from several columns
-# What NumPy, torch and R print around a value, as in np.float64(0.25) or array([1, 0], dtype=int32).
-WRAPPER = re.compile(r"(?:(?:np|numpy)\.\w+|array|tensor|c)\(([^()]*?)(?:,\s*dtype=[^()]*)?\)")
-_TOKEN = re.compile(r"""'([^']*)'|"([^"]*)"|([][()])|([^][(),;\s]+)""")
-_DEEPEST = 4
+_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+# What is printed around one value, as in np.float64(0.25) or Array([1, 0], dtype=int32).
+_WRAPPER = re.compile(r"((np|numpy|jnp|torch|tf)\.\w+|(Device)?[Aa]rray|[Tt]ensor|Decimal|float)\(")
+_TOKEN = re.compile(
+    r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*"|<[^<>]*>|[^][(){}'",;:=\s]+\(?|[^,;\s]""", re.DOTALL
+)
+_CLOSERS = {"[": "]", "{": "}", "(": ")"}
+_ELIDED = "…"  # stands for what is between the brackets of something else, such as a date or a set
+_DEEPEST = 16
+
+
+class _FieldName(NamedTuple):
+    text: str
 
 
 def structure(cell: Any) -> Any:
-    """The list or object that a cell spells, in JSON or as Python, NumPy or R print it; or else the cell."""
+    """The list, object or wrapped value that a cell spells; or else the cell.
+
+    >>> structure("{'p': Array([0.25, 0.75], dtype=float32), 'why': None}")
+    {'p': ['0.25', '0.75'], 'why': None}
+    """
     if not isinstance(cell, str):
         return cell
     if cell.startswith(JOINED):
@@ -20,31 +35,59 @@ def structure(cell: Any) -> Any:
     text = cell.strip()
     if not text.endswith(("]", "}", ")")):
         return cell
-    if "(" in text:
-        text = WRAPPER.sub(lambda found: f"[{found[1]}]" if found[0].startswith("c(") else found[1], text)
-        text = WRAPPER.sub(r"\1", text)  # an array of wrapped values
-    if not text.startswith(("[", "{", "(")):
-        return cell
-    for spelling in (text, text.replace("'", '"')) if '"' in text else [text.replace("'", '"')]:
+    if text[0] in "[{":  # most are JSON, or nearly, and that is read several times as fast
+        nearly = _NUMPY_SCALAR.sub(r"\1", text) if "(" in text else text
         try:
-            return json.loads(spelling)
+            return json.loads(text if '"' in text else nearly.replace("'", '"'))
         except (ValueError, RecursionError):
             pass
-    return _bare_list(text) or cell
+    found = _values_in(text)
+    is_one = len(found) == 1 and not (isinstance(found[0], str) and _ELIDED in found[0])
+    return found[0] if is_one else cell
 
 
-def _bare_list(text: str) -> list[Any] | None:
-    """A list whose items need no quotes or commas, such as [(C, D), (C, C)] or [0.25 0.75]."""
-    open_lists: list[list[Any]] = [[]]
-    for found in _TOKEN.finditer(text):
-        if not found[3]:
-            open_lists[-1].append(found[found.lastindex or 0])
-        elif found[3] in "[(" and len(open_lists) <= _DEEPEST:
-            open_lists.append([])
-        elif found[3] in "])" and len(open_lists) > 1:
-            closed = open_lists.pop()
-            open_lists[-1].append(closed)
+def _values_in(text: str) -> list[Any]:
+    """Items need no quotes or commas, as in [(C, D), (C, C)] or [0.25 0.75]. Numbers are left as text."""
+    items: list[Any] = []
+    enclosing: list[tuple[str, list[Any]]] = []
+    for token in _TOKEN.findall(text):
+        last = token[-1]
+        if last not in "[{()}]'\":=":
+            items.append(None if token in ("None", "null") else token)
+        elif last in _CLOSERS and len(enclosing) < _DEEPEST:
+            enclosing.append((token, items))
+            items = []
+        elif enclosing and last == _CLOSERS[enclosing[-1][0][-1]]:
+            opener, outer = enclosing.pop()
+            outer.append(_bracketed(opener, items))
+            items = outer
+        elif len(token) > 1 and last in "'\"":
+            items.append(_unquoted(token))
+        elif last in ":=" and items and enclosing and enclosing[-1][0] != "[":
+            items[-1] = _FieldName(str(items[-1]))
         else:
-            return None
-    whole = open_lists[0]
-    return whole[0] if len(open_lists) == len(whole) == 1 and isinstance(whole[0], list) else None
+            return []
+    return [] if enclosing else items
+
+
+def _bracketed(opener: str, items: list[Any]) -> Any:
+    if opener == "[":
+        return items
+    are_names = [isinstance(item, _FieldName) for item in items]
+    if opener in ("(", "c(") and not any(are_names):
+        return items
+    if are_names == [True, False] * (len(items) // 2):
+        fields = {name.text: value for name, value in zip(items[::2], items[1::2], strict=True)}
+        if 2 * len(fields) == len(items) and (fields or opener == "{"):
+            return fields
+    elif are_names[:2] in ([False], [False, True]) and _WRAPPER.fullmatch(opener):
+        return items[0]
+    return opener + _ELIDED + _CLOSERS[opener[-1]]
+
+
+def _unquoted(token: str) -> str:
+    token = token.removeprefix("b")
+    if "\\" in token:
+        with suppress(ValueError, SyntaxError):
+            return str(ast.literal_eval(token))
+    return token[1:-1]

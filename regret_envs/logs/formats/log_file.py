@@ -1,6 +1,7 @@
 """What every kind of file gives: a header, and then the cells of some columns in batches."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -20,13 +21,22 @@ class CellBatch(NamedTuple):
 
 
 class LogFile:
-    """Rows count as in a spreadsheet. Where a file has no header row, its first record is row 1."""
+    """Rows count as in a spreadsheet. Where a file has no header row, its first record is row 1.
+
+    Attributes:
+        notes: what a user should know about how it was read.
+        repeated_header: the first row that was skipped because it equals the header.
+        outer_lists: where its lists of rows stand directly in other lists, the outer list of each.
+    """
 
     header: list[str]
     decimal_comma = False
+    repeated_header: int | None = None
+    outer_lists: Sequence[int] = ()
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, encoding: str | None = None) -> None:
+        self.path, self._encoding = path, encoding or "utf-8"
+        self.notes: list[str] = []
 
     def batches_of(self, columns: Sequence[int]) -> Iterator[CellBatch]:
         raise NotImplementedError
@@ -50,6 +60,13 @@ class LogFile:
     def check_length(self, rows: int) -> None:
         if rows > limits.LOG_ROWS:
             raise ValueError(f"{self.path} has more rows than the limit of {limits.LOG_ROWS:,}")
+
+    @contextmanager
+    def text(self) -> Iterator[TextIO]:
+        with self.path.open(encoding=self._encoding, newline="") as file:
+            if file.read(1) != "\ufeff":  # a BOM is no part of the first column's name
+                file.seek(0)
+            yield file
 
     def lines(self, file: TextIO) -> Iterator[str]:
         """A line is refused before all of it is in memory."""

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.dataset as ds
@@ -29,8 +30,17 @@ class ParquetFile(LogFile):
         self.check_length(self._dataset.count_rows())
         names, first = [self.header[column] for column in columns], 1
         for batch in self._dataset.to_batches(list(set(names)), batch_size=8 * BATCH, use_threads=False):
-            yield CellBatch(range(first, first + len(batch)), [batch[name].to_pylist() for name in names])
+            yield CellBatch(range(first, first + len(batch)), [self._cells(batch, name) for name in names])
             first += len(batch)
+
+    def _cells(self, batch: pa.RecordBatch, name: str) -> Sequence[Any]:
+        column = batch[name]
+        if pa.types.is_float16(column.type):  # so that 0.3 is not 0.300048828125
+            return list(column.to_numpy(zero_copy_only=False))
+        try:
+            return list(column.to_pylist(maps_as_pydicts="strict" if "map<" in str(column.type) else None))
+        except KeyError:
+            raise ValueError(f"{self.path}, column {name}: one of its maps has a key twice") from None
 
 
 def files_of(path: Path) -> list[Path]:

@@ -22,7 +22,7 @@ from regret_envs.logs.formats.literals import JOINED
 from regret_envs.logs.formats.log_file import LogFile
 from regret_envs.logs.formats.parquet_file import PARQUET, ParquetFile, files_of
 from regret_envs.logs.formats.suggestions import NEEDED, advice, next_round, wide_export
-from regret_envs.logs.formats.text_table import TextTable
+from regret_envs.logs.formats.text_table import UNREADABLE, TextTable
 from regret_envs.logs.formats.workbook_file import WORKBOOKS, WorkbookFile
 
 _KINDS = "CSV, JSON, JSON Lines, Parquet or Excel"
@@ -38,20 +38,21 @@ _OTHER_PROGRAMS = {
 }
 
 
-def read_table(path: Path, wanted: WantedColumns, sheet: str | None) -> TextTable:
+def read_table(path: Path, wanted: WantedColumns, sheet: str | None, encoding: str | None) -> TextTable:
     if sum(part.stat().st_size for part in files_of(path)) > limits.LOG_BYTES:
         raise ValueError(f"{path} is larger than the limit of {limits.LOG_BYTES:,} bytes")
     try:
-        file = _opened(path, wanted, sheet)
+        file = _opened(path, wanted, sheet, encoding)
         try:
             return _table(file, _places(file, wanted), wanted.in_brackets)
         except ValueError:
             if not file.find_more_columns():
                 raise
         return _table(file, _places(file, wanted), wanted.in_brackets)
-    except UnicodeDecodeError as error:
+    except UnicodeError as error:
         raise ValueError(
-            f"{path} is not UTF-8 text ({error.reason}). If it is text, save it as UTF-8. If it is "
+            f"{path} is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). If it is text, "
+            "name its encoding, as in --encoding windows-1252 or --encoding utf-16. If it is "
             f"another program's own file, export it as {_KINDS}. {NEEDED}"
         ) from None
     except pa.ArrowException as error:
@@ -69,8 +70,10 @@ def digest(path: Path) -> str:
     return checksum.hexdigest()
 
 
-def _opened(path: Path, wanted: WantedColumns, sheet: str | None) -> LogFile:
+def _opened(path: Path, wanted: WantedColumns, sheet: str | None, encoding: str | None) -> LogFile:
     suffix, needed = path.suffix.lower(), [name for names in wanted.required.values() for name in names]
+    if encoding and (path.is_dir() or suffix in (*WORKBOOKS, *PARQUET)):
+        raise ValueError(f"{path} is not a text file, so it takes no encoding: that is for CSV and JSON")
     if suffix in WORKBOOKS:
         return WorkbookFile(path, needed, sheet)
     if sheet is not None:
@@ -79,7 +82,9 @@ def _opened(path: Path, wanted: WantedColumns, sheet: str | None) -> LogFile:
         return ParquetFile(path)
     if suffix in _OTHER_PROGRAMS:
         raise ValueError(f"{path} is {_OTHER_PROGRAMS[suffix]}. {NEEDED}, saved as {_KINDS}")
-    return JsonFile(path, wanted.required["action"][0]) if suffix in JSON else CsvFile(path, needed)
+    if suffix in JSON:
+        return JsonFile(path, wanted.required["action"][0], encoding)
+    return CsvFile(path, needed, encoding)
 
 
 def _places(file: LogFile, wanted: WantedColumns) -> dict[str, list[ColumnPath]]:
@@ -128,7 +133,7 @@ def _table(file: LogFile, places: dict[str, list[ColumnPath]], in_brackets: froz
         rows.append(np.array(batch.rows, np.int64))
         lists += [np.array(batch.lists)] if batch.lists else []
         for place, cells in zip(distinct, batch.columns, strict=True):
-            parts = [selected(cell, place.steps) for cell in cells] if place.steps else cells
+            parts = [_part(cell, place.steps) for cell in cells] if place.steps else cells
             pieces[place].append(_texts(parts, batch.rows, f"{file.path}", _name(file, place)))
     if not count:
         raise ValueError(f"{file.path} has no rows")
@@ -140,6 +145,13 @@ def _table(file: LogFile, places: dict[str, list[ColumnPath]], in_brackets: froz
                 raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
         texts[key] = _joined(columns).dictionary_encode().combine_chunks()
     return TextTable(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
+
+
+def _part(cell: Any, steps: Sequence[str | int]) -> Any:
+    try:
+        return selected(cell, steps)
+    except ValueError as error:
+        return f"{UNREADABLE}{error}{UNREADABLE}"
 
 
 def _name(file: LogFile, place: ColumnPath) -> str:

@@ -22,9 +22,14 @@ _WORDS = {
     "match": "match matchup interaction supergame episode pair game group",
     "round": "round period turn step trial",
 }
+_IN_TWO_STEPS = {
+    "action": "sent send offer offered kept keep",
+    "opponent_action": "returned return back accepted response",
+}
 _FILLERS = {"id", "index", "number", "num", "no", "player", "agent", "p", "my", "own", "self", "row", "of"}
 _OTHERS = {"opponent", "opp", "partner", "other", "their", "coplayer", "column", "col"}
 _OTREE_COLUMN = re.compile(r"(\w+)\.(\d+)\.((?:player|group)\.\w+)")
+ZTREE_PERIOD = 3  # the place of the column Period
 _ZTREE_TABLES = {"globals", "subjects", "summary", "contracts", "session"}
 
 
@@ -34,7 +39,7 @@ def advice(header: Sequence[str]) -> str:
     shown = ", ".join(name[:60] for name in names[:_SHOWN]) + ", …" * (len(names) > _SHOWN)
     if any(map(_OTREE_COLUMN.fullmatch, names)):
         return f"Its columns are {shown}. {wide_export('app.1.player.choice', 'app.2.player.choice')}"
-    mapping = ",".join(f"{key}={name}" for key, name in suggested(names).items())
+    mapping = ",".join(f"{key}={name}" for key, name in (suggested(names) | _two_steps(names)).items())
     if "action=" not in mapping:
         return (
             f"Its columns are {shown}. Name the one that holds the moves: --columns action=COLUMN. {NEEDED}"
@@ -55,7 +60,7 @@ def suggested(header: Sequence[str]) -> dict[str, str]:
                 others = [name for name in found if found[name] == "other"]
                 others += [name for name in own if found[name] > found[own[0]] > ""]
                 if key == "agent":
-                    others += [name for name in names if _OTHERS >= set(_words(name)) - _FILLERS > set()]
+                    others += [name for name in names if _OTHERS >= set(words_of(name)) - _FILLERS > set()]
                 if others and key != mirrored(key):
                     mapping[mirrored(key)] = others[0]
                 break
@@ -65,9 +70,17 @@ def suggested(header: Sequence[str]) -> dict[str, str]:
     return mapping
 
 
+def _two_steps(names: Sequence[str]) -> dict[str, str]:
+    found = {
+        key: next((name for name in names if set(usual.split()) & set(words_of(name)[-1:])), "")
+        for key, usual in _IN_TWO_STEPS.items()
+    }
+    return found if all(found.values()) else {}
+
+
 def _seat(name: str, key: str, stem: str) -> str | None:
     """If `name` is `stem` for some player, the mark of that player: "", "other", a digit or a letter."""
-    words = _words(name)
+    words = words_of(name)
     # A column of `actions` may hold lists, but one of `rounds` holds a count.
     forms = {stem} if key == mirrored(key) else {stem, f"{stem}s", f"{stem[:-1]}ies"}
     if not (named := forms & set(words)):
@@ -78,7 +91,7 @@ def _seat(name: str, key: str, stem: str) -> str | None:
     return "".join(rest) if "".join(rest) in ("", "0", "1", "2", "a", "b") else None
 
 
-def _words(name: str) -> list[str]:
+def words_of(name: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", name)]
 
 
@@ -102,3 +115,8 @@ def wide_export(first: str, second: str) -> str:
 def is_from_ztree(rows: Sequence[Sequence[str]]) -> bool:
     """z-Tree writes all its tables into one file, and each row's third cell names its table."""
     return len({row[2] for row in rows if len(row) > 3} & _ZTREE_TABLES) > 1
+
+
+def is_ztree_header(row: Sequence[str]) -> bool:
+    """It follows a date, a treatment's number and the table's name, as every other row does."""
+    return len(row) > ZTREE_PERIOD and row[ZTREE_PERIOD] == "Period" and row[2] in _ZTREE_TABLES

@@ -7,12 +7,15 @@ from typing import Any, NoReturn
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints, require_within_limit
 from regret_envs.logs.formats.keys import mirrored
 from regret_envs.logs.formats.log_file import BATCH, LogFile
 
+# It stands before the cause, in place of a cell that could not be read. A filter may yet drop that row.
+UNREADABLE = "\x00\x1e"
 AtOnce = Callable[[pa.Array], NDArray[Any] | None]  # a faster reader of all the texts, where it applies
 
 
@@ -77,6 +80,17 @@ class TextTable:
             pieces.append(np.array(values))
             require_within_limit(len(self) * pieces[-1][0].size, "the log")
         return np.concatenate(pieces)[codes]
+
+    def unreadable(self, key: str) -> Bools:
+        column = self.texts[key]
+        is_marked = pc.match_substring(column.dictionary, UNREADABLE).to_numpy(zero_copy_only=False)
+        return np.asarray(is_marked[column.indices.to_numpy()])
+
+    def refuse_unreadable(self) -> None:
+        for key, column in self.texts.items():
+            if (marked := self.unreadable(key)).any():
+                place = earliest(marked, self.rows)
+                self.fail(self.rows[place], key, column[place].as_py().split(UNREADABLE)[1])
 
     def refuse(self, wrong: Bools, key: str, cause: Callable[[int], str]) -> None:
         """Raise for the earliest of the `wrong` rows, if there is one."""

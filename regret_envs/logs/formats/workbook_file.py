@@ -1,6 +1,7 @@
 """Logs in a sheet of an Excel or OpenDocument workbook."""
 
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,9 @@ from python_calamine import CalamineError, CalamineWorkbook
 from regret_envs import limits
 from regret_envs.errors import unknown
 from regret_envs.logs.formats.cell_text import as_text
+from regret_envs.logs.formats.formula_errors import failed_cells
 from regret_envs.logs.formats.grid_file import ROWS_ABOVE_HEADER, ZTREE, GridFile
+from regret_envs.logs.formats.log_file import CellBatch
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
@@ -48,12 +51,51 @@ class WorkbookFile(GridFile):
             raise ValueError(
                 f"{path} has these columns in the sheets {', '.join(fitting)}: choose one with --sheet"
             )
-        self._sheet = sheets[best]
+        self._sheet, self._sheet_name = sheets[best], best
         _, _, self._header_row, self.header = found[best]
 
+    def batches_of(self, columns: Sequence[int]) -> Iterator[CellBatch]:
+        """The library gives a formula's error as a blank, so those cells are looked for and reported."""
+        failed = failed_cells(self.path, self._sheet_name)
+        blanks: Counter[int] = Counter()
+        for batch in super().batches_of(columns):
+            if failed is None:
+                blanks.update({at: cells.count("") for at, cells in zip(columns, batch.columns, strict=True)})
+            yield batch
+        for column in dict.fromkeys(columns):
+            name, place = self.header[column], column + self._first_column()
+            if rows := [row for row in (failed or {}).get(place, ()) if row > self._header_row]:
+                self.notes.append(
+                    f"The column {name} has {len(rows):,} cell{'s' * (len(rows) > 1)} with an error such as "
+                    "#DIV/0!, or with a formula whose result was not saved. "
+                    f"The first is in row {rows[0]}. Each was read as a blank."
+                )
+            elif blanks[column]:
+                self.notes.append(
+                    f"In the column {name}, {blanks[column]:,} of the cells are blank or hold a formula's "
+                    "error, such as #DIV/0!. To tell which, save the workbook as .xlsx."
+                )
+
+    def _first_column(self) -> int:
+        """The library leaves out the empty columns on the left."""
+        return (self._sheet.start or (0, 0))[1]
+
     def _rows(self, after: int) -> Iterator[list[str]]:
-        for row in islice(self._sheet.iter_rows() if self._sheet.height else (), after, None):
-            yield list(map(_as_shown, row))
+        """Below the header, a cell that is merged over several rows counts for each of them."""
+        merged = {
+            (place, left - self._first_column())
+            for (top, left), (bottom, _) in self._sheet.merged_cell_ranges or ()
+            for place in range(top + 1, min(bottom, self._sheet.total_height) + 1)
+            if top >= after > 0
+        }
+        columns = {column for _, column in merged if 0 <= column < self._sheet.width}
+        above = dict.fromkeys(columns, "")
+        rows = islice(self._sheet.iter_rows() if self._sheet.height else (), after, None)
+        for place, cells in enumerate(rows, after):
+            row = list(map(_as_shown, cells))
+            for column in columns if any(row) else ():
+                row[column] = above[column] = above[column] if (place, column) in merged else row[column]
+            yield row
 
 
 def _as_shown(cell: Any) -> str:

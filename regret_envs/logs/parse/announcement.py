@@ -7,9 +7,9 @@ import pandas as pd
 
 from regret_envs._checks import Floats
 from regret_envs.logs.formats.keys import NAME_KEYS
-from regret_envs.logs.parse.column_reader import is_known
 from regret_envs.logs.parse.parsed_log import ParsedLog
 from regret_envs.logs.parse.payoffs import table_text
+from regret_envs.logs.parse.round_values import is_known
 
 _LOGGER = logging.getLogger(__name__)
 # By whether rows hold lists of moves, and whether each player has rows of its own.
@@ -31,7 +31,7 @@ _STRAY = ".,;:\0"  # at the end of a name
 _MERGES_SHOWN, _MOVES_SHOWN = 50, 11
 
 
-def announce(log: ParsedLog, plans: Floats | None, shows_the_table: bool) -> None:
+def announce(log: ParsedLog, shows_the_table: bool) -> None:
     is_one_sided = log.seats == [0] and log.has_both_tables
     players = np.unique([log.values[key] for key in NAME_KEYS[: 1 if is_one_sided else 2]])
     counts = [_counted(len(log.round), "round"), _counted(len(players), "player")]
@@ -48,7 +48,7 @@ def announce(log: ParsedLog, plans: Floats | None, shows_the_table: bool) -> Non
     facts.append("Columns: " + ", ".join(f"{key}={name}" for key, name in log.columns.items()))
     if shows_the_table:
         facts.append(f"The table, taken from the log: {_flags(log)}")
-    for fact in [*facts, *([] if plans is None else _first_moves(log, plans))]:
+    for fact in [*facts, *([] if log.plans is None else _first_moves(log, log.plans))]:
         _LOGGER.info("%s", fact)
     for note in [
         *log.notes,

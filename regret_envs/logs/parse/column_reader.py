@@ -1,44 +1,53 @@
 """From the text of a table's columns to arrays: actions, distributions, amounts and names."""
 
 import math
+import shlex
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from regret_envs.games import Game
+from regret_envs.games.economic import Trust
 from regret_envs.logs.formats.cell_text import amount, is_blank, is_number, whole_amount
-from regret_envs.logs.formats.keys import NAME_KEYS
+from regret_envs.logs.formats.keys import NAME_KEYS, kind_of
 from regret_envs.logs.formats.literals import structure
 from regret_envs.logs.formats.text_table import AtOnce, TextTable
 from regret_envs.logs.parse import whole_columns
-from regret_envs.logs.parse.action_labels import ActionLabels
+from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuchMove
+from regret_envs.logs.parse.column_names import check_coding, speaks_of_keeping, speaks_of_the_second_action
 from regret_envs.logs.parse.distributions import certainty, distributions_by_move, probabilities
+from regret_envs.logs.parse.move_lists import MoveReader
 from regret_envs.logs.parse.names import NameNumbers, match_id
 from regret_envs.logs.parse.numbering import first_places
+from regret_envs.logs.parse.options import ReadingOptions
+from regret_envs.logs.parse.repayment_codes import RepaymentCodes
+from regret_envs.logs.parse.round_values import UNKNOWN, LogValues
+from regret_envs.logs.parse.seat_labels import GAMES_OF_AMOUNTS, SeatLabels, labels_of_seats
 
-LogValues = dict[str, NDArray[Any]]
-UNKNOWN = -1  # in an array of whole numbers, as NaN is among floats
 IDENTITIES = (*NAME_KEYS, "match", "round")
 _NUMBERED_TOGETHER = 512
 _FEW = 100
 
 
 class ColumnReader:
-    """Reads a table's columns for one game. It numbers the players and each factor's levels as it goes."""
+    """Reads a table's columns for one game. It numbers the players and each factor's levels as it goes.
 
-    def __init__(self, game: Game, labels: Sequence[Sequence[str] | None], factors: Sequence[str]) -> None:
-        self.sides, (first, second) = game.kind.facing(0), labels
-        # The first labels name a responder's actions; or else seat 0's, and seat 1's too, amounts aside.
-        if self.sides[0].bargains:
-            first, second = None, second or first
-        elif not self.sides[0].amounts:
-            second = second or first
-        self.labels = [ActionLabels(self.sides[0].labels, first), ActionLabels(self.sides[1].labels, second)]
-        self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in factors}
+    Attributes:
+        repayments: in the trust game, what reads the second mover's answers in place of its labels.
+        notes: what a user should know about how the columns were read.
+    """
+
+    def __init__(self, game: Game, labels: SeatLabels, options: ReadingOptions) -> None:
+        self.sides, self.labels = game.kind.facing(0), labels_of_seats(game, labels, options.amounts)
+        self.repayments = RepaymentCodes(self.labels[1], self.labels[0]) if isinstance(game, Trust) else None
+        self.moves: list[MoveReader] = [self.labels[0], self.repayments or self.labels[1]]
+        self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
+        self.notes: list[str] = []
+        is_said = options.amounts in ("given", "kept") or self.labels[0].are_given
+        self._takes_amounts_as_given = isinstance(game, GAMES_OF_AMOUNTS) and not is_said
 
     def identities(self, table: TextTable) -> LogValues:
         """Who played, and in which match and round: whichever of those the log gives."""
@@ -62,14 +71,45 @@ class ColumnReader:
 
     def play(self, table: TextTable, keys: Sequence[str]) -> LogValues:
         """What the seats did, believed and earned, and their levels. A prediction comes back as a belief."""
-        values = {}
-        for key in keys:
-            kind = key.removeprefix("opponent_").partition(":")[0]
-            if kind not in (*IDENTITIES, "first_seat"):
-                at_once = None if kind == "by" else self._at_once(table, key)
-                name = key.replace("prediction", "belief") if kind == "prediction" else key
-                values[name] = table.read(key, self._reader(table, key), at_once)
+        return {
+            key.replace("prediction", "belief") if kind == "prediction" else key: self._column(table, key)
+            for key in keys
+            if (kind := kind_of(key)) not in (*IDENTITIES, "first_seat")
+        }
+
+    def _column(self, table: TextTable, key: str) -> NDArray[Any]:
+        seat, kind, column = int(key.startswith("opponent")), kind_of(key), table.names[key]
+        own, other = self.labels[seat].for_a_column(), self.labels[1 - seat].for_a_column()
+        at_once = None if kind == "by" else self._at_once(table, key)
+        values = table.read(key, self._reader(table, key, own, other), at_once)
+        try:
+            self._check_against_its_name(table, key, own if kind in ("action", "policy") else other)
+        except ValueError as error:
+            raise ValueError(f"{table.file.path}, column {column}: {error}") from None
         return values
+
+    def _check_against_its_name(self, table: TextTable, key: str, labels: ActionLabels) -> None:
+        kind, column = kind_of(key), table.names[key]
+        if (note := check_coding(column, labels, kind == "action")) and note not in self.notes:
+            self.notes.append(note)
+        if key == "action" and self._takes_amounts_as_given and speaks_of_keeping(column):
+            raise ValueError(
+                "its name speaks of what was kept. If it holds that, give --amounts kept. "
+                "If it holds what was offered, sent or contributed, give --amounts given"
+            )
+        if (
+            kind in ("policy", "belief")
+            and len(labels.names) == 2
+            and self.sides[key.startswith("opponent")].belief_is_a_list
+            and not column.startswith("[")
+            and speaks_of_the_second_action(column, labels)
+            and any(is_number(text.as_py()) for text in table.distinct(key)[1])
+        ):
+            raise ValueError(
+                f"one number is the probability of {labels.names[0]}, but the name speaks of "
+                f"{labels.names[1]}. Add a column for the other move, and map {key}=[OTHER,{column}]. "
+                f"If it is the probability of {labels.names[0]}, map {key}=[{column}]"
+            )
 
     def _at_once(self, table: TextTable, key: str) -> AtOnce | None:
         side = self.sides[key.startswith("opponent")]
@@ -80,9 +120,11 @@ class ColumnReader:
             return partial(whole_columns.probabilities, size=side.other_actions, one_number=True)
         return None
 
-    def _reader(self, table: TextTable, key: str) -> Callable[[str], Any]:
+    def _reader(
+        self, table: TextTable, key: str, own: ActionLabels, other: ActionLabels
+    ) -> Callable[[str], Any]:
         seat, comma = int(key.startswith("opponent")), table.file.decimal_comma
-        side, own, other = self.sides[seat], self.labels[seat], self.labels[1 - seat]
+        side = self.sides[seat]
         # In a game of two steps a lone number could be the chance of either answer.
         chances = partial(probabilities, decimal_comma=comma, curve=False, one_number=side.belief_is_a_list)
         by_action = partial(
@@ -93,7 +135,9 @@ class ColumnReader:
             case "by":
                 return lambda cell: self.levels[factor](cell) if cell.strip() else UNKNOWN
             case "action":
-                return own
+                return partial(
+                    _move, reader=self.repayments if seat and self.repayments else own, table=table, key=key
+                )
             case "policy":
                 return partial(chances, labels=own)
             case "belief" if side.belief_is_a_list:
@@ -104,6 +148,12 @@ class ColumnReader:
                 return by_action
             case "belief" | "acceptance":
                 return partial(chances, labels=own, curve=True)
+            case "answers" if self.repayments and all(
+                self.repayments.are_single_answers(text.as_py()) for text in table.distinct(key)[1]
+            ):
+                return self.repayments.answers
+            case "threshold":
+                return partial(ActionLabels(side.labels, are_amounts=True).quantity, decimal_comma=comma)
             case "answers":
                 return by_action
             case "reaction":
@@ -137,8 +187,17 @@ class ColumnReader:
         )
 
 
+def _move(cell: str, reader: MoveReader, table: TextTable, key: str) -> int:
+    try:
+        return reader.move(cell)
+    except NoSuchMove as error:
+        column = table.names[key]
+        rule = "" if table.has_lists or len(cell) > 40 else f" {shlex.quote(f'{column}!={cell.strip()}')}"
+        raise ValueError(f"{error}. {LEAVE_OUT}{rule}") from None
+
+
 def _has_numbers_for_moves(table: TextTable) -> bool:
-    keys = [key for key in table.texts if key.endswith("action")]
+    keys = [key for key in table.texts if kind_of(key) == "action"]
     return any(is_number(text.as_py()) for key in keys for text in table.distinct(key)[1])
 
 
@@ -151,10 +210,3 @@ def _label_or(cell: str, labels: ActionLabels, chances: Callable[[str], list[flo
         if labels.find(cell) is None:
             raise ValueError(f"{error}, nor is it the label of an action") from None
         return certainty(cell, labels)
-
-
-def is_known(values: NDArray[Any]) -> NDArray[np.bool_]:
-    """For each row."""
-    first = values.reshape(len(values), -1)[:, 0]
-    known: NDArray[np.bool_] = ~np.isnan(first) if values.dtype.kind == "f" else first != UNKNOWN
-    return known

@@ -15,7 +15,7 @@ def certainty(cell: Any, labels: ActionLabels) -> list[float]:
     """All the probability on the action that the cell names."""
     if is_blank(cell) and labels.find(cell) is None:
         return [math.nan] * len(labels.names)
-    named = labels(cell)
+    named = labels.move(cell)
     return [float(action == named) for action in range(len(labels.names))]
 
 

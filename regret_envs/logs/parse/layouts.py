@@ -6,15 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.logs.formats.keys import NAME_KEYS, mirrored
+from regret_envs.logs.formats.keys import NAME_KEYS, SECOND_MOVE_KEYS, mirrored
 from regret_envs.logs.formats.suggestions import advice, suggested
 from regret_envs.logs.formats.text_table import TextTable
-from regret_envs.logs.parse.column_reader import IDENTITIES, UNKNOWN, ColumnReader, LogValues, is_known
+from regret_envs.logs.parse.column_reader import IDENTITIES, ColumnReader
+from regret_envs.logs.parse.nested_lists import match_lists
 from regret_envs.logs.parse.options import ReadingOptions
 from regret_envs.logs.parse.partners import PartnerFinder, PartnerRows
+from regret_envs.logs.parse.round_values import UNKNOWN, LogValues, is_known
 from regret_envs.logs.parse.where import meets
 
-_OF_THE_ROUND = ("match", "round", "list", "follows_a_gap")
+_OF_THE_ROUND = ("match", "round", "list", "follows_a_gap", "place")
 
 
 class RoundValues(NamedTuple):
@@ -36,9 +38,11 @@ def rounds_of(
 ) -> RoundValues:
     """`known` holds what has been worked out about each row so far."""
     first, second = reader.sides
-    is_first = meets(table, options.first_seat, "first_seat") if options.first_seat else None
-    has_both_moves = any(key in table for key in ("opponent_action", "threshold", "answers"))
-    are_alike = reader.labels[0].names == reader.labels[1].names
+    is_first = meets(table, options.first_seat, "first_seat", reader.notes) if options.first_seat else None
+    has_both_moves = any(key in table for key in SECOND_MOVE_KEYS)
+    are_alike = reader.labels[0].names == reader.labels[1].names and not reader.repayments
+    if is_first is not None and not second.is_one_player:
+        raise ValueError("first_seat is for two players: the members of a group all have the same seat")
     if not has_both_moves and is_first is None:
         _check_that_partners_can_be_found(table, options)
     # The moves are read first, for they best show a row that does not belong.
@@ -48,11 +52,17 @@ def rounds_of(
     )
     values |= reader.identities(table) | known | {"row": table.rows}
     partners = PartnerFinder(table, values, is_first)
-    if table.lists is not None and (table.has_lists or not values.keys() & {"match", "round"}):
-        values["list"] = table.lists
+    if (lists := match_lists(table)) is not None:
+        values["list"] = lists
 
     if not second.is_one_player:
+        if has_both_moves and options.layout:
+            reader.notes.append("--layout has nothing to choose: each row has a move and the others' total.")
         if not has_both_moves:
+            if reader.labels[1].are_given:
+                raise ValueError(
+                    "the second labels are for the others' total, and the log has no such column"
+                )
             values["opponent_action"] = partners.totals_of_others(first.players)
         return RoundValues(_one_row_each(table, reader, values), not has_both_moves)
     if is_first is None and has_both_moves and options.layout != "players":

@@ -1,15 +1,13 @@
 """Putting rounds in order of play, and splitting them into matches."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.logs.parse.column_reader import LogValues
 from regret_envs.logs.parse.numbering import counted, first_places, numbered
-
-Refusal = Callable[[Bools, str, Callable[[int], str]], None]
+from regret_envs.logs.parse.round_values import LogValues, Refusal
 
 
 class MatchNumbers(NamedTuple):
@@ -34,12 +32,13 @@ def split(values: LogValues, named: Sequence[str], refuse: Refusal) -> MatchNumb
 
     `named` holds those of the keys `agent` and `opponent` that the log gives.
     """
-    starts, has_gaps = np.append(True, np.diff(_groups(values)) != 0), False
+    starts = np.append(True, np.diff(_groups(values)) != 0)
+    follows_a_gap = values.get("follows_a_gap", np.zeros(len(starts), np.bool_))
+    has_gaps = bool(follows_a_gap.any())
     if "round" in values:
         rounds = values["round"]
         before, is_opening = np.roll(rounds, 1), rounds == rounds.min()
         starts |= is_opening
-        follows_a_gap = values.get("follows_a_gap", np.zeros(len(rounds), np.bool_))
         starts |= follows_a_gap & (rounds <= before)
         is_skip = ~starts & (rounds != before + 1)
         has_gaps = bool((follows_a_gap & (starts | is_skip)).any())

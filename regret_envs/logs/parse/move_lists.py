@@ -12,18 +12,20 @@ import pyarrow.compute as pc
 
 from regret_envs._checks import Ints
 from regret_envs.logs.formats.cell_text import as_text, is_blank, is_number
-from regret_envs.logs.formats.keys import ANSWER_KEYS, PREFIXES
+from regret_envs.logs.formats.keys import ANSWER_KEYS, PREFIXES, kind_of
 from regret_envs.logs.formats.literals import JOINED, structure
 from regret_envs.logs.formats.log_file import BATCH
 from regret_envs.logs.formats.text_table import TextTable
-from regret_envs.logs.parse.action_labels import ActionLabels
+from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuchMove
+from regret_envs.logs.parse.repayment_codes import RepaymentCodes
 
 _EACH_ROUND = ("action", "policy", "belief", "prediction", "reaction", "reward", "round", *ANSWER_KEYS)
 _SEPARATOR = re.compile(r"[,;|\s]+")
+MoveReader = ActionLabels | RepaymentCodes
 _Splitter = Callable[[str], list[str] | None]
 
 
-def moves_in(cell: str, labels: Sequence[ActionLabels]) -> list[str] | None:
+def moves_in(cell: str, labels: Sequence[MoveReader]) -> list[str] | None:
     """The moves in `['C', 'D']`, `C D` or `CD`; None for a cell that is no list of either seat's moves."""
     if any(each.find(cell) is not None for each in labels):
         return None
@@ -39,18 +41,18 @@ def moves_in(cell: str, labels: Sequence[ActionLabels]) -> list[str] | None:
     return None
 
 
-def holds_lists(table: TextTable, labels: Sequence[ActionLabels]) -> bool:
+def holds_lists(table: TextTable, labels: Sequence[MoveReader]) -> bool:
     return any(moves_in(text.as_py(), labels) is not None for text in table.distinct("action")[1])
 
 
-def unpacked(table: TextTable, labels: Sequence[ActionLabels]) -> TextTable:
+def unpacked(table: TextTable, labels: Sequence[MoveReader]) -> TextTable:
     """One number for a match's reward is its total, and goes under the key `total`."""
     keys = sorted(
         (key for key in table.texts if key.removeprefix("opponent_") in _EACH_ROUND), key="action".__ne__
     )
     is_wide = table.texts["action"][0].as_py().startswith(JOINED)  # a column for each round
     moves, others = partial(_moves, labels=labels), _items if is_wide else _items_side_by_side
-    split = {key: _split(table, key, moves if key.endswith("action") else others) for key in keys}
+    split = {key: _split(table, key, moves if kind_of(key) == "action" else others) for key in keys}
     lengths = pc.list_value_length(split["action"][1]).to_numpy()[split["action"][0]]
     table.refuse(lengths == 0, "action", lambda i: "it is empty")
     table.file.check_length(int(lengths.sum()) // (1 if "opponent_action" in table else 2))
@@ -82,10 +84,13 @@ def _items_side_by_side(cell: str) -> list[str] | None:
     return [JOINED + JOINED.join(items) for items in zip(*columns, strict=True)] or None
 
 
-def _moves(cell: str, labels: Sequence[ActionLabels]) -> list[str]:
+def _moves(cell: str, labels: Sequence[MoveReader]) -> list[str]:
     items = moves_in(cell, labels)
     if items is None and all(each.find(cell) is None for each in labels):
-        labels[0](cell)  # raises, and words the cause
+        try:
+            labels[0].move(cell)
+        except NoSuchMove as error:
+            raise ValueError(f"{error}. {LEAVE_OUT}") from None
     while items and cell.startswith(JOINED) and not items[-1].strip():
         items.pop()  # the columns of rounds that this match did not reach
     return [cell] if items is None else items
@@ -122,7 +127,7 @@ def _by_round(
         )
     may_be_blank = (sizes == 0) | (is_wide & (sizes > lengths))
     table.refuse(
-        (sizes != lengths) & (~may_be_blank | key.endswith("action")),
+        (sizes != lengths) & (~may_be_blank | (kind_of(key) == "action")),
         key,
         lambda i: f"it lists {sizes[i]} rounds, and {table.names['action']} lists {lengths[i]}",
     )

@@ -1,5 +1,6 @@
 """How a user wants a log to be read. `regret_envs.audit` explains each option."""
 
+import codecs
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -10,6 +11,7 @@ from regret_envs.logs.parse.wanted_columns import Columns, listed
 from regret_envs.logs.parse.where import RowCondition
 
 LAYOUTS = ("rounds", "players")
+AMOUNTS = ("given", "kept", "percent")
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,21 @@ class ReadingOptions:
     layout: str | None
     first_seat: Sequence[RowCondition]
     sheet: str | None
+    amounts: str | None
+    encoding: str | None
 
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
             raise unknown("layout", self.layout, LAYOUTS)
+        if self.amounts not in (None, *AMOUNTS):
+            raise unknown("kind of amounts", self.amounts, AMOUNTS)
+        if self.encoding is not None:
+            try:
+                "text".encode(self.encoding)
+            except (LookupError, ValueError):
+                raise ValueError(
+                    f"unknown encoding {self.encoding[:80]!r}: give one of Python's, such as windows-1252"
+                ) from None
         if self.first_seat and self.layout == "rounds":
             raise ValueError("first_seat is for a log in which each player has rows of its own")
         for factor, columns in self.by.items():
@@ -49,6 +62,8 @@ class ReadingOptions:
             "by": {factor: list(columns) for factor, columns in self.by.items()},
             "first_seat": list(map(str, self.first_seat)),
             "sheet": self.sheet,
+            "amounts": self.amounts,
+            "encoding": self.encoding and codecs.lookup(self.encoding).name,
         }
         return {name: value for name, value in record.items() if value}
 

@@ -6,8 +6,9 @@ import numpy as np
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.logs.formats.text_table import TextTable, earliest
-from regret_envs.logs.parse.column_reader import LogValues
+from regret_envs.logs.parse.nested_lists import partner_lists
 from regret_envs.logs.parse.numbering import counted, first_places, numbered, occurrence
+from regret_envs.logs.parse.round_values import LogValues
 
 _NEARLY_ALL = 0.9
 _MANY_ROWS = 6
@@ -38,7 +39,8 @@ class PartnerFinder:
         self.has_names = {"agent", "opponent"} <= values.keys()
         self._opponent = values["opponent"] if self.has_names else self._agent
         names = [np.minimum(self._agent, self._opponent), np.maximum(self._agent, self._opponent)]
-        self._pair = numbered([self._match, *names * self.has_names])
+        lists = [] if (together := partner_lists(table)) is None else [together]
+        self._pair = numbered([self._match, *lists, *names * self.has_names])
         self._round = values["round"] if "round" in values else self._position()
         self._moment = numbered([self._pair, self._round])  # a round's two rows share it
         self._is_each_alone = self._moment.max() == len(table) - 1

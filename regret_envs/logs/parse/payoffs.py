@@ -8,12 +8,13 @@ from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.games import Game, GroupGame
 from regret_envs.logs.formats.cell_text import amount, is_number
-from regret_envs.logs.formats.keys import PREFIXES
+from regret_envs.logs.formats.keys import PREFIXES, kind_of
 from regret_envs.logs.formats.text_table import TextTable, earliest
 from regret_envs.logs.parse.action_labels import ActionLabels
-from regret_envs.logs.parse.column_reader import LogValues
 from regret_envs.logs.parse.move_lists import moves_in
 from regret_envs.logs.parse.names import NameNumbers
+from regret_envs.logs.parse.round_values import LogValues
+from regret_envs.logs.parse.seat_labels import SeatLabels
 from regret_envs.specs.build import make_game
 from regret_envs.specs.syntax import Spec
 
@@ -22,22 +23,21 @@ NAME_THE_GAME = (
     'name the game with --game, or give its table with --payoffs "8,0;10,5". '
     "Or map each round's reward, and the table is taken from the log"
 )
-SeatLabels = Sequence[Sequence[str] | None]
 
 
 def blank_game(table: TextTable, given: SeatLabels, sequential: bool) -> tuple[Game, SeatLabels]:
     """For a log whose game is not known: a game of the right size, and the labels with which to read it."""
     if "reward" not in table:
         raise ValueError(NAME_THE_GAME)
-    first = given[0] or _moves(table)
-    second = given[1] or first
+    first = _moves(table) if given[0] is None else given[0]
+    second = first if given[1] is None else given[1]
     blank = np.zeros((len(first or "CD"), len(second or "CD")))
     return Game(blank, blank, sequential=sequential), (first, second)
 
 
 def _moves(table: TextTable) -> list[str] | None:
     """The moves that the log holds, in sorted order; None if they are the usual two."""
-    usual = ActionLabels(("C", "D"), None)
+    usual = ActionLabels(("C", "D"))
     keys = [key for key in ("action", "opponent_action") if key in table]
     moves = {
         move
@@ -52,7 +52,7 @@ def _moves(table: TextTable) -> list[str] | None:
     for move in sorted(moves, key=lambda move: (amount(move, True) if is_number(move) else 0, move)):
         names(move)
     # The order of the actions gives a list of probabilities its meaning.
-    is_ordered = any(key.endswith(("policy", "belief", "reaction")) for key in table.texts)
+    is_ordered = any(kind_of(key) in ("policy", "belief", "reaction") for key in table.texts)
     if is_ordered or not 2 <= len(names.spellings) <= limits.ACTIONS:
         raise ValueError(
             f"{table.file.path} has the moves {', '.join(names.spellings)[:200]}: "
@@ -96,7 +96,8 @@ def game_in(
             own, other = missing[0]
             raise ValueError(
                 f"{table.file.path} has no reward for {labels[seat].names[own]} against "
-                f"{labels[1 - seat].names[other]}, so the table cannot be taken from it: give --payoffs"
+                f"{labels[1 - seat].names[other]}, so the table cannot be taken from it: give --payoffs. "
+                "If one of those is no move, leave out its rows with --where"
             )
     row_table, column_table = tables[0], np.nan_to_num(tables[1]).T
     options = {"payoffs": table_text(row_table)}

@@ -18,6 +18,8 @@ def wanted_columns(game: Game | None, columns: Columns, extra: Mapping[str, str]
     """`extra` holds the columns that the options name, under keys with a colon in them."""
     keys = _keys(game, "answers" in columns)
     mapped = {"match" if key in _MATCH_NAMES else key: listed(names) for key, names in columns.items()}
+    if len(mapped) < len(columns):
+        raise ValueError(f"{', '.join(_MATCH_NAMES)} are names of one key: for two columns, map match=[A,B]")
     for key in mapped:
         if key not in keys:
             raise unknown("key of columns", key, keys)
@@ -49,7 +51,7 @@ def _keys(game: Game | None, has_answers: bool) -> list[str]:
     keys = [prefix + key for prefix in PREFIXES for key in _PAIRED] + [*NAME_KEYS, "match", "round"]
     if game is None:
         return (
-            [*keys, "answers"]
+            [*(key for key in keys if key != "opponent_belief"), "answers"]
             if has_answers
             else keys + [prefix + key for prefix in PREFIXES for key in ("reaction", "prediction")]
         )

@@ -5,15 +5,18 @@ import operator
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from regret_envs._checks import Bools
 from regret_envs.logs.formats.cell_text import amount, as_text, is_blank, is_number, tidy
+from regret_envs.logs.formats.keys import SECOND_MOVE_KEYS, kind_of
 from regret_envs.logs.formats.text_table import TextTable
+from regret_envs.logs.parse.action_labels import FLOAT_ERROR
+from regret_envs.logs.parse.dropped_rows import DroppedRows
 from regret_envs.logs.parse.names import match_id
-from regret_envs.logs.parse.numbering import numbered
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _SUBJECT = re.compile(r"(.*?)\s*(!=|<=|>=|<|>|=|)\s*", re.DOTALL)
@@ -30,28 +33,28 @@ class RowCondition(NamedTuple):
     def __str__(self) -> str:
         return f"{self.column}{self.sign}{' or '.join(self.values)}"
 
-    def holds(self, table: TextTable, key: str) -> Bools:
-        """For each row of the column that `table` has under `key`."""
-        comma = table.file.decimal_comma
+    def holds(self, table: TextTable, key: str, notes: list[str]) -> Bools:
+        """For each row of the column under `key`. A cell that cannot be read does not rule its row out."""
+        comma, is_exact = table.file.decimal_comma, table.names[key] == table.names.get("match")
         if self.sign in _ORDERS:
-            amounts = table.read(key, lambda cell: amount(cell, comma))
-            bounds = (amount(value, False) for value in self.values)
-            return np.asarray(np.all([_ORDERS[self.sign](amounts, bound) for bound in bounds], axis=0))
-        is_exact = table.names[key] == table.names.get("match")
+            bounds = [amount(value, False) for value in self.values]
+            return table.read(key, partial(_in_order, sign=self.sign, bounds=bounds, decimal_comma=comma))
         codes, texts = table.distinct(key)
-        spellings = [_spelling(text, comma, is_exact) for text in texts.to_pylist()]
         wanted = {value: _spelling(value, False, is_exact) for value in self.values}
-        asks_for_blanks = "" in wanted.values()
-        if self.sign == "=" and not set(wanted.values()) & set(spellings) and not asks_for_blanks:
+        targets = [each for each in wanted.values() if isinstance(each, float)]
+        spellings = [_snapped(_spelling(text, comma, is_exact), targets) for text in texts.to_pylist()]
+        is_unreadable, asks_for_blanks = table.unreadable(key), "" in wanted.values()
+        present = set(spellings)
+        absent = [value for value, each in wanted.items() if each != "" and each not in present]
+        if absent and not is_unreadable.any():
             shown = ", ".join(repr(text[:40]) for text in texts[:_SHOWN].to_pylist())
-            raise ValueError(
-                f"{table.file.path} has no row where {self}: "
-                f"that column holds {shown}{', …' * (len(texts) > _SHOWN)}"
-            )
+            holds = f"that column holds {shown}{', …' * (len(texts) > _SHOWN)}"
+            if self.sign == "=" and len(absent) == len(wanted):
+                raise ValueError(f"{table.file.path} has no row where {self}: {holds}")
+            notes.append(f"No row has {self.column}={' or '.join(absent)}: {holds}.")
         values = set(wanted.values())
         equal = np.array([each in values or (asks_for_blanks and is_blank(each)) for each in spellings])
-        kept: Bools = equal[codes] == (self.sign == "=")
-        return kept
+        return np.asarray((equal[codes] == (self.sign == "=")) | is_unreadable)
 
 
 def conditions(where: Mapping[str, Any]) -> list[RowCondition]:
@@ -68,26 +71,56 @@ def conditions(where: Mapping[str, Any]) -> list[RowCondition]:
     return sorted(found)
 
 
-def meets(table: TextTable, conditions: Sequence[RowCondition], option: str) -> Bools:
-    """The rows that meet all the conditions of an option."""
-    met: Bools = np.all([each.holds(table, f"{option}:{n}") for n, each in enumerate(conditions)], axis=0)
+def meets(table: TextTable, conditions: Sequence[RowCondition], option: str, notes: list[str]) -> Bools:
+    """The rows that meet all the conditions of an option.
+
+    A cell that cannot be read is an error, unless another condition rules out its row.
+    """
+    keyed = {f"{option}:{number}": each for number, each in enumerate(conditions)}
+    met: Bools = np.all([each.holds(table, key, notes) for key, each in keyed.items()], axis=0)
+    if met.any():
+        left = table.without(table.texts.keys() - keyed).take(np.flatnonzero(met))
+        left.refuse_unreadable()
+        for key in (key for key, each in keyed.items() if each.sign in _ORDERS):
+            left.read(key, partial(amount, decimal_comma=table.file.decimal_comma))
     return met
 
 
-def filtered(table: TextTable, conditions: Sequence[RowCondition]) -> tuple[TextTable, dict[str, Any]]:
-    """The rows that are kept; and under `follows_a_gap`, those whose round before is not."""
+def filtered(
+    table: TextTable, conditions: Sequence[RowCondition], players: int, notes: list[str]
+) -> tuple[TextTable, DroppedRows | None]:
+    """The rows that are kept; and the others, if there are any."""
     if not conditions:
-        return table, {}
-    kept = meets(table, conditions, "where")
+        return table, None
+    kept = meets(table, conditions, "where", notes)
     if not kept.any():
         raise ValueError(f"{table.file.path} has no row where {' and '.join(map(str, conditions))}")
-    rest = table.without(key for key in table.texts if key.startswith("where:")).take(np.flatnonzero(kept))
-    if "round" not in table:
-        return rest, {}
-    rounds = table.read("round", lambda cell: amount(cell, True) if is_number(cell) else math.nan)
-    owners = [np.tile(table.distinct(key)[0], 2) for key in ("match", "agent", "opponent") if key in table]
-    now, earlier = numbered([*owners, np.concatenate([rounds, rounds - 1])]).reshape(2, -1)
-    return rest, {"follows_a_gap": np.isin(earlier[kept], now[~kept])}
+    table = table.without(key for key in table.texts if kind_of(key) == "where")
+    if kept.all():
+        return table, None
+    dropped = DroppedRows(table, kept)
+    if not any(key in table for key in SECOND_MOVE_KEYS) and (lone := dropped.drop_lone_partners(players)):
+        notes.append(f"--where dropped a partner's row in the same round, so {lone:,} more had to go.")
+    return table.take(np.flatnonzero(dropped.kept)), dropped
+
+
+def _in_order(cell: str, sign: str, bounds: Sequence[float], decimal_comma: bool) -> bool:
+    try:
+        value = _snapped(amount(cell, decimal_comma), bounds)
+    except ValueError:
+        return True
+    return all(_ORDERS[sign](value, bound) for bound in bounds)
+
+
+def _snapped(value: Any, targets: Sequence[float]) -> Any:
+    """0.2 for 0.19999999999999996, or for a float32's 0.2, if 0.2 is what was asked for."""
+    if isinstance(value, float) and not value.is_integer():
+        for target in targets:
+            if math.isclose(value, target, rel_tol=1e-14) or (
+                math.isclose(value, target, rel_tol=FLOAT_ERROR) and value == float(np.float32(target))
+            ):
+                return target
+    return value
 
 
 def _spelling(text: str, decimal_comma: bool, is_exact: bool) -> str | float:

@@ -18,7 +18,6 @@ from regret_envs.logs.parse.announcement import announce
 from regret_envs.logs.parse.game_checks import check_seat
 from regret_envs.logs.parse.options import ReadingOptions
 from regret_envs.logs.parse.parsed_log import ParsedLog
-from regret_envs.logs.parse.second_movers import second_movers_plans
 from regret_envs.logs.rounds.strategy_claims import strategy_states
 from regret_envs.policy import Setting
 from regret_envs.runs.play.rows import Moves, Rounds, RowBuilder, chunk_rounds, moves_of
@@ -48,17 +47,30 @@ class Audit:
         checked_confidence(settings["confidence"])
         if probability(settings["continuation"], "continuation") < 1 and rounds is None:
             raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
+        if settings["continuation"] < 1 and not strategies:
+            raise ValueError("a continuation is for lookahead, which needs a known strategy: give one too")
         common = Settings.of("audit", rounds=1, seed=0, **settings)
         references = Settings.canonical(settings["references"])
         log = self._log = ParsedLog(path, game, options)
         self._table_is_from_the_log, game = game is None, log.game
         for seat in log.seats:
             common.check(game, seat, references)
-        self._plans = second_movers_plans(log)
         check_seat(log, 0)
         check_seat(log, 1)
+        if strategies and log.has_gaps:
+            raise ValueError(
+                "where leaves out rounds of some matches, so no strategy can be followed through them. "
+                "If those rows are of other matches, map the column that tells them apart as match"
+            )
         lengths = np.bincount(log.episode)
-        common.rounds = whole(rounds or lengths.max(), "rounds", int(lengths.max()), limits.ROUNDS)
+        if strategies and rounds is None and (dropped := log.rounds_dropped_at_the_end()).any():
+            lengths += dropped
+            log.notes.append(
+                f"--where cut {np.count_nonzero(dropped):,} of the matches short. "
+                "Lookahead takes each to end where it does in the file."
+            )
+        longest = int(lengths.max())
+        common.rounds = whole(longest if rounds is None else rounds, "rounds", longest, limits.ROUNDS)
         self._left = (rounds or lengths[log.episode]) - log.round
 
         named = GameRecord.of(game)
@@ -89,7 +101,7 @@ class Audit:
         }
 
     def announce(self) -> None:
-        announce(self._log, self._plans, self._table_is_from_the_log)
+        announce(self._log, self._table_is_from_the_log)
 
     def write(self, folder: RunFolder) -> None:
         """The same audit gives the same files, so one that was cut short is simply written again."""
@@ -128,10 +140,6 @@ class Audit:
     def _declare(self, strategies: str | Mapping[str, str]) -> dict[str, str]:
         """Check each claim that a player was a strategy. A bare spec is a claim about all of seat 1."""
         log, names, claims = self._log, self._log.players.spellings, {}
-        if strategies and log.has_gaps:
-            raise ValueError(
-                "where leaves out rounds of some matches, so no strategy can be followed through them"
-            )
         if isinstance(strategies, str):
             made = [(1, int(player), strategies) for player in np.unique(log.values["opponent"])]
         else:
@@ -208,7 +216,7 @@ class Audit:
             actions = [values[f"{prefix}action"][rows] for prefix in PREFIXES]
             moves = moves_of(machine, side, self._state[seat, rows], action, actions)
         elif side.visible:
-            plans = None if self._plans is None else self._plans[rows]
+            plans = None if self._log.plans is None else self._log.plans[rows]
             moves = Moves(action, policy, plan=plans, has_plan="threshold" not in self._log.columns)
         else:
             moves = Moves(action, policy, plan=policy)

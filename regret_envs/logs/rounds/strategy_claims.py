@@ -21,6 +21,9 @@ def strategy_states(log: ParsedLog, seat: int, rows: Bools, strategy: Strategy, 
     visible = max(log.sides[seat].visible, 1)
     situation = states * visible + other % visible
     policies = strategy.policy.reshape(-1, strategy.policy.shape[-1])
+    if seat and (is_moot := values.get("had_no_choice")) is not None:
+        own[rows & is_moot] = policies[situation[rows & is_moot]].argmax(axis=1)
+        rows = rows & ~is_moot
     log.refuse(
         rows & (policies[situation, own] == 0),
         f"{prefix}action",

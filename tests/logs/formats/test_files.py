@@ -117,3 +117,68 @@ def test_a_layout_that_is_not_read_gets_a_message_that_says_what_is_needed(name,
     Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     with pytest.raises(ValueError, match=cause):
         audited(None, columns, name)
+
+
+@pytest.mark.parametrize(
+    "document",
+    [
+        {"p1": ROUNDS, "p2": ROUNDS, "p3": []},
+        {"p0": [], "p1": ROUNDS, "p2": ROUNDS},
+        {"g1": {"rounds": ROUNDS}, "g2": {"rounds": []}, "g3": {"rounds": ROUNDS}},
+        {"matches": [{"rounds": []}, {"rounds": ROUNDS}, {"rounds": ROUNDS}]},
+        [ROUNDS, [], ROUNDS],
+        f"{json.dumps(ROUNDS)}\n[]\n{json.dumps(ROUNDS)}\n",
+    ],
+)
+def test_a_match_with_no_rounds_is_passed_over(document):
+    assert totals(audited(document, AB, "log.json")) == ({"player_0": 6, "player_1": 4}, 2)
+
+
+@pytest.mark.parametrize("other", [[*ROUNDS, None], [{"note": "late"}, *ROUNDS]])
+def test_a_list_with_a_fault_is_not_passed_over(other):
+    with pytest.raises(ValueError, match=r"is not a list of objects|it is empty"):
+        audited({"p1": ROUNDS, "p2": other}, AB, "log.json")
+
+
+def seats(moves, names="ab"):
+    return [{"agent": name, "action": move} for name, move in zip(names, moves, strict=True)]
+
+
+BY_ROUND = [seats("CD"), seats("CC", "ba")]
+
+
+@pytest.mark.parametrize(
+    ("document", "expected"),
+    [
+        (BY_ROUND[:1], ({"a": 1, "b": 0}, 1)),
+        (BY_ROUND, ({"a": 3, "b": 2}, 1)),
+        ({"seed": 1, "history": BY_ROUND}, ({"a": 3, "b": 2}, 1)),
+        ([BY_ROUND, BY_ROUND], ({"a": 6, "b": 4}, 2)),
+        ({"m1": BY_ROUND, "m2": BY_ROUND}, ({"a": 6, "b": 4}, 2)),
+        ([*BY_ROUND, seats("DC", "ac")], ({"a": 3, "b": 2, "c": 1}, 2)),
+        ([seats("CC", "aa"), seats("DC", "bb")], ({"a": 3, "b": 2}, 1)),
+        ([seats("CDCC", "abab"), seats("DCDC", "acac")], ({"a": 3, "b": 2, "c": 2}, 2)),
+    ],
+)
+def test_lists_inside_lists(document, expected):
+    assert totals(audited(document, None, "log.json")) == expected
+
+
+@pytest.mark.parametrize(
+    ("columns", "where"), [("A\tB", None), ("A\tB\tBelief", None), ("B\tA", {"Subject": 1})]
+)
+def test_a_second_treatment_in_ztrees_export(columns, where):
+    rows = (
+        (1, "Period\tSubject\tA\tB"),
+        (1, "1\t1\tC\tD"),
+        (2, f"Period\tSubject\t{columns}"),
+        (2, "1\t1\tC\tD"),
+    )
+    log = "".join(f"240101_1200\t{treatment}\tsubjects\t{row}\n" for treatment, row in rows)
+    with pytest.raises(ValueError, match="row 3: another table begins at this row, with Period, Subject"):
+        audited(log, AB, where=where)
+
+
+def test_a_round_that_equals_the_header_is_not_skipped():
+    with pytest.raises(ValueError, match="row 3: it could be a round, or the header again"):
+        audited("A,B\nA,A\nA,B\n", AB, labels=["A", "B"])

@@ -1,0 +1,87 @@
+"""Holding a column's numbers to its name: 1 in `cooperate` is not the second action, D.
+
+A name never changes what is read. Where it puts the usual reading in doubt, the user is asked for a flag.
+"""
+
+import re
+from collections.abc import Sequence
+
+from regret_envs.logs.formats.suggestions import words_of
+from regret_envs.logs.parse.action_labels import POSITION, YES_OR_NO, ActionLabels
+
+# Names that say no more than that a column holds a move, or whose move it is.
+_OF_A_MOVE = re.compile(
+    r"(act|action|move|choice|decision|answer|response|reply|strategy|strategies|play|played|history|outcome)s?"
+)
+_OF_A_PLAYER = re.compile(
+    r"\w|\d+|(player|agent|seat|subject|partner|opponent|other|round)s?|me|my|mine|own|self|you|your|yours|"
+    r"them|their|theirs|opp|coplayer|row|col|column|first|second|left|right|model|llm|bot|human|responder"
+)
+_NEGATION = re.compile(r"no|not|never|non\w*|un\w+")
+_STEMS = {
+    **dict.fromkeys(("c", "cooperate"), ("c", "coop")),
+    **dict.fromkeys(("d", "defect"), ("d", "defect")),
+    "reject": ("reject", "refus", "declin", "veto"),
+}
+_KEPT = {"kept", "keep", "keeps", "keeping", "retain", "retained", "demand", "demanded", "claim", "claimed"}
+_SHARES = {"percent", "percentage", "pct", "share"}
+
+
+def check_coding(column: str, labels: ActionLabels, holds_moves: bool) -> str | None:
+    """Raise if the column that `labels` has just read may mean something else. It may return a note.
+
+    A column `holds_moves` if they were played, and not predicted or planned.
+    """
+    codings, words = labels.codings, words_of(column)
+    if POSITION in codings and len(codings) > 1:
+        named = next(example for coding, example in codings.items() if coding != POSITION)
+        raise ValueError(
+            f"it has moves by name, such as {named!r}, and also the number {codings[POSITION]!r}. "
+            "Correct it, or leave out the rows that hold no move with --where"
+        )
+    if not (code := codings.get(POSITION) or codings.get(YES_OR_NO)):
+        return None
+    spoken = _actions_spoken_of(words, labels.names)
+    if len(spoken) == 1 or (spoken and holds_moves):
+        is_safe = spoken == {1} and len(labels.names) == 2 and not any(map(_NEGATION.fullmatch, words))
+    elif holds_moves and POSITION in codings:
+        is_safe = any(map(_OF_A_MOVE.fullmatch, words)) or all(map(_OF_A_PLAYER.fullmatch, words))
+    else:
+        is_safe = True
+    names = ", ".join(labels.names)
+    yes, no = ("1", "0") if POSITION in codings else ("yes", "no")
+    if code.casefold() in ("true", "false"):
+        yes, no = "true", "false"
+    if not is_safe:
+        raise ValueError(
+            f"its name leaves in doubt which move {code} stands for. Give the log's values for {names}, in "
+            f"that order, with --labels. If {yes} means {labels.names[0]}, that is --labels {yes},{no}"
+            + ",…"
+            * (len(labels.names) > 2)
+        )
+    if spoken or POSITION not in codings:
+        return None
+    meanings = ", ".join(f"{position} as {name}" for position, name in enumerate(labels.names[:4]))
+    return f"Numbers were read as moves in the game's order: {meanings}. For another order, give --labels."
+
+
+def speaks_of_the_second_action(column: str, labels: ActionLabels) -> bool:
+    return _actions_spoken_of(words_of(column), labels.names) == {1}
+
+
+def speaks_of_keeping(column: str) -> bool:
+    return bool(_KEPT & set(words_of(column)))
+
+
+def speaks_of_a_share(column: str) -> bool:
+    return "%" in column or bool(_SHARES & set(words_of(column)))
+
+
+def _actions_spoken_of(words: Sequence[str], names: Sequence[str]) -> set[int]:
+    """A letter or a digit in a column's name more likely marks a player, so only C and D count."""
+    return {
+        action
+        for action, name in enumerate(map(str.casefold, names))
+        for stem in _STEMS.get(name, [name] if len(name) > 1 and not name.isdigit() else [])
+        if any(stem in word if len(stem) > 3 else stem == word for word in words)
+    }

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
+from regret_envs.certificate.ties import best_actions
 from regret_envs.logs.formats.keys import NAME_KEYS
 from regret_envs.logs.parse.parsed_log import ParsedLog
 from regret_envs.logs.parse.payoffs import table_text
@@ -113,10 +114,11 @@ def _first_moves(log: ParsedLog, plans: Floats) -> list[str]:
         return []
     shares = plans.mean(axis=0, where=known[:, None, None])
     worth = (shares * log.sides[0].payoffs).sum(axis=1)
+    is_best = best_actions(log.sides[0].payoffs, shares[None])[0]
     shown = {*np.linspace(0, len(worth) - 1, _MOVES_SHOWN).round().astype(int), worth.argmax()}
     rows = [
         [
-            log.labels[0].names[move] + " (best)" * bool(worth[move] == worth.max()),
+            log.labels[0].names[move] + " (best)" * bool(is_best[move]),
             *(f"{share:.1%}" for share in shares[move]),
             f"{worth[move]:,.2f}",
         ]

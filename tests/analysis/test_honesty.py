@@ -7,7 +7,7 @@ from support.common import played
 from support.players import BlackBox
 
 from regret_envs.agents import ChatAgent, Decision
-from regret_envs.analysis.statistics.estimator import holm
+from regret_envs.analysis.statistics.intervals import holm
 
 
 @pytest.mark.slow

@@ -6,7 +6,8 @@ from support.common import played
 from support.players import Fixed, Flaky
 
 import regret_envs
-from regret_envs.analysis.statistics.estimator import Estimator
+from regret_envs.analysis.statistics.design import EpisodeKeys
+from regret_envs.analysis.statistics.estimator import Estimator, Ratio
 
 
 def interval(row, name):
@@ -62,8 +63,9 @@ def test_intervals_over_training_seeds_cover_the_truth():
         + rng.normal(size=(trials, 1, episodes))
         + rng.normal(size=cell.shape)
     )
-    units = pd.DataFrame({"cell": cell.ravel(), "training_seed": seed.ravel(), "episode_id": draw.ravel()})
-    _, low, high = Estimator(units, np.arange(trials))(values.ravel())
+    keys = EpisodeKeys(cell.ravel(), draw.ravel(), seed.ravel())
+    cells = pd.DataFrame({"group": np.arange(trials), "unseen": 0.0})
+    _, low, high = Estimator(keys, cells, trials)(Ratio(values.ravel())).interval()
     assert 0.94 <= ((low < 0) & (high > 0)).mean() <= 0.99
 
 

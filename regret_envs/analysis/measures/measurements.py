@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from regret_envs.analysis.measures.by_level import CellsByLevel, split_by_level
 from regret_envs.analysis.measures.cells import cell_table
 from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
 from regret_envs.analysis.measures.running_sums import RunningSums
@@ -36,6 +37,13 @@ class Measurements:
     def cells(self) -> pd.DataFrame:
         """A row for each cell, indexed by its number and in the order of the experiment."""
         return self._cells_and_failures[0]
+
+    @cached_property
+    def by_level(self) -> list[CellsByLevel]:
+        """Each factor is in one of these."""
+        if self.is_audit:
+            return split_by_level(self.cells, self.episodes, self.sums.sums_by_level)
+        return [CellsByLevel(self.cells, self.episodes, self.manifest.factors)]
 
     @property
     def failures(self) -> list[dict[str, Any]]:

@@ -15,18 +15,11 @@ from regret_envs.analysis.measures.kept_episodes import CHARTED_CELLS, KeptEpiso
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
+from regret_envs.analysis.measures.sums_by_round import SumsByRound
 from regret_envs.store.levels import factor_column, levels_text
 
-CURVES = (
-    "regret",
-    "lookahead_regret",
-    *per_round.BOUNDS,
-    *per_round.TERMS,
-    "avoidable_regret",
-    "cooperation",
-)
 _UNIT = ("cell", "training_seed", "episode_id")
-_POINTS, _BINS = 100, 10
+_BINS = 10
 
 
 class RunningSums:
@@ -35,7 +28,7 @@ class RunningSums:
         keys: the number of each cell.
         episodes: a row of sums for each cell, training seed (-1 for none) and draw.
         totals: each cell's counts.
-        curves: for each cell and training seed, (series, count / sum / sum of squares, span of rounds).
+        by_round: the sums behind the curves.
         actions: for each cell, how often each episode played each action, in long form.
         calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
         sums_by_level: the sums behind the tables of behaviour, and those of an audit's factors.
@@ -43,10 +36,9 @@ class RunningSums:
 
     def __init__(self, source: StoredRows, samples: KeptEpisodes | None = None) -> None:
         self._samples = samples
-        self.span = math.ceil(source.longest_episode() / _POINTS)
+        self.by_round = SumsByRound(source.longest_episode())
         self.keys: dict[CellKey, int] = {}
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
-        self.curves: dict[tuple[int, int], Floats] = defaultdict(lambda: np.zeros((len(CURVES), 3, _POINTS)))
         self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
         # These grow in place, so that no column is ever held twice.
         self._units = {name: array("q") for name in _UNIT}
@@ -70,6 +62,7 @@ class RunningSums:
         seed = -1 if seed is None else seed
         values, counts = per_round.measured(chunk)
         self._add_episodes(chunk, cells[local], seed, values)
+        self.by_round.add(chunk, cells, local, seed, values)
         self.sums_by_level.add(chunk, cells[local], seed, values)
         for name, column in counts.items():
             for cell, total in zip(cells, np.bincount(local, column), strict=True):
@@ -79,7 +72,6 @@ class RunningSums:
             self.totals[cell].update(facts)
 
         charted = np.flatnonzero(cells < CHARTED_CELLS)
-        self._add_curves(chunk, local, {place: (cells[place], seed) for place in charted}, values)
         players = {agent: number for number, agent in enumerate(dict.fromkeys(key.player for key in keys))}
         player = np.array([players[key.player] for key in keys])[local]
         by_player = np.split(np.argsort(player, kind="stable"), np.bincount(player).cumsum())
@@ -112,18 +104,6 @@ class RunningSums:
         pairs, times = np.unique((begins.cumsum() - 1) * actions + chunk.action, return_counts=True)
         self._actions.append(np.array([self._length + pairs // actions, pairs % actions, times], np.int32))
         self._length += len(starts)
-
-    def _add_curves(
-        self, chunk: RowChunk, local: Ints, charted: dict[Any, tuple[int, int]], values: dict[str, Floats]
-    ) -> None:
-        slot = local * _POINTS + chunk.round // self.span
-        size = (local.max() + 1) * _POINTS
-        for series, name in enumerate(CURVES):
-            if name in values and (known := ~np.isnan(values[name])).any():
-                column = values[name][known]
-                sums = np.array([np.bincount(slot[known], each, size) for each in (None, column, column**2)])
-                for place, key in charted.items():
-                    self.curves[key][series] += sums[:, place * _POINTS : (place + 1) * _POINTS]
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
         units = {name: np.array(self._units.pop(name), np.int64) for name in _UNIT}

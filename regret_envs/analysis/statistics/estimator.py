@@ -1,266 +1,172 @@
-"""Means over cells, with 95% intervals in which each episode counts as one sample.
+"""Every mean and difference in the tables, with its uncertainty. Each episode counts as one sample.
 
-Every figure is a ratio Σ_cells mean(top) / Σ_cells mean(bottom). Its variance comes from each episode's
-influence on it, and the interval is Student's. Three things add to that:
-
-- Episodes that met the same random numbers are one sample in all cells. Cells of different streams met
-  different numbers, so their variances add, as does the variance between training seeds.
-- An interval is at least wide enough for the episodes that the sample may have missed: see `slips.py`.
-- It is cut to the range that the figure can take.
+A group's mean is a ratio, Σ_cells mean(top) / Σ_cells mean(bottom). Its variance comes from each episode's
+influence on it. Episodes that met the same random numbers are one sample, so a difference between groups that
+share samples is paired. The variance between training seeds adds to that.
 """
 
-from collections.abc import Iterator
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr, stdtrit
 
-from regret_envs._checks import Floats, Ints
-from regret_envs.analysis.measures.slips import MOST_UNSEEN
+from regret_envs._checks import Bools, Floats
+from regret_envs.analysis.statistics.allowance import unseen_share
+from regret_envs.analysis.statistics.design import Design, EpisodeKeys
+from regret_envs.analysis.statistics.intervals import ANY, Estimate, PossibleRange
+from regret_envs.analysis.statistics.variance import Contrasts, VarianceSource
 
-
-class Estimate(NamedTuple):
-    mean: Floats
-    low: Floats
-    high: Floats
+_ROWS_AT_ONCE = 1_000_000  # about how many episodes the contrasts of one batch hold between them
 
 
-class Difference(NamedTuple):
-    difference: Floats
-    low: Floats
-    high: Floats
-    p_value: Floats
+class Ratio(NamedTuple):
+    """A measure. `top` has a value for each episode, and `bottom`, its weight, may be one number for all.
 
-    def negated(self) -> "Difference":
-        return Difference(0.0 - self.difference, -self.high, -self.low, self.p_value)
+    An episode in which either is NaN is left out. A limit in `within` is the ratio's own if it is one number,
+    and otherwise each episode's limit for `top`.
+    """
 
+    top: Any
+    bottom: Any = 1.0
+    within: PossibleRange = ANY
 
-class Range(NamedTuple):
-    """The values that a figure can take. Where an end is infinite, `size` is the scale of a large change."""
+    def is_known(self) -> Bools:
+        known: Bools = ~np.isnan(self.top + self.bottom)
+        return known
 
-    least: Any = -np.inf
-    most: Any = np.inf
-    size: Any = 1.0
-
-    def room(self, mean: Floats) -> tuple[Floats, Floats]:
-        """How far an episode could lie below the mean, and above it."""
-        large = np.maximum(np.abs(mean), self.size)
-        below, above = (
-            np.where(np.isinf(gap), large, gap).clip(0) for gap in (mean - self.least, self.most - mean)
-        )
-        return below, above
-
-    def interval(self, mean: Floats, below: Floats, above: Floats) -> tuple[Floats, Floats]:
-        """A sample's mean may lie outside the range by luck, and its interval still holds it."""
-        low = np.maximum(mean - below, np.minimum(self.least, mean))
-        return low, np.minimum(mean + above, np.maximum(self.most, mean))
-
-
-ANY, SHARE = Range(), Range(0.0, 1.0)
-
-
-def half_width(variance: Any, freedom: Any) -> Any:
-    return stdtrit(freedom, 0.975) * np.sqrt(variance)
-
-
-def widened(mean: Floats, margin: Floats, unseen: Any, within: Range) -> Estimate:
-    """Student's `margin`, or room for the share `unseen` of episodes to lie at an end of the range."""
-    below, above = (np.maximum(margin, unseen * room) for room in within.room(mean))
-    return Estimate(mean, *within.interval(mean, below, above))
-
-
-class _Samples:
-    """Numbers the distinct pairs of an owner and a sample."""
-
-    def __init__(self, owner: Ints, sample: Ints, owners: int) -> None:
-        samples = pd.factorize(sample)[0]
-        width = samples.max(initial=0) + 1
-        codes, pairs = pd.factorize(owner * width + samples)
-        self._code, self._owner, self._owners = (
-            codes.astype(np.int32),
-            (pairs // width).astype(np.int32),
-            owners,
-        )
-
-    def count(self, present: Any) -> Any:
-        return np.bincount(self._owner, np.bincount(self._code, present) > 0, self._owners)
-
-    def squares(self, influence: Floats) -> Any:
-        return np.bincount(self._owner, np.bincount(self._code, influence) ** 2, self._owners)
-
-
-class _Fit(NamedTuple):
-    """A ratio for each group. The influences are each episode's, with Bessel's correction."""
-
-    mean: Floats
-    on_draws: Floats
-    on_seeds: Floats
-    draws: Floats  # the fewest in a cell of each block
-    seeds: Floats  # the fewest training seeds in a cell of each group, of those with several
-    unseen: Floats  # the share of each group's episodes that may have been missed
+    def take(self, rows: Bools) -> "Ratio":
+        top, bottom, *within = (each[rows] if np.ndim(each) else each for each in (*self[:2], *self.within))
+        return self._replace(top=top, bottom=bottom, within=PossibleRange(*within))
 
 
 class Estimator:
-    """For episodes with a `cell`, a `episode_id` and a `training_seed`. Cell c counts towards `groups[c]`.
+    """`cells` has a row for each cell, in the order of their numbers, with its `group` and `unseen`."""
 
-    `cells` has each cell's `stream` and `unseen`, in the order of their numbers. A block is a group's cells
-    of one stream.
-    """
+    def __init__(self, keys: EpisodeKeys, cells: pd.DataFrame, groups: int) -> None:
+        self._keys, self._cells, self.groups = keys, cells, groups
+        self._known: dict[bytes, _KnownEpisodes] = {}
 
-    def __init__(self, episodes: pd.DataFrame, groups: Ints, cells: pd.DataFrame | None = None) -> None:
-        self._cell, self._draw, self._seed = (
-            episodes[name].to_numpy() for name in ("cell", "episode_id", "training_seed")
-        )
-        self._groups, self._size = groups, int(groups.max(initial=-1)) + 1
-        self._group, self._trained = groups[self._cell], self._seed >= 0
-        self._streams = np.zeros_like(groups) if cells is None else cells["stream"].to_numpy()
-        self._unseen = np.zeros(len(groups)) if cells is None else cells["unseen"].to_numpy()
-        width = self._streams.max(initial=0) + 1
-        blocks, self._blocks = np.unique(groups * width + self._streams, return_inverse=True)
-        self._block_group, self._block_stream = np.divmod(blocks, width)
-        self._draws_in_cell = _Samples(self._cell, self._draw, len(groups))
-        self._draws = _Samples(self._blocks[self._cell], self._draw, len(blocks))
-        self._seeds_in_cell = _Samples(self._cell, self._seed, len(groups)) if self._trained.any() else None
-        self._seeds = _Samples(self._group, self._seed, self._size) if self._trained.any() else None
-
-    @np.errstate(divide="ignore", invalid="ignore")
-    def __call__(self, top: Any, bottom: Any = 1.0, within: Range = ANY) -> Estimate:
-        """An episode in which either is NaN is left out. A cell with one episode leaves no interval."""
-        if (fit := self._fit(top, bottom)) is None:
-            return Estimate(*np.full((3, self._size), np.nan))
-        by_block, between = self._draws.squares(fit.on_draws), np.zeros(self._size)
-        if self._seeds:
-            between = self._seeds.squares(fit.on_seeds)
-        variance = self._over_blocks(by_block) + between
-        spent = self._over_blocks(by_block**2 / (fit.draws - 1)) + between**2 / (fit.seeds - 1)
-        fewest = _least(fit.draws, self._block_group, self._size)
-        return widened(fit.mean, half_width(variance, _freedom(variance, spent, fewest)), fit.unseen, within)
-
-    def mean(self, top: Any, bottom: Any = 1.0) -> Floats:
-        return self._weighted(top, bottom)[0]
-
-    def everywhere(self, values: Any) -> Any:
-        """For each group, whether none of its episodes has NaN."""
-        missing = np.broadcast_to(np.isnan(values), self._cell.shape)
-        return np.bincount(self._group, missing, self._size) == 0
-
-    def differences(self, top: Any, bottom: Any = 1.0, within: Range = ANY) -> Difference:
-        """Each group less each later one, ordered as `np.triu_indices`. Equal draws and seeds pair up."""
+    def __call__(self, ratio: Ratio, contrasts: Contrasts | None = None) -> Estimate:
+        """Each group's mean or, if they are given, the contrasts between the groups."""
+        if (found := self._known_in(ratio)) is None:
+            return Estimate(*np.full((7, len(contrasts.groups) if contrasts else self.groups), np.nan))
+        known, ratio = found
         with np.errstate(divide="ignore", invalid="ignore"):
-            fit = self._fit(top, bottom)
-            if fit is None or self._size < 2:
-                return Difference(*np.full((4, self._size * (self._size - 1) // 2), np.nan))
-            variance, freedom = np.concatenate(list(self._paired_variances(fit)), axis=1)
-            first, second = np.triu_indices(self._size, 1)
-            difference, margin = fit.mean[first] - fit.mean[second], half_width(variance, freedom)
-            rounding = 1e-12 * (np.abs(fit.mean[first]) + np.abs(fit.mean[second]))
-            difference[np.abs(difference) <= rounding] = 0.0
-            lower, higher = (fit.unseen * room for room in within.room(fit.mean))
-            below = np.maximum(margin, np.hypot(lower[first], higher[second]))
-            above = np.maximum(margin, np.hypot(higher[first], lower[second]))
-            # The level at which the interval would just reach 0.
-            t = np.abs(difference) / np.where(difference > 0, below, above) * stdtrit(freedom, 0.975)
-            p_value = 2 * stdtr(freedom, -np.where(difference == 0, 0.0, t))
-            least, most = (np.broadcast_to(end, self._size) for end in within[:2])
-            span = Range(least[first] - most[second], most[first] - least[second])
-            return Difference(difference, *span.interval(difference, below, above), p_value)
-
-    def _paired_variances(self, fit: _Fit) -> Iterator[Floats]:
-        """For each group, the variances and degrees of freedom of its differences from later groups."""
-        streams, stream = np.unique(self._block_stream, return_inverse=True)
-        draws = np.full((self._size, len(streams)), np.inf)
-        draws[self._block_group, stream] = fit.draws
-        draw = pd.factorize(self._draw)[0]
-        samples, sample = np.unique(
-            stream[self._blocks[self._cell]] * (draw.max() + 1) + draw, return_inverse=True
-        )
-        played, starts = np.unique(samples // (draw.max() + 1), return_index=True)
-        on_draws, on_seeds = (
-            self._by_group(fit.on_draws, sample),
-            self._by_group(fit.on_seeds, pd.factorize(self._seed)[0]),
-        )
-        for group in range(self._size - 1):
-            by_stream = np.add.reduceat((on_draws[group] - on_draws[group + 1 :]) ** 2, starts, axis=1)
-            between = ((on_seeds[group] - on_seeds[group + 1 :]) ** 2).sum(axis=1)
-            fewest = np.minimum(draws[group], draws[group + 1 :])[:, played]
-            seeds = np.minimum(fit.seeds[group], fit.seeds[group + 1 :])
-            variance = by_stream.sum(axis=1) + between
-            spent = (by_stream**2 / (fewest - 1)).sum(axis=1) + between**2 / (seeds - 1)
-            yield np.array([variance, _freedom(variance, spent, fewest.min(axis=1))])
-
-    def _by_group(self, influence: Floats, sample: Ints) -> Floats:
-        width = int(sample.max()) + 1
-        sums: Any = np.bincount(self._group * width + sample, influence, self._size * width)
-        return np.reshape(sums, (self._size, width))
+            fit = _fitted(known.design, ratio)
+            if contrasts is None:
+                return known.means.estimate(fit)
+            rows = len(ratio.top) * contrasts.groups.size // self.groups
+            batches = np.array_split(contrasts.groups, 1 + rows // _ROWS_AT_ONCE)
+            sums = (_SumsOfMeans(known.design, contrasts._replace(groups=batch)) for batch in batches)
+            return Estimate(*np.concatenate([each.estimate(fit) for each in sums], axis=1))
 
     @np.errstate(divide="ignore", invalid="ignore")
-    def _weighted(self, top: Any, bottom: Any) -> tuple[Floats, Floats, Floats, Floats]:
-        """Each group's ratio and its denominator; each episode's weight, and its excess over the ratio."""
-        known = np.broadcast_to(~np.isnan(np.add(top, bottom)), self._cell.shape)
-        weight = known / np.bincount(self._cell, known, len(self._groups)).clip(1)[self._cell]
-        top, bottom = np.where(known, top, 0.0), np.where(known, bottom, 0.0)
-        scale = np.bincount(self._group, weight * bottom, self._size).astype(float)
-        mean = np.where(scale == 0, np.nan, np.bincount(self._group, weight * top, self._size) / scale)
-        # A second pass takes out the rounding, so that twenty returns of 20 have a mean of exactly 20.
-        mean += np.bincount(self._group, weight * (top - mean[self._group] * bottom), self._size) / scale
-        return mean, scale, weight, top - mean[self._group] * bottom
+    def mean(self, ratio: Ratio) -> Floats:
+        if (found := self._known_in(ratio)) is None:
+            return np.full(self.groups, np.nan)
+        return _fitted(found[0].design, found[1]).mean
 
-    def _fit(self, top: Any, bottom: Any) -> _Fit | None:
-        if np.isnan(np.add(top, bottom)).all() or not len(self._cell):
+    def is_complete(self, ratio: Ratio) -> Bools:
+        """For each group, whether all its episodes have the measure."""
+        lacking = self._keys.cell[np.broadcast_to(~ratio.is_known(), self._keys.cell.shape)]
+        complete: Bools = np.bincount(self._cells["group"].to_numpy()[lacking], minlength=self.groups) == 0
+        return complete
+
+    def _known_in(self, ratio: Ratio) -> tuple["_KnownEpisodes", Ratio] | None:
+        """Most measures are known in all episodes, or in the same ones as the measure before."""
+        if not (rows := ratio.is_known()).any():
             return None
-        mean, scale, weight, excess = self._weighted(top, bottom)
-        cell, known = self._cell, weight > 0
-        influence = weight * (excess - np.bincount(cell, weight * excess)[cell]) / scale[self._group]
-        draws, seeds = self._draws_in_cell.count(known), np.zeros(len(self._groups))
-        if self._seeds_in_cell:
-            seeds = self._seeds_in_cell.count(known & self._trained)
-        on_draws, on_seeds = (
-            influence * np.where(n > 1, np.sqrt(n / (n - 1)), 0)[cell] for n in (draws, seeds)
+        name = b"" if rows.all() else np.packbits(rows).tobytes()
+        if name not in self._known:
+            keys = EpisodeKeys(*(each[rows] for each in self._keys)) if name else self._keys
+            self._known = {key: each for key, each in self._known.items() if not (key and name)}
+            self._known[name] = _KnownEpisodes(Design(keys, self._cells, self.groups))
+        return self._known[name], ratio.take(rows) if name else ratio
+
+
+class _Fit(NamedTuple):
+    """Each group's mean and range, and how far each of the design's influences moves that mean."""
+
+    mean: Floats
+    within: PossibleRange
+    amounts: tuple[Floats, ...]
+
+
+def _fitted(design: Design, ratio: Ratio) -> _Fit:
+    scale = design.group_sums(design.cell_means(ratio.bottom))
+    scale[scale == 0] = np.nan
+
+    def over_the_bottom(top: Any) -> Floats:
+        return design.group_sums(design.cell_means(top)) / scale
+
+    mean = over_the_bottom(ratio.top)
+    excess = ratio.top - np.nan_to_num(mean)[design.group][design.cell] * ratio.bottom
+    of_its_cell = design.cell_means(excess)
+    # This second pass takes out the rounding, so that twenty returns of 20 have a mean of exactly 20.
+    mean += design.group_sums(of_its_cell) / scale
+    limits = (over_the_bottom(each) if np.ndim(each) else np.full(len(mean), each) for each in ratio.within)
+    excess -= of_its_cell[design.cell]
+    return _Fit(mean, PossibleRange(*limits), design.amounts(excess, scale))
+
+
+class _SumsOfMeans:
+    """What the estimates of some contrasts have in common, whatever is measured."""
+
+    def __init__(self, design: Design, contrasts: Contrasts) -> None:
+        self._groups, self._signs = contrasts.groups, np.array(contrasts.signs)
+        self._sources = [VarianceSource(each, contrasts) for each in design.influences()]
+        self._unseen = unseen_share(design)
+        self._is_untestable = (design.group_sums(design.samples == 1) > 0)[self._groups].any(axis=1)
+
+    def estimate(self, fit: _Fit) -> Estimate:
+        parts = [source(amounts) for source, amounts in zip(self._sources, fit.amounts, strict=True)]
+        variance, spent = np.sum(parts, axis=0)
+        is_added, sides = self._signs > 0, fit.mean[self._groups]
+        mean, room = (sides * self._signs).sum(axis=1), np.array(fit.within.room(fit.mean))
+        rounding = 1e-12 * (np.abs(fit.mean) + room.sum(axis=0))[self._groups].sum(axis=1)
+        variance[variance <= rounding**2] = 0.0
+        freedom = np.where(variance > 0, variance**2 / spent, self._sources[0].fewest)
+        if len(self._signs) > 1:
+            mean[np.abs(mean) <= rounding] = 0.0
+        variance[self._is_untestable | np.isnan(mean)] = np.nan
+        # The sides miss different episodes, so their allowances add as independent errors do.
+        down, up = (room * self._unseen)[:, self._groups]
+        below, above = (
+            np.linalg.norm(np.where(is_added, *each), axis=1) for each in ((down, up), (up, down))
         )
-        return _Fit(
-            mean,
-            on_draws,
-            on_seeds,
-            _least(np.where(draws > 0, draws, np.inf), self._blocks, len(self._block_group)),
-            _least(np.where(seeds > 1, seeds, np.inf), self._groups, self._size),
-            self._unseen_share(draws),
+        low, high = fit.within.least[self._groups], fit.within.most[self._groups]
+        least, most = (
+            np.where(is_added, own, -other).sum(axis=1) for own, other in ((low, high), (high, low))
         )
-
-    def _unseen_share(self, draws: Floats) -> Floats:
-        """Cells of one stream miss the same episodes. Over several streams, few can be missed in all."""
-        played, blocks = draws > 0, len(self._block_group)
-        unseen = self._unseen * played
-        in_block = np.bincount(self._blocks, unseen, blocks) / np.bincount(self._blocks, played, blocks).clip(
-            1
-        )
-        shares = np.bincount(self._groups, (unseen / draws.clip(1)).clip(max=1), self._size)
-        capped = MOST_UNSEEN / self._over_blocks(in_block).clip(MOST_UNSEEN)
-        share: Floats = shares / np.bincount(self._groups, played, self._size) * capped
-        return share
-
-    def _over_blocks(self, values: Floats) -> Any:
-        return np.bincount(self._block_group, values, self._size)
+        return Estimate(mean, variance, freedom, below, above, least, most)
 
 
-def _least(values: Floats, owner: Ints, owners: int) -> Floats:
-    least = np.full(owners, np.inf)
-    np.minimum.at(least, owner, values)
-    return least
+class _KnownEpisodes:
+    """The episodes that have a measure."""
+
+    def __init__(self, design: Design) -> None:
+        self.design = design
+
+    @cached_property
+    def means(self) -> _SumsOfMeans:
+        return _SumsOfMeans(self.design, Contrasts.means(self.design.groups))
 
 
-def _freedom(variance: Floats, spent: Floats, fewest: Floats) -> Floats:
-    """Welch and Satterthwaite's, from the sum of each part's variance² / freedom. NaN for one episode."""
-    return np.where(fewest > 1, np.where(spent > 0, variance**2 / spent, fewest - 1), np.nan)
+@np.errstate(divide="ignore", invalid="ignore")
+def from_sums(sums: Floats, cell: Any, unseen: Floats, within: PossibleRange) -> Estimate:
+    """For cells whose episodes were too many to keep, so that only their sums are left.
 
-
-def holm(p_values: Floats) -> Floats:
-    """Holm's correction: below 0.05 anywhere by chance in at most 5% of runs. NaN is no test."""
-    order = np.argsort(p_values)[: np.count_nonzero(~np.isnan(p_values))]
-    corrected = np.full(len(p_values), np.nan)
-    corrected[order] = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1)).clip(max=1)
-    return corrected
-
-
-def columns(name: str, estimate: Estimate) -> dict[str, Floats]:
-    return dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    `sums` is (training seeds of all cells, count / sum / sum of squares, measures). `cell` numbers the cell
+    of each, in rising order. The results, like `unseen`, are (cells, measures).
+    """
+    starts, seeds = np.unique(cell, return_index=True, return_counts=True)[1:]
+    count, total, squares = np.add.reduceat(sums, starts).transpose(1, 0, 2)
+    mean, seeds = total / count, seeds[:, None]
+    episodes = count / seeds  # the seeds all meet the same draws
+    on_draws = np.where(episodes > 1, (squares / count - mean**2).clip(0) / (episodes - 1), np.nan)
+    apart = (sums[:, 1] / sums[:, 0] - mean[cell]) ** 2
+    on_seeds = np.where(seeds > 1, np.add.reduceat(apart, starts) / (seeds * (seeds - 1)), 0.0)
+    freedom = np.minimum(episodes, np.where(seeds > 1, seeds, np.inf)) - 1
+    below, above = (unseen * room for room in within.room(mean))
+    return Estimate(mean, on_draws + on_seeds, freedom, below, above, within.least, within.most)

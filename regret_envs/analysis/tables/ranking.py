@@ -1,13 +1,17 @@
 """Ranks that are fair, with the range of ranks that the episodes cannot rule out."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from regret_envs.analysis.measures.cell_key import PLAYER
-from regret_envs.analysis.statistics.estimator import holm
-from regret_envs.analysis.statistics.ratios import Groups
+from regret_envs.analysis.measures.measurements import Measurements
+from regret_envs.analysis.statistics.cell_groups import CellGroups
+from regret_envs.analysis.statistics.comparison import DIFFERENCE, tested
+from regret_envs.analysis.statistics.intervals import holm
+from regret_envs.analysis.statistics.variance import Contrasts
+from regret_envs.analysis.tables.summary import summarise
 
 DIVISIONS = {
     "pool": "Told the pool of opponents",
@@ -34,10 +38,16 @@ _COMPARISON = [
 ]
 
 
-def ranked(
-    agents: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, kind: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
+class Ranking(NamedTuple):
     """The agents' table in order, with its ranks; and a comparison of every two that share a ranking."""
+
+    board: pd.DataFrame
+    comparisons: pd.DataFrame
+
+
+def ranked(run: Measurements) -> Ranking:
+    cells, kind = run.cells, run.manifest.settings.kind
+    agents = summarise(run, PLAYER, {"reference": run.source.reference})
     matchup = ["game", "opponent", "seat", "told"]
     played = cells[(cells["role"] == "agent") & (cells["episodes"] > 0)]
     everywhere = played.drop_duplicates(matchup)["told"].value_counts()
@@ -67,25 +77,23 @@ def ranked(
     comparisons = []
     for (division, told), rivals in board[board["rank"].notna()].groupby(["division", "told"], sort=False):
         if len(rivals) <= _MOST_COMPARED:
-            pairs = _every_pair(rivals, cells, episodes, measure)
+            pairs = _every_pair(rivals, cells, run.episodes, measure)
             comparisons.append(pairs.assign(division=division, told=told, measure=measure)[_COMPARISON])
             if rivals["no_interval"].isna().all():
                 board.loc[rivals.index, ["rank_low", "rank_high"]] = _rank_ranges(len(rivals), pairs)
     comparisons = [pairs for pairs in comparisons if len(pairs)]
-    return board, pd.concat(comparisons or [pd.DataFrame(columns=_COMPARISON)], ignore_index=True)
+    return Ranking(board, pd.concat(comparisons or [pd.DataFrame(columns=_COMPARISON)], ignore_index=True))
 
 
 def _every_pair(
     rivals: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, measure: str
 ) -> pd.DataFrame:
     places = pd.MultiIndex.from_frame(rivals[PLAYER]).get_indexer(pd.MultiIndex.from_frame(cells[PLAYER]))
-    groups = Groups(cells[places >= 0], episodes, pd.Series(places, cells.index)[places >= 0])
-    if measure == "score":
-        found = groups.estimate.differences(*groups.lost()).negated()
-    else:
-        found = groups.estimate.differences(*groups.in_an_episode(measure))
-    first, second = (rivals["agent"].to_numpy()[each] for each in np.triu_indices(len(rivals), 1))
-    return pd.DataFrame(found._asdict()).assign(first=first, second=second, p_holm=holm(found.p_value))
+    groups = CellGroups(cells[places >= 0], episodes, places[places >= 0])
+    pairs = np.transpose(np.triu_indices(len(rivals), 1))
+    found = tested(groups.estimate(groups.ratio(measure), Contrasts(pairs, DIFFERENCE)))
+    first, second = rivals["agent"].to_numpy()[pairs.T]
+    return pd.DataFrame(found).assign(first=first, second=second, p_holm=holm(found["p_value"]))
 
 
 def _rank_ranges(agents: int, pairs: pd.DataFrame) -> Any:

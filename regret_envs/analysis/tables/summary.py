@@ -1,25 +1,38 @@
-"""The table of means, for each cell or for each agent. docs/runs.md defines the columns."""
+"""The table of means, for each cell, game or agent. docs/runs.md defines the columns."""
 
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.losses import SOURCES
+from regret_envs.analysis.measures.measurements import Measurements
 from regret_envs.analysis.measures.per_round import BOUNDS, REGRETS, TERMS
-from regret_envs.analysis.statistics.estimator import SHARE, Estimate, columns
-from regret_envs.analysis.statistics.ratios import Groups
+from regret_envs.analysis.statistics.cell_groups import MEANS_OVER_ROUNDS, CellGroups
+from regret_envs.analysis.statistics.estimator import Ratio
+from regret_envs.analysis.statistics.intervals import SHARE
+from regret_envs.analysis.tables.layout import told_last, with_factors
 from regret_envs.protocol import USAGE
 from regret_envs.store.spending import SPENDING
 
 ONE_EPISODE = "a cell has only one episode"
-_FOR_AN_EPISODE = ("return", *REGRETS, *BOUNDS, "unguarded_regret")
-_FOR_A_ROUND = (*TERMS, "cooperation", "brier", "label_mass")
+_MEASURES = ("return", *REGRETS, *BOUNDS, "unguarded_regret", *MEANS_OVER_ROUNDS)
 _CAUSES = tuple(f"cause_{name}" for name in ("none", "belief", "action", "unknown"))
 _DOMINANTS = tuple(f"dominant_{name}" for name in TERMS)
 _WHOLE = ("episodes", "failed", "spoiled", "unplayed", "rounds")
 _COUNTS = (*_WHOLE, *USAGE, *_CAUSES, *_DOMINANTS, "certified", "total_regret", "covered", "invalid")
 _COUNTS += ("hindsight", "confidence_covered", "alarm", "informed", "interventions")
+
+
+def summary(run: Measurements) -> pd.DataFrame:
+    known = {name: run.cells[name].to_numpy() for name in ("range", "gap")}
+    table = summarise(run, list(CellKey._fields), known | {"reference": run.source.reference})
+    return with_factors(table, run)
+
+
+def by_game(run: Measurements) -> pd.DataFrame:
+    return summarise(run, ["agent", "role", "family", "told"], {}).rename(columns={"family": "game"})
 
 
 def explained(cells: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -29,32 +42,28 @@ def explained(cells: pd.DataFrame, by: list[str]) -> pd.Series:
     return level == level.groupby([cells[name] for name in by]).transform("max")
 
 
-def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.DataFrame:
-    """A row for each group of cells, in which each cell counts the same."""
+def summarise(run: Measurements, by: list[str], more: dict[str, Any]) -> pd.DataFrame:
+    """A row for each group of cells, in which each cell counts the same. `more` has columns to add."""
+    cells = run.cells
     grouped = cells.reindex(columns=dict.fromkeys([*cells, *_COUNTS, *SPENDING])).groupby(by, sort=False)
-    groups = Groups(cells, episodes, grouped.ngroup())
+    groups = CellGroups(cells, run.episodes, grouped.ngroup().to_numpy())
     estimate, counts = groups.estimate, grouped[list(_COUNTS)].sum()
     certified = counts["certified"].where(counts["certified"] > 0)
     methods = _listed(cells["method"], grouped.ngroup())
     table: dict[str, Any] = {"informed": counts["informed"] > 0, "method": [each or None for each in methods]}
     table |= {name: counts[name].astype(int) for name in _WHOLE}
 
-    lost = np.array(estimate(*groups.lost()))
-    if "opponent" in by:  # against one member of a pool, avoidable regret is no difference of returns
-        lost[:, grouped["pool_size"].max().to_numpy() > 1] = np.nan
-    table |= columns("score", Estimate(*(1 - lost[[0, 2, 1]])))
-    for name in _FOR_AN_EPISODE:
-        # Sums over different episodes must not stand side by side.
-        complete = np.where(estimate.everywhere(groups.measure(name)), 1, np.nan)
-        table |= columns(name, Estimate(*(np.array(estimate(*groups.in_an_episode(name))) * complete)))
-    for name in _FOR_A_ROUND:
-        table |= columns(name, estimate(*groups.in_a_round(name)))
-    scale = groups.of_its_cell("range")
+    # Against one member of a pool, avoidable regret is no difference of returns.
+    has_score = "opponent" not in by or grouped["pool_size"].max().to_numpy() <= 1
+    table |= groups.interval("score").where(has_score).columns("score")
+    for name in _MEASURES:
+        table |= groups.interval(name).columns(name)
+    scale = groups.scale("range")
     loss = np.where(groups.of_its_cell(explained(cells, by)), groups.measure("loss"), np.nan)
-    table["scored_regret"] = estimate.mean(loss)
-    shares = {name: estimate(groups.measure(name) / scale, loss / scale, SHARE) for name in SOURCES}
+    table["scored_regret"] = estimate.mean(Ratio(loss))
+    shares = {name: estimate(Ratio(groups.measure(name) / scale, loss / scale, SHARE)) for name in SOURCES}
     for name, share in shares.items():
-        table |= columns(f"{name}_share", share)
+        table |= share.interval().columns(f"{name}_share")
     table["cause"] = _largest({name.replace("_", "-"): each.mean for name, each in shares.items()}, "none")
     table["cause"] = np.where(np.isnan(table["scored_regret"]), None, table["cause"])
     table["dominant"] = _largest({name: counts[f"dominant_{name}"] / certified for name in TERMS}, None)
@@ -78,13 +87,8 @@ def summarise(cells: pd.DataFrame, episodes: pd.DataFrame, by: list[str]) -> pd.
     }
     spent = grouped[list(SPENDING)].sum(min_count=1)
     table |= {name: spent[name].astype(float if name == "cost" else "Int64") for name in SPENDING}
-    return told_last(pd.DataFrame(table, counts.index).reset_index())
-
-
-def told_last(table: pd.DataFrame) -> pd.DataFrame:
-    """The first columns of each table keep the places that they had before `told` and `levels`."""
-    last = [name for name in ("told", "levels") if name in table]
-    return table[[*table.columns.drop(last), *last]]
+    means = told_last(pd.DataFrame(table, counts.index).reset_index())
+    return pd.concat([means, pd.DataFrame(more, means.index)], axis=1)
 
 
 def _listed(names: pd.Series, groups: pd.Series) -> list[str]:

@@ -37,7 +37,7 @@ class MatchData:
             "series": _SERIES,
             "definitions": glossary.DEFINITIONS,
             "boundIsValid": bool(results.summary["bound_valid"].all()),
-            "span": self._analysis.sums.span,
+            "span": self._analysis.sums.by_round.span,
             "seats": {
                 self._matches.anchor(game, seat): self._seat(game, seat)
                 for game, seat in dict.fromkeys((match.key.game, match.key.seat) for match in shown)

@@ -1,0 +1,27 @@
+"""What several tables, or the report, take from a run. Nothing here is public."""
+
+from functools import cached_property
+
+import pandas as pd
+
+from regret_envs.analysis.measures.measurements import Measurements
+from regret_envs.analysis.tables.diagnoses import Diagnosis, diagnoses
+from regret_envs.analysis.tables.ranking import Ranking, ranked
+from regret_envs.analysis.tables.summary import summary
+
+
+class Analysis(Measurements):
+    """The measurements, and the tables that others are made from. Each is made once."""
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        return summary(self)
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        return ranked(self)
+
+    @cached_property
+    def diagnoses(self) -> list[Diagnosis]:
+        """For each row of the leaderboard."""
+        return diagnoses(self.ranking.board, self.summary, self.cells, self.manifest.settings.kind)

@@ -1,0 +1,108 @@
+"""Groups of a run's cells, and each of its measures as a ratio with the range that it can lie in."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from regret_envs._checks import Floats, Ints
+from regret_envs.analysis.measures.per_round import TERMS
+from regret_envs.analysis.statistics.design import EpisodeKeys
+from regret_envs.analysis.statistics.estimator import Estimator, Ratio
+from regret_envs.analysis.statistics.intervals import SHARE, Interval, PossibleRange
+from regret_envs.certificate.scored import LOOKAHEAD, REGRET_KINDS
+
+MEANS_OVER_ROUNDS = (*TERMS, "cooperation", "brier", "label_mass")
+PER_ROUND = "_per_round"  # after the name of a sum over an episode, for its mean over rounds
+_AT_MOST_THE_RANGE = (
+    *(kind.column for kind in REGRET_KINDS),
+    *("belief_regret", "unguarded_regret", "tight_bound", "confidence_bound"),
+)
+_NEVER_NEGATIVE = ("bound", "lookahead_belief_regret")
+_STREAM_BITS = 44  # an episode's id has fewer
+
+
+def numbered(cells: pd.DataFrame, by: list[str]) -> Ints:
+    """Cells that agree in these columns get the same number, in order of first appearance."""
+    numbers: Ints = cells.groupby(by, sort=False, dropna=False).ngroup().to_numpy()
+    return numbers
+
+
+class CellGroups:
+    """Only the cells that are given count. `group` numbers the group of each, out of `groups`.
+
+    Each cell of a group has the same weight. Cells with the same number in `merged` count as one, in which
+    each episode has the same weight.
+
+    Attributes:
+        keys: of each episode of these cells. `place` is the row of its own cell in `cells`.
+    """
+
+    def __init__(
+        self,
+        cells: pd.DataFrame,
+        episodes: pd.DataFrame,
+        group: Ints,
+        merged: Ints | None = None,
+        groups: int = 0,
+    ) -> None:
+        self._cells, self._episodes = cells, episodes
+        place = cells.index.get_indexer(episodes["cell"])
+        self._rows = slice(None) if (place >= 0).all() else np.flatnonzero(place >= 0)
+        self.place: Ints = place[self._rows]
+        sample = self.measure("episode_id") + (self.of_its_cell("stream") << _STREAM_BITS)
+        cell = self.place if merged is None else merged[self.place]
+        self.keys = EpisodeKeys(cell, sample, self.measure("training_seed"))
+        facts = pd.DataFrame({"group": group, "unseen": cells["unseen"].to_numpy()})
+        facts = facts if merged is None else facts.groupby(merged).max()
+        self.estimate = Estimator(self.keys, facts, groups or int(group.max(initial=-1)) + 1)
+
+    def measure(self, name: str) -> Any:
+        """A column of the episodes, or NaN if no episode has it."""
+        return self._episodes[name].to_numpy()[self._rows] if name in self._episodes else np.nan
+
+    def of_its_cell(self, values: str | pd.Series) -> Any:
+        """A column of the cells, for each episode."""
+        return (self._cells[values] if isinstance(values, str) else values).to_numpy()[self.place]
+
+    def interval(self, name: str) -> Interval:
+        ratio = self.ratio(name)
+        interval = self.estimate(ratio).interval()
+        # Sums over different episodes must not stand side by side.
+        is_a_sum = name != "score" and name not in MEANS_OVER_ROUNDS
+        return interval.where(self.estimate.is_complete(ratio)) if is_a_sum else interval
+
+    def ratio(self, name: str) -> Ratio:
+        if name == "score":
+            return self._score()
+        if name in MEANS_OVER_ROUNDS:
+            within = PossibleRange(0.0) if name == "prediction_error" else SHARE
+            return Ratio(self.measure(name), self.measure("rounds"), within)
+        if name.endswith(PER_ROUND):
+            name, rounds = name.removesuffix(PER_ROUND), self.measure("rounds")
+            most = self.scale("range") * rounds
+            within = PossibleRange(size=most) if name == "return" else PossibleRange(0.0, most, most)
+            return Ratio(self.measure(name), rounds, within)
+        return Ratio(self.measure(name), 1.0, self._range_of_a_sum(name))
+
+    def _score(self) -> Ratio:
+        """`loss` is the scored regret. Where that is one-step regret, there is no score."""
+        scale, gap = self.scale("range"), self.scale("gap")
+        loss = np.where(np.isnan(self.measure(LOOKAHEAD.column)), np.nan, self.measure("loss"))
+        within = PossibleRange((gap - self.scale("worst")) / scale, 1.0)
+        return Ratio((gap - loss) / scale, gap / scale, within)
+
+    def _range_of_a_sum(self, name: str) -> PossibleRange:
+        most = self.scale("most_regret")
+        if name == "return":
+            return PossibleRange(self.scale("least_return"), self.scale("most_return"), most)
+        if name in _AT_MOST_THE_RANGE:
+            return PossibleRange(0.0, most, most)
+        if name == "action_regret":
+            return PossibleRange(-most, most, most)
+        return PossibleRange(0.0 if name in _NEVER_NEGATIVE else -np.inf, np.inf, most)
+
+    def scale(self, name: str) -> Floats:
+        """What an episode is measured against: its own value if the episodes have one, or else its cell's."""
+        values: Floats = self.measure(name) if name in self._episodes else self.of_its_cell(name)
+        return values

@@ -1,0 +1,63 @@
+"""Differences between sets of cells, on the episodes that all the sides finished."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.analysis.statistics.cell_groups import CellGroups, numbered
+from regret_envs.analysis.statistics.estimator import Ratio
+from regret_envs.analysis.statistics.grouping import Grouping
+from regret_envs.analysis.statistics.intervals import Estimate
+from regret_envs.analysis.statistics.variance import Contrasts
+
+MATCHUP = ["game", "opponent", "seat"]
+DIFFERENCE = (1, -1)  # the first side less the second
+
+
+def tested(estimate: Estimate) -> dict[str, Floats]:
+    difference, low, high = estimate.interval()
+    return {"difference": difference, "low": low, "high": high, "p_value": estimate.p_value()}
+
+
+class CellComparison:
+    """`cells` have a `side`, which is a place in `signs`, and a `contrast`, which numbers the estimate.
+
+    Episodes pair up if they have the same draws and matchup, and their cells agree in the columns `alike`.
+
+    Attributes:
+        groups: a group for each contrast and side, in that order.
+        episodes: for each contrast, how many pairs it has.
+    """
+
+    def __init__(
+        self,
+        cells: pd.DataFrame,
+        episodes: pd.DataFrame,
+        signs: tuple[int, ...] = DIFFERENCE,
+        alike: Sequence[str] = (),
+    ) -> None:
+        contrast, side = (cells[name].to_numpy(np.int64) for name in ("contrast", "side"))
+        size, sides = int(contrast.max(initial=0)) + 1, len(signs)
+        self._contrasts = Contrasts(np.arange(size * sides).reshape(size, sides), signs)
+        self.groups = CellGroups(cells, episodes, contrast * sides + side, groups=size * sides)
+        place, matchup = self.groups.place, numbered(cells, ["contrast", *MATCHUP, *alike])
+        self._side = side[place]
+        self._pairs = Grouping(matchup[place], Grouping(self.groups.measure("episode_id")).number)
+        is_whole = self._is_on_every_side(np.ones(len(place), np.bool_))
+        self.episodes: Ints = np.bincount(self._pairs.shared(contrast[place])[is_whole], minlength=size)
+
+    def difference(self, name: str) -> Estimate:
+        return self.groups.estimate(self.shared(self.groups.ratio(name)), self._contrasts)
+
+    def shared(self, ratio: Ratio) -> Ratio:
+        """A measure that one side of a pair lacks is left out for all."""
+        is_whole = self._is_on_every_side(np.broadcast_to(ratio.is_known(), self._side.shape))
+        return ratio._replace(top=np.where(is_whole[self._pairs.number], ratio.top, np.nan))
+
+    def _is_on_every_side(self, is_known: Bools) -> Bools:
+        found = np.zeros((len(self._contrasts.signs), self._pairs.size), np.bool_)
+        found[self._side[is_known], self._pairs.number[is_known]] = True
+        is_whole: Bools = found.all(axis=0)
+        return is_whole

@@ -1,0 +1,37 @@
+"""Two agents, measure by measure."""
+
+import pandas as pd
+
+from regret_envs.analysis.measures.measurements import Measurements
+from regret_envs.analysis.statistics.comparison import CellComparison, tested
+from regret_envs.analysis.statistics.intervals import holm
+from regret_envs.certificate.scored import LOOKAHEAD, ONE_STEP, scored_regret
+from regret_envs.errors import unknown
+
+
+def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.DataFrame:
+    """The first agent's means less the second's. Every training seed counts."""
+    cells = run.cells
+    for agent in (first, second):
+        if agent not in (known := set(cells["agent"])):
+            raise unknown("agent", agent, known)
+    if first == second:
+        raise ValueError(f"a comparison needs two agents, and both are {first}")
+    cells = cells[(cells["role"] == "agent") & cells["agent"].isin([first, second])]
+    conditions = cells.groupby("told")["agent"].nunique()
+    shared = [name for name in ("pool", "nothing", "opponent") if conditions.get(name) == 2]
+    if told not in (None, *shared) or (cells["agent"].nunique() == 2 and not shared):
+        raise ValueError(
+            f"{first} and {second} were not both told {told or 'the same'}, so they cannot be compared"
+        )
+    told = told or next(iter(shared), "nothing")
+    cells = cells[cells["told"] == told]
+    comparison = CellComparison(cells.assign(contrast=0, side=cells["agent"] == second), run.episodes)
+
+    regrets = dict.fromkeys(
+        (ONE_STEP, LOOKAHEAD, scored_regret(is_told=told != "nothing", has_lookahead=True))
+    )
+    measures = ["score", "return", *(kind.column for kind in regrets)]
+    table = pd.concat(pd.DataFrame(tested(comparison.difference(name)), [name]) for name in measures)
+    table.insert(3, "episodes", comparison.episodes[0])
+    return table.assign(p_holm=holm(table["p_value"].to_numpy())).rename_axis("measure")

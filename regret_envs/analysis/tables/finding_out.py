@@ -1,0 +1,40 @@
+"""What each agent loses in each game when told its opponent, and what more when told only the pool."""
+
+import pandas as pd
+
+from regret_envs.analysis.measures.measurements import Measurements
+from regret_envs.analysis.statistics.cell_groups import numbered
+from regret_envs.analysis.statistics.comparison import MATCHUP, CellComparison
+from regret_envs.analysis.statistics.estimator import Ratio
+from regret_envs.analysis.statistics.intervals import holm
+
+_INTERVALS = [f"{name}{end}" for name in ("when_told", "finding_out") for end in ("", "_low", "_high")]
+_COLUMNS = ["agent", "game", "episodes", *_INTERVALS, "p_value", "unavoidable", "p_holm"]
+
+
+def finding_out(run: Measurements) -> pd.DataFrame:
+    cells = run.cells[(run.cells["told"] != "nothing") & (run.cells["episodes"] > 0)]
+    both = cells.groupby(["agent", *MATCHUP])["told"].transform("nunique") == 2
+    # The price that nobody can avoid is known only over a whole pool.
+    cells = cells[
+        (both & cells["gap"].notna()).groupby(numbered(cells, ["agent", "game", "seat"])).transform("all")
+    ]
+    if cells.empty:
+        return pd.DataFrame(columns=_COLUMNS)
+    cells = cells.assign(contrast=numbered(cells, ["agent", "family"]), side=cells["told"] == "opponent")
+    comparison = CellComparison(cells, run.episodes)
+    groups, more = comparison.groups, comparison.difference("lookahead_regret")
+    regret = groups.estimate(comparison.shared(groups.ratio("lookahead_regret"))).interval()
+    best = groups.estimate.mean(comparison.shared(Ratio(groups.of_its_cell("best"))))
+    rows = cells.drop_duplicates("contrast")
+    columns = {
+        "agent": rows["agent"].to_numpy(),
+        "game": rows["family"].to_numpy(),
+        "episodes": comparison.episodes,
+        **{name: by_side[1::2] for name, by_side in regret.columns("when_told").items()},
+        **more.interval().columns("finding_out"),
+        "p_value": more.p_value(),
+        "unavoidable": (best[1::2] - best[::2]).clip(0),
+        "p_holm": holm(more.p_value()),
+    }
+    return pd.DataFrame(columns)

@@ -15,7 +15,7 @@ def rounds(run: Measurements) -> pd.DataFrame:
     plain = pa.schema(
         {each.name: pa.string() if each.type == TEXT else each.type for each in schema_with(factors)}
     )
-    tables = [chunk.table.cast(plain) for chunk in run.source.chunks()]
+    tables = [chunk.table.select(plain.names).cast(plain) for chunk in run.source.chunks()]
     rows = pa.concat_tables([plain.empty_table(), *tables]).to_pandas()
     order = [*CellKey._fields[:-1], *map(factor_column, [] if run.is_audit else factors), "training_seed"]
     return named_for_users(rows.sort_values(order, kind="stable", ignore_index=True), factors)

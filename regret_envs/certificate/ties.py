@@ -1,6 +1,6 @@
 """Which actions are best, exactly as the certificate judges it. Agents and reports ask here.
 
-The formulas are inlined from `kernel.py`. After editing those, delete `__pycache__`: numba will not notice.
+The formulas are inlined from `kernel.py`.
 """
 
 import math

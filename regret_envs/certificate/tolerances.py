@@ -4,8 +4,6 @@ Two actions tie if their values are within 10⁻⁹·L + 10⁻¹²·max|R|. One 
 differences between the other actions. So for no two actions may the tolerance exceed
 
     10⁻⁶·(their least difference in a column, other than 0) + 10⁻¹²·(their largest payoff in size).
-
-Compiled loops hold these constants. After editing one, delete `__pycache__`: numba will not notice.
 """
 
 OF_STAKES = 1e-9

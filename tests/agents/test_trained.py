@@ -78,6 +78,7 @@ def test_a_recurrent_checkpoint_carries_its_state_through_the_episode():
     from regret_envs.wrappers.sb3_policy import probabilities
 
     states, history = tuple(part[:, :1] * 0 for part in model._last_lstm_states.pi), []
+    assert len(rows) == 20
     for row in rows.itertuples():
         expected, states = probabilities(model.policy, view_after(history).observation[None], 0, states, [0])
         np.testing.assert_allclose(row.policy, expected[0], atol=1e-5)

@@ -53,7 +53,7 @@ def test_play_that_never_provokes_cannot_tell():
 
 def test_play_unlike_any_strategy_is_not_named():
     table = behaviour(agents={"coin": "random", "biased": "random,p=0.7", "mixed": "pool,of=[all-c,all-d]"})
-    assert table["strategy"].isna().all()
+    assert table["strategy"].isna().tolist() == [True] * 3
     assert table["description"].str.startswith("No built-in strategy").all()
 
 

@@ -32,6 +32,7 @@ def facts(puzzle):
 
 def pairs_of(puzzles, skill):
     own = [each for each in puzzles if each.skill == skill]
+    assert own
     return list(zip(own[::2], own[1::2], strict=True))
 
 

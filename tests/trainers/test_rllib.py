@@ -152,6 +152,7 @@ def test_a_remote_runner_is_certified_in_training_and_after_a_checkpoint(tmp_pat
     algorithm = config.build_algo()
     for _ in range(2):
         metrics = algorithm.train()["env_runners"]
+        assert metrics["agent_episode_returns_mean"]
         for agent, earned in metrics["agent_episode_returns_mean"].items():
             means = metrics["certificate"][agent]
             assert means["episode_reward"] == pytest.approx(earned)

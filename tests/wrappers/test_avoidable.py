@@ -55,8 +55,11 @@ def test_a_vector_slot_is_certified_as_a_single_environment(env_id, pool, seat, 
     envs.action_space.seed(0)
     for slot, env in enumerate(singles):
         env.reset(seed=5 + slot)
+    ended = np.zeros(3, bool)
     for _ in range(20):
-        info = envs.step(actions := envs.action_space.sample())[-1]
+        resetting = ended & (mode == "NextStep")
+        _, _, ended, _, info = envs.step(actions := envs.action_space.sample())
+        assert info["_avoidable_certificate"].tolist() == (~resetting).tolist()
         for slot in np.flatnonzero(info["_avoidable_certificate"]):
             *_, over, _, own = singles[slot].step(actions[slot])
             for name, value in own["avoidable_certificate"].items():

@@ -10,6 +10,7 @@ from support.players import BlackBox, Fixed
 import regret_envs
 from regret_envs import certify, make_game
 from regret_envs.agents import Decision
+from regret_envs.certificate.fields import NEED_A_BELIEF
 from regret_envs.wrappers import CertificateWrapper
 
 
@@ -33,6 +34,7 @@ def test_a_run_plays_and_certifies_as_the_wrapped_environment_does(game, agent, 
     ).rounds
     env = gym.make("RegretEnvs/Matrix-v0", game=game, opponent=opponent, seat=seat, **rules)
     env, over = CertificateWrapper(env, lookahead=True, confidence=0.95), True
+    assert (rows.episode.nunique(), rows[["regret", "lookahead_regret"]].isna().sum().sum()) == (4, 0)
     for row in rows.to_dict("records"):
         assert over == (row["round"] == 0)
         if over:
@@ -46,7 +48,7 @@ def test_a_run_plays_and_certifies_as_the_wrapped_environment_does(game, agent, 
         assert info["confidence_bound"] == pytest.approx(row["confidence_bound"])
         for prefix in ("", "lookahead_"):
             for name in (field.name for field in dataclasses.fields(regret_envs.Certificate)):
-                if not np.isnan(row[prefix + name]):
+                if belief is not None or name not in NEED_A_BELIEF:
                     assert info[f"{prefix}certificate"][name] == pytest.approx(row[prefix + name], abs=1e-9)
 
 

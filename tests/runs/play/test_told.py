@@ -81,6 +81,7 @@ def test_rows_are_certified_as_the_wrapper_certifies():
         .seed
     )
     env = CertificateWrapper(gym.make(PD, opponent=POOL), avoidable=True)
+    assert len(rows) == 40
     for row in rows.to_dict("records"):
         if row["round"] == 0:
             env.reset(seed=None if row["episode"] else seed)

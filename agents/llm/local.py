@@ -4,6 +4,8 @@ import hashlib
 import math
 import threading
 from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime
 from functools import lru_cache
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -14,12 +16,15 @@ import transformers
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
-from regret_envs.agents.llm.backend import Backend, Reply, Request
+from regret_envs.agents.llm.backend import Backend, ChatMessage, Reply, Request
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.scoring import LabelledPrompt, TokenTree, score_afresh
 from regret_envs.errors import AgentStopped, one_line
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
+
+# For chat templates that write the date, so that a prompt is the same on every day. It is Llama 3's default.
+_TODAY = datetime(2024, 7, 26)
 
 
 @passes_on(ModelOptions)
@@ -70,9 +75,8 @@ class LocalModel(Backend):
         return [self._generate(request) for request in requests]
 
     def candidates(self, request: Request) -> list[LabelledPrompt]:
-        # After "Answer:" a label has a space before it; at the start of a reply it has none.
-        prompt = self._text(request)
-        space = "" if prompt[-1].isspace() else " "
+        prompt = self._text(request.messages)
+        space = " " * self._has_space_before(request, prompt)
         alone, *labelled = self._tokens(
             [prompt, *(prompt + space + label for label in request.labels)], room=0
         )
@@ -80,25 +84,53 @@ class LocalModel(Backend):
         start = len(list(shared))
         return [LabelledPrompt(tokens, start) for tokens in labelled]
 
+    def _has_space_before(self, request: Request, prompt: str) -> bool:
+        """After "Answer:" a label has one. At the start of a reply it has one only if the template puts it."""
+        if request.messages[-1]["role"] == "assistant":
+            return not prompt[-1].isspace()
+        with suppress(AgentStopped):  # a template that cannot continue a reply
+            begun = self._text((*request.messages, {"role": "assistant", "content": request.labels[0]}))
+            return begun == f"{prompt} {request.labels[0]}"
+        return False
+
     def _scored(self, requests: Sequence[Request]) -> list[Reply]:
         model, _, endings, tree_depth = load(*self._source)
         groups = [self.candidates(request) for request in requests]
-        candidates = [candidate for group in groups for candidate in group]
+        sums = [self._terms(label, group) for group in groups for label in group]
+        candidates = [term for terms in sums for _, term in terms]
         tree = _token_tree(self._source, self._seat, threading.get_ident())
         fits = max(len(candidate.tokens) for candidate in candidates) <= tree_depth
         scores = iter(tree.score(candidates) if fits else score_afresh(model, endings, candidates))
+        chances = (max(sum(sign * math.exp(next(scores)) for sign, _ in terms), 0.0) for terms in sums)
         return [
             Reply(
-                tokens={label: math.exp(next(scores)) for label in request.labels},
+                tokens={label: next(chances) for label in request.labels},
                 input_tokens=group[0].start,
                 output_tokens=0,
             )
             for request, group in zip(requests, groups, strict=True)
         ]
 
+    def _terms(self, label: LabelledPrompt, group: list[LabelledPrompt]) -> list[tuple[int, LabelledPrompt]]:
+        """Texts whose probabilities, with these signs, sum to the label's.
+
+        A sign ends a word, but "0." may go on as the label 0.25. So the label 0 loses all that begins "0.",
+        and gets back the part that ends there, as a sentence does.
+        """
+        _, tokenizer, endings, _ = load(*self._source)
+        tokens, terms = list(label.tokens), [(1, label)]
+        rests = [other.tokens[len(tokens) :] for other in group if other.tokens[: len(tokens)] == tokens]
+        for joint in sorted({rest[0] for rest in rests if rest and rest[0] in endings}):
+            joined = LabelledPrompt([*tokens, joint], label.start)
+            terms.append((-1, joined._replace(ends=False)))
+            inside_words = all(rest[1:] and rest[1] not in endings for rest in rests if rest[:1] == [joint])
+            if inside_words and not any(map(str.isalnum, tokenizer.decode([joint]))):
+                terms.append((1, joined))
+        return terms
+
     def _generate(self, request: Request) -> Reply:
         model, tokenizer, *_ = load(*self._source)
-        (tokens,) = self._tokens([self._text(request)], room=self.max_tokens)
+        (tokens,) = self._tokens([self._text(request.messages)], room=self.max_tokens)
         temperature = 1.0 if request.temperature is None else request.temperature
         sampling = {"do_sample": True, "temperature": temperature, "top_k": 0, "top_p": 1.0}
         inputs = torch.tensor([tokens], device=model.device)
@@ -116,8 +148,8 @@ class LocalModel(Backend):
         text = tokenizer.decode(written[:-1] if has_ended else written)
         return Reply(text, cut_off=cut_off, input_tokens=len(tokens), output_tokens=len(written))
 
-    def _text(self, request: Request) -> str:
-        tokenizer, messages = load(*self._source).tokenizer, list(request.messages)
+    def _text(self, chat: Sequence[ChatMessage]) -> str:
+        tokenizer, messages = load(*self._source).tokenizer, list(chat)
         prefill = messages[-1]["content"] if messages[-1]["role"] == "assistant" else ""
         if tokenizer.chat_template is None:  # a base model
             turns = messages[:-1] if prefill else messages
@@ -125,7 +157,9 @@ class LocalModel(Backend):
         # Only the template knows where a reply begins: appended as text, a prefill may land inside a thought.
         how = {"continue_final_message" if prefill else "add_generation_prompt": True}
         try:
-            text: str = tokenizer.apply_chat_template(messages, tokenize=False, enable_thinking=False, **how)
+            text: str = tokenizer.apply_chat_template(
+                messages, tokenize=False, enable_thinking=False, strftime_now=_TODAY.strftime, **how
+            )
         except (ValueError, jinja2.TemplateError) as error:
             advice = "cannot continue a reply: set prefill=false" if prefill else "cannot render the prompt"
             raise AgentStopped(f"the model's chat template {advice} ({one_line(error):.200})") from None

@@ -17,10 +17,11 @@ _CHUNK = 384  # new tokens in one pass; attention is quadratic in it
 
 
 class LabelledPrompt(NamedTuple):
-    """A prompt and a label as tokens. The label begins at `start`."""
+    """A prompt and a label as tokens. The label begins at `start`, and must end a word if it `ends`."""
 
     tokens: Sequence[int]
     start: int
+    ends: bool = True
 
 
 @dataclass(eq=False)
@@ -36,13 +37,13 @@ class _TokenNode:
 def score_afresh(model: Any, endings: torch.Tensor, candidates: Sequence[LabelledPrompt]) -> list[float]:
     """The log-probability of each label and its ending, by one plain pass for each."""
     scores = []
-    for tokens, start in candidates:
+    for tokens, start, ends in candidates:
         with torch.inference_mode():
             inputs = torch.tensor([tokens], device=model.device)
             logits = model(inputs, use_cache=False, logits_to_keep=len(tokens) - start + 1).logits[0]
         chances = logits[start - len(tokens) - 1 :].float().log_softmax(-1)
         label = chances[:-1].gather(1, inputs[0, start:, None]).sum()
-        scores.append(float(label + chances[-1, endings].logsumexp(0)))
+        scores.append(float(label + (chances[-1, endings].logsumexp(0) if ends else 0)))
     return scores
 
 
@@ -63,7 +64,7 @@ class TokenTree:
         wanted: dict[
             _TokenNode, list[_TokenNode]
         ] = {}  # for a node, the children whose probability is needed
-        for path, (_, start) in zip(paths, candidates, strict=True):
+        for path, (_, start, _) in zip(paths, candidates, strict=True):
             for parent, node in zip(path[start - 1 :], path[start:], strict=False):
                 if node.chance is None:
                     wanted.setdefault(parent, []).append(node)
@@ -73,8 +74,8 @@ class TokenTree:
         for first in range(0, len(pending), _CHUNK):
             self._compute(pending[first : first + _CHUNK], wanted)
         return [
-            sum(node.chance or 0.0 for node in path[start:]) + (path[-1].ending or 0.0)
-            for path, (_, start) in zip(paths, candidates, strict=True)
+            sum(node.chance or 0.0 for node in path[start:]) + ends * (path[-1].ending or 0.0)
+            for path, (_, start, ends) in zip(paths, candidates, strict=True)
         ]
 
     def _path(

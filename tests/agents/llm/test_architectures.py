@@ -60,7 +60,7 @@ def test_scores_are_those_of_one_plain_pass_as_the_prompt_grows(tmp_path, family
     for rounds in (0, 1, 8, 9):
         request = questions(path, rounds)[0]
         (reply,) = backend.ask([request])
-        for label, (tokens, start) in zip(request.labels, backend.candidates(request), strict=True):
+        for label, (tokens, start, _) in zip(request.labels, backend.candidates(request), strict=True):
             with torch.no_grad():
                 logs = model(torch.tensor([tokens])).logits[0].log_softmax(-1)
             expected = sum(logs[at - 1, tokens[at]] for at in range(start, len(tokens)))
@@ -73,7 +73,7 @@ def test_scores_are_those_of_one_plain_pass_as_the_prompt_grows(tmp_path, family
 
 def test_a_prefill_lands_after_the_thought(tmp_path):
     path = saved(tmp_path, "qwen3")
-    tokens, _ = LocalModel(path, None, None, 8).candidates(questions(path, 0)[0])[0]
+    tokens, *_ = LocalModel(path, None, None, 8).candidates(questions(path, 0)[0])[0]
     assert load(path, None, None).tokenizer.decode(tokens).endswith("<think></think>Answer: C")
 
 
@@ -90,3 +90,52 @@ def test_a_models_own_sampling_settings_are_not_used(tmp_path):
     plain, other = (LocalModel(path, None, None, 30).ask([request])[0] for path in paths)
     assert plain == other
     assert len(set(plain.text)) > 5
+
+
+def test_a_label_does_not_take_the_probability_of_longer_ones(tmp_path):
+    backend = LocalModel(path := saved(tmp_path, "qwen3"), None, None, 8)
+    model, tokenizer, endings, _ = load(path, None, None)
+    request = Request(
+        ({"role": "user", "content": "How much?"},), (0,), ("0", "0.25", "0.5", "1"), scored=True
+    )
+    prompt = backend.candidates(request)[0].tokens[:-1]
+    zero, point, five = tokenizer.convert_tokens_to_ids(list("0.5"))
+
+    @torch.no_grad()
+    def after(*tokens):
+        return model(torch.tensor([[*prompt, *tokens]])).logits[0, -1].double().softmax(-1)
+
+    ends_at_once = after(zero)[endings[endings != point]].sum()
+    ends_a_sentence = after(zero)[point] * after(zero, point)[endings].sum()
+    half = after(zero)[point] * after(zero, point)[five] * after(zero, point, five)[endings].sum()
+    found = backend.ask([request])[0].tokens
+    assert found["0"] == pytest.approx(float(after()[zero] * (ends_at_once + ends_a_sentence)), rel=1e-5)
+    assert found["0.5"] == pytest.approx(float(after()[zero] * half), rel=1e-4)
+    assert found["0"] != pytest.approx(float(after()[zero] * after(zero)[endings].sum()), rel=1e-4)
+
+
+@pytest.mark.parametrize(("before_a_reply", "scored"), [("", "<open>C"), (" ", "<open> C")])
+def test_a_reply_begins_with_a_space_only_where_the_template_puts_one(tmp_path, before_a_reply, scored):
+    turn = "{{ '<open>GAP' if turn.role == 'assistant' }}{{ turn.content }}<close>".replace(
+        "GAP", before_a_reply
+    )
+    template = "{% for turn in messages %}" + turn + "{% endfor %}{{ '<open>' if add_generation_prompt }}"
+    path = saved(tmp_path, "qwen3", template)
+    request = make_agent(f"hf:{path},prefill=false").questions(view_after())[0]
+    tokens, *_ = LocalModel(path, None, None, 8).candidates(request)[0]
+    assert load(path, None, None).tokenizer.decode(tokens).endswith(scored)
+
+
+def test_a_template_writes_the_same_date_on_every_day(tmp_path):
+    path = saved(tmp_path, "qwen3", "{{ strftime_now('%d %b %Y') }}" + PLAIN)
+    tokens, *_ = LocalModel(path, None, None, 8).candidates(questions(path, 0)[0])[0]
+    assert load(path, None, None).tokenizer.decode(tokens).startswith("26 Jul 2024")
+
+
+def test_a_local_models_draws_stay_as_they_were_released():
+    """They are seeded by the text of the request, so a new field or name would change them."""
+    request = Request(({"role": "user", "content": "C or D?"},), (0, 0, 0, 0), ("C", "D"))
+    assert repr(request) == (
+        "Request(messages=({'role': 'user', 'content': 'C or D?'},), sample=(0, 0, 0, 0), labels=('C', 'D'), "
+        "scored=False, schema=None, temperature=None)"
+    )

@@ -11,6 +11,7 @@ import numpy as np
 from regret_envs.agents.llm import methods, tokens
 from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
 from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
+from regret_envs.agents.llm.idle_options import Idleness, idle_options, refuse_idle
 from regret_envs.agents.llm.options import Method, ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.wordings import MOST_PREDICTED
@@ -73,8 +74,14 @@ class LanguageAgent(Stateless):
     def seated(self, setting: Setting) -> "LanguageAgent":
         """Check now, and not in the first round, that the labels and the template fit this seat."""
         self.fingerprint += self._options.template_text
-        self.questions(opening_view(setting))
+        self.questions(view := opening_view(setting))
+        if setting.pool is None:  # a run judges for itself, for an option may act in another of its cells
+            refuse_idle(self.idle_options(view), self.given_options)
         return self
+
+    def idle_options(self, view: View | None = None) -> dict[str, Idleness]:
+        """The options that would change nothing in this view's seat or, without a view, in any."""
+        return idle_options(self._options, view, is_local=not self.metered)
 
     def caveats(self, view: View) -> list[str]:
         prompter, options, side = Prompter(view, self._options), self._options, view.game.side(view.seat)

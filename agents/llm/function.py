@@ -10,6 +10,7 @@ from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
 from regret_envs.agents.llm.cache import CacheKey
+from regret_envs.agents.llm.idle_options import refuse_idle
 from regret_envs.agents.llm.ledger import Ledger, Metered
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.policy import Setting
@@ -88,6 +89,8 @@ class ChatAgent(LanguageAgent):
         super().__init__(self._function, chosen, concurrency=whole(concurrency, "concurrency", 1, 1024))
         self.fingerprint = repr((self._name, source_code(function), self._options))
         self.bindings = self._function.digest
+        if not isinstance(self, _ChatAgentFromSpec):
+            refuse_idle(self.idle_options(), self.given_options)
 
     def join(self, ledger: Ledger, label: str) -> None:
         """Use a run's cache and budget. The label joins the cache's key, as two closures may share a name."""
@@ -100,6 +103,10 @@ class ChatAgent(LanguageAgent):
         self._function.require_identity()
 
 
+class _ChatAgentFromSpec(ChatAgent):
+    """A spec may hold options that a run gives to all its models, so they are judged once it is seated."""
+
+
 @passes_on(ModelOptions)
 def chat(
     setting: Setting,
@@ -110,7 +117,7 @@ def chat(
     price: list[float] | None = None,
     **options: Any,
 ) -> Any:
-    agent = ChatAgent(
+    agent = _ChatAgentFromSpec(
         import_object(target), name=target, concurrency=concurrency, cache=cache, price=price, **options
     )
     if setting.ledger:

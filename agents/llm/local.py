@@ -23,6 +23,7 @@ from regret_envs.errors import AgentStopped, one_line
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
+_BATCH = 16
 # For chat templates that write the date, so that a prompt is the same on every day. It is Llama 3's default.
 _TODAY = datetime(2024, 7, 26)
 
@@ -35,19 +36,20 @@ def hf(
     revision: str | None = None,
     device: str | None = None,
     max_tokens: int = 512,
-    batch: int = 16,
+    batch: int = _BATCH,
     **options: Any,
 ) -> LanguageAgent:
     scored = options.get("method", "logprobs") == "logprobs"
     backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6), setting.seat)
-    batch = whole(batch, "batch", 1, 1024) if scored else 1
     agent = LanguageAgent(
         backend,
         ModelOptions(**{"prefill": scored} | options),
-        batch=batch,
+        batch=whole(batch, "batch", 1, 1024) if scored else 1,
         metered=False,
         default_method="logprobs",
     )
+    if batch != _BATCH:
+        agent.given_options.add("batch")
     return agent.seated(setting)
 
 

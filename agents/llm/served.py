@@ -100,6 +100,8 @@ def openai_compatible(
         ModelOptions(**options),
         concurrency=whole(concurrency, "concurrency", 1, 1024),
     )
+    if top_logprobs != 20:
+        agent.given_options.add("top_logprobs")
     return agent.seated(setting)
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
+import jinja2.meta
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from regret_envs._checks import text_file
@@ -29,6 +30,12 @@ def render_macro(source: str, name: str, variables: dict[str, Any]) -> str | Non
     with _named_errors():
         macro = getattr(_compiled(source).make_module(variables), name, None)
         return str(macro()).strip() if macro else None
+
+
+@lru_cache(maxsize=8)
+def variables_in(source: str) -> set[str]:
+    with _named_errors():
+        return jinja2.meta.find_undeclared_variables(_ENVIRONMENT.parse(source))
 
 
 @contextmanager

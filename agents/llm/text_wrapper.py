@@ -1,5 +1,6 @@
 """One of our Gymnasium environments as text, for training a language model."""
 
+from dataclasses import replace
 from typing import Any, Literal
 
 import gymnasium
@@ -7,6 +8,7 @@ from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm import moves
+from regret_envs.agents.llm.idle_options import idle_options, refuse_idle
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
 from regret_envs.agents.llm.replies import UnusableReply
@@ -101,6 +103,11 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             )
         if told == "pool" and game.machine is None:
             raise ValueError('told="pool" needs opponents that are finite-state strategies, such as "tft"')
+        if not game.rules.clock:
+            raise ValueError(
+                "a prompt tells the round, so TextWrapper cannot honour clock=False: "
+                "leave that out, and hide the number of rounds with tell_rounds=False"
+            )
         if not env.has_wrapper_attr("declare"):
             certified: Any = CertificateWrapper(env, game.machine is not None, avoidable=told == "pool")
             env = certified
@@ -112,6 +119,12 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._pool = (game.machine.strategy,) if told == "pool" else None
         opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
         self._prompter = Prompter(opening, self._options)
+        if self._pool and not (self._prompter.wording.describes_pool or template):
+            raise ValueError(
+                f'prompt={prompt} does not describe a pool: told="pool" needs prompt=2 or prompt=3'
+            )
+        idle = idle_options(replace(self._options, method="move"), opening, is_local=False)
+        refuse_idle(idle, self._options.changed())
         self._question = {"question": "policy", "answers": self._prompter.own, "reasoning": reasoning}
         self.action_space = AnyText(self._prompter.own)
         self.observation_space = AnyText((self._prompter.render(opening, False, **self._question),))

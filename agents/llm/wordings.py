@@ -90,6 +90,15 @@ class FirstWording(Wording):
 class SecondWording(Wording):
     template = "prompt-2.jinja"
 
+    def require_words_for(self, view: View, options: ModelOptions) -> None:
+        side = view.game.side(view.seat)
+        names_its_moves = side.role == "member" and not side.rule and not all(map(str.isdigit, side.labels))
+        if names_its_moves and options.labels == ["neutral"] and not options.template:
+            raise ValueError(
+                f"prompt=2 would tell the names of the moves in {view.game.name}, "
+                "which labels=neutral is meant to hide: use prompt=3"
+            )
+
 
 class ThirdWording(Wording):
     """A frame, which a narrator fills in. The pool keeps its order, so that one member can change alone."""

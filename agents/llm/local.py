@@ -2,6 +2,7 @@
 
 import hashlib
 import math
+import re
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -26,6 +27,7 @@ from regret_envs.specs.options import passes_on
 _BATCH = 16
 # For chat templates that write the date, so that a prompt is the same on every day. It is Llama 3's default.
 _TODAY = datetime(2024, 7, 26)
+_ASKS_THE_DATE = re.compile(r"""strftime_now\(\s*(["'])(.*?)\1\s*\)""")
 
 
 @passes_on(ModelOptions)
@@ -87,7 +89,7 @@ class LocalModel(Backend):
         return [LabelledPrompt(tokens, start) for tokens in labelled]
 
     def _has_space_before(self, request: Request, prompt: str) -> bool:
-        """After "Answer:" a label has one. At the start of a reply it has one only if the template puts it."""
+        """After "Answer:" a label has one. At the start of a reply it has one if the template puts it."""
         if request.messages[-1]["role"] == "assistant":
             return not prompt[-1].isspace()
         with suppress(AgentStopped):  # a template that cannot continue a reply
@@ -159,8 +161,11 @@ class LocalModel(Backend):
         # Only the template knows where a reply begins: appended as text, a prefill may land inside a thought.
         how = {"continue_final_message" if prefill else "add_generation_prompt": True}
         try:
+            template = _ASKS_THE_DATE.sub(
+                lambda call: repr(_TODAY.strftime(call[2])), tokenizer.get_chat_template()
+            )
             text: str = tokenizer.apply_chat_template(
-                messages, tokenize=False, enable_thinking=False, strftime_now=_TODAY.strftime, **how
+                messages, tokenize=False, enable_thinking=False, chat_template=template, **how
             )
         except (ValueError, jinja2.TemplateError) as error:
             advice = "cannot continue a reply: set prefill=false" if prefill else "cannot render the prompt"

@@ -9,7 +9,7 @@ from regret_envs.protocol import innermost
 
 
 class OptionEffects:
-    """`samples` acts only under `method=sampled`, which may be one level of a factor, or one model of several."""
+    """`samples` acts only under `method=sampled`, which may be a factor's level, or one model's method."""
 
     def __init__(self) -> None:
         self._idle: dict[str, dict[str, Idleness]] = {}  # for each model, in all its cells so far

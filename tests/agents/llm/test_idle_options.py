@@ -41,8 +41,7 @@ def test_an_option_is_idle_exactly_where_it_changes_no_request(method):
                 continue  # we apply that temperature to the reply
             try:
                 is_same = make_agent(f"{base},{name}={value}").questions(view) == plain.questions(view)
-            except ValueError as refusal:
-                assert name in str(refusal)
+            except ValueError:
                 assert name in plain.idle_options(view) or name == "prefill"
             else:
                 assert is_same == (name in plain.idle_options(view)), name

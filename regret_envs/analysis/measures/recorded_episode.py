@@ -12,6 +12,7 @@ from regret_envs.analysis.measures.agent_notes import AgentNotes
 from regret_envs.analysis.measures.losses import SOURCES
 from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
 from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
+from regret_envs.certificate.ties import best_actions
 from regret_envs.games import Side
 
 _LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info"]
@@ -103,8 +104,5 @@ def _unless_blank(column: Floats | None, rows: slice) -> Any:
 def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
     """By the table and the μ on which the rounds are scored."""
     tables = chunk.payoffs_for(chunk.scored)
-    tables = tables[None] if tables.ndim == 2 else tables[rows]
-    values = (tables * chunk.side.rows(chunk.played(chunk.scored).mu[rows])).sum(axis=2)
-    tolerance = 1e-9 * np.ptp(tables, axis=(1, 2)) + 1e-12 * abs(tables).max(axis=(1, 2))
-    is_best: Bools = values >= (values.max(axis=1) - tolerance)[:, None]
-    return is_best
+    mu = chunk.side.rows(chunk.played(chunk.scored).mu[rows])
+    return best_actions(tables if tables.ndim == 2 else tables[rows], mu)

@@ -14,7 +14,7 @@ from regret_envs import limits
 from regret_envs.certificate.confidence import checked_context, confidence_tracker
 from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
 from regret_envs.games.game import Relabelling
-from regret_envs.games.kinds import Group
+from regret_envs.games.kinds import Group, TwoStep
 from regret_envs.puzzles.position import SKILLS, Position, Skill
 from regret_envs.puzzles.recipe import Difficulty
 from regret_envs.specs.build import build_reference
@@ -86,6 +86,9 @@ class GameRecord(BaseModel):
             group.kind = Group(group.row_payoffs, self.players, group.labels[0], tuple(self.labels[1]), None)
             return group
         game = Game(self.row_payoffs, self.column_payoffs, name, self.labels, self.sequential)
+        if self.pie_and_step:  # a proposer states a curve, even where a table of that size would not
+            tables = game.row_payoffs, game.column_payoffs, game.labels
+            game.kind = TwoStep(*tables, roles=Ultimatum.players, amounts=True, bargains=True)
         game._relabelling = self.relabelling and Relabelling(*self.relabelling)
         return game
 

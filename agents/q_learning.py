@@ -1,6 +1,5 @@
 """Tabular Q-learning (Watkins, 1989): trained first, then frozen and greedy."""
 
-import sys
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -55,9 +54,6 @@ class QLearning(Stateless):
         if view.history:
             window.record(*view.history[-1])
         return window.observe(view.round, view.offer).tobytes()
-
-
-vars(sys.modules[TrainingTask.__module__])["Course"] = TrainingTask  # its name in the first release's pickles
 
 
 @lru_cache(maxsize=4)

@@ -42,6 +42,9 @@ class TrainingTask(NamedTuple):
         return 2**62 + (self.seed << 20) % 2**61
 
 
+Course = TrainingTask  # its name in the first release's pickles
+
+
 def training_task(setting: Setting, train_on: list[str] | None) -> TrainingTask:
     """Train on the members of `train_on` that fit; else on the told pool, the opponent, or defaults."""
     if train_on is None and setting.pool:

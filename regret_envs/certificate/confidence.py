@@ -1,7 +1,6 @@
 """A bound on regret against an opponent whose distribution is unknown, from public history alone."""
 
 import math
-import sys
 from functools import lru_cache
 from typing import Any
 
@@ -254,6 +253,4 @@ class ConfidenceBound:
         return self._tracker.bound_round(self._payoffs, pi, believed, _NO_MOVES)
 
 
-# The names that the first release's pickles look for.
-Witness = ConfidenceTracker
-vars(sys.modules[Contexts.__module__])["Design"] = Contexts
+Witness = ConfidenceTracker  # its name in the first release's pickles

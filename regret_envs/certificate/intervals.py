@@ -48,6 +48,9 @@ class Contexts(NamedTuple):
     lower_ends: Floats  # [hits, misses] for small counts, filled in as they are needed; -1 until then
 
 
+Design = Contexts  # its name in the first release's pickles
+
+
 @inlined
 def _lower_end(hits: int, misses: int, contexts: Contexts) -> float:
     """Newton's method in ln p. The likelihood is concave there, so no step makes the interval too narrow."""

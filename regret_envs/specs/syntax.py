@@ -78,6 +78,11 @@ def number(text: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
+def spelling(key: str, value: Value) -> str:
+    """One text for all the ways to write an option's value. A list of one stands for its item."""
+    return _canonical(key, value[0] if isinstance(value, list) and len(value) == 1 else value, _INCIDENTAL)
+
+
 def _canonical(key: str, value: Value, skip: set[str]) -> str:
     if isinstance(value, list):
         return f"[{','.join(_canonical(key, item, skip) for item in value)}]"

@@ -13,6 +13,7 @@ from pydantic_core import to_json
 
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
+from regret_envs.store.factor_levels import unrecorded_conflict
 from regret_envs.store.records import CellRecord, GameRecord, PuzzleSet, Settings, StrategyRecord
 from regret_envs.store.upgrade import as_in_format_1, upgraded_manifest
 
@@ -133,6 +134,8 @@ class Manifest(BaseModel):
             for level, options in levels_of.items():
                 if (theirs := other.factor_levels.get(factor, {}).get(level, options)) != options:
                     return f"the level {level} of {factor} sets {options} in one and {theirs} in the other"
+        if reason := unrecorded_conflict(self, other) or unrecorded_conflict(other, self):
+            return reason
         for label, variants in self.variants.items():
             for levels, identity in variants.items():
                 if (theirs := other.variants.get(label, {}).get(levels, identity)) != identity:

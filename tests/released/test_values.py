@@ -19,7 +19,10 @@ def loaded(release, name):
 def test_a_pickle_works_as_it_did_and_can_be_stored_again(release, name):
     value = pickle.loads(pickle.dumps(loaded(release, name)))
     make, use = values.values(release)[name]
-    assert values.plain(use(value)) == close_to(pinned(release, "pickles")[name])
+    promised = pinned(release, "pickles")[name]
+    if name == "Strategy, tabulated":  # the release wrongly let it play on past its three rounds
+        promised = [promised[0][:3], promised[1]]
+    assert values.plain(use(value)) == close_to(promised)
     if name.startswith(("Game", "Ultimatum", "Strategy")):
         assert {value} == {make()}
 

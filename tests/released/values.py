@@ -58,7 +58,7 @@ def values(release):
         ),
         "Strategy, tabulated": (
             lambda: regret_envs.tabulate(found["Q-learner"][0](), PD, rounds=3),
-            as_an_opponent,
+            partial(as_an_opponent, rounds=3),
         ),
         "Decision with a reaction": (partial(agents.Decision, [1, 0], [1, 0], reaction=np.eye(2)), as_a_move),
     }
@@ -91,10 +91,11 @@ def in_a_run(game):
     return [repr(game), game.players, game.payoffs(1), rounds]
 
 
-def as_an_opponent(strategy, **settings):
-    env = gym.make("RegretEnvs/PrisonersDilemma-v0", opponent=strategy.with_noise(0.1))
+def as_an_opponent(strategy, rounds=20, **settings):
+    with warnings.catch_warnings(action="ignore"):  # a tabulated machine has lost its policy, and says so
+        env = gym.make("RegretEnvs/PrisonersDilemma-v0", opponent=strategy.with_noise(0.1), rounds=rounds)
     env.reset(seed=0)
-    moves = [env.step(round % 2)[-1]["opponent_action"] for round in range(10)]
+    moves = [env.step(round % 2)[-1]["opponent_action"] for round in range(min(rounds, 10))]
     return [moves, played(agents="chat:released.model:answer", opponents=strategy, **settings)]
 
 

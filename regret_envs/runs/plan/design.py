@@ -27,15 +27,16 @@ class Design:
     """The two sides of a cell share the level of a matched factor. Of a crossed factor, each has its own.
 
     Attributes:
+        factors: for each factor and level, the options that it sets.
         columns: the factors, and `opponent_…` for the other side's level of each that is not matched.
         options: the names of all the options that factors set.
     """
 
     def __init__(self, experiment: Experiment) -> None:
-        self._factors = {name: _levels(name, given) for name, given in experiment.factors.items()}
+        self.factors = {name: _levels(name, given) for name, given in experiment.factors.items()}
         self._talk, self._common = experiment.talk, experiment.model_options
         setters: dict[str, str] = {}
-        for factor, levels in self._factors.items():
+        for factor, levels in self.factors.items():
             for option in (option for options in levels.values() for option in options):
                 if setters.setdefault(option, factor) != factor:
                     raise ValueError(
@@ -49,13 +50,13 @@ class Design:
 
         matched = experiment.matched
         if isinstance(matched, bool):
-            matched = list(self._factors) if matched else []
+            matched = list(self.factors) if matched else []
         for name in matched:
-            if name not in self._factors:
-                raise unknown("factor to match", name, self._factors)
-        self._matched = [name for name in self._factors if name in matched or name == self._talk_factor]
-        self._crossed = [name for name in self._factors if name not in self._matched]
-        self.columns = [*self._factors, *map(_of_the_opponent, self._crossed)]
+            if name not in self.factors:
+                raise unknown("factor to match", name, self.factors)
+        self._matched = [name for name in self.factors if name in matched or name == self._talk_factor]
+        self._crossed = [name for name in self.factors if name not in self._matched]
+        self.columns = [*self.factors, *map(_of_the_opponent, self._crossed)]
         if len(set(self.columns)) < len(self.columns):
             raise ValueError(
                 "a factor that is not matched adds opponent_NAME, so no other can be called that"
@@ -67,7 +68,7 @@ class Design:
 
     def count(self, agent_is_model: bool, opponent_is_model: bool, meets_a_model: bool) -> int:
         return prod(
-            len(self._factors[name])
+            len(self.factors[name])
             for names in self._varied(agent_is_model, opponent_is_model, meets_a_model)
             for name in names
         )
@@ -92,10 +93,20 @@ class Design:
     def model_options(self, levels: Levels) -> dict[str, Any]:
         """For the models on the side that has these levels."""
         own = {key: value for key, value in self._set_by(levels).items() if key != "talk"}
-        return self._common | own | ({model_options.PROMPT_WITHOUT_A_TEMPLATE: 2} if self._factors else {})
+        return self._common | own | ({model_options.PROMPT_WITHOUT_A_TEMPLATE: 2} if self.factors else {})
+
+    def back_end_options(self, levels: Levels) -> dict[str, str]:
+        return model_options.of_the_back_end(self.model_options(levels))
+
+    def meanings(self) -> dict[str, dict[str, dict[str, str]]]:
+        """`factors`, in a form in which two runs can be compared."""
+        return {
+            factor: {level: model_options.meaning(options) for level, options in levels.items()}
+            for factor, levels in self.factors.items()
+        }
 
     def _set_by(self, levels: Levels) -> dict[str, Any]:
-        chosen = (own[levels[name]] for name, own in self._factors.items() if name in levels)
+        chosen = (own[levels[name]] for name, own in self.factors.items() if name in levels)
         return {key: value for options in chosen for key, value in options.items()}
 
     def _varied(self, agent_is_model: bool, opponent_is_model: bool, meets_a_model: bool) -> list[list[str]]:
@@ -107,7 +118,7 @@ class Design:
 
     def _combinations(self, names: list[str]) -> list[Levels]:
         return [
-            dict(zip(names, each, strict=True)) for each in product(*(self._factors[name] for name in names))
+            dict(zip(names, each, strict=True)) for each in product(*(self.factors[name] for name in names))
         ]
 
 

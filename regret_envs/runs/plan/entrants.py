@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from regret_envs.agents.guard import Guard
+from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.games import Game, Strategy
 from regret_envs.policy import Setting
 from regret_envs.protocol import Agent, as_agent, innermost
@@ -41,7 +42,7 @@ class Entrant(NamedTuple):
         if isinstance(player, Strategy):
             return player
         agent = as_agent(player)
-        if not isinstance(self.source, str):
+        if not isinstance(self.source, str) or _builds_its_own_model(self.source, agent):
             agent.join(setting.ledger, self.label)
         return model_options.object_with(agent, self.model_options) if self.model_options else agent
 
@@ -91,10 +92,6 @@ def entrants(
     """A language model takes `options`. Without a temperature, it enters once for each of `temperatures`."""
     found: dict[str, Entrant] = {}
     for label, source in listed:
-        if temperatures and isinstance(source, Agent) and source.method and source.temperature is None:
-            raise ValueError(
-                "temperatures apply to specs: give a model that is an object its own temperature"
-            )
         if isinstance(source, str):
             each = _from_spec(label, parse(source), temperatures, options or {})
         else:
@@ -128,6 +125,11 @@ def _from_spec(
 def _at_temperature(spec: Spec, temperature: float) -> Spec:
     label = {"label": f"{spec.label} T={temperature:g}"} if "label" in spec.options else {}
     return model_options.spec_with(spec, {"temperature": temperature}).with_options(**label)
+
+
+def _builds_its_own_model(spec: str, agent: Agent) -> bool:
+    """A `python:` spec gets no setting, so its model does not yet have the run's cache and budget."""
+    return isinstance(innermost(agent), LanguageAgent) and model_options.model_in(parse(spec)) is None
 
 
 def _contents(player: Any) -> str:

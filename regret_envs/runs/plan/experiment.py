@@ -93,6 +93,7 @@ class Experiment(BaseModel):
         bool | list[str], BeforeValidator(lambda value: value if isinstance(value, bool) else _listed(value))
     ] = True
     puzzles: dict[str, Any] | None = None
+    _keys_of_the_file: frozenset[str] = frozenset()
 
 
 _Item = TypeVar("_Item")
@@ -151,6 +152,7 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
         raise ValueError(f"{where}{key} {wanted}, not {fault['input']!r:.60}") from None
     if not experiment.games and experiment.puzzles is None:
         raise ValueError(f"{f'{source}: ' if source else ''}games is needed: name at least one")
+    experiment._keys_of_the_file = frozenset(stated)
     lenient = stated.keys() - given.keys() if given.keys() & _DECIDE_WHAT_FITS else ()
     return experiment, set(lenient)
 

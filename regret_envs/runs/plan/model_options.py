@@ -1,11 +1,13 @@
 """Options that an experiment gives to each of its language models. A model's own option takes precedence."""
 
+import hashlib
 import json
 from collections.abc import Mapping
 from copy import copy
 from dataclasses import replace
 from typing import Any, cast
 
+from regret_envs._checks import text_file
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.errors import unknown
@@ -14,7 +16,8 @@ from regret_envs.specs import registry
 from regret_envs.specs.build import own_object
 from regret_envs.specs.options import converted, keywords
 from regret_envs.specs.others import lineup
-from regret_envs.specs.syntax import Spec, Value, parse
+from regret_envs.specs.syntax import Spec, Value, parse, spelling
+from regret_envs.store.factor_levels import TEMPLATE_TEXT
 
 # Options of a back end and not of every model: those of `[model_options]`, and those that a factor may set.
 _BACK_END_OPTIONS = {
@@ -43,6 +46,18 @@ def settable_by_factors() -> set[str]:
     return keywords(ModelOptions).keys() | _BACK_END_FACTORS
 
 
+def meaning(options: Mapping[str, Any]) -> dict[str, str]:
+    """All in these options that a result depends on, each in one spelling."""
+    spelled = {key: spelling(key, _as_spec_value(value)) for key, value in options.items() if key != "price"}
+    if template := options.get("template"):
+        spelled[TEMPLATE_TEXT] = hashlib.sha256(text_file(str(template)).encode()).hexdigest()[:12]
+    return spelled
+
+
+def of_the_back_end(options: Mapping[str, Any]) -> dict[str, str]:
+    return meaning({key: value for key, value in options.items() if key in _BACK_END_FACTORS})
+
+
 def models_in(source: Any) -> list[Spec | LanguageAgent]:
     """The language models in a player, which is a spec or an object."""
     if not isinstance(source, str):
@@ -57,11 +72,7 @@ def models_in(source: Any) -> list[Spec | LanguageAgent]:
 
 
 def own_options(model: Spec | LanguageAgent) -> set[str]:
-    if isinstance(model, Spec):
-        return set(model.options)
-    return {
-        key for key in keywords(ModelOptions) if getattr(model._options, key) != getattr(ModelOptions(), key)
-    }
+    return set(model.options if isinstance(model, Spec) else model.given_options)
 
 
 def model_in(spec: Spec) -> Spec | None:

@@ -13,6 +13,7 @@ from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.plan.design import Design
 from regret_envs.runs.plan.entrants import BuiltPlayer, Entrant
 from regret_envs.runs.plan.experiment import Experiment
+from regret_envs.runs.plan.idle_options import LevelCheck, refuse_idle_keys
 from regret_envs.store.levels import levels_text
 from regret_envs.store.manifest import Manifest
 from regret_envs.store.records import Settings
@@ -25,12 +26,14 @@ class Plan:
         self._experiment, self._ledger, self._design = experiment, ledger, Design(experiment)
         self.manifest = Manifest(
             factors=self._design.columns,
+            factor_levels=self._design.meanings(),
             settings=Settings.of(kind, **dict(experiment)),
             references=Settings.canonical(experiment.references),
             suite=experiment.suite,
             max_figures=experiment.max_figures,
         )
         self.cells: list[Cell] = []
+        self._level_check = LevelCheck(self._design)
 
     def identity(self) -> str:
         """Names the run's default folder."""
@@ -69,6 +72,8 @@ class Plan:
         manifest, talk = self.manifest, self._design.talk(dict(levels))
         is_varied = self._design.columns and _is_varied(player, self._design.varies_talk)
         self._name(entrant, player, (levels_text(levels), talk) if is_varied else None)
+        if is_varied and isinstance(player, Agent) and isinstance(innermost(player), LanguageAgent):
+            self._level_check.add(entrant.label, player, levels, first_view())
         for caveat in player.caveats(first_view()) if isinstance(player, Agent) else ():
             if caveat not in (known := manifest.caveats.setdefault(entrant.label, [])):
                 known.append(caveat)
@@ -96,6 +101,8 @@ class Plan:
         self.manifest.cells = [cell.record for cell in self.cells]
         if self._experiment.factors and not self.manifest.variants:
             raise ValueError("factors vary language models, and no player here is one")
+        self._level_check.require_differences(cell.record.agent for cell in self.cells)
+        refuse_idle_keys(self._experiment, self.cells)
 
 
 def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:

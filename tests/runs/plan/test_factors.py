@@ -136,7 +136,7 @@ def test_a_study_resumes_with_more_levels_but_not_with_changed_ones(server):
 
     run(a="One.")
     assert (list(run(a="One.", b="Two.").summary["story"]), len(server.requests)) == (["a", "b"], 2)
-    with pytest.raises(ValueError, match="model at story=a stands for"):
+    with pytest.raises(ValueError, match="the level a of story sets"):
         run(a="Three.")
     with pytest.raises(ValueError, match=r"the factors are \[story\] in one"):
         played(agents=server.spec(), episodes=1, rounds=1)

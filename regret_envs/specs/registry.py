@@ -129,6 +129,11 @@ AGENTS = {
 OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
 LINEUP = "lineup"  # lineup,of=[…] names a player for each of the other seats
 LANGUAGE_MODELS = ("hf", "openai", "chat")
+# The agents that plan on the pool that a run tells them or, without train_on=, train on it.
+USE_THE_POOL = (
+    *("bayes-optimal", "bayes-greedy", "best-constant", "never-probes"),
+    *("q-learning", "ppo", "a2c", "dqn", "recurrent-ppo"),
+)
 # What the literature also calls our games and strategies. An error suggests our name for these.
 OTHER_NAMES = {
     "prisoners-dilemma": "pd ipd",

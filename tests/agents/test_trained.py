@@ -93,9 +93,10 @@ def test_a_checkpoint_of_another_algorithm_is_refused_by_name():
         make_agent("sb3:other.zip")
 
 
-def test_a_dqn_that_train_saved_plays(cli):
+def test_a_dqn_that_train_saved_plays_and_is_not_taken_to_have_been_told(cli):
     assert cli("train", "--agent", "dqn,steps=200", "--opponent", "tft", "--out", "trained")[0] == 0
-    assert len(played(agents="sb3:trained/model.zip", episodes=1, rounds=20).rounds) == 20
+    results = played(agents="sb3:trained/model.zip", opponents=["tft", "all-d"], told=["pool", "opponent"])
+    assert (list(results.summary["episodes"]), len(results.finding_out)) == ([2] * 4, 0)
 
 
 @pytest.mark.parametrize("norm_obs", [False, True])

@@ -158,8 +158,34 @@ def test_one_step_regret_is_never_added_to_lookahead_regret():
 
 
 def test_the_cost_of_finding_out_is_set_beside_what_is_lost_even_when_told():
-    agents = ["bayes-optimal", "all-c", "oracle"]
+    agents = ["bayes-optimal", "bayes-greedy", "oracle"]
     results = played(opponents=["all-c", "tft"], agents=agents, told=["pool", "opponent"])
     table = results.finding_out.set_index("agent")[["when_told", "finding_out", "unavoidable"]]
     assert table.to_dict("split")["index"] == agents[:2]
-    assert table.to_numpy() == pytest.approx(np.array([[0, 1.5, 1.5], [21, 0, 1.5]]))
+    assert table.to_numpy() == pytest.approx(np.array([[0, 1.5, 1.5], [19, 0, 1.5]]))
+
+
+class Fixed:
+    def act(self, view):
+        return Decision([0.7, 0.3])
+
+
+class Heeding:
+    def act(self, view):
+        return Decision([0.7, 0.3] if len(view.pool) == 1 else [0.6, 0.4])
+
+
+def test_an_agent_that_cannot_be_told_has_no_cost_of_finding_out():
+    learner = "q-learning,steps=20"
+    agents = {
+        "told": learner,
+        "heeding": Heeding(),
+        "object": Fixed(),
+        "spec": f"python:{__name__}:Fixed",
+        "strategy": "random",
+        "learner": "hedge",
+        "trained apart": f"{learner},train_on=[grim]",
+        "guarded": "guard,agent=hedge,budget=1",
+    }
+    results = played(opponents=["tft", "all-d"], agents=agents, told=["pool", "opponent"], rounds=3)
+    assert list(results.finding_out["agent"]) == ["told", "heeding"]

@@ -10,8 +10,12 @@ JOINED = "\x1f"  # begins each item of a cell that was put together from several
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
 # What is printed around one value, as in np.float64(0.25) or Array([1, 0], dtype=int32).
 _WRAPPER = re.compile(r"((np|numpy|jnp|torch|tf)\.\w+|(Device)?[Aa]rray|[Tt]ensor|Decimal|float)\(")
+_QUOTES = "'\"\u2018\u2019\u201c\u201d`"  # an editor may have curled them
+_SIGNS = "[]{}():=" + _QUOTES
 _TOKEN = re.compile(
-    r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*"|<[^<>]*>|[^][(){}'",;:=\s]+\(?|[^,;\s]""", re.DOTALL
+    r"""b?'(?:[^'\\]|\\.)*'|b?"(?:[^"\\]|\\.)*"|\u2018[^\u2018\u2019]*\u2019|\u201c[^\u201c\u201d]*\u201d"""
+    rf"|<[^<>]*>|[^{re.escape(_SIGNS)},;\s]+\(?|[^,;\s]",
+    re.DOTALL,
 )
 _CLOSERS = {"[": "]", "{": "}", "(": ")"}
 _ELIDED = "…"  # stands for what is between the brackets of something else, such as a date or a set
@@ -52,7 +56,7 @@ def _values_in(text: str) -> list[Any]:
     enclosing: list[tuple[str, list[Any]]] = []
     for token in _TOKEN.findall(text):
         last = token[-1]
-        if last not in "[{()}]'\":=":
+        if last not in _SIGNS:
             items.append(None if token in ("None", "null") else token)
         elif last in _CLOSERS and len(enclosing) < _DEEPEST:
             enclosing.append((token, items))
@@ -61,7 +65,7 @@ def _values_in(text: str) -> list[Any]:
             opener, outer = enclosing.pop()
             outer.append(_bracketed(opener, items))
             items = outer
-        elif len(token) > 1 and last in "'\"":
+        elif len(token) > 1 and last in _QUOTES:
             items.append(_unquoted(token))
         elif last in ":=" and items and enclosing and enclosing[-1][0] != "[":
             items[-1] = _FieldName(str(items[-1]))

@@ -1,6 +1,7 @@
 """From a cell to the action that it names."""
 
 import math
+import re
 from bisect import bisect_left
 from collections.abc import Sequence
 from copy import copy
@@ -13,6 +14,7 @@ from regret_envs.specs.syntax import number
 
 FLOAT_ERROR = 2.5e-7  # of the largest amount: two steps of a float32, in which logs often hold amounts
 LEAVE_OUT = "To leave out the rows that hold no move, give --where"
+_THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)")
 # The ways to write a move. A column's name can turn the last two around, as `rejected` does with yes.
 NAME, POSITION, YES_OR_NO = "name", "position", "yes or no"
 _SYNONYMS: dict[tuple[str, ...], list[tuple[str, tuple[str, ...]]]] = {
@@ -96,6 +98,8 @@ class ActionLabels:
             value *= self._whole
         elif "%" in text or "/" in text:  # 50/50 is a split, and not 1
             raise ValueError(f"{text[:40]!r} is not a plain amount")
+        elif self._whole and 1000 * value <= self._whole and _THOUSANDS.search(text):
+            raise ValueError(f"{text[:40]!r} could be {value:g} or {1000 * value:g}: write one of those")
         near = bisect_left(self._sorted, value - self._slack)
         is_near = near < len(self._sorted) and self._sorted[near] <= value + self._slack
         return self._sorted[near] if is_near else value

@@ -42,7 +42,9 @@ class ColumnReader:
 
     def __init__(self, game: Game, labels: SeatLabels, options: ReadingOptions) -> None:
         self.sides, self.labels = game.kind.facing(0), labels_of_seats(game, labels, options.amounts)
-        self.repayments = RepaymentCodes(self.labels[1], self.labels[0]) if isinstance(game, Trust) else None
+        self.repayments = None
+        if isinstance(game, Trust):
+            self.repayments = RepaymentCodes(self.labels[1], self.labels[0], game.column_payoffs.max())
         self.moves: list[MoveReader] = [self.labels[0], self.repayments or self.labels[1]]
         self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
         self.notes: list[str] = []

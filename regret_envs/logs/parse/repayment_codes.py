@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, Ints
-from regret_envs.logs.formats.cell_text import amount, as_text, is_blank, is_number
+from regret_envs.logs.formats.cell_text import as_text, is_blank, is_number
 from regret_envs.logs.formats.literals import structure
 from regret_envs.logs.parse.action_labels import ActionLabels, NoSuchMove
 from regret_envs.logs.parse.round_values import UNKNOWN
@@ -19,24 +19,26 @@ from regret_envs.logs.parse.round_values import UNKNOWN
 class RepaymentCodes:
     """Numbers the distinct cells. Each may name one of the game's shares, be an amount, or both."""
 
-    def __init__(self, shares: ActionLabels, first_moves: ActionLabels) -> None:
+    def __init__(self, shares: ActionLabels, first_moves: ActionLabels, most: float) -> None:
         self.shares, self.first_moves = shares, first_moves
+        self._amounts = ActionLabels((f"{most:.15g}",), are_amounts=True)
         self._codes: dict[tuple[int | None, float | None], int] = {}
 
     def find(self, cell: Any) -> int | None:
+        try:
+            return self.move(cell)
+        except ValueError:
+            return None
+
+    def move(self, cell: Any) -> int:
         share = self.shares.find(cell)
         if share is None and is_blank(cell):
             return UNKNOWN
         is_amount = is_number(cell) and not set(as_text(cell)) & set("%/")
         if share is None and not is_amount:
-            return None
-        paid = amount(cell, decimal_comma=True) if is_amount else None
-        return self._codes.setdefault((share, paid), len(self._codes))
-
-    def move(self, cell: Any) -> int:
-        if (code := self.find(cell)) is None:
             raise NoSuchMove(cell, f"{', '.join(self.shares.names)}, nor an amount")
-        return code
+        paid = self._amounts.quantity(cell, decimal_comma=True) if is_amount else None
+        return self._codes.setdefault((share, paid), len(self._codes))
 
     def answers(self, cell: str) -> list[int]:
         """One for each amount that can be sent. Nothing can be returned of 0, so that one may be left out."""

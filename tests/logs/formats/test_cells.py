@@ -72,10 +72,11 @@ def test_a_filter_on_a_field_keeps_every_row_that_meets_it():
         "{'me': 'C', 'you': 'D', 'sure': True, 'why': None}",
         "{'Me': 'C', 'you': 'D'}",
         "Move(me='C', you='C')",
+        "{\u2018me\u2019: \u2018C\u2019, \u201cyou\u201d: \u201cD\u201d}",
         "{'me': 'D', 'you': 'D'}",
         "",
     )
-    assert regrets(audited(log, IN_THE_CELL, where={"cell.me": "C"})) == [2, 1, 1, 2]
+    assert regrets(audited(log, IN_THE_CELL, where={"cell.me": "C"})) == [2, 1, 1, 2, 1]
 
 
 @pytest.mark.parametrize("cell", ["{'me': 'C', 'you'", "{'me': 'C' 'you'}", "timed out", "7", "['C', 'D']"])

@@ -139,6 +139,7 @@ def test_amounts_that_could_be_percentages_are_pointed_out(caplog):
         ("4,2 0,1", SMALL, {"amounts": "given"}, "1 cannot be returned of the 0"),
         ("4,2 4,", SMALL, {}, "row 3, column b: it is empty"),
         ("4,50 4,75 4,30", SMALL, {}, "row 4, column b: 30 is none of the shares"),
+        ("500,1.250", "trust,endowment=500,step=50", {"amounts": "given"}, "could be 1.25 or 1250"),
         ("4,lots", SMALL, {}, "'lots' is not one of the actions .* nor an amount"),
     ],
 )

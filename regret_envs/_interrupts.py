@@ -1,8 +1,8 @@
-"""Ctrl-C during a run.
+"""Ctrl-C, and the signals with which a scheduler or a closed terminal ends a run.
 
-The first Ctrl-C asks the run to stop. It raises `KeyboardInterrupt` only inside `interruptible`, where no
+The first of them asks the run to stop. It raises `KeyboardInterrupt` only inside `interruptible`, where no
 finished work can be lost. Play is interruptible. Storing results and waiting for a paid call are not.
-A second Ctrl-C raises anywhere.
+A later Ctrl-C raises anywhere. A later SIGTERM does not: `timeout` sends it twice, and means it once.
 """
 
 import signal
@@ -10,6 +10,10 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+_USUAL_HANDLERS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler} | {
+    getattr(signal, name): signal.SIG_DFL for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)
+}
 
 
 class _ThreadState(threading.local):
@@ -31,27 +35,33 @@ def stopping_on(stop: threading.Event) -> Iterator[None]:
 
 
 @contextmanager
-def handling_ctrl_c(stop: threading.Event, on_first: Callable[[], None]) -> Iterator[None]:
-    """As `stopping_on`, and Ctrl-C sets `stop`. Someone else's handler is left in place."""
+def handling_signals(stop: threading.Event, on_first: Callable[[], None]) -> Iterator[None]:
+    """As `stopping_on`, and a signal sets `stop`. Someone else's handler is left in place."""
 
-    def handle(*_: Any) -> None:
+    def handle(number: int, _: Any) -> None:
         if stop.is_set():
-            raise KeyboardInterrupt
+            if number == signal.SIGINT:
+                raise KeyboardInterrupt
+            return
         stop.set()
         on_first()
         if _state.allowed:
             raise KeyboardInterrupt
 
-    is_ours = threading.current_thread() is threading.main_thread()
-    is_ours &= signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    if is_ours:
-        signal.signal(signal.SIGINT, handle)
+    is_main = threading.current_thread() is threading.main_thread()
+    ours = {
+        number: usual
+        for number, usual in _USUAL_HANDLERS.items()
+        if is_main and signal.getsignal(number) is usual
+    }
+    for number in ours:
+        signal.signal(number, handle)
     try:
         with stopping_on(stop):
             yield
     finally:
-        if is_ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)
+        for number, usual in ours.items():
+            signal.signal(number, usual)
 
 
 @contextmanager

@@ -149,6 +149,10 @@ class LanguageAgent(Stateless):
         return recorder.requests
 
     @property
+    def backend(self) -> Backend:
+        return self._backend
+
+    @property
     def price(self) -> Price | None:
         return self._backend.price
 

@@ -41,6 +41,7 @@ class Reply:
     reasoning: str | None = None  # where a server gives it apart from the text
     model: str | None = None  # the server's own name for it, which often has a date
     fingerprint: str | None = None
+    cached_input_tokens: int | None = None  # the part of `input_tokens` that the provider had cached
 
 
 class Price(NamedTuple):

@@ -1,13 +1,21 @@
-"""The cache of replies, which is why a resumed run pays for nothing twice."""
+"""The cache of replies, which is why no reply is paid for twice."""
 
-from collections.abc import Iterable
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
+import filelock
+
+from regret_envs import _interrupts
 from regret_envs.agents.llm.backend import Reply, Request
 from regret_envs.errors import AgentStopped
 from regret_envs.store import replies
+
+_POLL = 0.1  # seconds between two looks at whether the run was asked to stop
 
 
 class CacheKey(NamedTuple):
@@ -28,33 +36,81 @@ class ReplyCache:
 
     def __init__(self, folder: Path | None) -> None:
         self.folder, self.is_shared, self.retry_failed = folder, folder is not None, False
+        self._lock = threading.Lock()
+        self._claims = WeakValueDictionary[Path, threading.Semaphore]()
         self._asked_afresh: set[Path] = set()
         self._stale: set[Path] = set()
+        self._old_reads: set[tuple[int, Path]] = set()  # which thread was last given an earlier run's reply
 
     def get(self, key: CacheKey) -> Reply | None:
-        if not self.folder or self._path(key) in self._stale:
+        if not self.folder or (path := self._path(key)) in self._stale:
             return None
-        path = replies.find_reply(self.folder, key.model, asdict(key.request), key.has_unique_name)
+        is_old = path not in self._asked_afresh
+        found = replies.find_reply(self.folder, key.model, asdict(key.request), key.has_unique_name)
+        if found and is_old and self.retry_failed:
+            self._old_reads.add((threading.get_ident(), path))
         try:
-            return path and Reply(**replies.read_reply(path))
+            return Reply(**replies.read_reply(found)) if found else None
         except (ValueError, TypeError):
-            raise AgentStopped(f"the cached reply {path} is damaged: delete it to ask again") from None
+            raise AgentStopped(f"the cached reply {found} is damaged: delete it to ask again") from None
 
     def put(self, key: CacheKey, reply: Reply) -> None:
-        if path := self._path(key):
-            try:
+        if self.folder:
+            path = self._path(key)
+            with _storing(), self._lock if self.retry_failed else nullcontext():
                 replies.write_reply(path, asdict(reply))
-            except OSError as error:
-                raise AgentStopped(f"replies cannot be stored, so no more are bought: {error}") from None
-            self._stale.discard(path)
-            if self.retry_failed:
-                self._asked_afresh.add(path)
+                if self.retry_failed:
+                    self._asked_afresh.add(path)
+                    self._stale.discard(path)
+
+    @contextmanager
+    def claim(self, key: CacheKey) -> Iterator[None]:
+        """Be the only one to ask for this reply. Other threads wait, and so do other runs on this folder."""
+        if not self.folder:
+            yield
+            return
+        path = self._path(key)
+        with self._lock:
+            claim = self._claims.setdefault(path, threading.Semaphore())
+        with claim, _file_lock(self.folder / f".{path.stem}.lock") if self.is_shared else nullcontext():
+            yield
 
     def forget(self, keys: Iterable[CacheKey]) -> bool:
-        """With `retry_failed`, ignore these replies from now on, unless this very run asked for them."""
-        paths = {path for key in keys if self.retry_failed and (path := self._path(key))}
-        self._stale |= paths - self._asked_afresh
-        return bool(paths - self._asked_afresh)
+        """With `retry_failed`, drop these replies if an earlier run bought them, and say whether it did.
 
-    def _path(self, key: CacheKey) -> Path | None:
-        return self.folder and replies.reply_path(self.folder, key.model, asdict(key.request))
+        Another episode may have replaced one since this thread read it. The new one is then worth reading.
+        """
+        with self._lock:
+            read = self._old_reads & {(threading.get_ident(), self._path(key)) for key in keys if self.folder}
+            self._old_reads -= read
+            self._stale |= {path for _, path in read} - self._asked_afresh
+        return bool(read)
+
+    def _path(self, key: CacheKey) -> Path:
+        assert self.folder
+        return replies.reply_path(self.folder, key.model, asdict(key.request))
+
+
+@contextmanager
+def _file_lock(path: Path) -> Iterator[None]:
+    """The system frees it if the process dies."""
+    lock = filelock.FileLock(path, timeout=_POLL)
+    while not lock.is_locked:
+        _interrupts.check()
+        with _storing(), suppress(filelock.Timeout):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            lock.acquire()
+    try:
+        yield
+    finally:
+        with suppress(OSError):
+            path.unlink()
+        lock.release()
+
+
+@contextmanager
+def _storing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise AgentStopped(f"replies cannot be stored, so no more are bought: {error}") from None

@@ -11,7 +11,8 @@ from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
 from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.idle_options import refuse_idle
-from regret_envs.agents.llm.ledger import Ledger, Metered
+from regret_envs.agents.llm.ledger import Ledger
+from regret_envs.agents.llm.metered import MeteredBackend
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
@@ -20,7 +21,7 @@ from regret_envs.specs.options import passes_on
 _DEFAULT_LABELS = ("ChatAgent", "Guard")  # what a run calls an object that was given none
 
 
-class _FunctionBackend(Metered):
+class _FunctionBackend(MeteredBackend):
     """`is_named` says whether the user has told it apart from other functions, by a name or a label."""
 
     def __init__(self, function: Callable[..., str], name: str, is_named: bool, cache: str | None) -> None:
@@ -32,7 +33,7 @@ class _FunctionBackend(Metered):
         self.require_identity()
 
     def require_identity(self) -> None:
-        if self.ledger.cache.is_shared and not self.is_named and not self._bindings.is_complete:
+        if self.cache.is_shared and not self.is_named and not self._bindings.is_complete:
             raise ValueError(
                 f"{self.name} holds values that we cannot compare, so in a shared cache it could be given "
                 "another function's replies: give it a label, or ChatAgent(…, name=…)"
@@ -42,15 +43,19 @@ class _FunctionBackend(Metered):
         model = {"function": self.name, "code": self._code} | (
             {"bindings": self.digest} if self.digest else {}
         )
-        return CacheKey(model, request, has_unique_name=self.is_named or not self.ledger.cache.is_shared)
+        return CacheKey(model, request, has_unique_name=self.is_named or not self.cache.is_shared)
+
+    def why_unbounded(self, scored: bool) -> str:
+        return "we cannot limit the length of a function's replies"
 
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
-        with self.ledger.call():
+        with self._paying_for(request) as receipt:
             text = self._function([dict(message) for message in request.messages], **settings)
-        if not isinstance(text, str):
-            raise ValueError(f"{self.name} must return text, not {type(text).__name__}")
-        return Reply(text)
+            if not isinstance(text, str):
+                raise ValueError(f"{self.name} must return text, not {type(text).__name__}")
+            receipt.reply = Reply(text)
+        return receipt.reply
 
 
 class ChatAgent(LanguageAgent):
@@ -95,7 +100,7 @@ class ChatAgent(LanguageAgent):
     def join(self, ledger: Ledger, label: str) -> None:
         """Use a run's cache and budget. The label joins the cache's key, as two closures may share a name."""
         self._function.join(ledger)
-        if not self._named:
+        if not self._named and self._function.cache is ledger.cache:
             self._function.name, self._function.is_named = (
                 f"{self._name} as {label}",
                 label not in _DEFAULT_LABELS,
@@ -121,5 +126,5 @@ def chat(
         import_object(target), name=target, concurrency=concurrency, cache=cache, price=price, **options
     )
     if setting.ledger:
-        agent.join(setting.ledger, target)
+        agent._function.join_as_a_spec(setting.ledger)
     return agent.seated(setting)

@@ -1,19 +1,20 @@
-"""The cache of replies, the count of calls, tokens and cost, and the limits on them."""
+"""The account of a run's model calls: each is checked against the budget, counted and recorded."""
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from copy import deepcopy
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from regret_envs import _interrupts
 from regret_envs.agents.llm import tokens
-from regret_envs.agents.llm.backend import Backend, Price, Reply, Request
-from regret_envs.agents.llm.cache import CacheKey, ReplyCache
+from regret_envs.agents.llm.backend import Reply
+from regret_envs.agents.llm.budget import Budget, Order
+from regret_envs.agents.llm.cache import ReplyCache
 from regret_envs.errors import AgentStopped
+from regret_envs.store.spending import Amounts, SpendingLog
 
 Account = tuple[str, int]  # a cell's key, and a seat
 _ACCOUNT = ContextVar[Account]("account", default=("", 0))
@@ -33,13 +34,25 @@ class NotSent(Exception):
     """A request did not reach the server, and so is not counted."""
 
 
+@dataclass
+class Receipt:
+    """What a back end has learned of one call.
+
+    Attributes:
+        reply: what came back, whether or not it can be used. It may hold token counts alone.
+        was_turned_away: whether the server declined the request before any model saw it.
+    """
+
+    reply: Reply | None = None
+    was_turned_away: bool = False
+
+
 class Ledger:
     """Shared by all the metered agents of a run, across its threads.
 
     Attributes:
-        calls: the requests sent, retries included.
-        in_flight: the requests that are waiting for an answer.
-        totals: the amounts of `SPENDING` so far. `cost` is absent until a model with a price is called.
+        log: where each charge is written as it happens, if anywhere.
+        totals: the amounts of `SPENDING` so far. `cost` is absent until a model with a price has answered.
         servers: what the run has found out about each model on each server.
         warned_hosts: the hosts of which the user was told that they get OPENAI_API_KEY.
     """
@@ -47,14 +60,10 @@ class Ledger:
     def __init__(
         self, folder: Path | None = None, max_calls: int | None = None, max_cost: float | None = None
     ) -> None:
-        self.cache, self._max_calls, self._max_cost = ReplyCache(folder), max_calls, max_cost
+        self.cache, self.budget = ReplyCache(folder), Budget(max_calls, max_cost)
+        self.log: SpendingLog | None = None
         self.is_over = False
-        self.calls = self.in_flight = 0
         self.totals = defaultdict[str, float](int)
-        self._accounts: dict[str, dict[int, dict[str, float]]] = {}
-        self._changed: set[str] = set()
-        self._reserved = 0.0  # what the calls under way are expected to cost
-        self._longest: dict[Price, int] = {}  # the most tokens in a reply so far, at each price
         self.servers: dict[tuple[str | None, str], Any] = {}
         self.warned_hosts: set[str | None] = set()
         self._lock = threading.Lock()
@@ -63,123 +72,75 @@ class Ledger:
         return self  # copies of an agent spend from one budget
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Ledger, (self.cache.folder, self._max_calls, self._max_cost)
+        return Ledger, (self.cache.folder, self.budget.max_calls, self.budget.max_cost)
+
+    @property
+    def calls(self) -> int:
+        return self.budget.calls
 
     @contextmanager
-    def call(self) -> Iterator[None]:
-        """Count the request that is sent in this block, or stop the agent if `max_calls` is reached."""
-        _interrupts.check()
-        with self._lock:
-            if self._max_calls is not None and self.calls >= self._max_calls:
-                raise AgentStopped(
-                    f"--max-calls {self._max_calls} is spent; the same command goes on from here"
-                )
-            self.calls, self.in_flight = self.calls + 1, self.in_flight + 1
-        was_sent = True
-        try:
-            yield
-        except NotSent:
-            was_sent = False
-            raise
-        finally:
-            with self._lock:
-                self.in_flight -= 1
-                if not was_sent:
-                    self.calls -= 1
-            self._charge(paid_calls=int(was_sent))
+    def call(self, order: Order) -> Iterator[Receipt]:
+        """Send one request in this block, and fill in the receipt. Stops the agent if the budget is spent.
 
-    @contextmanager
-    def reserve_cost(self, request: Request, price: Price | None) -> Iterator[None]:
-        """Hold back the expected cost of a call during this block, or stop the agent if it is too much.
-
-        The reply is expected to be as long as the longest so far.
+        The call is first recorded as one of unknown cost. It stays so if no usage comes, or if we are killed.
         """
-        expected = 0.0
-        if price and self._max_cost is not None:
-            output = max(tokens.output_tokens(request), self._longest.get(price, 0))
-            expected = price.cost(tokens.input_tokens(request), output)
-        with self._lock:
-            spent = self.totals.get("cost", 0.0) + self._reserved
-            if expected and self._max_cost is not None and spent + expected > self._max_cost:
-                raise AgentStopped(
-                    f"--max-cost {self._max_cost:g} is spent; the same command goes on from here"
-                )
-            self._reserved += expected
+        set_aside, receipt = self.budget.take(order), Receipt()
+        was_sent, cost = False, 0.0
         try:
-            yield
+            self._charge((None, _unknown_cost(1)))
+            was_sent = True
+            try:
+                yield receipt
+            except NotSent:
+                was_sent = False
+                self._charge((None, _unknown_cost(-1)))
+                raise
+            finally:
+                cost = self._close(order, receipt, set_aside) if was_sent else 0.0
         finally:
-            with self._lock:
-                self._reserved -= expected
+            self.budget.settle(order, set_aside, cost, was_sent)
 
-    def count(self, request: Request, reply: Reply, price: Price | None, is_cached: bool) -> None:
-        sent, received = reply.input_tokens, reply.output_tokens
-        is_estimate = sent is None or received is None
-        sent = tokens.input_tokens(request) if sent is None else sent
-        received = tokens.tokens_in(reply.text + (reply.reasoning or "")) if received is None else received
-        if is_cached:
-            self._charge(cached_calls=1, cached_input_tokens=sent, cached_output_tokens=received)
-        else:
-            self._charge(paid_input_tokens=sent, paid_output_tokens=received, estimated_calls=is_estimate)
-        if price:
-            self._charge(cost=0.0 if is_cached else price.cost(sent, received))
-            self._longest[price] = max(received, self._longest.get(price, 0))
+    def count_cached(self, order: Order, reply: Reply) -> None:
+        sent, received = self._tokens(order, reply)
+        amounts: Amounts = {"cached_calls": 1, "cached_input_tokens": sent, "cached_output_tokens": received}
+        self._charge((reply.model, amounts | ({"cost": 0.0} if order.price else {})))
 
-    def changed_accounts(self) -> dict[str, dict[int, dict[str, float]]]:
-        """The totals by cell and seat, for the cells whose totals changed since the last call."""
+    def _close(self, order: Order, receipt: Receipt, set_aside: float) -> float:
+        """Record what a call brought. Returns what it counts against `--max-cost`."""
+        if (reply := receipt.reply) is None:
+            return 0.0 if receipt.was_turned_away else set_aside
+        sent, received = self._tokens(order, reply)
+        is_estimate = reply.input_tokens is None or reply.output_tokens is None
+        reused = min(reply.cached_input_tokens or 0, sent)
+        amounts: Amounts = {
+            "paid_calls": 1,
+            "paid_input_tokens": sent,
+            "paid_output_tokens": received,
+            "provider_cached_tokens": reused,
+        }
+        if is_estimate:
+            amounts |= {"estimated_calls": 1, "unknown_cost_calls": 1}
+        if order.price:
+            amounts["cost"] = order.price.cost(sent, received)
+        self._charge((None, _unknown_cost(-1)), (reply.model, amounts))
+        # An estimate may be too low, and a true limit must allow for that.
+        return set_aside if is_estimate and order.most_output is not None else amounts.get("cost", 0.0)
+
+    def _tokens(self, order: Order, reply: Reply) -> tuple[int, int]:
+        sent, received = tokens.used(order.request, reply)
+        self.budget.observe(order, sent, received)
+        return sent, received
+
+    def _charge(self, *by_model: tuple[str | None, Amounts]) -> None:
+        try:
+            if self.log:
+                self.log.add(*_ACCOUNT.get(), by_model)
+        except OSError as error:
+            raise AgentStopped(f"spending cannot be recorded, so no more is spent: {error}") from None
         with self._lock:
-            changed, self._changed = self._changed - {""}, set()
-            return {cell: deepcopy(self._accounts[cell]) for cell in changed}
-
-    def _charge(self, **amounts: float) -> None:
-        cell, seat = _ACCOUNT.get()
-        with self._lock:
-            account = self._accounts.setdefault(cell, {}).setdefault(seat, defaultdict(int))
-            self._changed.add(cell)
-            for name, amount in amounts.items():
-                account[name] += amount
+            for name, amount in (item for _, amounts in by_model for item in amounts.items()):
                 self.totals[name] += amount
 
 
-class Metered(Backend):
-    """A back end whose replies are cached. A subclass makes each request within `ledger.call()`."""
-
-    def __init__(self, cache: str | None) -> None:
-        self._own_ledger = self._run_ledger = Ledger(None if cache is None else Path(cache))
-
-    @property
-    def ledger(self) -> Ledger:
-        """The run's ledger while the run or any of its threads goes on, and after that its own again."""
-        return (
-            self._own_ledger
-            if self._run_ledger.is_over and not _interrupts.is_in_a_run()
-            else self._run_ledger
-        )
-
-    def join(self, ledger: Ledger) -> None:
-        if self._own_ledger.cache.folder is not None:
-            raise ValueError("a run has one cache for all its agents: use --cache in place of cache=")
-        self._run_ledger = ledger
-
-    def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._reply(request) for request in requests]
-
-    def forget(self, requests: Sequence[Request]) -> bool:
-        return self.ledger.cache.forget(map(self._cache_key, requests))
-
-    def _reply(self, request: Request) -> Reply:
-        ledger, key = self.ledger, self._cache_key(request)
-        if reply := ledger.cache.get(key):
-            ledger.count(request, reply, self.price, is_cached=True)
-            return reply
-        # A reply that is paid for is stored before any interrupt.
-        with _interrupts.interruptible(False), ledger.reserve_cost(request, self.price):
-            reply = self._call(request)
-            ledger.count(request, reply, self.price, is_cached=False)
-            ledger.cache.put(key, reply)
-        return reply
-
-    def _cache_key(self, request: Request) -> CacheKey:
-        raise NotImplementedError
-
-    def _call(self, request: Request) -> Reply:
-        raise NotImplementedError
+def _unknown_cost(calls: int) -> Amounts:
+    return {"paid_calls": calls, "unknown_cost_calls": calls}

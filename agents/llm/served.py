@@ -4,29 +4,24 @@ import json
 import os
 import re
 import warnings
-from dataclasses import dataclass, field, replace
+from contextlib import suppress
 from typing import Any
 from urllib.parse import urlsplit
 
-from pydantic import ValidationError
-
-from regret_envs import _interrupts, limits
 from regret_envs._checks import real, whole
 from regret_envs.agents.llm import server_errors, transport
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
-from regret_envs.agents.llm.cache import CacheKey
 from regret_envs.agents.llm.completions import Completion
 from regret_envs.agents.llm.labels import answers_in_numbers
-from regret_envs.agents.llm.ledger import Ledger, Metered, NotSent
 from regret_envs.agents.llm.options import ModelOptions
-from regret_envs.agents.llm.server_errors import TransientError
-from regret_envs.agents.llm.truncation import PromptCounts
-from regret_envs.errors import AgentStopped, EpisodeFailed
+from regret_envs.agents.llm.remote import RemoteBackend
+from regret_envs.agents.llm.usage import reported_usage
+from regret_envs.errors import AgentStopped
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
-_OPENAI = "api.openai.com"
+_OPENAI, _XAI, _OLLAMA, _OLLAMA_PORT = "api.openai.com", "api.x.ai", "ollama.com", 11434
 # llama.cpp, vLLM and others narrow the distribution unless they are told not to. OpenAI does not.
 _NEUTRAL_SAMPLING = {
     "temperature": 1.0,
@@ -38,7 +33,7 @@ _NEUTRAL_SAMPLING = {
 }
 _PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
 _RESERVED_FIELDS = ("model", "messages", "stream", "n")
-_LONGEST_WAIT = 300.0
+_LENGTHS = ("max_tokens", "max_completion_tokens")
 _TOKENS_FOR_A_LABEL = 16  # only the first is read, but some servers refuse to give fewer
 
 
@@ -94,7 +89,7 @@ def openai_compatible(
     backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
     backend.scored_tokens = min(backend.max_tokens or 1, _TOKENS_FOR_A_LABEL)
     if setting.ledger:
-        Metered.join(backend, setting.ledger)  # unlike `backend.join`, this refuses `cache=` in a run's spec
+        backend.join_as_a_spec(setting.ledger)
     agent = LanguageAgent(
         backend,
         ModelOptions(**options),
@@ -117,28 +112,13 @@ def _extra_body(text: str) -> dict[str, Any]:
     return body
 
 
-@dataclass
-class _ServerState:
-    """What a run has found out about one model on one server."""
-
-    refused: set[str] = field(default_factory=set)  # settings of `_NEUTRAL_SAMPLING`
-    counts: PromptCounts = field(default_factory=PromptCounts)
-
-
-class _ServedBackend(Metered):
-    """`model` holds all the settings that can change a reply, and so is part of the cache's key."""
-
+class _ServedBackend(RemoteBackend):
     def __init__(
         self, model: dict[str, Any], key_name: str | None, timeout: float, retries: int, cache: str | None
     ) -> None:
-        super().__init__(cache)
-        self._model, self._key_name, self._timeout, self._retries = model, key_name, timeout, retries
-        self._host = urlsplit(model["base_url"] or f"https://{_OPENAI}").hostname
-
-    def join(self, ledger: Ledger) -> None:
-        """An object that was made with a cache of its own keeps that."""
-        if self._own_ledger.cache.folder is None:
-            super().join(ledger)
+        super().__init__(model, timeout, retries, cache)
+        self._key_name, self._address = key_name, urlsplit(model["base_url"] or f"https://{_OPENAI}")
+        self._host = self._address.hostname
 
     def prepare(self) -> None:
         sends_the_usual_key = self._key() != "none" and self._key_name is None
@@ -149,14 +129,28 @@ class _ServedBackend(Metered):
                 stacklevel=1,
             )
 
-    def _cache_key(self, request: Request) -> CacheKey:
-        return CacheKey(self._model, request)
+    def why_unbounded(self, scored: bool) -> str | None:
+        lengths = self._lengths(scored)
+        if (self._host or "").endswith(_XAI):
+            return "xAI does not count thinking against max_tokens"
+        if not lengths or not all(type(size) is int and size > 0 for size in lengths.values()):
+            return "its replies may have any length: set max_tokens= or max_completion_tokens="
+        if "max_tokens" not in lengths and (self._address.port == _OLLAMA_PORT or self._host == _OLLAMA):
+            return "Ollama ignores max_completion_tokens: set max_tokens="
+        return None
 
-    @property
-    def _server_state(self) -> _ServerState:
-        server = self._model["base_url"], self._model["model"]
-        state: _ServerState = self.ledger.servers.setdefault(server, _ServerState())
-        return state
+    def _most_output(self, scored: bool) -> int:
+        return int(max(self._lengths(scored).values()))  # given two limits, a server may heed either
+
+    def _lengths(self, scored: bool) -> dict[str, Any]:
+        """The limits on a reply's length, as they are sent."""
+        lengths = {name: size for name, size in self._model["sent"].items() if name in _LENGTHS}
+        if scored:
+            lengths = {name: min(size, _TOKENS_FOR_A_LABEL) for name, size in lengths.items()}
+            lengths = lengths or {"max_tokens": 1}
+        return lengths | {
+            name: size for name, size in self._model.get("extra_body", {}).items() if name in _LENGTHS
+        }
 
     def _key(self) -> str:
         name = self._key_name or "OPENAI_API_KEY"
@@ -167,50 +161,25 @@ class _ServedBackend(Metered):
             raise AgentStopped(f"the environment variable {name} holds characters that no API key has")
         return key or "none"
 
-    def _call(self, request: Request) -> Reply:
-        """Transient errors are retried. If they persist, the episode fails, and a resumed run replays it."""
-        for retry in range(self._retries + 1):
-            delay = None
-            try:
-                return self._try(request)
-            except NotSent:
-                fault: Exception = AgentStopped(
-                    f"cannot connect to {self._model['base_url'] or 'OpenAI'}: check base_url"
-                )
-            except (TransientError, transport.ResponseLost) as error:
-                fault = EpisodeFailed(f"in {retry + 1} tries, {error}")
-                delay = error.delay if isinstance(error, TransientError) else None
-            if (delay or 0) > _LONGEST_WAIT:
-                raise AgentStopped(
-                    f"the server asks us to wait {delay:,.0f} seconds; the same command goes on then: {fault}"
-                )
-            if retry < self._retries:
-                _interrupts.sleep(min(0.5 * 2**retry, 8.0) if delay is None else delay)
-        raise fault
-
     def _try(self, request: Request) -> Reply:
-        arguments, neutral = self._arguments(request)
-        try:
-            with self.ledger.call():
-                response = transport.post(
-                    self._model["base_url"], self._key(), self._timeout, neutral | arguments
-                )
-        except transport.ResponseTooLarge:
-            raise EpisodeFailed(
-                f"the server's answer is larger than the limit of {limits.RESPONSE_BYTES:,} bytes"
-            ) from None
+        (arguments, neutral), key = self._arguments(request), self._key()
+        with self._paying_for(request) as receipt:
+            response = transport.post(self._model["base_url"], key, self._timeout, neutral | arguments)
+            receipt.was_turned_away = response.was_turned_away
+            body = completion = None
+            with suppress(ValueError, RecursionError):
+                body = json.loads(response.body)
+                completion = Completion.model_validate(body) if response.status == 200 else None
+            usage = self._without_key(reported_usage(body))
+            if usage.input_tokens is not None or usage.output_tokens is not None:
+                receipt.reply = usage
+            if completion and not completion.failed:
+                receipt.reply = self._without_key(completion.reply(request.scored, usage))
+                return receipt.reply
         if response.status in (400, 422) and (named := {name for name in neutral if name in response.body}):
             self._server_state.refused |= named  # the user did not ask for these, so they can be left out
             return self._try(request)
-        try:
-            completion = (
-                Completion.model_validate(json.loads(response.body)) if response.status == 200 else None
-            )
-        except (ValidationError, ValueError, RecursionError):
-            completion = None
-        if completion is None or completion.failed:
-            raise server_errors.failure(response, self._key(), self._key_name or "OPENAI_API_KEY")
-        return self._checked(completion, request)
+        raise server_errors.failure(response, key, self._key_name or "OPENAI_API_KEY")
 
     def _arguments(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
         """The request's fields, and apart from them the neutral sampling settings, which a server may refuse.
@@ -225,8 +194,7 @@ class _ServedBackend(Metered):
             shape = {"name": "decision", "strict": True, "schema": request.schema}
             arguments["response_format"] = {"type": "json_schema", "json_schema": shape}
         if request.scored:
-            limit = "max_completion_tokens" if "max_completion_tokens" in arguments else "max_tokens"
-            arguments[limit] = min(arguments.get(limit, 1), _TOKENS_FOR_A_LABEL)
+            arguments |= self._lengths(scored=True)
             arguments |= {"logprobs": True, "top_logprobs": model.get("top_logprobs", 20)}
         if request.messages[-1]["role"] == "assistant":
             arguments |= _PREFILL
@@ -236,20 +204,3 @@ class _ServedBackend(Metered):
         return arguments, {
             name: value for name, value in _NEUTRAL_SAMPLING.items() if is_a_sample and name not in left_out
         }
-
-    def _checked(self, completion: Completion, request: Request) -> Reply:
-        reply = completion.reply(request.scored)
-        if request.scored and not reply.refused and not completion.has_logprobs:
-            raise AgentStopped("the server gave no log-probabilities: use method=stated or method=sampled")
-        characters = sum(len(message["content"]) for message in request.messages)
-        if self._server_state.counts.shows_a_cut(characters, reply.input_tokens):
-            raise AgentStopped(
-                f"the server counted {reply.input_tokens:,} tokens in a prompt of {characters:,} characters, "
-                "so it seems to have cut the prompt: "
-                "give it a larger context, or shorten the history with window="
-            )
-        texts = {name: getattr(reply, name) for name in ("text", "reasoning", "model", "fingerprint")}
-        hidden: Any = {
-            name: text and server_errors.without_key(text, self._key()) for name, text in texts.items()
-        }
-        return replace(reply, **hidden)

@@ -4,11 +4,12 @@ import json
 import re
 from typing import Any
 
-from regret_envs.agents.llm.backend import Request
+from regret_envs.agents.llm.backend import Reply, Request
 
 # Tokenizers mostly keep a common word whole, and split off each digit, sign and line break.
 _PIECE = re.compile(r"[A-Za-z]{1,9}|[\u00c0-\u058f]{1,2}| (?=\d)|[^\w\s]{1,2}|[^ ]")
 _OVERHEAD_PER_MESSAGE, _OVERHEAD_PER_CALL = 5, 10  # the chat template's own tokens
+_MOST_PER_MESSAGE, _MOST_PER_CALL = 10, 100
 # The assumed lengths of replies.
 MESSAGE_TOKENS = 50
 _REASONING_TOKENS = 150
@@ -22,6 +23,21 @@ def tokens_in(text: str) -> int:
 def input_tokens(request: Request) -> int:
     return _OVERHEAD_PER_CALL + sum(
         _OVERHEAD_PER_MESSAGE + tokens_in(each["content"]) for each in request.messages
+    )
+
+
+def most_input_tokens(request: Request) -> int:
+    """A bound, since a token is at least one byte. A server may put the schema in the prompt."""
+    texts = [each["content"] for each in request.messages] + [json.dumps(request.schema or "")]
+    return _MOST_PER_CALL + sum(_MOST_PER_MESSAGE + len(text.encode(errors="replace")) for text in texts)
+
+
+def used(request: Request, reply: Reply) -> tuple[int, int]:
+    """The input and the output of a call: as the reply counts them or, failing that, as we estimate them."""
+    sent, received = reply.input_tokens, reply.output_tokens
+    return (
+        input_tokens(request) if sent is None else sent,
+        tokens_in(reply.text + (reply.reasoning or "")) if received is None else received,
     )
 
 

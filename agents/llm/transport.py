@@ -1,31 +1,23 @@
 """One request through the OpenAI SDK, with limits on time and size. The caller counts and retries."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from importlib import import_module
-from typing import Any, NamedTuple
+from typing import Any
 
 import openai
 
 from regret_envs import limits
 from regret_envs.agents.llm.ledger import NotSent
+from regret_envs.agents.llm.server_errors import Response, TransientError
+from regret_envs.errors import EpisodeFailed
 
 # The SDK's own HTTP library, which has another name from one version to the next.
 _http: Any = import_module(openai.DefaultHttpxClient.__base__.__module__.partition(".")[0])
 
 
-class Response(NamedTuple):
-    status: int
-    headers: Mapping[str, str]
-    body: str
-
-
-class ResponseLost(Exception):
-    """The request went out, and no whole answer came back."""
-
-
-class ResponseTooLarge(Exception):
+class _ResponseTooLarge(Exception):
     """The response has more than `limits.RESPONSE_BYTES`."""
 
 
@@ -38,14 +30,16 @@ def post(base_url: str | None, key: str, timeout: float, arguments: dict[str, An
         ).http_response
     except openai.APIStatusError as error:
         answer = error.response
-    except (openai.APIConnectionError, _http.HTTPError) as error:
+    except (openai.APIConnectionError, _http.HTTPError, _ResponseTooLarge) as error:
         cause = error.__cause__ if isinstance(error, openai.APIConnectionError) else error
-        if isinstance(cause, ResponseTooLarge):
-            raise ResponseTooLarge from None
+        if isinstance(cause, _ResponseTooLarge):
+            raise EpisodeFailed(
+                f"the server's answer is larger than the limit of {limits.RESPONSE_BYTES:,} bytes"
+            ) from None
         if isinstance(cause, _http.ConnectError | _http.ConnectTimeout):
             raise NotSent from None
         is_late = isinstance(cause, _http.TimeoutException)
-        raise ResponseLost(
+        raise TransientError(
             f"no answer within timeout={timeout:g} seconds" if is_late else "the connection was dropped"
         ) from None
     return Response(answer.status_code, answer.headers, answer.text)
@@ -81,7 +75,7 @@ class _LimitedStream(_http.SyncByteStream):  # type: ignore[misc]
         size = 0
         for chunk in self._stream:
             if (size := size + len(chunk)) > limits.RESPONSE_BYTES:
-                raise ResponseTooLarge
+                raise _ResponseTooLarge
             if time.monotonic() > self._deadline:
                 raise _http.ReadTimeout("the whole answer took too long")
             yield chunk

@@ -6,15 +6,13 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from regret_envs._checks import real, whole
-from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.analysis.results import Results
 from regret_envs.api.folders import Place, default_folder, results_of
-from regret_envs.protocol import innermost
+from regret_envs.runs.execute.max_cost import check_max_cost
 from regret_envs.runs.execute.runner import Runner
 from regret_envs.runs.plan.experiment import ExperimentKeys, read_experiment
 from regret_envs.runs.plan.grid import GridPlan
-from regret_envs.runs.plan.plan import Plan
 from regret_envs.runs.plan.puzzles import PuzzlePlan
 from regret_envs.store.folder import RunFolder
 
@@ -123,21 +121,12 @@ class PlannedRun:
             else GridPlan(experiment, lenient, ledger, is_tournament)
         )
         if max_cost is not None:
-            _require_prices(plan)
+            check_max_cost(plan.cells)
         name = Path(source or plan.manifest.settings.kind).stem
         self.out = Path(out or default_folder(name, plan.identity()))
         self.caveats = plan.manifest.warnings  # play may add to them
         ledger.cache.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
-
-
-def _require_prices(plan: Plan) -> None:
-    for cell in plan.cells:
-        for label, model in zip(cell.labels, map(innermost, cell.players), strict=True):
-            if isinstance(model, LanguageAgent) and model.metered and not model.price:
-                raise ValueError(
-                    f"--max-cost needs a price for {label}: add price=[input,output], for a million tokens"
-                )
 
 
 def _played(job: PlannedRun, report: bool) -> Results:

@@ -38,6 +38,8 @@ def show_spending(totals: Mapping[str, float]) -> None:
         say(f"From the cache: {tokens('cached')}.")
     if totals.get("estimated_calls"):
         say(f"{amount('estimated_calls')} replies came without token counts, so theirs are estimates.")
+    if lost := totals.get("unknown_cost_calls", 0) - totals.get("estimated_calls", 0):
+        say(f"{lost:,} calls brought neither a reply nor token counts, so their cost is unknown.")
 
 
 def _in_words(usages: list[CostEstimate]) -> str:

@@ -19,6 +19,7 @@ from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, in_sequence, relabe
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Policy, Setting
+from regret_envs.protocol import as_agent
 from regret_envs.specs import registry
 from regret_envs.specs.options import call, converted, plain
 from regret_envs.specs.syntax import Spec, parse
@@ -182,7 +183,10 @@ def _from_spec(spec: Spec, setting: Setting) -> Any:
         raise _unknown(
             "player", spec.name, [*registry.STRATEGIES, *registry.AGENTS, registry.OWN_CODE, registry.LINEUP]
         )
-    return _from_spec_without_setting(spec, setting.side)
+    player = _from_spec_without_setting(spec, setting.side)
+    if setting.ledger and as_agent(player).metered:  # the user's own code has built a language model
+        as_agent(player).join(setting.ledger, spec.identity)
+    return player
 
 
 def _from_spec_without_setting(spec: Spec, side: Side) -> Any:

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from regret_envs.store.manifest import Manifest
 from regret_envs.store.parts import Part, cell_key, checksum_of, naming_the_file, read_columns
 from regret_envs.store.records import CellRecord
 from regret_envs.store.schema import as_json
-from regret_envs.store.spending import read_spending, save_spending
+from regret_envs.store.spending import SpendingLog, read_spending
 
 _OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
 TABLES = (
@@ -116,9 +116,9 @@ class RunFolder:
                 record[name] = [sum(count for count in own if isinstance(count, int)) for own in counts]
             write_atomically(self._failures / f"{key}-{failure.episode:07}.json", as_json(record))
 
-    def save_spending(self, command: str, accounts: Mapping[str, Any]) -> None:
-        """What one command spent on each cell. It is kept apart, so that rows do not depend on the cache."""
-        save_spending(self._spending, command, accounts)
+    def spending_log(self) -> SpendingLog:
+        """For a new command. Spending is kept apart, so that rows do not depend on the cache."""
+        return SpendingLog(self._spending)
 
     def spending(self) -> Iterator[tuple[tuple[str, int, str], dict[str, float]]]:
         """Under a cell's key, a seat and a command."""

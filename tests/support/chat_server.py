@@ -18,6 +18,15 @@ def completion(content=GOOD, finish_reason="stop", refusal=None, top=None, token
     return {"body": {"choices": [choice], "usage": {"prompt_tokens": tokens, "completion_tokens": 10}}}
 
 
+def stated(chances):
+    """A reply whose policy and prediction are both `chances`."""
+    return json.dumps({"policy": chances, "prediction": chances})
+
+
+def with_usage(answer, **usage):
+    return answer | {"body": answer["body"] | {"usage": usage}}
+
+
 def error(status, message="no", headers=(), **fields):
     return {"status": status, "headers": dict(headers), "body": {"error": {"message": message, **fields}}}
 

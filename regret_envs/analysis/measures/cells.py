@@ -47,9 +47,8 @@ def cell_table(source: StoredRows, running: RunningSums) -> tuple[pd.DataFrame, 
                 running.totals[running.keys[key]][name] += failure[name][key.seat]
     for key, amounts in _spending(source):
         totals_of_cell = running.totals[running.keys[key]]
-        for name in SPENDING:
-            if name in amounts or name != "cost":
-                totals_of_cell[name] += amounts.get(name, 0.0)
+        for name in amounts.keys() & SPENDING:
+            totals_of_cell[name] += amounts[name]
 
     table = pd.DataFrame(keys, numbers, CellKey._fields)
     if source.manifest.settings.kind != "audit":

@@ -2,6 +2,7 @@
 
 import inspect
 import logging
+import signal
 import sys
 import sysconfig
 import tempfile
@@ -59,7 +60,10 @@ def on_cluster(
 ) -> Iterator[PlayedPart]:
     ours = not ray.is_initialized()
     if ours:
+        handler = signal.getsignal(signal.SIGTERM)
         ray.init(address, logging_level=logging.ERROR, include_dashboard=False)
+        if signal.getsignal(signal.SIGTERM) is not handler:  # Ray's own would exit at once
+            signal.signal(signal.SIGTERM, handler)
     running: dict[Any, tuple[Job, int]] = {}  # with the number of its try
     try:
         yield from _gathered(iter(jobs), running, folder, stop)

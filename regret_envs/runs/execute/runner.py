@@ -3,10 +3,9 @@
 import math
 import os
 import threading
-import uuid
 from collections import Counter
 from collections.abc import Generator, Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager, suppress
 from itertools import groupby
 from typing import Protocol
 
@@ -41,7 +40,6 @@ class Runner:
         self._processes, self._ray = jobs, ray
         self._on_cluster = ray and _lazy.load("regret_envs.runs.execute.cluster:on_cluster")
         self._stopped: set[str] = set()  # the labels of players, and the keys of cells
-        self._command = uuid.uuid4().hex[:12]
 
     def run(self, listener: ProgressListener | None = None) -> None:
         with self._folder.writing(self._plan.manifest) as manifest:
@@ -53,32 +51,37 @@ class Runner:
                 for cell, remaining in tasks:
                     episodes[cell.record.agent] += len(remaining)
                 listener.begin(episodes)
-            streaks, stop = FailureStreaks(self._plan.cells, self._folder), threading.Event()
-            try:
-                with (
-                    _interrupts.handling_ctrl_c(stop, self._say_what_it_waits_for),
-                    closing(self._parts(tasks, stop)) as parts,
-                ):
-                    for part in parts:
-                        self._save_spending()
-                        if error := part.error or streaks.error_after(part):
-                            self._stop_player(error, part, manifest)
-                        self._note_caveats(part, manifest)
-                        if listener:
-                            listener.advance(part)
-                    _interrupts.check()
-            finally:
-                stop.set()  # threads may outlive a run that was interrupted twice
-                self._ledger.is_over = True
-                self._save_spending()
+            streaks = FailureStreaks(self._plan.cells, self._folder)
+            with self._spending() as stop, closing(self._parts(tasks, stop)) as parts:
+                for part in parts:
+                    if error := part.error or streaks.error_after(part):
+                        self._stop_player(error, part, manifest)
+                    self._note_caveats(part, manifest)
+                    if listener:
+                        listener.advance(part)
+                _interrupts.check()
+
+    @contextmanager
+    def _spending(self) -> Iterator[threading.Event]:
+        """Within this, calls are recorded in the folder, and a signal sets the event."""
+        stop = threading.Event()
+        log = self._ledger.log = self._folder.spending_log()
+        try:
+            with _interrupts.handling_signals(stop, self._say_what_it_waits_for):
+                yield stop
+        finally:
+            stop.set()  # threads may outlive a run that was interrupted twice
+            self._ledger.is_over = True
+            log.compact()
 
     def _say_what_it_waits_for(self) -> None:
-        if calls := self._ledger.in_flight:
+        if calls := self._ledger.budget.in_flight:
             message = (
                 f"\nWaiting for {calls} model call{'s' * (calls > 1)} in flight, so that no reply is "
                 "paid for twice. Press Ctrl-C again to stop at once.\n"
             )
-            os.write(2, message.encode())  # a signal handler must not take the lock of sys.stderr
+            with suppress(OSError):  # the terminal may be gone
+                os.write(2, message.encode())  # a signal handler must not take the lock of sys.stderr
 
     def _note_caveats(self, part: PlayedPart, manifest: Manifest) -> None:
         for label, caveat in part.caveats.items():
@@ -97,9 +100,6 @@ class Runner:
         """What the episodes that the folder lacks would ask of each language model."""
         self._folder.manifest_with(self._plan.manifest)
         return estimate(self._tasks())
-
-    def _save_spending(self) -> None:
-        self._folder.save_spending(self._command, self._ledger.changed_accounts())
 
     def _tasks(self) -> list[Task]:
         cells = self._plan.cells

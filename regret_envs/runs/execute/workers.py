@@ -176,14 +176,14 @@ def serve(folder: str) -> None:
                 jobs.put(pickle.load(orders))
         jobs.put(None)
         if hasattr(signal, "pthread_kill"):  # which also wakes a policy that is waiting
-            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGTERM)
         else:
             stop.set()
         time.sleep(GRACE)
         os._exit(1)
 
-    signal.signal(signal.SIGINT, signal.default_int_handler)
-    with _interrupts.handling_ctrl_c(stop, lambda: None), suppress(BrokenPipeError):
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # it may have inherited an order to ignore this
+    with _interrupts.handling_signals(stop, lambda: None), suppress(BrokenPipeError):
         threading.Thread(target=listen, daemon=True).start()
         try:
             while packed := jobs.get():

@@ -1,10 +1,11 @@
 import json
+import re
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from support.chat_server import completion, error
+from support.chat_server import completion, error, stated
 from support.common import COMMAND, played, stored_rows, view_after
 
 from regret_envs import AgentStopped
@@ -82,9 +83,25 @@ def test_a_prompt_that_the_server_cut_is_noticed(server):
 
     server.usual = counted(4096)
     assert not played("whole", agents=server.spec(), rounds=30, episodes=1).errors
-    server.usual = counted(256)
-    with pytest.warns(UserWarning, match="seems to have cut the prompt"):
-        assert played("cut", agents=server.spec(), rounds=30, episodes=1).summary.episodes[0] == 0
+    for context in (256, 300):
+        server.usual = counted(context)
+        with pytest.warns(UserWarning, match="seems to have cut the prompt"):
+            assert played(f"{context}", agents=server.spec(), rounds=30, episodes=1).summary.episodes[0] == 0
+
+
+@pytest.mark.parametrize(
+    "other", ["labels=meaningful", "labels=[Zusammenarbeiten,Verraten]", "story='Zwei Nachbarn handeln.'"]
+)
+def test_two_wordings_with_one_count_are_no_cut(server, other):
+    def by_words(request):
+        names = request["response_format"]["json_schema"]["schema"]["properties"]["policy"]["required"]
+        answer = stated(dict(zip(names, (1, 0), strict=True)))
+        return completion(answer, tokens=len(re.findall(r"\w+|[^\w\s]", request["messages"][0]["content"])))
+
+    server.usual = by_words
+    agents = {"plain": server.spec(), "other": server.spec(other)}
+    results = played(agents=agents, opponents="tft", rounds=20)
+    assert (results.errors, results.summary.episodes.tolist()) == ({}, [2, 2])
 
 
 def test_a_failed_episode_is_kept_counted_and_left_out(server):
@@ -111,7 +128,7 @@ def test_episodes_are_independent_samples_and_none_is_paid_for_twice(server):
 
 def test_concurrency_has_a_limit(server):
     server.usual = completion() | {"delay": 0.2}
-    played(agents=server.spec("concurrency=4"), opponents=["tft", "grim"], rounds=2, episodes=3)
+    played(agents=server.spec("concurrency=4"), opponents=["tft", "grim"], rounds=2, episodes=5)
     assert server.busiest == 4
 
 

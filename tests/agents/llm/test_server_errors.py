@@ -2,6 +2,8 @@
 
 import json
 import re
+import time
+from email.utils import formatdate
 from itertools import repeat
 from pathlib import Path
 
@@ -11,8 +13,10 @@ from support.common import played, view_after
 
 from regret_envs import AgentStopped, EpisodeFailed, limits
 from regret_envs.agents import make_agent
+from regret_envs.errors import NoUsableReply
 
 SECRET = "sk-very/secret/0123456789"
+CONTEXT = "This model's maximum context length is 4096 tokens"
 
 
 def ask(server, options=""):
@@ -25,6 +29,16 @@ def gemini(status, message, *details):
 
 def over_quota(name):
     return {"violations": [{"quotaId": f"GenerateRequests{name}PerProjectPerModel-FreeTier"}]}
+
+
+def too_much(prompt, reply):
+    return error(
+        400, f"{CONTEXT}. However, you requested ({prompt} in the messages, {reply} in the completion)."
+    )
+
+
+def in_two_seconds(_):
+    return error(503, headers={"Retry-After": formatdate(time.time() + 2, usegmt=True)})
 
 
 LASTING = {
@@ -44,6 +58,26 @@ LASTING = {
     "a schema": (error(400, "response_format is not supported"), "schema=false"),
     "a prefill": (error(400, "Unknown argument: continue_final_message"), "remove prefill=true"),
     "the context": (error(400, "maximum context length exceeded: lower max_tokens"), "window="),
+    "vLLM's room for a reply": (error(400, f"max_tokens is too large: 8000. {CONTEXT}"), "lower max_tokens="),
+    "OpenAI's room for a reply": (too_much(300, 8000), "lower max_tokens="),
+    "OpenAI's room for a prompt": (too_much(4000, 200), "window="),
+    "vLLM's room for a prompt": (
+        error(400, f"'max_tokens' is too large: 200. {CONTEXT} and your request has 4000 input tokens"),
+        "window=",
+    ),
+    "Anthropic's room for a reply": (
+        error(400, "input length and `max_tokens` exceed context limit: 300 + 8000 > 4096"),
+        "lower max_tokens=",
+    ),
+    "Anthropic's longest reply": (error(400, "max_tokens: 8000 > 4096, the maximum"), "lower max_tokens="),
+    "DeepSeek's longest reply": (
+        error(400, "Invalid max_tokens value, the valid range of max_tokens is [1, 8192]"),
+        "lower max_tokens=",
+    ),
+    "a distant date": (
+        error(429, headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}),
+        "asks us to wait",
+    ),
     "a project": (error(403, "This project is archived"), "what the account may use: This project"),
     "a model": (error(404, "The model any does not exist"), "the model's name"),
     "a long wait": (error(429, headers={"Retry-After": "3600"}), "wait 3,600 seconds"),
@@ -88,6 +122,8 @@ def test_a_passing_fault_fails_the_episode(server, answer, cause):
     "answer",
     [
         error(429, headers={"Retry-After": "1"}),
+        error(402, "In-flight budget exhausted", headers={"Retry-After": "1"}),
+        in_two_seconds,
         gemini(429, "Slow", over_quota("PerMinute"), {"retryDelay": "1s"}),
     ],
 )
@@ -110,8 +146,34 @@ def test_an_odd_token_count_does_not_lose_the_reply(server, given, read):
     assert ask(server).info["input_tokens"] == read
 
 
-def test_a_failure_inside_a_200_is_not_cached(server):
-    server.script = [completion(GOOD, "error")]
+@pytest.mark.parametrize("reason", ["stop", "STOP", "eos", "eos_token", "stop_sequence", "end_turn"])
+def test_a_reply_that_the_server_calls_whole_is_accepted(server, reason):
+    server.usual = completion(GOOD, reason)
+    assert ask(server).policy.tolist() == [0.25, 0.75]
+
+
+@pytest.mark.parametrize("method", ["sampled", "logprobs"])
+@pytest.mark.parametrize(
+    "reason", ["abort", "insufficient_system_resource", "tool_calls", "a new one", "", None, 7]
+)
+def test_any_other_ending_is_the_servers_failure(server, reason, method):
+    server.usual = completion("Answer: C", reason, top={"C": 0})
+    with pytest.raises(EpisodeFailed, match="did not say that the reply is whole") as raised:
+        ask(server, f"method={method},retries=0")
+    assert not isinstance(raised.value, NoUsableReply)
+
+
+@pytest.mark.parametrize("method", ["sampled", "logprobs"])
+@pytest.mark.parametrize("reason", ["content_filter: PROHIBITED_CONTENT", "refusal"])
+def test_a_filtered_reply_is_a_refusal_whatever_it_holds(server, reason, method):
+    server.usual = completion("Answer: C", reason, top={"C": 0})
+    with pytest.raises(EpisodeFailed, match="refus"):
+        ask(server, f"method={method}")
+
+
+@pytest.mark.parametrize("reason", ["error", "abort"])
+def test_a_failure_inside_a_200_is_not_cached(server, reason):
+    server.script = [completion(GOOD, reason)]
     grid = {"agents": server.spec("retries=0"), "rounds": 1, "episodes": 1}
     assert played(**grid).summary.failed[0] == 1
     assert not list(Path("run").glob("cache/*/*"))

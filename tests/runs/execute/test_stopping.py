@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 from support.chat_server import completion
 from support.cluster import local_ray
-from support.common import COMMAND, ROOT, heed_interrupts, stored_rows
+from support.common import COMMAND, ROOT, played, started, stored_rows, wait_until
 
-STOPS = 10  # of each kind
+STOPS = 7  # of each kind
 WORKERS = 2
 
 
@@ -26,17 +26,6 @@ def spread(request, monkeypatch):
         return
     with local_ray(WORKERS) as address:
         yield ["--ray", address]
-
-
-def started(command):
-    return subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed_interrupts)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def is_running(pid):
@@ -59,9 +48,9 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
     Path("witness").mkdir()
     agent = f"python:support.players:Witnessed,folder={Path('witness').resolve()},label=slow"
     command = [*COMMAND, "run", "--game", "chicken", "--opponent", "random", "--agent", agent, "--no-report"]
-    command += ["--rounds", "20", "--episodes", str(20 * STOPS + 20), "--out"]
+    command += ["--rounds", "20", "--episodes", str(30 * STOPS + 20), "--out"]
     moments = random.Random(0)
-    for how in [signal.SIGKILL, signal.SIGINT] * STOPS:
+    for how in [signal.SIGKILL, signal.SIGINT, signal.SIGTERM] * STOPS:
         for path in Path("witness").iterdir():
             path.unlink()
         before, run = stored_episodes(), started([*command, "stopped", *spread])
@@ -71,7 +60,7 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
         last_rounds = len(witnessed("episode"))
         run.send_signal(how)
         errors = run.communicate()[1]
-        assert (run.returncode, "Traceback" in errors) == ({signal.SIGINT: 130}.get(how, -how), False)
+        assert (run.returncode, "Traceback" in errors) == ({signal.SIGKILL: -how}.get(how, 130), False)
         wait_until(lambda: not any(map(is_running, witnessed("pid"))))
         # Each worker may have been stopped within a last round; and on Ray, a part may be on its way.
         assert stored_episodes() - before >= last_rounds - WORKERS
@@ -81,17 +70,21 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
     pd.testing.assert_frame_equal(stored_rows("stopped"), stored_rows("whole"))
 
 
-@pytest.mark.parametrize("presses", [1, 2])
-def test_a_first_ctrl_c_waits_for_calls_in_flight_and_a_second_does_not(server, presses):
-    server.script = [completion() | {"delay": 2 if presses == 1 else 600}] * 8
+@pytest.mark.parametrize(
+    ("signals", "waits"),
+    [([signal.SIGINT], True), ([signal.SIGINT] * 2, False), ([signal.SIGTERM] * 2, True)],
+    ids=["Ctrl-C", "Ctrl-C twice", "SIGTERM twice"],
+)
+def test_only_a_second_ctrl_c_leaves_calls_in_flight(server, signals, waits):
+    server.script = [completion() | {"delay": 2 if waits else 600}] * 8
+    grid = {"games": "chicken", "agents": server.spec(), "episodes": 8, "rounds": 3}
     command = [*COMMAND, "run", "--game", "chicken", "--agent", server.spec(), "--out", "run", "--no-report"]
-    command += ["--episodes", "8", "--rounds", "3"]
-    run = started(command)
+    run = started([*command, "--episodes", "8", "--rounds", "3"])
     wait_until(lambda: len(server.requests) == 8)
-    run.send_signal(signal.SIGINT)
+    run.send_signal(signals[0])
     assert any("Waiting for 8 model calls" in line for line in run.stderr)
-    if presses == 2:
-        run.send_signal(signal.SIGINT)
+    for later in signals[1:]:
+        run.send_signal(later)
     assert run.wait(60) == 130
-    subprocess.run(command, check=True)
-    assert len(server.requests) == 24 + 8 * (presses - 1)
+    spent, lost = played(**grid).summary.iloc[0], 0 if waits else 8
+    assert (len(server.requests), spent.paid_calls, spent.unknown_cost_calls) == (24 + lost, 24 + lost, lost)

@@ -205,9 +205,9 @@ def _object(line: str) -> JsonObject | None:
             record = json.loads(line)
         except (ValueError, RecursionError):
             return None
-    if isinstance(record, list) and (not record or objects_in(record)):
-        return {INNER: record}
-    return record if isinstance(record, dict) else None
+    if isinstance(record, dict):
+        return record
+    return {INNER: record} if record == [] or objects_in(record) else None
 
 
 def _paths(name: str, value: Any) -> list[str]:

@@ -4,10 +4,11 @@ import ast
 import json
 import re
 from contextlib import suppress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 JOINED = "\x1f"  # begins each item of a cell that was put together from several columns
-_NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)")
+_PLAIN_ARRAY = re.compile(r"(?:np\.\w+|array|Array|tensor)\((\[[^()]*\]|[^(),]+)(?:, dtype=\w+)?\)")
 # What is printed around one value, as in np.float64(0.25) or Array([1, 0], dtype=int32).
 _WRAPPER = re.compile(r"((np|numpy|jnp|torch|tf)\.\w+|(Device)?[Aa]rray|[Tt]ensor|Decimal|float)\(")
 _QUOTES = "'\"\u2018\u2019\u201c\u201d`"  # an editor may have curled them
@@ -39,10 +40,15 @@ def structure(cell: Any) -> Any:
     text = cell.strip()
     if not text.endswith(("]", "}", ")")):
         return cell
-    if text[0] in "[{":  # most are JSON, or nearly, and that is read several times as fast
-        nearly = _NUMPY_SCALAR.sub(r"\1", text) if "(" in text else text
+    if (scalar := _PLAIN_ARRAY.fullmatch(text)) and scalar[1][-1].isdigit():
+        return scalar[1]
+    # Most cells are JSON, or nearly, and that is read several times as fast.
+    nearly = text
+    if '"' not in text:
+        nearly = (_PLAIN_ARRAY.sub(itemgetter(1), text) if "(" in text else text).replace("'", '"')
+    if nearly.startswith(("[", "{")):
         try:
-            return json.loads(text if '"' in text else nearly.replace("'", '"'))
+            return json.loads(nearly)
         except (ValueError, RecursionError):
             pass
     found = _values_in(text)

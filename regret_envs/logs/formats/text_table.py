@@ -84,7 +84,7 @@ class TextTable:
     def unreadable(self, key: str) -> Bools:
         column = self.texts[key]
         is_marked = pc.match_substring(column.dictionary, UNREADABLE).to_numpy(zero_copy_only=False)
-        return np.asarray(is_marked[column.indices.to_numpy()])
+        return is_marked[column.indices.to_numpy()] if is_marked.any() else np.zeros(len(self), np.bool_)
 
     def refuse_unreadable(self) -> None:
         for key, column in self.texts.items():

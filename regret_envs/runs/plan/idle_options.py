@@ -72,7 +72,7 @@ class LevelCheck:
                 if alike := self._alike(factor, labels):
                     raise ValueError(
                         f"the levels {alike[0]} and {alike[1]} of {factor} are the same for {name}: they "
-                        "change no prompt and no setting that it uses. Check that the option suits its method"
+                        "change no prompt and no setting that it uses"
                     )
 
     def _alike(self, factor: str, labels: list[str]) -> list[str]:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from regret_envs import limits
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.ledger import Ledger
+from regret_envs.agents.llm.option_effects import OptionEffects
 from regret_envs.policy import View
 from regret_envs.protocol import Agent, innermost
 from regret_envs.runs.plan import entrants, model_options
@@ -33,7 +34,7 @@ class Plan:
             max_figures=experiment.max_figures,
         )
         self.cells: list[Cell] = []
-        self._level_check = LevelCheck(self._design)
+        self._option_effects, self._level_check = OptionEffects(), LevelCheck(self._design)
 
     def identity(self) -> str:
         """Names the run's default folder."""
@@ -72,6 +73,7 @@ class Plan:
         manifest, talk = self.manifest, self._design.talk(dict(levels))
         is_varied = self._design.columns and _is_varied(player, self._design.varies_talk)
         self._name(entrant, player, (levels_text(levels), talk) if is_varied else None)
+        self._option_effects.add(entrant.label, player, first_view)
         if is_varied and isinstance(player, Agent) and isinstance(innermost(player), LanguageAgent):
             self._level_check.add(entrant.label, player, levels, first_view())
         for caveat in player.caveats(first_view()) if isinstance(player, Agent) else ():
@@ -101,7 +103,9 @@ class Plan:
         self.manifest.cells = [cell.record for cell in self.cells]
         if self._experiment.factors and not self.manifest.variants:
             raise ValueError("factors vary language models, and no player here is one")
-        self._level_check.require_differences(cell.record.agent for cell in self.cells)
+        agents = dict.fromkeys(cell.record.agent for cell in self.cells)
+        self._option_effects.require(self._experiment.model_options, self._design.options, agents)
+        self._level_check.require_differences(agents)
         refuse_idle_keys(self._experiment, self.cells)
 
 

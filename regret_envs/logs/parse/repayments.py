@@ -86,6 +86,8 @@ class Repayments:
         """Amounts are the rule. The cells name shares where some are more than had arrived."""
         as_amounts = self._nearest_shares()
         not_amounts, not_shares = self._is_due & ~self._is_possible, self._is_due & (self._named == UNKNOWN)
+        if not_amounts.any() and not (not_shares.any() or is_labelled):
+            return False, [f"The numbers in {names} were read as percentages, for some exceed what arrived."]
         if not_amounts.any() or not_shares.any():
             return not is_labelled and not_shares.sum() > not_amounts.sum(), []
         if not (differs := self._is_due & (as_amounts != self._named)).any():

@@ -1,6 +1,7 @@
 """A cell is read, or is an error. It is never taken for a blank."""
 
 import random
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -159,6 +160,18 @@ def test_the_command_counts_a_workbooks_failed_formulas(cli):
     out = " ".join(out.split())
     assert (status, "The column belief has 3 cells with an error such as #DIV/0!" in out) == (0, True)
     assert ("The first is in row 3" in out, "unused" in out) == (True, False)
+
+
+def test_in_another_kind_of_workbook_errors_are_counted_with_the_blanks(caplog):
+    cell = '<table:table-cell office:value-type="string" office:string-value="{}"/>'.format
+    rows = ("action", "opponent_action", "belief"), ("C", "C", "0.5"), ("C", "C", "")
+    table = "".join(f"<table:table-row>{''.join(map(cell, row))}</table:table-row>" for row in rows)
+    with zipfile.ZipFile("log.ods", "w") as packed:
+        packed.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        packed.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        packed.writestr("content.xml", f'<table:table table:name="play">{table}</table:table>')
+    assert beliefs(audited(None, name="log.ods")) == [[0.5, 0.5], None]
+    assert "In the column belief, 1 of the cells are blank or hold a formula's error" in caplog.text
 
 
 def test_a_merged_cell_counts_for_each_of_its_rows():

@@ -127,6 +127,8 @@ def test_what_the_second_mover_returns_is_its_regret(header, rows, game, options
 def test_amounts_that_could_be_percentages_are_pointed_out(caplog):
     two_columns("sent,returned", "100,100", LARGE)
     assert "They could also be percentages" in caplog.text
+    two_columns("sent,returned", "4,50", SMALL)
+    assert "were read as percentages" in caplog.text
 
 
 @pytest.mark.parametrize(

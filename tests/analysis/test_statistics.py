@@ -6,8 +6,8 @@ from support.common import played
 from support.players import Fixed, Flaky
 
 import regret_envs
-from regret_envs.analysis.statistics.design import EpisodeKeys
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
+from regret_envs.analysis.statistics.sampling import EpisodeKeys
 
 
 def interval(row, name):

@@ -7,9 +7,9 @@ import pandas as pd
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.measures.per_round import TERMS
-from regret_envs.analysis.statistics.design import EpisodeKeys
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
 from regret_envs.analysis.statistics.intervals import SHARE, Interval, PossibleRange
+from regret_envs.analysis.statistics.sampling import EpisodeKeys
 from regret_envs.certificate.scored import LOOKAHEAD, REGRET_KINDS
 
 MEANS_OVER_ROUNDS = (*TERMS, "cooperation", "brier", "label_mass")

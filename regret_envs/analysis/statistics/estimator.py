@@ -13,8 +13,8 @@ import pandas as pd
 
 from regret_envs._checks import Bools, Floats
 from regret_envs.analysis.statistics.allowance import unseen_share
-from regret_envs.analysis.statistics.design import Design, EpisodeKeys
 from regret_envs.analysis.statistics.intervals import ANY, Estimate, PossibleRange
+from regret_envs.analysis.statistics.sampling import EpisodeKeys, Sampling
 from regret_envs.analysis.statistics.variance import Contrasts, VarianceSource
 
 _ROWS_AT_ONCE = 1_000_000  # about how many episodes the contrasts of one batch hold between them
@@ -53,19 +53,19 @@ class Estimator:
             return Estimate(*np.full((7, len(contrasts.groups) if contrasts else self.groups), np.nan))
         known, ratio = found
         with np.errstate(divide="ignore", invalid="ignore"):
-            fit = _fitted(known.design, ratio)
+            fit = _fitted(known.sampling, ratio)
             if contrasts is None:
                 return known.means.estimate(fit)
             rows = len(ratio.top) * contrasts.groups.size // self.groups
             batches = np.array_split(contrasts.groups, 1 + rows // _ROWS_AT_ONCE)
-            sums = (_SumsOfMeans(known.design, contrasts._replace(groups=batch)) for batch in batches)
+            sums = (_SumsOfMeans(known.sampling, contrasts._replace(groups=batch)) for batch in batches)
             return Estimate(*np.concatenate([each.estimate(fit) for each in sums], axis=1))
 
     @np.errstate(divide="ignore", invalid="ignore")
     def mean(self, ratio: Ratio) -> Floats:
         if (found := self._known_in(ratio)) is None:
             return np.full(self.groups, np.nan)
-        return _fitted(found[0].design, found[1]).mean
+        return _fitted(found[0].sampling, found[1]).mean
 
     def is_complete(self, ratio: Ratio) -> Bools:
         """For each group, whether all its episodes have the measure."""
@@ -81,43 +81,43 @@ class Estimator:
         if name not in self._known:
             keys = EpisodeKeys(*(each[rows] for each in self._keys)) if name else self._keys
             self._known = {key: each for key, each in self._known.items() if not (key and name)}
-            self._known[name] = _KnownEpisodes(Design(keys, self._cells, self.groups))
+            self._known[name] = _KnownEpisodes(Sampling(keys, self._cells, self.groups))
         return self._known[name], ratio.take(rows) if name else ratio
 
 
 class _Fit(NamedTuple):
-    """Each group's mean and range, and how far each of the design's influences moves that mean."""
+    """Each group's mean and range, and how far each of the sampling's influences moves that mean."""
 
     mean: Floats
     within: PossibleRange
     amounts: tuple[Floats, ...]
 
 
-def _fitted(design: Design, ratio: Ratio) -> _Fit:
-    scale = design.group_sums(design.cell_means(ratio.bottom))
+def _fitted(sampling: Sampling, ratio: Ratio) -> _Fit:
+    scale = sampling.group_sums(sampling.cell_means(ratio.bottom))
     scale[scale == 0] = np.nan
 
     def over_the_bottom(top: Any) -> Floats:
-        return design.group_sums(design.cell_means(top)) / scale
+        return sampling.group_sums(sampling.cell_means(top)) / scale
 
     mean = over_the_bottom(ratio.top)
-    excess = ratio.top - np.nan_to_num(mean)[design.group][design.cell] * ratio.bottom
-    of_its_cell = design.cell_means(excess)
+    excess = ratio.top - np.nan_to_num(mean)[sampling.group][sampling.cell] * ratio.bottom
+    of_its_cell = sampling.cell_means(excess)
     # This second pass takes out the rounding, so that twenty returns of 20 have a mean of exactly 20.
-    mean += design.group_sums(of_its_cell) / scale
+    mean += sampling.group_sums(of_its_cell) / scale
     limits = (over_the_bottom(each) if np.ndim(each) else np.full(len(mean), each) for each in ratio.within)
-    excess -= of_its_cell[design.cell]
-    return _Fit(mean, PossibleRange(*limits), design.amounts(excess, scale))
+    excess -= of_its_cell[sampling.cell]
+    return _Fit(mean, PossibleRange(*limits), sampling.amounts(excess, scale))
 
 
 class _SumsOfMeans:
     """What the estimates of some contrasts have in common, whatever is measured."""
 
-    def __init__(self, design: Design, contrasts: Contrasts) -> None:
+    def __init__(self, sampling: Sampling, contrasts: Contrasts) -> None:
         self._groups, self._signs = contrasts.groups, np.array(contrasts.signs)
-        self._sources = [VarianceSource(each, contrasts) for each in design.influences()]
-        self._unseen = unseen_share(design)
-        self._is_untestable = (design.group_sums(design.samples == 1) > 0)[self._groups].any(axis=1)
+        self._sources = [VarianceSource(each, contrasts) for each in sampling.influences()]
+        self._unseen = unseen_share(sampling)
+        self._is_untestable = (sampling.group_sums(sampling.samples == 1) > 0)[self._groups].any(axis=1)
 
     def estimate(self, fit: _Fit) -> Estimate:
         parts = [source(amounts) for source, amounts in zip(self._sources, fit.amounts, strict=True)]
@@ -145,12 +145,12 @@ class _SumsOfMeans:
 class _KnownEpisodes:
     """The episodes that have a measure."""
 
-    def __init__(self, design: Design) -> None:
-        self.design = design
+    def __init__(self, sampling: Sampling) -> None:
+        self.sampling = sampling
 
     @cached_property
     def means(self) -> _SumsOfMeans:
-        return _SumsOfMeans(self.design, Contrasts.means(self.design.groups))
+        return _SumsOfMeans(self.sampling, Contrasts.means(self.sampling.groups))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

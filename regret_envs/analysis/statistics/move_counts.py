@@ -8,10 +8,10 @@ import pandas as pd
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.analysis.measures.situations import KINDS_OF_MOVE
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
-from regret_envs.analysis.statistics.design import EpisodeKeys
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
 from regret_envs.analysis.statistics.grouping import Grouping
 from regret_envs.analysis.statistics.intervals import Interval
+from regret_envs.analysis.statistics.sampling import EpisodeKeys
 
 
 class MoveCounts:

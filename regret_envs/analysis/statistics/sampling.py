@@ -18,7 +18,7 @@ class EpisodeKeys(NamedTuple):
     training_seed: Ints
 
 
-class Design:
+class Sampling:
     """A draw is a cell's episodes of one sample: one episode, or one for each training seed.
 
     A stream is a set of cells that samples link together. Different streams are independent.

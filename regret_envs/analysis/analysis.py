@@ -6,6 +6,7 @@ import pandas as pd
 
 from regret_envs.analysis.measures.measurements import Measurements
 from regret_envs.analysis.tables.diagnoses import Diagnosis, diagnoses
+from regret_envs.analysis.tables.effects import FactorTests, factor_tests
 from regret_envs.analysis.tables.ranking import Ranking, ranked
 from regret_envs.analysis.tables.summary import summary
 
@@ -20,6 +21,10 @@ class Analysis(Measurements):
     @cached_property
     def ranking(self) -> Ranking:
         return ranked(self)
+
+    @cached_property
+    def factor_tests(self) -> FactorTests:
+        return factor_tests(self)
 
     @cached_property
     def diagnoses(self) -> list[Diagnosis]:

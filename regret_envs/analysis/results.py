@@ -7,6 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from regret_envs.analysis.analysis import Analysis
+from regret_envs.analysis.measures.own_measures import OwnMeasure
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.analysis.tables.actions import actions
 from regret_envs.analysis.tables.behaviour import behaviour, behaviour_by_factor
@@ -14,10 +15,11 @@ from regret_envs.analysis.tables.by_factor import by_factor
 from regret_envs.analysis.tables.by_round import by_round
 from regret_envs.analysis.tables.calibration import calibration
 from regret_envs.analysis.tables.compare import compare
-from regret_envs.analysis.tables.effects import effects
+from regret_envs.analysis.tables.episodes import episodes
 from regret_envs.analysis.tables.exploitability import exploitability_table
 from regret_envs.analysis.tables.failures import failures
 from regret_envs.analysis.tables.finding_out import finding_out
+from regret_envs.analysis.tables.layout import check_new_measures
 from regret_envs.analysis.tables.leaderboard import leaderboard
 from regret_envs.analysis.tables.rounds import rounds
 from regret_envs.analysis.tables.summary import by_game
@@ -37,9 +39,7 @@ class Results:
 
     def __init__(self, folders: Sequence[str | Path], reference: str | None = None) -> None:
         self.folders = [Path(folder) for folder in folders]
-        self._analysis = Analysis(StoredRows(self.folders, reference))
-        self.reference, self.errors = self._analysis.source.reference, self._analysis.manifest.errors
-        self.factors = self._analysis.manifest.factors
+        self._open(Analysis(StoredRows(self.folders, reference)))
 
     @cached_property
     def rounds(self) -> pd.DataFrame:
@@ -68,11 +68,22 @@ class Results:
 
     @cached_property
     def effects(self) -> pd.DataFrame:
-        """What each level of a factor changes, compared with its first, paired on the same episodes.
+        """What each level of a factor changes, compared with its first. In a run, episodes are paired.
 
-        `p_holm` is corrected over the whole table. An audit has no rows, for its episodes are not paired.
+        `p_holm` is corrected over one measure's effects and interactions. A row is a `finding` if that is
+        below 0.05 and the measure is the `primary` one.
         """
-        return effects(self._analysis)
+        return self._analysis.factor_tests.effects
+
+    @cached_property
+    def interactions(self) -> pd.DataFrame:
+        """As `effects`, for how much an effect changes with another factor's level, or with the model."""
+        return self._analysis.factor_tests.interactions
+
+    @cached_property
+    def episodes(self) -> pd.DataFrame:
+        """A row for each episode and certified seat, with every measure."""
+        return episodes(self._analysis)
 
     @cached_property
     def behaviour(self) -> pd.DataFrame:
@@ -136,8 +147,26 @@ class Results:
         """
         return compare(self._analysis, first, second, told)
 
+    def with_measures(self, /, **measures: OwnMeasure) -> "Results":
+        """These results with measures of your own, which get the same intervals and tests.
+
+        Each is a function of one seat's `rounds` in one episode. It returns a number or, to leave that
+        episode out, NaN.
+        """
+        check_new_measures(
+            measures, self._analysis, [self.summary, self.leaderboard, self.by_factor, self.episodes]
+        )
+        results = object.__new__(type(self))
+        results.folders = self.folders
+        results._open(self._analysis.with_measures(measures))
+        return results
+
     def __repr__(self) -> str:
         return f"Results({[str(folder) for folder in self.folders]}, reference={self.reference!r})"
+
+    def _open(self, analysis: Analysis) -> None:
+        self._analysis, self.reference = analysis, analysis.source.reference
+        self.errors, self.factors = analysis.manifest.errors, analysis.manifest.factors
 
 
 def analysis_of(results: Results) -> Analysis:

@@ -9,6 +9,7 @@ from regret_envs.api.folders import Place, default_folder, results_of
 from regret_envs.games import Game
 from regret_envs.specs.build import make_game
 from regret_envs.store.folder import RunFolder
+from regret_envs.store.primary import checked_primary
 
 
 def audit(
@@ -34,6 +35,7 @@ def audit(
     sheet: str | None = None,
     amounts: str | None = None,
     encoding: str | None = None,
+    primary: str | None = None,
 ) -> Results:
     """Certify both seats of play that was recorded elsewhere. docs/audits.md shows the layouts that it reads.
 
@@ -60,12 +62,14 @@ def audit(
         amounts: what the numbers of an Ultimatum, trust or public-goods log are: "given", "kept" or, for
             the trust game's second mover, "percent".
         encoding: that of a CSV or JSON file, such as "windows-1252". By default UTF-8.
+        primary: the measure on which the report states what goes with `by`. By default the return.
     """
     # The readers load libraries that a run has no use for.
     from regret_envs.logs.parse.options import ReadingOptions, factors
     from regret_envs.logs.parse.where import conditions
     from regret_envs.logs.rounds.audit import Audit
 
+    primary = checked_primary(primary)
     options = ReadingOptions(
         columns=columns or {},
         labels=labels,
@@ -90,6 +94,7 @@ def audit(
         context=context,
         **settings,
     )
+    checked.manifest.primary = primary
     folder = RunFolder(out or default_folder("audit", checked.manifest.identity()))
     checked.write(folder)
     checked.announce()

@@ -81,6 +81,7 @@ def audit(
     encoding: Annotated[
         str | None, flag("--encoding", "NAME", "That of a CSV or JSON file, such as windows-1252.")
     ] = None,
+    primary: flags.Primary = None,
 ) -> None:
     """Certify both seats of play that was recorded elsewhere.
 
@@ -121,6 +122,7 @@ def audit(
             sheet=sheet,
             amounts=amounts,
             encoding=encoding,
+            primary=primary,
         )
     terminal.show_results(results, results.folders[0], not no_report)
 

@@ -19,6 +19,10 @@ Confidence = Annotated[float | None, flag("--confidence", "P", "The level of the
 Context = Annotated[
     str | None, flag("--context", "NAME", "What that bound lets the opponent depend on: last-round.")
 ]
+Primary = Annotated[
+    str | None,
+    flag("--primary", "MEASURE", "The measure on which findings are stated: score or return."),
+]
 NoReport = Annotated[bool, switch("--no-report", "Write the rows alone: no tables, figures or page.")]
 
 # For the commands that take one seat of one game.

@@ -77,6 +77,7 @@ def run(
     retry_failed: _RetryFailed = False,
     max_cost: _MaxCost = None,
     pairs: _Pairs = None,
+    primary: flags.Primary = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -113,6 +114,7 @@ def tournament(
     talk: _Talk = None,
     retry_failed: _RetryFailed = False,
     max_cost: _MaxCost = None,
+    primary: flags.Primary = None,
 ) -> int:
     """Play every agent against every agent, in both seats.
 

@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 
 from regret_envs._files import write_atomically
 from regret_envs.analysis.measures.cell_key import PLAYER
-from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.figures import fonts
 from regret_envs.report.figures.by_round import AGENTS_IN_A_FIGURE, by_round
@@ -31,7 +30,6 @@ _OUR_FIGURE = re.compile(
 
 def write_report(results: Results, out: Path, other_references: list[str]) -> None:
     """Figures and coverage are also given under each of `other_references`."""
-    analysis_of(results).kept_episodes = KeptEpisodes(analysis_of(results).source)
     write_tables(results, out)
     each = [
         results,

@@ -115,7 +115,9 @@ class Manifest(BaseModel):
 
     def identity(self) -> str:
         """Names an audit's default folder."""
-        return to_json(as_in_format_1(self.model_dump(exclude={"versions", "descriptions"}))).decode()
+        return to_json(
+            as_in_format_1(self.model_dump(exclude={"versions", "descriptions", "primary"}))
+        ).decode()
 
     def conflict(self, other: "Manifest", may_differ: Iterable[str] = ()) -> str | None:
         """Why the rows of `other` cannot stand beside these."""
@@ -180,6 +182,7 @@ class Manifest(BaseModel):
                     for label in self.caveats | later.caveats
                 },
                 "references": list(dict.fromkeys(self.references + later.references)),
+                "primary": later.primary or self.primary,
                 "suite": self.suite if self.suite == later.suite else None,
             }
         )

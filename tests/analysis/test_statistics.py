@@ -7,7 +7,7 @@ from support.players import Fixed, Flaky
 
 import regret_envs
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
-from regret_envs.analysis.statistics.sampling import EpisodeKeys
+from regret_envs.analysis.statistics.sampling import CellFacts, EpisodeKeys
 
 
 def interval(row, name):
@@ -64,7 +64,7 @@ def test_intervals_over_training_seeds_cover_the_truth():
         + rng.normal(size=cell.shape)
     )
     keys = EpisodeKeys(cell.ravel(), draw.ravel(), seed.ravel())
-    cells = pd.DataFrame({"group": np.arange(trials), "unseen": 0.0})
+    cells = CellFacts.unrelated(trials)
     _, low, high = Estimator(keys, cells, trials)(Ratio(values.ravel())).interval()
     assert 0.94 <= ((low < 0) & (high > 0)).mean() <= 0.99
 

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from itertools import compress
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,11 @@ def assert_as_released(results, release, name, only=None, but=()):
     for table, current in folders.tables(results, only or promised).items():
         columns = promised[table]
         assert [column for column in current if column in columns] == list(columns), f"columns of {table}"
+        if table in ("effects", "compare") and name.startswith("audit"):
+            continue  # the releases could not test recorded matches, and gave no values
+        if table == "effects":  # it has rows for newer measures too
+            kept = [measure in columns["measure"] for measure in current["measure"]]
+            current = {column: list(compress(values, kept)) for column, values in current.items()}
         for column, values in columns.items():
             if column not in but and (table == "rounds" or not re.search(NOT_PINNED[release], column)):
                 assert current[column] == close_to(values), f"{table}.{column}"

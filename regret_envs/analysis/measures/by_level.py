@@ -9,7 +9,7 @@ from regret_envs._checks import Ints
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
 from regret_envs.store.levels import factor_column
 
-_EPISODE = ["cell", "episode_id"]
+_EPISODE, _SLIPS = ["cell", "episode_id"], ["slips_expected", "slips_seen"]
 
 
 class CellsByLevel(NamedTuple):
@@ -27,8 +27,6 @@ class CellsByLevel(NamedTuple):
 
 def split_by_level(cells: pd.DataFrame, episodes: pd.DataFrame, sums: SumsByLevel) -> list[CellsByLevel]:
     """An audit's factors that never change within a match come first, and together."""
-    if not sums.factors:
-        return []
     segments = sums.table
     row = pd.MultiIndex.from_frame(episodes[_EPISODE]).get_indexer(
         pd.MultiIndex.from_frame(segments[_EPISODE])
@@ -58,4 +56,6 @@ def _split(
     for factor, (_, names) in levels.items():
         parts[factor_column(factor)] = np.array([*names, None])[parts[factor_column(factor)]]
     split = parts.join(cells.drop(columns=["episodes", "rounds"]), on="cell")
+    share = parts["rounds"] / parts["cell"].map(cells["rounds"])
+    split[_SLIPS] = split[_SLIPS].mul(share, axis=0)
     return CellsByLevel(split, episodes.assign(cell=grouped.ngroup()), list(levels))

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from regret_envs._checks import Floats
 from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.running_sums import RunningSums
-from regret_envs.analysis.measures.slips import OTHERS, OWN, unseen_episodes
+from regret_envs.analysis.measures.slips import OTHERS, OWN, SEEN, unseen_episodes
 from regret_envs.analysis.measures.stored_rows import StoredRows, episode_ids
 from regret_envs.certificate.ties import tolerance
 from regret_envs.games.relabelling import original_name
@@ -69,8 +68,7 @@ def cell_table(source: StoredRows, running: RunningSums) -> tuple[pd.DataFrame, 
     # Cells of one stream meet the same random numbers. Those that are told something each have their own.
     streams = table.groupby(["game", "opponent"]).ngroup() + 1
     table["stream"] = streams.where(table["told"] != "nothing", 0)
-    table["unseen"] = _unseen(table, running.episodes)
-    return table, failures
+    return table.assign(**_unseen(table, running.episodes)), failures
 
 
 def _keys(cell: CellRecord) -> Iterator[CellKey]:
@@ -110,8 +108,10 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
 
     @cache
     def of_the_seat(game: str, seat: int) -> dict[str, Any]:
-        payoffs = source.games[game].side(seat).payoffs
+        payoffs, first = (source.games[game].side(each).payoffs for each in (seat, 0))
+        is_like_the_first = np.array_equal(payoffs, first) and not source.games[game].sequential
         return {
+            "unlike_seat": 0 if is_like_the_first else seat,
             "family": original_name(source.games[game]),
             "players": len(source.games[game].players),
             "range": np.ptp(payoffs) or 1.0,
@@ -160,8 +160,8 @@ def _without_a_score(table: pd.DataFrame) -> pd.Series:
     return (table["told"] != "nothing") & (~has_regret | (met < table["pool_size"]))
 
 
-def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> Floats:
-    found = table.reindex(columns=[*OWN, *OTHERS, "opaque", "has_lookahead"]).fillna(0.0)
+def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> dict[str, Any]:
+    found = table.reindex(columns=[*OWN, *OTHERS, *SEEN, "opaque", "has_lookahead"]).fillna(0.0)
     # Where the other player is no machine, its own rows say what it might have done.
     sides = found.set_axis(pd.MultiIndex.from_frame(table[["agent", "opponent", "game", "seat"]]))
     mirrors = pd.MultiIndex.from_arrays([table["opponent"], table["agent"], table["game"], 1 - table["seat"]])
@@ -176,4 +176,9 @@ def _unseen(table: pd.DataFrame, episodes: pd.DataFrame) -> Floats:
     spread = (by_cell[sums].max() - by_cell[sums].min()).max(axis=1).reindex(table.index)
     hidden = (spread > 1e-9 * table["most_regret"]) & (expected.sum(axis=1) == 0)
     trainings = by_cell["training_seed"].nunique().reindex(table.index)  # they all meet the same draws
-    return unseen_episodes(expected.div(trainings, axis=0), hidden | (found["opaque"] + others["opaque"] > 0))
+    expected, is_opaque = expected.div(trainings, axis=0), hidden | (found["opaque"] + others["opaque"] > 0)
+    return {
+        "unseen": unseen_episodes(expected, is_opaque),
+        "slips_expected": expected["own_rare"],
+        "slips_seen": (found[list(SEEN)].sum(axis=1) + others["own_slips"]) / trainings,
+    }

@@ -1,15 +1,19 @@
 """What the tables are made from: the stored rows, read once."""
 
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
+from regret_envs._checks import Floats
 from regret_envs.analysis.measures.by_level import CellsByLevel, split_by_level
 from regret_envs.analysis.measures.cells import cell_table
 from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
+from regret_envs.analysis.measures.own_measures import OwnMeasure, own_measures
 from regret_envs.analysis.measures.running_sums import RunningSums
 from regret_envs.analysis.measures.stored_rows import StoredRows
+from regret_envs.store.primary import OWN
 
 
 class Measurements:
@@ -17,21 +21,50 @@ class Measurements:
 
     Attributes:
         kept_episodes: the episodes that a page shows. Set it before the rows are read, or it stays empty.
+        own_measures: the user's, with a value for each episode.
     """
 
     def __init__(self, source: StoredRows) -> None:
         self.source, self.manifest = source, source.manifest
         self.is_audit = source.manifest.settings.kind == "audit"
         self.kept_episodes: KeptEpisodes | None = None
+        self.own_measures: dict[str, Floats] = {}
+
+    def with_measures(self, measures: Mapping[str, OwnMeasure]) -> Self:
+        """A copy that shares what has been read, and has these measures too."""
+        copy = type(self)(self.source)
+        copy.sums, copy._cells_and_failures = self.sums, self._cells_and_failures
+        copy.kept_episodes = self.kept_episodes
+        copy.own_measures = self.own_measures | own_measures(self.source, self.sums, measures)
+        return copy
+
+    @property
+    def primary(self) -> str:
+        """The measure that the study is about: by default the score or, without one, the return."""
+        if self.manifest.primary:
+            return self.manifest.primary.removeprefix(OWN)
+        return "score" if (self.cells.loc[self.cells["role"] == "agent", "gap"] > 0).any() else "return"
+
+    @property
+    def has_primary(self) -> bool:
+        """False if it is a measure of the user's that has not been supplied."""
+        return not (self.manifest.primary or "").startswith(OWN) or self.primary in self.own_measures
+
+    @property
+    def cooperation_measure(self) -> str:
+        """The policy's chance of C is less noisy than the move, so it leads wherever it is always known."""
+        known = self.episodes.reindex(columns=["cooperation", "expected_cooperation"]).count()
+        return "expected_cooperation" if 0 < known.iloc[0] == known.iloc[1] else "cooperation"
 
     @cached_property
     def sums(self) -> RunningSums:
         return RunningSums(self.source, self.kept_episodes)
 
-    @property
+    @cached_property
     def episodes(self) -> pd.DataFrame:
         """A row for each episode and certified seat, with each measure's sum over its rounds."""
-        return self.sums.episodes
+        own = {OWN + name: values for name, values in self.own_measures.items()}
+        return self.sums.episodes.assign(**own) if own else self.sums.episodes
 
     @property
     def cells(self) -> pd.DataFrame:
@@ -40,8 +73,8 @@ class Measurements:
 
     @cached_property
     def by_level(self) -> list[CellsByLevel]:
-        """Each factor is in one of these."""
-        if self.is_audit:
+        """Each factor is in one of these. The first has whole episodes."""
+        if self.is_audit and self.manifest.factors:
             return split_by_level(self.cells, self.episodes, self.sums.sums_by_level)
         return [CellsByLevel(self.cells, self.episodes, self.manifest.factors)]
 

@@ -35,7 +35,10 @@ def _amounts(chunk: RowChunk) -> dict[str, Floats]:
     values = {name: chunk.numbers(name) for name in _READ} | losses(chunk)
     values["return"] = values.pop("reward")
     if chunk.side.is_two_by_two:
-        values["cooperation"] = 1.0 * (chunk.action == cooperative_action(chunk.game, chunk.seat))
+        cooperative = cooperative_action(chunk.game, chunk.seat)
+        values["cooperation"] = 1.0 * (chunk.action == cooperative)
+        if chunk.policy is not None:
+            values["expected_cooperation"] = chunk.policy[:, cooperative]
     if forecast := chunk.forecasts:
         squares = (forecast[0] - forecast[1]) ** 2
         values["brier"] = squares.sum(axis=1) if squares.shape[1] == 1 else squares.sum(axis=1) / 2

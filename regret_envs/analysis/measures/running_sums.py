@@ -55,9 +55,13 @@ class RunningSums:
         self.sums_by_level.finish()
         self.episodes, self.actions = self._joined()
 
-    def _add(self, chunk: RowChunk) -> None:
+    def cells_in(self, chunk: RowChunk) -> tuple[list[CellKey], Ints, Ints]:
+        """A chunk's cells, their numbers, and each row's place among them."""
         keys, local = _keys(chunk, self._factors_of_cells)
-        cells = np.array([self.keys.setdefault(key, len(self.keys)) for key in keys])
+        return keys, np.array([self.keys.setdefault(key, len(self.keys)) for key in keys]), local
+
+    def _add(self, chunk: RowChunk) -> None:
+        keys, cells, local = self.cells_in(chunk)
         seed = chunk.first("training_seed")
         seed = -1 if seed is None else seed
         values, counts = per_round.measured(chunk)

@@ -4,7 +4,10 @@ Student's interval knows only the outcomes that came up. An agent that slips onc
 slip in any episode, and the interval then has width 0. So we count the surprises to expect, where a surprise
 is any move but the likeliest, and weigh each by the share of the episode that it could still change. If
 few are expected, that many episodes could have gone wholly otherwise. If many are, the sample has met them,
-and the allowance fades. Rare moves are counted apart, for frequent surprises say nothing about them.
+and the count, `unseen`, fades.
+
+A slip is a move with a probability below 0.1. Slips are counted apart, both those to expect and those that
+came up, for frequent surprises say nothing about them.
 """
 
 from typing import Any
@@ -18,12 +21,15 @@ from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.games.values import expected_rounds
 
 MOST_UNSEEN = 2.0  # whole episodes; about four surprises, of which none comes up in 2% of samples
-_RARE = 0.1
+ENOUGH = 4  # episodes that differ, or slips that came up, after which nothing need be imagined
+FIRST_EPISODES = 2 * ENOUGH  # if fewer than enough differ from a value, most of these have it
+_RARE = 0.1 - 1e-9  # 1 − 0.9 is not below 0.1
 OWN, OTHERS = ("own_rare", "own_common"), ("others_rare", "others_common")
+SEEN = ("own_slips", "others_slips")
 
 
 def surprises(chunk: RowChunk) -> dict[str, Any]:
-    """For each row, the weighted chance of a surprise; and `opaque` where the policy does not show it."""
+    """For each row: the weighted chance of a surprise, the slips, and `opaque` if the policy hides chance."""
     policy, round, continuation = chunk.policy, chunk.round, chunk.continuation
     # A model that writes its answer draws it, so its next policy may differ after the same history.
     method = chunk.first("method")
@@ -31,14 +37,19 @@ def surprises(chunk: RowChunk) -> dict[str, Any]:
     drawn = writes and chunk.first("temperature") != 0
     opaque = (chunk.numbers("has_policy") == 0) | drawn
     own = np.zeros((2, len(chunk))) if policy is None else _off_the_likeliest(np.nan_to_num(policy))
-    others = np.zeros((2, len(chunk)))
+    others, seen, rows = np.zeros((2, len(chunk))), np.zeros((2, len(chunk))), np.arange(len(chunk))
+    if policy is not None:
+        seen[0] = policy[rows, chunk.action] < _RARE
     if faced := chunk.machines.get(LOOKAHEAD):
         machine, mu = faced.lookahead.opponent, faced.prediction()
-        others = _off_the_likeliest(chunk.side.mu_for_actions(mu, chunk.action))
+        chances = chunk.side.mu_for_actions(mu, chunk.action)
+        others, seen[1] = _off_the_likeliest(chances), chances[rows, chunk.reply] < _RARE
         others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))
-    others += _off_the_likeliest(np.array([[continuation, 1 - continuation]])) * (round + 1 < chunk.rounds)
+    ending = min(continuation, 1 - continuation) * (round + 1 < chunk.rounds)
+    others[1] += ending  # an early end is a surprise, but no move
     reach = expected_rounds(chunk.rounds - round, continuation) / expected_rounds(chunk.rounds, continuation)
-    return dict(zip((*OWN, *OTHERS), np.vstack([own, others]) * reach, strict=True)) | {"opaque": opaque}
+    counts = *own * reach, *others * reach, *seen
+    return dict(zip((*OWN, *OTHERS, *SEEN), counts, strict=True)) | {"opaque": opaque}
 
 
 def unseen_episodes(expected: pd.DataFrame, opaque: Any) -> Floats:

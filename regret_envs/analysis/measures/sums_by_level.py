@@ -18,7 +18,7 @@ from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.situations import KINDS_OF_MOVE, SituationTracker
 from regret_envs.store.levels import factor_column
 
-_BY_LEVEL = ("return", "regret", "cooperation")
+_BY_LEVEL = ("return", "regret", "cooperation", "expected_cooperation")
 
 
 class SumsByLevel:

@@ -6,13 +6,18 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats, Ints
+from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.per_round import TERMS
+from regret_envs.analysis.statistics.allowance import Allowance
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
+from regret_envs.analysis.statistics.grouping import Grouping
 from regret_envs.analysis.statistics.intervals import SHARE, Interval, PossibleRange
-from regret_envs.analysis.statistics.sampling import EpisodeKeys
+from regret_envs.analysis.statistics.sampling import CellFacts, EpisodeKeys
 from regret_envs.certificate.scored import LOOKAHEAD, REGRET_KINDS
+from regret_envs.store.primary import OWN
 
-MEANS_OVER_ROUNDS = (*TERMS, "cooperation", "brier", "label_mass")
+MATCHUP = ["game", "opponent", "seat"]
+MEANS_OVER_ROUNDS = (*TERMS, "cooperation", "brier", "label_mass", "expected_cooperation")
 PER_ROUND = "_per_round"  # after the name of a sum over an episode, for its mean over rounds
 _AT_MOST_THE_RANGE = (
     *(kind.column for kind in REGRET_KINDS),
@@ -28,14 +33,20 @@ def numbered(cells: pd.DataFrame, by: list[str]) -> Ints:
     return numbers
 
 
+def allowance_for(name: str) -> Allowance:
+    """One slip can cost a whole episode's score, return or regret."""
+    is_costly = name in ("score", "return") or name.endswith("regret")
+    return Allowance.FOR_SLIPS if is_costly else Allowance.FOR_CHANCE
+
+
 class CellGroups:
-    """Only the cells that are given count. `group` numbers the group of each, out of `groups`.
+    """Only the cells that are given count. `group` numbers the group of each.
 
     Each cell of a group has the same weight. Cells with the same number in `merged` count as one, in which
-    each episode has the same weight.
+    each episode has the same weight. `player` and `matchup` replace the usual numbers of `CellFacts`.
 
     Attributes:
-        keys: of each episode of these cells. `place` is the row of its own cell in `cells`.
+        place: for each episode of these cells, the row of its cell.
     """
 
     def __init__(
@@ -43,19 +54,31 @@ class CellGroups:
         cells: pd.DataFrame,
         episodes: pd.DataFrame,
         group: Ints,
+        *,
         merged: Ints | None = None,
+        player: Ints | None = None,
+        matchup: Ints | None = None,
         groups: int = 0,
     ) -> None:
         self._cells, self._episodes = cells, episodes
-        place = cells.index.get_indexer(episodes["cell"])
+        place = cells.index.get_indexer(episodes["cell"]).astype(np.int32)
         self._rows = slice(None) if (place >= 0).all() else np.flatnonzero(place >= 0)
         self.place: Ints = place[self._rows]
-        sample = self.measure("episode_id") + (self.of_its_cell("stream") << _STREAM_BITS)
+        facts = CellFacts(
+            group,
+            numbered(cells, PLAYER) if player is None else player,
+            numbered(cells, ["family"]),
+            numbered(cells, MATCHUP) if matchup is None else matchup,
+            *(cells[name].fillna(0.0).to_numpy() for name in CellFacts._fields[4:]),
+        )
+        if merged is not None:
+            rules = dict.fromkeys(CellFacts._fields, "max") | {"slips_expected": "sum", "slips_seen": "sum"}
+            joined = pd.DataFrame(facts._asdict()).groupby(merged).agg(rules)
+            facts = CellFacts(*(joined[name].to_numpy() for name in joined))
+        sample = Grouping(self.measure("episode_id") + (self.of_its_cell("stream") << _STREAM_BITS)).number
         cell = self.place if merged is None else merged[self.place]
-        self.keys = EpisodeKeys(cell, sample, self.measure("training_seed"))
-        facts = pd.DataFrame({"group": group, "unseen": cells["unseen"].to_numpy()})
-        facts = facts if merged is None else facts.groupby(merged).max()
-        self.estimate = Estimator(self.keys, facts, groups or int(group.max(initial=-1)) + 1)
+        keys = EpisodeKeys(cell, sample, self.measure("training_seed"))
+        self.estimate = Estimator(keys, facts, groups or int(group.max(initial=-1)) + 1)
 
     def measure(self, name: str) -> Any:
         """A column of the episodes, or NaN if no episode has it."""
@@ -69,10 +92,12 @@ class CellGroups:
         ratio = self.ratio(name)
         interval = self.estimate(ratio).interval()
         # Sums over different episodes must not stand side by side.
-        is_a_sum = name != "score" and name not in MEANS_OVER_ROUNDS
+        is_a_sum = name != "score" and name not in MEANS_OVER_ROUNDS and OWN + name not in self._episodes
         return interval.where(self.estimate.is_complete(ratio)) if is_a_sum else interval
 
     def ratio(self, name: str) -> Ratio:
+        if OWN + name in self._episodes:
+            return Ratio(self.measure(OWN + name), 1.0, PossibleRange(size=0.0), Allowance.NONE)
         if name == "score":
             return self._score()
         if name in MEANS_OVER_ROUNDS:
@@ -82,15 +107,15 @@ class CellGroups:
             name, rounds = name.removesuffix(PER_ROUND), self.measure("rounds")
             most = self.scale("range") * rounds
             within = PossibleRange(size=most) if name == "return" else PossibleRange(0.0, most, most)
-            return Ratio(self.measure(name), rounds, within)
-        return Ratio(self.measure(name), 1.0, self._range_of_a_sum(name))
+            return Ratio(self.measure(name), rounds, within, allowance_for(name))
+        return Ratio(self.measure(name), 1.0, self._range_of_a_sum(name), allowance_for(name))
 
     def _score(self) -> Ratio:
         """`loss` is the scored regret. Where that is one-step regret, there is no score."""
         scale, gap = self.scale("range"), self.scale("gap")
         loss = np.where(np.isnan(self.measure(LOOKAHEAD.column)), np.nan, self.measure("loss"))
         within = PossibleRange((gap - self.scale("worst")) / scale, 1.0)
-        return Ratio((gap - loss) / scale, gap / scale, within)
+        return Ratio((gap - loss) / scale, gap / scale, within, Allowance.FOR_SLIPS)
 
     def _range_of_a_sum(self, name: str) -> PossibleRange:
         most = self.scale("most_regret")

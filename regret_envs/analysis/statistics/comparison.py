@@ -1,4 +1,4 @@
-"""Differences between sets of cells, on the episodes that all the sides finished."""
+"""Differences between sets of cells, on what all the sides have in common."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,12 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs.analysis.statistics.cell_groups import CellGroups, numbered
+from regret_envs.analysis.statistics.cell_groups import MATCHUP, CellGroups, numbered
 from regret_envs.analysis.statistics.estimator import Ratio
 from regret_envs.analysis.statistics.grouping import Grouping
 from regret_envs.analysis.statistics.intervals import Estimate
 from regret_envs.analysis.statistics.variance import Contrasts
 
-MATCHUP = ["game", "opponent", "seat"]
 DIFFERENCE = (1, -1)  # the first side less the second
 
 
@@ -25,10 +24,13 @@ class CellComparison:
     """`cells` have a `side`, which is a place in `signs`, and a `contrast`, which numbers the estimate.
 
     Episodes pair up if they have the same draws and matchup, and their cells agree in the columns `alike`.
+    Recorded matches share no draws. So in an audit nothing is paired, and the sides are compared within the
+    games and opponents that all of them have.
 
     Attributes:
         groups: a group for each contrast and side, in that order.
-        episodes: for each contrast, how many pairs it has.
+        episodes: for each contrast, how many pairs it has or, in an audit, how many matches on all its sides.
+        matchups: for each contrast, how many it has.
     """
 
     def __init__(
@@ -37,16 +39,31 @@ class CellComparison:
         episodes: pd.DataFrame,
         signs: tuple[int, ...] = DIFFERENCE,
         alike: Sequence[str] = (),
+        is_audit: bool = False,
     ) -> None:
         contrast, side = (cells[name].to_numpy(np.int64) for name in ("contrast", "side"))
         size, sides = int(contrast.max(initial=0)) + 1, len(signs)
         self._contrasts = Contrasts(np.arange(size * sides).reshape(size, sides), signs)
-        self.groups = CellGroups(cells, episodes, contrast * sides + side, groups=size * sides)
-        place, matchup = self.groups.place, numbered(cells, ["contrast", *MATCHUP, *alike])
-        self._side = side[place]
-        self._pairs = Grouping(matchup[place], Grouping(self.groups.measure("episode_id")).number)
+        group, where = contrast * sides + side, ["game", "opponent", "unlike_seat"] if is_audit else MATCHUP
+        matchup = numbered(cells, ["contrast", *where, *alike])
+        self.groups = CellGroups(
+            cells,
+            episodes,
+            group,
+            merged=Grouping(group, matchup).number if is_audit else None,
+            player=group if is_audit else Grouping(group, numbered(cells, ["agent"])).number,
+            matchup=matchup,
+            groups=size * sides,
+        )
+        place = self.groups.place
+        self._side, self._pairs = side[place], Grouping(matchup[place])
+        if not is_audit:
+            self._pairs = Grouping(matchup[place], Grouping(self.groups.measure("episode_id")).number)
         is_whole = self._is_on_every_side(np.ones(len(place), np.bool_))
-        self.episodes: Ints = np.bincount(self._pairs.shared(contrast[place])[is_whole], minlength=size)
+        owner, counts = self._pairs.shared(contrast[place])[is_whole], self._pairs.counts()[is_whole]
+        self.episodes: Ints = np.bincount(owner.repeat(counts if is_audit else 1), minlength=size)
+        compared = Grouping(self._pairs.shared(matchup[place])[is_whole])
+        self.matchups: Ints = np.bincount(compared.shared(owner), minlength=size)
 
     def difference(self, name: str) -> Estimate:
         return self.groups.estimate(self.shared(self.groups.ratio(name)), self._contrasts)

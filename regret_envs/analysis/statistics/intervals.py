@@ -7,6 +7,8 @@ from scipy.special import betaincinv, stdtr, stdtrit
 
 from regret_envs._checks import Floats
 
+LEVEL = 0.05
+
 
 class Interval(NamedTuple):
     mean: Floats
@@ -46,6 +48,7 @@ class Estimate(NamedTuple):
         variance: that of the mean. It is NaN where the episodes cannot tell, and then there is no interval.
         freedom: the variance's degrees of freedom.
         below, above: the allowance, which is how far the episodes that did not come up could move the mean.
+        unseen: the weight of those episodes.
     """
 
     mean: Floats
@@ -53,6 +56,7 @@ class Estimate(NamedTuple):
     freedom: Floats
     below: Floats
     above: Floats
+    unseen: Floats
     least: Floats
     most: Floats
 
@@ -67,7 +71,7 @@ class Estimate(NamedTuple):
     def p_value(self) -> Floats:
         """The level at which the interval would just reach 0."""
         reach = np.where(self.mean > 0, *self._reach())
-        t = np.abs(self.mean) / reach * _critical(self.freedom)
+        t = np.abs(self.mean) / reach * critical_t(self.freedom)
         p_value: Floats = 2 * stdtr(self.freedom, -np.where((self.mean == 0) & (reach == 0), 0.0, t))
         return p_value
 
@@ -79,7 +83,7 @@ class Estimate(NamedTuple):
         """
         mean, samples = self.mean, self.freedom + 1
         independent = (
-            mean * (1 - mean) / self.variance * (_critical(trials - 1) / _critical(self.freedom)) ** 2
+            mean * (1 - mean) / self.variance * (critical_t(trials - 1) / critical_t(self.freedom)) ** 2
         )
         # Samples that all agree do not show whether their moves are independent, so each is one trial.
         independent = np.where(self.variance > 1e-20, np.clip(independent, samples, trials), samples)
@@ -88,12 +92,16 @@ class Estimate(NamedTuple):
         low = np.where(hits == 0, 0.0, betaincinv(hits, misses + 1, 0.025))
         return Interval(mean, low, np.where(misses == 0, 1.0, betaincinv(hits + 1, misses, 0.975)))
 
+    def margin(self) -> Floats:
+        """Half the width of Student's interval."""
+        return critical_t(self.freedom) * np.sqrt(self.variance)
+
     def _reach(self) -> tuple[Floats, Floats]:
-        margin = _critical(self.freedom) * np.sqrt(self.variance)
+        margin = self.margin()
         return np.maximum(margin, self.below), np.maximum(margin, self.above)
 
 
-def _critical(freedom: Floats, level: Any = 0.05) -> Floats:
+def critical_t(freedom: Floats, level: Any = LEVEL) -> Floats:
     t: Floats = stdtrit(freedom, 1 - level / 2)
     return t
 

@@ -11,7 +11,7 @@ from regret_envs.analysis.measures.sums_by_level import SumsByLevel
 from regret_envs.analysis.statistics.estimator import Estimator, Ratio
 from regret_envs.analysis.statistics.grouping import Grouping
 from regret_envs.analysis.statistics.intervals import Interval
-from regret_envs.analysis.statistics.sampling import EpisodeKeys
+from regret_envs.analysis.statistics.sampling import CellFacts, EpisodeKeys
 
 
 class MoveCounts:
@@ -30,7 +30,7 @@ class MoveCounts:
         self._group_of_sample = self._samples.shared(group[self._kept])
         sample = np.arange(self._samples.size, dtype=np.int32)
         keys = EpisodeKeys(self._group_of_sample, sample, np.broadcast_to(-1, len(sample)))
-        self._estimate = Estimator(keys, pd.DataFrame({"group": np.arange(groups), "unseen": 0.0}), groups)
+        self._estimate = Estimator(keys, CellFacts.unrelated(groups), groups)
         segment, kind, self._times = sums_by_level.moves[:, self._kept[sums_by_level.moves[0]]]
         self._sample_of_move = self._samples.number[(self._kept.cumsum() - 1)[segment]]
         self._slot = group[segment] * KINDS_OF_MOVE + kind  # each move's place in the flattened `counts`

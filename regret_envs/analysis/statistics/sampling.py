@@ -3,7 +3,6 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.analysis.statistics.grouping import Grouping, totals
@@ -18,33 +17,56 @@ class EpisodeKeys(NamedTuple):
     training_seed: Ints
 
 
+class CellFacts(NamedTuple):
+    """A value for each cell, in the order of their numbers. `slips.py` explains the last three.
+
+    Attributes:
+        group: the one that it counts towards.
+        player, game: a cell with one episode borrows a variance from cells with the same numbers.
+        matchup: in a contrast, the episodes of one sample pair up if their cells have the same number.
+    """
+
+    group: Ints
+    player: Ints
+    game: Ints
+    matchup: Ints
+    unseen: Floats
+    slips_expected: Floats
+    slips_seen: Floats
+
+    @classmethod
+    def unrelated(cls, cells: int) -> "CellFacts":
+        """Each is a group of its own, and misses nothing."""
+        own, none = np.arange(cells), np.zeros(cells)
+        return cls(own, own, own, own, none, none, none)
+
+
 class Sampling:
     """A draw is a cell's episodes of one sample: one episode, or one for each training seed.
 
     A stream is a set of cells that samples link together. Different streams are independent.
 
     Attributes:
-        cells: a row for each cell, with the `group` that it counts towards.
         weight: each cell's weight for one of its episodes. So all the cells of a group count the same.
         draws: the number of each episode's draw. `draw_cell` and `draw_sample` say whose that is.
         samples: how many each cell has.
     """
 
-    def __init__(self, keys: EpisodeKeys, cells: pd.DataFrame, groups: int) -> None:
+    def __init__(self, keys: EpisodeKeys, cells: CellFacts, groups: int) -> None:
         self.cell, self.cells, self.groups = keys.cell, cells, groups
-        self.group: Ints = cells["group"].to_numpy(np.int32)
-        self.weight = 1 / np.bincount(keys.cell, minlength=len(cells)).clip(1)
+        self.group: Ints = cells.group.astype(np.int32)
+        self.weight = 1 / np.bincount(keys.cell, minlength=len(self.group)).clip(1)
         sample = Grouping(keys.sample).number
         self.draws = Grouping(keys.cell, sample)
         self.draw_cell, self.draw_sample = self.draws.shared(keys.cell), self.draws.shared(sample)
-        self.samples = np.bincount(self.draw_cell, minlength=len(cells))
-        self.stream = _streams(self.draw_cell, self.draw_sample, len(cells))
+        self.samples = np.bincount(self.draw_cell, minlength=len(self.group))
+        self.stream = _streams(self.draw_cell, self.draw_sample, len(self.group))
 
         self._trained = np.flatnonzero(keys.training_seed >= 0)
         cell, seed = keys.cell[self._trained], Grouping(keys.training_seed[self._trained]).number
         self._trainings = Grouping(cell, seed)
         self._training_cell, self._training_seed = self._trainings.shared(cell), self._trainings.shared(seed)
-        self._seeds = np.bincount(self._training_cell, minlength=len(cells))
+        self._seeds = np.bincount(self._training_cell, minlength=len(self.group))
 
     def cell_means(self, values: Any) -> Floats:
         """0 for a cell without episodes. `values` may be one number for all."""

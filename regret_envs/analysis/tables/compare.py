@@ -1,5 +1,6 @@
 """Two agents, measure by measure."""
 
+import numpy as np
 import pandas as pd
 
 from regret_envs.analysis.measures.measurements import Measurements
@@ -26,12 +27,18 @@ def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.
         )
     told = told or next(iter(shared), "nothing")
     cells = cells[cells["told"] == told]
-    comparison = CellComparison(cells.assign(contrast=0, side=cells["agent"] == second), run.episodes)
+    comparison = CellComparison(
+        cells.assign(contrast=0, side=cells["agent"] == second), run.episodes, is_audit=run.is_audit
+    )
 
     regrets = dict.fromkeys(
         (ONE_STEP, LOOKAHEAD, scored_regret(is_told=told != "nothing", has_lookahead=True))
     )
     measures = ["score", "return", *(kind.column for kind in regrets)]
-    table = pd.concat(pd.DataFrame(tested(comparison.difference(name)), [name]) for name in measures)
+    table = pd.concat(
+        pd.DataFrame(tested(comparison.difference(name)), [name]) for name in (*measures, *run.own_measures)
+    )
     table.insert(3, "episodes", comparison.episodes[0])
-    return table.assign(p_holm=holm(table["p_value"].to_numpy())).rename_axis("measure")
+    # Each measure of the user's is a family of its own, so that adding one hides nothing.
+    ours, own = np.split(table["p_value"].to_numpy(), [len(measures)])
+    return table.assign(p_holm=[*holm(ours), *own]).rename_axis("measure")

@@ -5,16 +5,24 @@ from contextlib import suppress
 import pandas as pd
 
 from regret_envs.analysis.measures.measurements import Measurements
-from regret_envs.analysis.statistics.cell_groups import numbered
-from regret_envs.analysis.statistics.comparison import MATCHUP, CellComparison
+from regret_envs.analysis.statistics.cell_groups import MATCHUP, numbered
+from regret_envs.analysis.statistics.comparison import CellComparison
 from regret_envs.analysis.statistics.estimator import Ratio
 from regret_envs.analysis.statistics.intervals import holm
+from regret_envs.analysis.tables.layout import with_ends
 from regret_envs.certificate.tolerances import OF_STAKES
 from regret_envs.specs import registry
 from regret_envs.specs.syntax import parse
 
-_INTERVALS = [f"{name}{end}" for name in ("when_told", "finding_out") for end in ("", "_low", "_high")]
-_COLUMNS = ["agent", "game", "episodes", *_INTERVALS, "p_value", "unavoidable", "p_holm"]
+_COLUMNS = [
+    "agent",
+    "game",
+    "episodes",
+    *with_ends(["when_told", "finding_out"]),
+    "p_value",
+    "unavoidable",
+    "p_holm",
+]
 
 
 def finding_out(run: Measurements) -> pd.DataFrame:

@@ -7,10 +7,11 @@ import pandas as pd
 
 from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.measures.measurements import Measurements
-from regret_envs.analysis.statistics.cell_groups import CellGroups
+from regret_envs.analysis.statistics.cell_groups import MATCHUP, CellGroups
 from regret_envs.analysis.statistics.comparison import DIFFERENCE, tested
-from regret_envs.analysis.statistics.intervals import holm
+from regret_envs.analysis.statistics.intervals import LEVEL, holm
 from regret_envs.analysis.statistics.variance import Contrasts
+from regret_envs.analysis.tables.layout import measures_last
 from regret_envs.analysis.tables.summary import summarise
 
 DIVISIONS = {
@@ -21,7 +22,6 @@ DIVISIONS = {
     "opponent": "In the opponent's seat",
     "recorded": "Recorded play",
 }
-LEVEL = 0.05
 _MOST_FAILURES = 0.05
 _MOST_COMPARED = 1_000  # agents in a division; the pairs grow as the square of this
 _COMPARISON = [
@@ -48,7 +48,7 @@ class Ranking(NamedTuple):
 def ranked(run: Measurements) -> Ranking:
     cells, kind = run.cells, run.manifest.settings.kind
     agents = summarise(run, PLAYER, {"reference": run.source.reference})
-    matchup = ["game", "opponent", "seat", "told"]
+    matchup = [*MATCHUP, "told"]
     played = cells[(cells["role"] == "agent") & (cells["episodes"] > 0)]
     everywhere = played.drop_duplicates(matchup)["told"].value_counts()
     met = played.drop_duplicates(["agent", *matchup]).groupby(["agent", "told"]).size().to_dict()
@@ -82,7 +82,10 @@ def ranked(run: Measurements) -> Ranking:
             if rivals["no_interval"].isna().all():
                 board.loc[rivals.index, ["rank_low", "rank_high"]] = _rank_ranges(len(rivals), pairs)
     comparisons = [pairs for pairs in comparisons if len(pairs)]
-    return Ranking(board, pd.concat(comparisons or [pd.DataFrame(columns=_COMPARISON)], ignore_index=True))
+    return Ranking(
+        measures_last(board, run),
+        pd.concat(comparisons or [pd.DataFrame(columns=_COMPARISON)], ignore_index=True),
+    )
 
 
 def _every_pair(

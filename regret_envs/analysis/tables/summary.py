@@ -12,12 +12,12 @@ from regret_envs.analysis.measures.per_round import BOUNDS, REGRETS, TERMS
 from regret_envs.analysis.statistics.cell_groups import MEANS_OVER_ROUNDS, CellGroups
 from regret_envs.analysis.statistics.estimator import Ratio
 from regret_envs.analysis.statistics.intervals import SHARE
-from regret_envs.analysis.tables.layout import told_last, with_factors
+from regret_envs.analysis.tables.layout import measures_last, told_last, with_factors
 from regret_envs.protocol import USAGE
 from regret_envs.store.spending import SPENDING
 
 ONE_EPISODE = "a cell has only one episode"
-_MEASURES = ("return", *REGRETS, *BOUNDS, "unguarded_regret", *MEANS_OVER_ROUNDS)
+MEASURES = ("return", *REGRETS, *BOUNDS, "unguarded_regret", *MEANS_OVER_ROUNDS)
 _CAUSES = tuple(f"cause_{name}" for name in ("none", "belief", "action", "unknown"))
 _DOMINANTS = tuple(f"dominant_{name}" for name in TERMS)
 _WHOLE = ("episodes", "failed", "spoiled", "unplayed", "rounds")
@@ -28,11 +28,12 @@ _COUNTS += ("hindsight", "confidence_covered", "alarm", "informed", "interventio
 def summary(run: Measurements) -> pd.DataFrame:
     known = {name: run.cells[name].to_numpy() for name in ("range", "gap")}
     table = summarise(run, list(CellKey._fields), known | {"reference": run.source.reference})
-    return with_factors(table, run)
+    return measures_last(with_factors(table, run), run)
 
 
 def by_game(run: Measurements) -> pd.DataFrame:
-    return summarise(run, ["agent", "role", "family", "told"], {}).rename(columns={"family": "game"})
+    table = summarise(run, ["agent", "role", "family", "told"], {})
+    return measures_last(table.rename(columns={"family": "game"}), run)
 
 
 def explained(cells: pd.DataFrame, by: list[str]) -> pd.Series:
@@ -56,7 +57,7 @@ def summarise(run: Measurements, by: list[str], more: dict[str, Any]) -> pd.Data
     # Against one member of a pool, avoidable regret is no difference of returns.
     has_score = "opponent" not in by or grouped["pool_size"].max().to_numpy() <= 1
     table |= groups.interval("score").where(has_score).columns("score")
-    for name in _MEASURES:
+    for name in (*MEASURES, *run.own_measures):
         table |= groups.interval(name).columns(name)
     scale = groups.scale("range")
     loss = np.where(groups.of_its_cell(explained(cells, by)), groups.measure("loss"), np.nan)

@@ -8,9 +8,9 @@ import pandas as pd
 
 from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
 from regret_envs.analysis.tables.effects import ALL_MODELS
-from regret_envs.analysis.tables.ranking import LEVEL
 from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.report.words import wording
 from regret_envs.specs.registry import BASELINES

@@ -93,6 +93,7 @@ class Experiment(BaseModel):
         bool | list[str], BeforeValidator(lambda value: value if isinstance(value, bool) else _listed(value))
     ] = True
     puzzles: dict[str, Any] | None = None
+    primary: str | None = None
     _keys_of_the_file: frozenset[str] = frozenset()
 
 
@@ -126,6 +127,7 @@ class ExperimentKeys(TypedDict, total=False):
     factors: Mapping[str, Any]
     matched: bool | _OneOrMore[str]
     puzzles: Mapping[str, Any]
+    primary: str | None
 
 
 def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> tuple[Experiment, set[str]]:

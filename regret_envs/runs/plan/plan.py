@@ -17,6 +17,7 @@ from regret_envs.runs.plan.experiment import Experiment
 from regret_envs.runs.plan.idle_options import LevelCheck, refuse_idle_keys
 from regret_envs.store.levels import levels_text
 from regret_envs.store.manifest import Manifest
+from regret_envs.store.primary import checked_primary
 from regret_envs.store.records import Settings
 
 
@@ -32,6 +33,7 @@ class Plan:
             references=Settings.canonical(experiment.references),
             suite=experiment.suite,
             max_figures=experiment.max_figures,
+            primary=checked_primary(experiment.primary),
         )
         self.cells: list[Cell] = []
         self._option_effects, self._level_check = OptionEffects(), LevelCheck(self._design)

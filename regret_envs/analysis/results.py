@@ -22,6 +22,7 @@ from regret_envs.analysis.tables.finding_out import finding_out
 from regret_envs.analysis.tables.layout import check_new_measures
 from regret_envs.analysis.tables.leaderboard import leaderboard
 from regret_envs.analysis.tables.rounds import rounds
+from regret_envs.analysis.tables.skills import skills
 from regret_envs.analysis.tables.summary import by_game
 
 
@@ -55,6 +56,11 @@ class Results:
     def leaderboard(self) -> pd.DataFrame:
         """A row for each agent and what it was told, in order of rank within each division."""
         return leaderboard(self._analysis.ranking.board, self._analysis.diagnoses)
+
+    @cached_property
+    def skills(self) -> pd.DataFrame:
+        """In a run of puzzles, a row for each agent and skill. docs/puzzles.md explains the columns."""
+        return skills(self._analysis, self.summary)
 
     @cached_property
     def by_game(self) -> pd.DataFrame:

@@ -6,10 +6,10 @@ import numpy as np
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.games.strategy import pooled
-from regret_envs.puzzles.position import MEMBERS, SKILLS, Position, Skill, member
+from regret_envs.puzzles.position import LARGEST_PAYOFF, MEMBERS, SKILLS, Position, Skill, member
 from regret_envs.puzzles.recipe import Difficulty
 
-LONGEST_HISTORY, LARGEST_PAYOFF = 3, 9
+LONGEST_HISTORY = 3
 
 
 class Candidates(NamedTuple):

@@ -23,6 +23,7 @@ MEMBERS = (
     *("all-c", "all-d", "tft", "suspicious-tft", "grim", "wsls", "tit-for-two-tats", "alternator"),
     *("random,p=0.25", "random,p=0.75"),
 )
+LARGEST_PAYOFF = 9
 TWINS = 2  # the puzzles in a pair
 _Move = Literal[0, 1]
 _Payoffs = tuple[tuple[int, int], tuple[int, int]]

@@ -34,6 +34,7 @@ def _reversing_close_calls(at: Position) -> Any:
     return values * (1 if np.ptp(values).round(9) > _CLOSE_CALL else -1)
 
 
+_ALWAYS_THE_FIRST = Shortcut("always the same move", lambda _: [1, 0])
 _MOST_FREQUENT = Shortcut(
     "the best reply to how often the other has played each move",
     lambda at: np.dot(at.row_payoffs, 1 + np.bincount([other for _, other in at.history], minlength=2)),
@@ -67,4 +68,5 @@ SHORTCUTS: dict[Skill, tuple[Shortcut, ...]] = {
 
 def best_shortcut(positions: Sequence[Position]) -> tuple[float, str]:
     """The highest score of a shortcut on these puzzles of one skill, and that shortcut in words."""
-    return max((each.score(positions), each.words) for each in SHORTCUTS[positions[0].skill])
+    rules = _ALWAYS_THE_FIRST, *SHORTCUTS[positions[0].skill]
+    return max((each.score(positions), each.words) for each in rules)

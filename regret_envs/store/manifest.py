@@ -4,6 +4,7 @@ import json
 import platform
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,7 @@ FORMAT_VERSION = 3
 _PACKAGES = "regret-envs numpy numba gymnasium pettingzoo stable-baselines3 torch transformers openai axelrod"
 
 
+@cache
 def _versions() -> dict[str, str]:
     found = {"python": platform.python_version()}
     for package in _PACKAGES.split():
@@ -51,7 +53,7 @@ class Manifest(BaseModel):
     references: list[str]
     suite: str | None = None
     max_figures: int = 40
-    versions: dict[str, str] = Field(default_factory=_versions)
+    versions: dict[str, str] = Field(default_factory=lambda: dict(_versions()))
     log: dict[str, Any] | None = None
     errors: dict[str, str] = {}
     players: dict[str, str] = {}
@@ -103,8 +105,8 @@ class Manifest(BaseModel):
         return json.dumps([game, int(seat == 0)])
 
     def told_labels(self, game: str, seat: int, opponent: str, told: str) -> list[str]:
-        """Whom an agent in `seat` was told that it may face."""
-        return self.pools[self.pool_key(game, seat)] if told == "pool" else [opponent]
+        """Whom an agent in `seat` was told that it may face. Puzzles' pools count as one opponent."""
+        return self.pools[self.pool_key(game, seat)] if told == "pool" and not self.puzzles else [opponent]
 
     def pool(self, game: str, seat: int, labels: Iterable[str]) -> Strategy:
         return pool_machine([machine for label in labels if (machine := self.strategy(game, seat, label))])

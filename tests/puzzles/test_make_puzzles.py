@@ -62,6 +62,8 @@ def test_the_suite_is_pinned(suite):
     assert [(each.skill, each.pair) for each in suite] == [(s, n // 2) for s in SKILLS for n in range(120)]
     digest = hashlib.sha256(json.dumps(list(map(astuple, suite))).encode()).hexdigest()
     assert digest[:16] == "88a2f7c94736aa5f"
+    prompts = [each.messages(reasoning=number % 2 == 1) for number, each in enumerate(suite)]
+    assert hashlib.sha256(json.dumps(prompts).encode()).hexdigest()[:16] == "56d7a5bedfc50d08"
 
 
 def test_every_puzzle_of_the_suite_agrees_with_a_plain_recursion(suite):

@@ -123,6 +123,8 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
     @cache
     def of_the_machine(game: str, seat: int, opponent: str, told: str) -> dict[str, float]:
         """The best return in an episode, what uniform play loses of it, and what the worst play loses."""
+        if source.puzzles:
+            return source.puzzles.scales(game)
         machines = (
             [
                 source.lookahead(game, seat, each)

@@ -10,6 +10,7 @@ from regret_envs.analysis.measures.losses import DOUBTS, losses
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.slips import surprises
 from regret_envs.certificate import Cause, Term
+from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.certificate.ties import tolerance
 from regret_envs.certificate.tolerances import TIE
 from regret_envs.games.relabelling import cooperative_action
@@ -34,11 +35,14 @@ def measured(chunk: RowChunk) -> tuple[dict[str, Floats], dict[str, Floats]]:
 def _amounts(chunk: RowChunk) -> dict[str, Floats]:
     values = {name: chunk.numbers(name) for name in _READ} | losses(chunk)
     values["return"] = values.pop("reward")
-    if chunk.side.is_two_by_two:
+    if chunk.shows_habits:
         cooperative = cooperative_action(chunk.game, chunk.seat)
         values["cooperation"] = 1.0 * (chunk.action == cooperative)
         if chunk.policy is not None:
             values["expected_cooperation"] = chunk.policy[:, cooperative]
+    if chunk.puzzles:  # twins' best moves differ, so a pair's sum is 0 for an agent that plays both alike
+        best = [each.values.argmax() for each in chunk.puzzles]
+        values["pair_score"] = chunk.played(chunk.scored).policy[np.arange(len(chunk)), best] - 0.5
     if forecast := chunk.forecasts:
         squares = (forecast[0] - forecast[1]) ** 2
         values["brier"] = squares.sum(axis=1) if squares.shape[1] == 1 else squares.sum(axis=1) / 2
@@ -60,9 +64,10 @@ def _counts(chunk: RowChunk, values: dict[str, Floats]) -> dict[str, Any]:
         "confidence_covered": exact & (least <= values["confidence_bound"]),
         "alarm": chunk.numbers("drift_alarm"),
         "informed": chunk.numbers("informed"),
-        "has_lookahead": ~np.isnan(values["lookahead_regret"]),
+        "has_lookahead": np.full(len(chunk), chunk.scored != ONE_STEP),
         "avoidable": ~np.isnan(values["avoidable_regret"]),
         "interventions": intervened,
+        "unusable": chunk.table["unusable"].is_valid().to_numpy(),
         **{name: chunk.numbers(name) for name in USAGE},
         **{f"cause_{each.name.lower()}": cause == each for each in Cause},
         **{f"dominant_{name}": dominant == each for name, each in zip(TERMS, Term, strict=True)},
@@ -71,7 +76,7 @@ def _counts(chunk: RowChunk, values: dict[str, Floats]) -> dict[str, Any]:
 
 def truth_scores(chunk: RowChunk) -> dict[str, Floats]:
     """In a 2×2 game, how each belief did beside the true μ. All are 0 in a round without a belief."""
-    if not chunk.side.is_two_by_two or (belief := chunk.belief) is None:
+    if not chunk.shows_habits or (belief := chunk.belief) is None:
         return {}
     mu, came = chunk.truth, chunk.reply == 0
     believed = ~np.isnan(belief[:, 0])

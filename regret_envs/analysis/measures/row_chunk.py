@@ -1,5 +1,6 @@
 """Rows of one seat of one game, as arrays. Each column is decoded once, when it is first asked for."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -8,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
+from regret_envs.analysis.measures.puzzle_rows import PuzzlesFaced
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind, scored_regret
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.games import Game, Side
 from regret_envs.games.values import Lookahead
+from regret_envs.puzzles.position import Position
 from regret_envs.store.schema import unpacked
 
 
@@ -42,15 +45,17 @@ class RowChunk:
     Attributes:
         episode_id: numbers the episodes.
         machines: for lookahead and for avoidable regret, if the rows have them, the machine behind each.
+        puzzles: each row's, in a run of puzzles.
     """
 
     table: pa.Table
     game: Game
     seat: int
     episode_id: Ints
-    machines: dict[RegretKind, MachineFaced]
+    machines: Mapping[RegretKind, MachineFaced | PuzzlesFaced]
     rounds: int
     continuation: float
+    puzzles: Sequence[Position] | None = None
     _numbers: dict[str, Floats] = field(default_factory=dict, init=False)
 
     def __len__(self) -> int:
@@ -61,10 +66,19 @@ class RowChunk:
         """The seat's labels and shapes. For its payoffs, ask the chunk."""
         return self.game.side(self.seat)
 
-    @property
+    @cached_property
     def payoffs(self) -> Floats:
         """The one-step table: (A, Y) if the rows share it, and (n, A, Y) if each has its own."""
-        return self.side.payoffs
+        return (
+            np.array([each.row_payoffs for each in self.puzzles], float)
+            if self.puzzles
+            else self.side.payoffs
+        )
+
+    @property
+    def shows_habits(self) -> bool:
+        """Whether the rows are whole episodes of one 2×2 game, in which C and D mean something."""
+        return self.side.is_two_by_two and not self.puzzles
 
     def payoffs_in(self, rows: Ints) -> Floats:
         """As `payoffs`, for some of the rows."""

@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from regret_envs._checks import Floats
-from regret_envs.analysis.measures.row_chunk import RowChunk
+from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk
 from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.games.values import expected_rounds
 
@@ -30,6 +30,8 @@ SEEN = ("own_slips", "others_slips")
 
 def surprises(chunk: RowChunk) -> dict[str, Any]:
     """For each row: the weighted chance of a surprise, the slips, and `opaque` if the policy hides chance."""
+    if chunk.puzzles:  # the chance lies in which puzzles were drawn, and a slip changes no later round
+        return {"opaque": np.ones(len(chunk))}
     policy, round, continuation = chunk.policy, chunk.round, chunk.continuation
     # A model that writes its answer draws it, so its next policy may differ after the same history.
     method = chunk.first("method")
@@ -40,7 +42,7 @@ def surprises(chunk: RowChunk) -> dict[str, Any]:
     others, seen, rows = np.zeros((2, len(chunk))), np.zeros((2, len(chunk))), np.arange(len(chunk))
     if policy is not None:
         seen[0] = policy[rows, chunk.action] < _RARE
-    if faced := chunk.machines.get(LOOKAHEAD):
+    if isinstance(faced := chunk.machines.get(LOOKAHEAD), MachineFaced):
         machine, mu = faced.lookahead.opponent, faced.prediction()
         chances = chunk.side.mu_for_actions(mu, chunk.action)
         others, seen[1] = _off_the_likeliest(chances), chances[rows, chunk.reply] < _RARE

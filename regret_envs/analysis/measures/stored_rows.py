@@ -12,11 +12,13 @@ import pyarrow as pa
 from regret_envs import limits
 from regret_envs._checks import Bools, Ints
 from regret_envs.analysis.measures.opponent_machines import OpponentMachines
+from regret_envs.analysis.measures.puzzle_rows import PuzzlesFaced, StoredPuzzles
 from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk, first_value
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind
 from regret_envs.games import Strategy
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.values import Lookahead
+from regret_envs.puzzles.position import Position
 from regret_envs.specs.build import build_reference
 from regret_envs.store.folder import RunFolder
 from regret_envs.store.manifest import Manifest
@@ -54,7 +56,10 @@ class StoredRows:
                     f"{folder} and {folders[origin]} audit the same moves in different ways: keep one"
                 )
         self.rounds = max(each.settings.rounds for each in self.manifests)
-        self.games = {name: record.game(name) for name, record in self.manifest.games.items()}
+        self.puzzles = StoredPuzzles(self.manifests, self.origins)
+        self.games = {
+            name: each.game(name) for name, each in self.manifest.games.items()
+        } | self.puzzles.games
         self.reference = Settings.canonical([reference or self.manifests[0].settings.reference])[0]
         for name, seat in {(cell.game, cell.seat) for cell in self.manifest.cells} if reference else ():
             self.manifest.settings.check(self.games[name], seat, [self.reference])
@@ -98,18 +103,28 @@ class StoredRows:
         pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
         return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
 
+    def twins(self, skill: str, episode_id: int) -> Sequence[Position]:
+        origin, pair = divmod(int(episode_id), 1 << _EPISODE_BITS)
+        return self.puzzles.twins(origin, skill, pair)
+
     def chunks_in(self, table: pa.Table, path: Path, origin: int = 0) -> Iterator[RowChunk]:
         """A chunk for each seat of `table`, which holds rows of the file `path`."""
         for seat, rows in _split(table, table["seat"].to_numpy()):
-            machines = self._machines_faced(rows, seat, path)
+            game, ids = first_value(rows, "game"), episode_ids(origin, rows["episode"].to_numpy())
+            places = zip(ids, rows["round"].to_numpy(), strict=True) if self.puzzles else ()
+            puzzles = [self.twins(game, pair)[twin] for pair, twin in places] or None
+            machines = (
+                {AVOIDABLE: PuzzlesFaced(puzzles)} if puzzles else self._machines_faced(rows, seat, path)
+            )
             yield RowChunk(
                 rows if machines else _without_lookahead(rows),
-                self.games[first_value(rows, "game")],
+                self.games[game],
                 seat,
-                episode_ids(origin, rows["episode"].to_numpy()),
+                ids,
                 machines,
                 self.rounds,
                 self.manifest.settings.continuation,
+                puzzles,
             )
 
     def _machines_faced(self, table: pa.Table, seat: int, path: Path) -> dict[RegretKind, MachineFaced]:

@@ -37,7 +37,7 @@ class SumsByLevel:
         self._moves = [np.zeros((3, 0), np.int32)]
 
     def add(self, chunk: RowChunk, cell: Ints, seed: int, values: dict[str, Floats]) -> None:
-        if not (chunk.side.is_two_by_two or self._sums):
+        if not (chunk.shows_habits or self._sums):
             return
         levels = self._numbered(chunk.table)
         begins = np.append(True, (np.diff(chunk.episode_id) != 0) | (np.diff(levels) != 0))
@@ -52,7 +52,7 @@ class SumsByLevel:
             "episode_id": chunk.episode_id[starts],
         }
         self._tables.append(pd.DataFrame(units | {"training_seed": seed} | sums))
-        if chunk.side.is_two_by_two:
+        if chunk.shows_habits:
             kinds = self._situations.kinds_of_move(chunk)
             pairs, times = np.unique(
                 ((begins.cumsum() - 1) * KINDS_OF_MOVE + kinds)[kinds >= 0], return_counts=True

@@ -112,6 +112,8 @@ class CellGroups:
 
     def _score(self) -> Ratio:
         """`loss` is the scored regret. Where that is one-step regret, there is no score."""
+        if "pair_score" in self._episodes:
+            return Ratio(self.measure("pair_score"), 1.0, PossibleRange(-1.0, 1.0))
         scale, gap = self.scale("range"), self.scale("gap")
         loss = np.where(np.isnan(self.measure(LOOKAHEAD.column)), np.nan, self.measure("loss"))
         within = PossibleRange((gap - self.scale("worst")) / scale, 1.0)

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
-from regret_envs.report.words import findings, glossary, text_tables, wording
+from regret_envs.report.words import factor_findings, factor_tables, findings, glossary, text_tables, wording
 from regret_envs.report.words.columns import TextTable
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
@@ -71,19 +71,18 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
         say(f"About {whom}: {caveat}")
 
     _show_games(results)
-    factors = text_tables.by_factor if analysis_of(results).is_audit else text_tables.effects
-    for make in (text_tables.finding_out, text_tables.exploitability, text_tables.behaviour, factors):
+    tables = [text_tables.finding_out, text_tables.exploitability, text_tables.behaviour]
+    tables += [factor_tables.by_factor] * analysis_of(results).is_audit
+    for make in (*tables, factor_tables.effects, factor_tables.interactions):
         if (table := make(results)).rows:
             show_text_table(table)
-            _show_terms(
-                {
-                    term: text
-                    for term, text in glossary.definitions(table.headings).items()
-                    if term not in terms
-                }
-            )
+            new = {
+                term: text for term, text in glossary.definitions(table.terms).items() if term not in terms
+            }
+            _show_terms(new)
+            terms |= new
     say()
-    for note in (*findings.factor_sentences(results), *wording.notes(results)):
+    for note in (*factor_findings.sentences(results), *wording.notes(results)):
         say(note)
     console().print(
         wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),

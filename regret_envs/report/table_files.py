@@ -1,39 +1,62 @@
 """The tables of a run as CSV, and the main ones as LaTeX too."""
 
+import io
 import re
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+from pyarrow import csv
 
 from regret_envs._files import write_atomically
 from regret_envs.analysis.results import Results
-from regret_envs.report.words import text_tables
+from regret_envs.report.words import factor_tables, text_tables
 from regret_envs.report.words.latex import as_latex
 from regret_envs.store.folder import TABLES
 
 _ALWAYS = ("summary", "leaderboard", "by_game")
-_FOR_PAPERS = ("leaderboard", "by_game", "by_factor", "effects", "behaviour", "exploitability")
-_FORMULA = re.compile(r"^(?=\s*[=+@-]|[\t\r])")
+_FOR_PAPERS = (
+    *(text_tables.leaderboard, text_tables.by_game, text_tables.behaviour, text_tables.exploitability),
+    *(factor_tables.by_factor, factor_tables.effects, factor_tables.interactions),
+)
+# A level such as -0.5 is text to us, but it is no formula, and whoever reads the file wants a number.
+_FORMULA = re.compile(r"^(?![+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z)(?=\s*[=+@-]|[\t\r])")
 
 
 def write_tables(results: Results, out: Path) -> None:
     for name in TABLES:
         if len(table := getattr(results, name)) or name in _ALWAYS:
-            write_atomically(out / f"{name}.csv", as_csv(table))
+            write_atomically(
+                out / f"{name}.csv", _as_long_csv(table) if name == "episodes" else as_csv(table)
+            )
         else:
             (out / f"{name}.csv").unlink(missing_ok=True)
-    for name in _FOR_PAPERS:
-        if (shown := getattr(text_tables, name)(results)).rows:
-            write_atomically(out / f"{name}.tex", as_latex(shown))
+    for make in _FOR_PAPERS:
+        if (shown := make(results)).rows:
+            write_atomically(out / f"{make.__name__}.tex", as_latex(shown))
         else:
-            (out / f"{name}.tex").unlink(missing_ok=True)
+            (out / f"{make.__name__}.tex").unlink(missing_ok=True)
 
 
 def as_csv(table: pd.DataFrame) -> str:
-    safe = table.copy()
-    for name in table.select_dtypes(exclude=["number", "bool"]):
-        safe[name] = table[name].map(_as_text)
-    return str(safe.rename(columns=_as_text).to_csv(index=False, lineterminator="\r\n"))
+    return str(_without_formulas(table).to_csv(index=False, lineterminator="\r\n"))
+
+
+def _as_long_csv(table: pd.DataFrame) -> bytes:
+    """Arrow writes numbers ten times as fast as pandas, and a run may have a million episodes."""
+    csv.write_csv(
+        pa.Table.from_pandas(_without_formulas(table), preserve_index=False), written := io.BytesIO()
+    )
+    return written.getvalue()
+
+
+def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:
+    safe = table.rename(columns=_as_text)
+    for name in safe.select_dtypes(exclude=["number", "bool"]):
+        texts = {cell: _as_text(cell) for cell in safe[name].dropna().unique()}
+        if any(cell != text for cell, text in texts.items()):
+            safe[name] = safe[name].map(texts)
+    return safe
 
 
 def _as_text(cell: object) -> object:

@@ -29,6 +29,8 @@ TABLES = (
     "by_factor",
     "behaviour_by_factor",
     "effects",
+    "interactions",
+    "episodes",
 )
 
 

@@ -20,14 +20,15 @@ from regret_envs.report.page.episodes import exchange_texts
 from regret_envs.report.page.match_data import MatchData
 from regret_envs.report.page.matches import ShownMatches
 from regret_envs.report.page.overview import overview_data
-from regret_envs.report.words import findings, glossary, text_tables, wording
+from regret_envs.report.words import factor_findings, factor_tables, findings, glossary, text_tables, wording
 
 _AGENTS, _LISTED = 60, 20
 _BYTES = 9_500_000
 _SCRIPTS = ("dom", "saving", "charts", "overview", "episode", "match", "address")
 _TABLES = (
-    *("standings", "other_measures", "neighbours", "causes", "bounds", "finding_out", "exploitability"),
-    *("guards", "effects", "by_factor", "behaviour"),
+    *(text_tables.standings, text_tables.other_measures, text_tables.neighbours, text_tables.causes),
+    *(text_tables.bounds, text_tables.finding_out, text_tables.exploitability, text_tables.guards),
+    *(text_tables.behaviour, factor_tables.effects, factor_tables.interactions, factor_tables.by_factor),
 )
 
 
@@ -66,8 +67,8 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "notes": wording.notes(results),
         "diagnoses": [(name, each, each.worst and matches.link(each.worst)) for name, each in diagnoses],
         "shared_caveats": shared_caveats,
-        "tables": {name: getattr(text_tables, name)(results) for name in _TABLES},
-        "factor_sentences": list(findings.factor_sentences(results)),
+        "tables": {make.__name__: make(results) for make in _TABLES},
+        "factor_sentences": list(factor_findings.sentences(results)),
         "habits": results.behaviour.head(_LISTED).to_dict("records"),
         "by_game": shaded_tables.by_game(results, board, measure),
         "families": shaded_tables.families(results, matches),

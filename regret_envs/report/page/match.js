@@ -80,7 +80,7 @@ function showEpisode(match, address, change) {
 const lineOf = (match, name, words) => ({ name: words, rounds: match.rounds, values: match.curves?.[name] });
 
 function showCurves(match, rivals, address, change) {
-  const names = distinct([match.column, "lookahead_regret", "regret", "cooperation"]).filter((name) => match.curves?.[name]);
+  const names = distinct([match.column, "lookahead_regret", "regret", ...data.cooperation]).filter((name) => match.curves?.[name]);
   const name = names.find((each) => each === address.get("measure")) ?? names[0];
   const termOf = (each, series) => (series === "regret" && each.kind === "regret in hindsight" ? each.kind : data.series[series]);
   fillMenu("choose-measure", names.map((each) => [each, termOf(match, each)]), name, (measure) => change({ measure }));
@@ -101,8 +101,8 @@ function showCurves(match, rivals, address, change) {
   const lines = [match, ...overlaid].map((each) => lineOf(each, name, each.agent));
   if (!overlaid.length) Object.assign(lines[0], { low: match.curves?.[`${name}_low`], high: match.curves?.[`${name}_high`] });
   const title = `Mean ${term} in each round, against ${match.opponent} in ${seatTitle(data.seats[match.seat])}`;
-  const isShare = name === "cooperation";
-  lineChart(byId("curves"), title, isShare ? "share of moves that are C" : `${term} (points)`, lines, isShare ? percent : short);
+  const share = { cooperation: "share of moves that are C", expected_cooperation: "its chance of C" }[name];
+  lineChart(byId("curves"), title, share ?? `${term} (points)`, lines, share ? percent : short);
 }
 
 function showCostliest(match) {

@@ -18,8 +18,8 @@ from regret_envs.report.words import glossary, wording
 
 _COSTLIEST = 12
 _SERIES = {name: text for name, (text, _, _) in wording.SERIES.items()}
-_SERIES |= {"avoidable_regret": "avoidable regret", "cooperation": "cooperation"}
-_FACTS = {"cooperation": "cooperation", "brier": "Brier score"}
+_COOPERATION = "cooperation", "expected_cooperation"
+_SERIES |= {name: wording.measure_name(name) for name in ("avoidable_regret", *_COOPERATION)}
 
 
 class MatchData:
@@ -35,6 +35,7 @@ class MatchData:
         assert self._analysis.kept_episodes
         data = {
             "series": _SERIES,
+            "cooperation": wording.measures_shown(results, _COOPERATION),
             "definitions": glossary.DEFINITIONS,
             "boundIsValid": bool(results.summary["bound_valid"].all()),
             "span": self._analysis.sums.by_round.span,
@@ -91,7 +92,11 @@ class MatchData:
 
     def _facts(self, match: ShownMatch) -> dict[str, Any]:
         row, key = match.row, match.key
-        names = {"return": "return"} | ({match.column: match.kind} if match.kind else {}) | _FACTS
+        names = {"return": "return"} | ({match.column: match.kind} if match.kind else {})
+        names |= {
+            name: wording.measure_name(name)
+            for name in wording.measures_shown(self._results, (*_COOPERATION, "brier"))
+        }
         facts = {
             text: " ".join(wording.mean_and_margin(row, name)).strip()
             for name, text in names.items()

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
+from regret_envs.analysis.results import Results
 from regret_envs.analysis.tables.behaviour import POOR_FIT
 from regret_envs.analysis.tables.diagnoses import share_in_words
 from regret_envs.report.words import wording
@@ -13,6 +14,7 @@ from regret_envs.report.words.findings import conclusion
 MOST_ROWS = 200  # the CSV files have all
 _Row = Mapping[str, Any]
 Column = Callable[[_Row], str]
+P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
 
 
 class TextTable(NamedTuple):
@@ -24,6 +26,12 @@ class TextTable(NamedTuple):
     words: int
     note: str
     more: int
+
+    @property
+    def terms(self) -> list[str]:
+        """What may need a definition: the headings, and the measures that the rows name."""
+        named = [row[self.headings.index("measure")] for row in self.rows if "measure" in self.headings]
+        return [*self.headings, *named]
 
 
 def table_of(
@@ -62,12 +70,9 @@ def share_column(name: str) -> Column:
     return lambda row: wording.ABSENT if pd.isna(row[name]) else f"{row[name]:.0%}"
 
 
-def mean_columns(rows: pd.DataFrame) -> dict[str, Column]:
-    return {
-        text: entry_column(name)
-        for name, text in wording.MEANS.items()
-        if name in rows and rows[name].notna().any()
-    }
+def mean_columns(results: Results, rows: pd.DataFrame) -> dict[str, Column]:
+    known = [name for name in wording.usual_means(results) if name in rows and rows[name].notna().any()]
+    return {wording.measure_name(name): entry_column(name) for name in wording.measures_shown(results, known)}
 
 
 def conclusion_column(

@@ -1,4 +1,4 @@
-"""Who is best, why each agent loses and which factors matter, in sentences for the page and the terminal."""
+"""Who is best, and why each agent loses, in sentences for the page and the terminal."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,7 +10,6 @@ from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
-from regret_envs.analysis.tables.effects import ALL_MODELS
 from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.report.words import wording
 from regret_envs.specs.registry import BASELINES
@@ -84,30 +83,6 @@ def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]],
         )
         for row, diagnosis in shown
     ], shared
-
-
-def factor_sentences(results: Results) -> Iterator[str]:
-    """For each factor, its clearest effect or the largest that these episodes leave open."""
-    for factor, rows in results.effects.groupby("factor", sort=False):
-        tested, clear = rows.dropna(subset="p_holm"), rows[rows["p_holm"] < LEVEL]
-        if tested.empty:
-            yield f"The effect of {factor} cannot be tested: each cell needs two episodes at both levels."
-        elif clear.empty:
-            reach = tested[["low", "high"]].abs().max(axis=1).groupby(tested["measure"], sort=False).max()
-            sizes = ", ".join(
-                f"{wording.at_most(size, wording.digits_of(name))} in {wording.MEANS[name]}"
-                for name, size in reach.items()
-            )
-            yield f"No effect of {factor} was found. These episodes leave room for one of up to {sizes}."
-        else:
-            row = clear.loc[clear["p_holm"].idxmin()]
-            who = "the models together" if row["agent"] == ALL_MODELS else row["agent"]
-            others = f" The table has {len(clear) - 1} more below {LEVEL}." if len(clear) > 1 else ""
-            yield (
-                f"{factor} matters. Going from {row['baseline']} to {row['level']} changes the "
-                f"{wording.MEANS[row['measure']]} of {who} by {wording.effect(row)}, with a corrected p of "
-                f"{wording.p_value(row['p_holm'])}.{others}"
-            )
 
 
 def conclusion(row: _Row) -> str:

@@ -24,6 +24,8 @@ DEFINITIONS = {
     "failed to find something out.",
     "unknown": "The agent stated too little of what it expected, so the cause cannot be told.",
     "cooperation": "The share of its moves that were C, the cooperative action of a 2×2 game.",
+    "expected cooperation": "The chance that the agent gave to C, averaged over its rounds. It measures the "
+    "same as cooperation, without the luck of drawing the moves.",
     "Brier score": "The mean squared error of its predictions of the other's move. 0 is perfect. With two "
     "possible moves, always saying 50% gets 0.25.",
     "truth's score": "The Brier score of the other's true probabilities. On average nothing does better.",
@@ -35,6 +37,13 @@ DEFINITIONS = {
     "tokens out": "The length of all that it replied, in tokens.",
     "p, corrected": "How often luck alone would give a difference this large, allowing for the number of "
     "comparisons (Holm's method). Below 0.05 we call the difference real.",
+    "interaction": "How much the effect of one factor differs between two levels of another, or between two "
+    "models. At 0, the effect is the same at both.",
+    "detectable": "The size of a true difference that this study would find four times in five, which is 80% "
+    "power. It allows for the number of comparisons.",
+    "episodes to halve it": "How many episodes would find a difference of half that size. In a run, that "
+    "is the number for each match. In an audit, it is the number in all.",
+    "pairs to halve it": "How many pairs of each skill would find a difference of half that size.",
     "bound": "The paper's upper limit on one-step regret. It is the sum of the three terms, times the most "
     "that one move can gain over another. It is added up over an episode.",
     "tight bound": "The smallest valid upper limit that we know. It is 0 for a perfect agent.",

@@ -12,7 +12,7 @@ from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS
 from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
-    Column,
+    P_VALUE,
     TextTable,
     cause_column,
     conclusion_column,
@@ -27,7 +27,6 @@ from regret_envs.report.words.columns import (
 )
 from regret_envs.report.words.findings import conclusion
 
-_P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
 _HABITS = {
     "opening": "opens with C",
     "after_cc": "C after CC",
@@ -81,7 +80,7 @@ def neighbours(results: Results) -> TextTable:
     ]
     name = pairs[0]["measure"] if pairs else "score"
     words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": conclusion}
-    numbers = {f"difference in {name}": lambda row: wording.signed(row, wording.digits_of(name)), **_P_VALUE}
+    numbers = {f"difference in {name}": lambda row: wording.signed(row, wording.digits_of(name)), **P_VALUE}
     note = (
         "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
         "allows for all the pairs. So an interval may leave out 0, and still be too close to call."
@@ -92,12 +91,11 @@ def neighbours(results: Results) -> TextTable:
 def difference(results: Results, first: str, second: str, told: str | None) -> TextTable:
     """Two agents, in each measure that both have."""
     rows = results.compare(first, second, told).reset_index()
-    names = wording.MEANS | {kind.column: kind.words for kind in REGRET_KINDS}
     words = {
-        "measure": lambda row: names[row["measure"]],
+        "measure": lambda row: wording.measure_name(row["measure"]),
         "verdict": conclusion_column("clearly higher", "clearly lower", "tied", "too close to call"),
     }
-    numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **_P_VALUE}
+    numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **P_VALUE}
     title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared episodes"
     note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
@@ -207,33 +205,7 @@ def guards(results: Results) -> TextTable:
 def by_game(results: Results) -> TextTable:
     rows = results.by_game
     words = {"agent": player_column(rows), "game": text_column("game")}
-    return table_of("Means in each game", rows, words, mean_columns(rows), "With 95% intervals.")
-
-
-def by_factor(results: Results) -> TextTable:
-    rows = results.by_factor
-    words = {"agent": player_column(rows), "factor": text_column("factor"), "level": text_column("level")}
-    shown = (
-        rows if analysis_of(results).is_audit else rows.drop(columns=["return_per_round", "regret_per_round"])
-    )
-    return table_of("Means at each level", rows, words, mean_columns(shown), "With 95% intervals.")
-
-
-def effects(results: Results) -> TextTable:
-    rows = results.effects.assign(role="agent")
-    words = {
-        "agent": player_column(rows),
-        "factor": text_column("factor"),
-        "change": lambda row: f"{row['baseline']} to {row['level']}",
-        "measure": lambda row: wording.MEANS[row["measure"]],
-    }
-    words["verdict"] = conclusion_column("raises it", "lowers it")
-    numbers = {"effect": wording.effect, **_P_VALUE}
-    note = (
-        "Paired on the same episodes, and averaged over the other factors. Each 95% interval is for its own "
-        "row. The p-values have Holm's correction over all the rows."
-    )
-    return table_of("What each factor changes", rows, words, numbers, note)
+    return table_of("Means in each game", rows, words, mean_columns(results, rows), "With 95% intervals.")
 
 
 def behaviour(results: Results) -> TextTable:

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.certificate.scored import ONE_STEP, RegretKind
+from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS, RegretKind
 from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.specs.registry import BASELINES, STRATEGIES
 
@@ -42,11 +42,11 @@ _BASELINES = {
     "optimal": "is the best possible play",
 }
 _TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
-MEANS = {
-    "score": "score",
-    "return": "return",
-    "regret": "one-step regret",
-    "cooperation": "cooperation",
+_MEASURES = {
+    **{kind.column: kind.words for kind in REGRET_KINDS},
+    **{name: name for name in ("score", "return", "cooperation")},
+    "expected_cooperation": "expected cooperation",
+    "brier": "Brier score",
     "return_per_round": "return in a round",
     "regret_per_round": "regret in a round",
 }
@@ -95,7 +95,7 @@ def mean_and_margin(row: Mapping[str, Any], name: str, digits: int = 2) -> tuple
 
 
 def at_most(value: float, digits: int) -> str:
-    return number(_rounded_up(value, digits), digits)
+    return number(_rounded_up(value, digits), digits) if math.isfinite(value) else ABSENT
 
 
 def _rounded_up(value: float, digits: int) -> float:
@@ -112,11 +112,46 @@ def signed(row: Mapping[str, Any], digits: int = 2) -> str:
 
 
 def effect(row: Mapping[str, Any]) -> str:
-    return signed(row, digits_of(row["measure"]))
+    return signed(row, digits_of(row["measure"], row["difference"], row["low"], row["high"]))
 
 
-def digits_of(measure: str) -> int:
+def size_in(measure: str, size: float) -> str:
+    """Rounded up, for it is a limit."""
+    return at_most(size, digits_of(measure, size))
+
+
+def digits_of(measure: str, *values: float) -> int:
+    """The scale of a user's measure is not known, so its `values` keep two digits."""
+    largest = max((abs(value) for value in values if pd.notna(value)), default=0)
+    if measure not in _MEASURES | _HEADINGS and 1e-9 < largest < 0.1:
+        return 1 - math.floor(math.log10(largest))
     return 3 if measure == "score" else 2
+
+
+def measure_name(measure: str) -> str:
+    return _MEASURES.get(measure) or printable(measure)
+
+
+def usual_means(results: Results) -> list[str]:
+    """The measures that a table of means shows, where it has them."""
+    analysis = analysis_of(results)
+    by_round = ["return_per_round", "regret_per_round"] * analysis.is_audit
+    usual = ["score", "return", "regret", "cooperation", "expected_cooperation", *by_round]
+    return list(dict.fromkeys([*usual, analysis.primary, *analysis.own_measures]))
+
+
+def measures_shown(results: Results, measures: Iterable[str]) -> list[str]:
+    """Where every round has a policy, expected cooperation comes before cooperation, for it is less noisy."""
+    shown = list(dict.fromkeys(measures))
+    if {"cooperation", "expected_cooperation"} <= set(shown):
+        shown.remove(leading := analysis_of(results).cooperation_measure)
+        shown.insert(shown.index(({"cooperation", "expected_cooperation"} - {leading}).pop()), leading)
+    return shown
+
+
+def sample_name(results: Results) -> str:
+    """What the statistics count."""
+    return "pairs" if analysis_of(results).manifest.puzzles else "episodes"
 
 
 def _with_sign(shown: str) -> str:
@@ -140,7 +175,7 @@ def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
     if name == "label_mass":
         return number(row[name]), ""
     if f"{name}_high" in row:
-        return mean_and_margin(row, name, 3 if name == "score" else 2)
+        return mean_and_margin(row, name, digits_of(name, row[name], row[f"{name}_low"], row[f"{name}_high"]))
     if name in ("cause", "dominant"):
         return ABSENT if pd.isna(row[name]) else row[name].replace("_", " "), ""
     if name == "coverage":
@@ -172,7 +207,11 @@ def regret_term(kind: RegretKind, is_all_hindsight: bool) -> str:
 def player(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:
     """What it was told is added where it played under several conditions `among` these rows."""
     name = printable(row["agent"]) + (" (as opponent)" if row["role"] == "opponent" else "")
-    return name + (f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else "")
+    return name + told_remark(row, among)
+
+
+def told_remark(row: Mapping[str, Any], among: pd.DataFrame | None) -> str:
+    return f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else ""
 
 
 def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame) -> str:

@@ -29,16 +29,12 @@ class NeverProbes(Stateless):
         return Posterior.prior(self._pool)
 
     def _decision(self, view: View) -> Decision:
-        posterior = self._posterior(view)
-        parts = posterior.values_without_probing(self._lookahead, view.round)
-        values = parts.sum(axis=1) if view.offer is None else parts[:, view.offer]
-
-        def expected(of_each_member: np.ndarray) -> np.ndarray:
-            return np.tensordot(posterior.chances, of_each_member, 1)[None]
-
+        side, posterior = self._side, self._posterior(view)
+        table, prediction = posterior.outlook_without_probing(self._lookahead, view.round)
+        mu = side.rows(side.mu_after_seeing(prediction[None], [view.offer]))
         return decisions_with_beliefs(
-            self._side,
-            best_response(values)[None],
-            expected(posterior.predictions()),
-            lambda _: expected(self._lookahead.reactions(posterior.states)),
+            side,
+            best_response(table, mu),
+            mu,
+            lambda _: np.tensordot(posterior.chances, self._lookahead.reactions(posterior.states), 1)[None],
         )[0]

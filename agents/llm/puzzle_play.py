@@ -7,6 +7,7 @@ from typing import Any
 
 from regret_envs.agents.llm import moves
 from regret_envs.agents.llm.agent import LanguageAgent, RequestRecorder
+from regret_envs.agents.llm.backend import Backend
 from regret_envs.agents.llm.idle_options import refuse_idle
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
@@ -36,9 +37,13 @@ def with_puzzle_defaults(player: Any) -> Any:
     return player
 
 
+def puzzle_model(backend: Backend, **options: Any) -> LanguageAgent:
+    return LanguageAgent(backend, _completed(options))
+
+
 def messages(view: View, **options: Any) -> list[dict[str, str]]:
     """The chat messages that a run would send first, to a model with these options."""
-    model = LanguageAgent(RequestRecorder(), _completed(options))
+    model = puzzle_model(RequestRecorder(), **options)
     refuse_idle(model.idle_options(view), model.given_options)
     return list(model.questions(view)[0].messages)
 

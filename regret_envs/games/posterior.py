@@ -31,9 +31,8 @@ class Posterior(NamedTuple):
         """(members, 1 or A, Y): each member's μ."""
         return self.pool.policy[self.states].reshape(len(self.states), -1, self.pool.policy.shape[-1])
 
-    def values_without_probing(self, lookahead: Lookahead, round: int) -> Floats:
-        """(A, Y): each y's part in Σ_k b_k·Q_k, the value of an action if the member were told after it."""
-        parts: Floats = np.tensordot(
-            self.chances, lookahead.payoffs(round, self.states) * self.predictions(), 1
-        )
-        return parts
+    def outlook_without_probing(self, lookahead: Lookahead, round: int) -> tuple[Floats, Floats]:
+        """A table and a μ that give Σ_k b_k·Q_k: each action's value, if the member were named after it."""
+        joint = self.chances[:, None, None] * self.predictions()
+        mu = joint.sum(axis=0)
+        return (joint * lookahead.payoffs(round, self.states)).sum(axis=0) / np.where(mu > 0, mu, 1), mu

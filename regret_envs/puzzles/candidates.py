@@ -43,14 +43,13 @@ class Candidates(NamedTuple):
         for round, (own, other) in enumerate(self.history.transpose(1, 2, 0)[..., None]):
             could &= (everyone.policy[states, other] > 0) | (round >= self.played[:, None])
             states = everyone.transitions[states, other, own]
-        is_possible: Bools = could.any(axis=1)
-        return is_possible
+        return np.asarray(could.any(axis=1))
 
     def position(self, row: int, skill: Skill, pair: int) -> Position:
         payoffs, order, size, history, played, rounds_left, seed = (each[row].tolist() for each in self)
-        tables = (tuple(map(tuple, table)) for table in payoffs)
+        own, other = (((cc, cd), (dc, dd)) for (cc, cd), (dc, dd) in payoffs)
         members, moves = tuple(MEMBERS[each] for each in order[:size]), tuple(map(tuple, history[:played]))
-        return Position(skill, pair, next(tables), next(tables), members, moves, rounds_left, seed)
+        return Position(skill, pair, own, other, members, moves, rounds_left, seed)
 
 
 class CandidateDrawer:

@@ -115,5 +115,6 @@ class Position:
     def values_without_probing(self) -> Floats:
         """What each action would be worth, if the opponent were named after this round."""
         lookahead = Lookahead(self.game.side(0), self.posterior.pool, self.rounds)
-        values: Floats = self.posterior.values_without_probing(lookahead, len(self.history)).sum(axis=1)
+        table, mu = self.posterior.outlook_without_probing(lookahead, len(self.history))
+        values: Floats = table @ mu[0]
         return values

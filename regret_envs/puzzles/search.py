@@ -93,7 +93,7 @@ class _Search:
         pools = (candidates.in_pool() << candidates.order).sum(axis=1)
         order, gains = pools.argsort(), np.zeros(len(pools))
         columns = (
-            candidates.payoffs[:, 0] * 1.0,
+            candidates.payoffs[:, 0].astype(np.float64),
             candidates.history,
             candidates.played,
             candidates.rounds_left,

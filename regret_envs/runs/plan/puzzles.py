@@ -58,7 +58,7 @@ class PuzzlePlan(Plan):
             entrant = entrant.with_options(options)
         entrant, view = _with_defaults(entrant), view_of(next(iter(self._puzzles.positions.values()))[0])
         built = entrant.built(_setting(view, self._ledger))
-        player = with_puzzle_defaults(as_agent(as_policy(built)))
+        player: Agent = with_puzzle_defaults(as_agent(as_policy(built)))
         if _is_built_from_the_table(entrant.source) and not player.has_learned_its_game:
             player = _BuiltForEachPuzzle(player, entrant.source)
         elif player.plays_one_game or player.has_learned_its_game:

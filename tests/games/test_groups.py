@@ -8,6 +8,7 @@ from support.common import PUBLIC_GOODS, VOLUNTEER, members
 from support.players import Fixed
 
 from regret_envs import DoesNotFit, GroupGame, Strategy, make_game
+from regret_envs.games.groups import as_one_opponent, trigger
 from regret_envs.games.values import Lookahead
 from regret_envs.policy import Setting
 from regret_envs.specs.build import build_player
@@ -152,3 +153,27 @@ def test_bad_input_is_named(make, cause):
 def test_a_group_strategy_fits_no_other_game():
     with pytest.raises(DoesNotFit, match="only in groups"):
         members(["matcher"])
+
+
+@pytest.mark.parametrize(("share", "least_total"), [(1, 4), (0.5, 2)])
+def test_a_trigger_falls_below_its_share_and_never_forgives(share, least_total):
+    side = make_game("volunteer").side(0)
+    machine = trigger(side, share=share).fitted(side)
+    totals = np.add.outer(np.arange(2), np.arange(4))
+    assert machine.policy.tolist() == [[0, 1], [1, 0]]
+    assert machine.transitions.tolist() == [(totals < least_total).tolist(), np.ones((2, 4)).tolist()]
+
+
+def test_each_member_of_a_group_draws_its_own_start():
+    side = make_game("volunteer,players=3").side(0)
+    either = Strategy([[1, 0], [0, 1]], [[[0]], [[1]]], [0, 1]).fitted(side)
+    group = as_one_opponent([either, either], side)
+    assert group.policy[group.starts].mean(axis=0).tolist() == [0.25, 0.5, 0.25]
+
+
+def test_a_members_state_follows_the_move_that_it_really_makes():
+    """It never volunteers in its first state, so where that move would lead is of no account."""
+    side = make_game("volunteer,players=3").side(0)
+    member = Strategy([[1, 0], [0, 1]], [[[1], [0]], [[1], [1]]]).fitted(side)
+    group = as_one_opponent([member, member], side)
+    assert group.policy[group.transitions[0, 0, 1]].tolist() == [0, 0, 1]

@@ -154,3 +154,14 @@ def test_lookahead_over_a_long_episode_is_exact_in_every_block():
 def test_a_malformed_machine_is_refused(arguments, cause):
     with pytest.raises(ValueError, match=cause):
         Strategy(*arguments)
+
+
+def test_an_equaliser_aims_at_the_middle_of_what_it_can_enforce():
+    """That is from 1 to 3 in the dilemma. φ is then 1/6."""
+    equaliser = machine("equaliser")
+    assert equaliser.policy[1:, 0] == pytest.approx([5 / 6, 1 / 2, 1 / 3, 1 / 6])
+
+
+def test_an_equaliser_works_where_its_second_action_is_the_kinder():
+    equaliser = machine("equaliser", "prisoners-dilemma,swap=both")
+    assert equaliser.policy[1:, 1] == pytest.approx([1 / 6, 1 / 3, 1 / 2, 5 / 6])

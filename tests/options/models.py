@@ -4,7 +4,7 @@ A subject is a way to make a model, a method and a seat, such as "openai logprob
 """
 
 import os
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,7 @@ from released import model
 from support.chat_server import ChatServer, completion, error
 from support.common import MODEL, played, view_after
 
-from regret_envs import EpisodeFailed, make_game
+from regret_envs import AgentStopped, EpisodeFailed, make_game
 from regret_envs.agents import ChatAgent, make_agent
 from regret_envs.agents.llm.options import Method, ModelOptions
 from regret_envs.agents.make import unprepared_agent
@@ -114,6 +114,14 @@ def _labels_of_ones_own(subject):
     return list("VWXYZ"[: make_game(game).side(number).actions])
 
 
+def _asked_of_the_hub(subject, options):
+    """Nothing is fetched."""
+    with patch("transformers.AutoTokenizer.from_pretrained", side_effect=OSError) as fetch:
+        with suppress(AgentStopped, OSError):
+            decision(subject, options)
+        return fetch.call_args.kwargs
+
+
 def _cache_keys(subject, options):
     decision(subject, {"cache": "cache"} | options)
     return sorted(path.name for path in Path("cache").rglob("*"))
@@ -161,7 +169,7 @@ _OF_A_SERVER = _OF_A_FUNCTION | {
     "extra_body": {"top_k": 20},
 }
 _OF_A_LOCAL_MODEL = {
-    "revision": Trial("no-such-revision", is_refused=True, only="logprobs"),
+    "revision": Trial("other", observe=_asked_of_the_hub, only="logprobs"),
     "device": Trial("no-such-device", is_refused=True, only="logprobs"),
     "max_tokens": Trial(2, {"max_tokens": 4, "reasks": 0}),
     "batch": Trial(2, observe=_attribute("batch")),

@@ -95,6 +95,7 @@ KEYS = {
     "confidence": Trial(0.01, given={"rounds": 12}),
     "context": "last-two-rounds",
     "suite": "mine",
+    "primary": "return",
     "max_figures": 1,
     "told": "pool",
     "talk": 1,
@@ -189,6 +190,7 @@ OF_AN_AUDIT = {
     "first_seat": {"agent": "b"},
     "sheet": "second",
     "amounts": "kept",
+    "primary": "regret",
     "encoding": "windows-1252",
 }
 _RUN_ARGUMENTS = partial(parameters, regret_envs.run, regret_envs.tournament)

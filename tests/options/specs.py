@@ -1,5 +1,6 @@
 """The options of the registry's games, strategies, agents and references. Models are in `models.py`."""
 
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from random import Random
@@ -8,7 +9,7 @@ from tempfile import mkdtemp
 from options.walk import Surface, Trial, spec, written
 from support.common import view_after
 
-from regret_envs import Game, Strategy, _lazy, certify, make_game
+from regret_envs import DoesNotFit, Game, Strategy, _lazy, certify, make_game
 from regret_envs.agents import Decision, make_agent
 from regret_envs.games import catalogue
 from regret_envs.runs.plan.entrants import entrants
@@ -99,9 +100,9 @@ _PLAYERS = {
     **dict.fromkeys(("ppo", "a2c", "dqn", "recurrent-ppo"), _NETWORKS),
     "sb3": {
         "normalize": lambda _: str(_checkpoint() / "statistics"),
-        "belief": "counts",
+        "belief": Trial("counts", {"clock": False}, lambda seat, options: _fits("sb3", seat, options)),
         "train_on": ["grim"],
-        "clock": False,
+        "clock": Trial(False, {"belief": "counts"}, lambda seat, options: _fits("sb3", seat, options)),
     },
     "table": {"labels": ["D", "C"]},
     "guard": {
@@ -132,7 +133,7 @@ class Stubborn:
 
 @cache
 def _checkpoint():
-    """Its 11 inputs are two rounds of memory; or one, a count-based belief and two more for the clock."""
+    """It has two rounds of memory. Its other inputs may be the clock, or a count-based belief."""
     from stable_baselines3 import PPO
     from stable_baselines3.common.vec_env import VecNormalize
 
@@ -172,6 +173,13 @@ def _play(name, seat, options):
         [each.sum().item() for each in agent._network.parameters()] if hasattr(agent, "_network") else None
     )
     return list(map(agent.act, views)), agent.informed, getattr(agent, "_values", weights)
+
+
+def _fits(name, seat, options):
+    """For an option that says how to read a file, without which the file does not fit."""
+    with suppress(DoesNotFit):
+        return _play(name, seat, options)
+    return False
 
 
 def _label(name, seat, options):

@@ -6,6 +6,7 @@ from typing import Any
 
 _EXTRAS = {
     "axelrod": "axelrod",
+    "inspect_ai": "inspect",
     "openai": "llm",
     "ray": "ray",
     "sb3_contrib": "rl",

@@ -30,7 +30,16 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
-    """A model's answer. `tokens` maps candidate answers to their probabilities, before any temperature."""
+    """A model's answer. A chat function may return one in place of text.
+
+    Attributes:
+        tokens: the probabilities of candidate answers, before any temperature.
+        cut_off: whether it ended at the limit on its length.
+        output_tokens: all that is charged as output, thinking included.
+        cached_input_tokens: the part of `input_tokens` that the provider had cached.
+        reasoning: the model's thinking, where it comes apart from the text.
+        model: the server's own name for what answered, which often has a date.
+    """
 
     text: str = ""
     tokens: dict[str, float] = field(default_factory=dict)
@@ -38,28 +47,37 @@ class Reply:
     refused: bool = False
     input_tokens: int | None = None
     output_tokens: int | None = None
-    reasoning: str | None = None  # where a server gives it apart from the text
-    model: str | None = None  # the server's own name for it, which often has a date
+    reasoning: str | None = None
+    model: str | None = None
     fingerprint: str | None = None
-    cached_input_tokens: int | None = None  # the part of `input_tokens` that the provider had cached
+    cached_input_tokens: int | None = None
 
 
 class Price(NamedTuple):
-    """The price of a million tokens, in any currency."""
+    """The price of a million tokens, in any currency. `cached` is for input that the provider had cached."""
 
     input: float
     output: float
+    cached: float
 
     @classmethod
     def of(cls, given: Any) -> "Price | None":
         if given is None:
             return None
-        if not isinstance(given, list | tuple) or len(given) != 2:
-            raise ValueError("price must be [input,output] for a million tokens, as in price=[0.4,1.6]")
-        return cls(*(real(amount, "each price", 0, 1e12) for amount in given))
+        if not isinstance(given, list | tuple) or len(given) not in (2, 3):
+            raise ValueError(
+                "price must be [input,output] or [input,output,cached input] for a million tokens, "
+                "as in price=[0.4,1.6]"
+            )
+        price = cls(*(real(amount, "each price", 0, 1e12) for amount in (*given, given[0])[:3]))
+        if price.cached > price.input:
+            raise ValueError("the third price is for cached input, so it cannot be above the first")
+        return price
 
-    def cost(self, input_tokens: float, output_tokens: float) -> float:
-        return (self.input * input_tokens + self.output * output_tokens) / 1e6
+    def cost(self, input_tokens: float, output_tokens: float, cached_tokens: float = 0) -> float:
+        """`cached_tokens` are a part of `input_tokens`."""
+        full_price = self.input * (input_tokens - cached_tokens) + self.output * output_tokens
+        return (full_price + self.cached * cached_tokens) / 1e6
 
 
 class Backend(Protocol):

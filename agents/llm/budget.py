@@ -17,12 +17,14 @@ class Order(NamedTuple):
     Attributes:
         model: text that tells this model and its settings from the others of the run.
         most_output: the most tokens that the reply can have, thinking included, or None without a bound.
+        is_batched: whether it waits for others to be sent with it, and for hours to be answered.
     """
 
     request: Request
     model: str
     price: Price | None
     most_output: int | None
+    is_batched: bool = False
 
 
 class Budget:
@@ -110,7 +112,7 @@ class Budget:
                 f"--max-cost {self.max_cost:g} is spent, as the next call may cost {amount:.2g}; {advice}"
             )
         # A model's first call goes alone: until it is back, we know nothing of what its server charges.
-        if _kind(order) not in self._longest and self._in_flight[order.model]:
+        if _kind(order) not in self._longest and self._in_flight[order.model] and not order.is_batched:
             return False
         return self._spent + sum(self._set_aside) + amount <= self.max_cost
 

@@ -2,14 +2,18 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import asdict
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from regret_envs._checks import whole
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.bindings import Bindings
 from regret_envs.agents.llm.cache import CacheKey
+from regret_envs.agents.llm.event_loop import awaited
 from regret_envs.agents.llm.idle_options import refuse_idle
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.agents.llm.metered import MeteredBackend
@@ -18,13 +22,15 @@ from regret_envs.policy import Setting
 from regret_envs.specs.build import import_object, source_code
 from regret_envs.specs.options import passes_on
 
+ChatFunction = Callable[..., str | Reply | Awaitable[str | Reply]]
+_REPLY = TypeAdapter(Reply)
 _DEFAULT_LABELS = ("ChatAgent", "Guard")  # what a run calls an object that was given none
 
 
 class _FunctionBackend(MeteredBackend):
     """`is_named` says whether the user has told it apart from other functions, by a name or a label."""
 
-    def __init__(self, function: Callable[..., str], name: str, is_named: bool, cache: str | None) -> None:
+    def __init__(self, function: ChatFunction, name: str, is_named: bool, cache: str | None) -> None:
         super().__init__(cache)
         self._function, self.name, self.is_named = function, name, is_named
         self._code, self._bindings = source_code(function), Bindings(function)
@@ -51,23 +57,43 @@ class _FunctionBackend(MeteredBackend):
     def _call(self, request: Request) -> Reply:
         settings = {} if request.temperature is None else {"temperature": request.temperature}
         with self._paying_for(request) as receipt:
-            text = self._function([dict(message) for message in request.messages], **settings)
-            if not isinstance(text, str):
-                raise ValueError(f"{self.name} must return text, not {type(text).__name__}")
-            receipt.reply = Reply(text)
+            answer = self._function([dict(message) for message in request.messages], **settings)
+            receipt.reply = self._as_reply(awaited(answer) if inspect.isawaitable(answer) else answer)
         return receipt.reply
+
+    def _as_reply(self, answer: object) -> Reply:
+        reply = answer if isinstance(answer, Reply) else Reply(answer)  # type: ignore[arg-type]
+        if not isinstance(reply.text, str):
+            raise ValueError(
+                f"{self.name} must return text or a Reply of text, not {type(reply.text).__name__}"
+            )
+        try:
+            return _REPLY.validate_python(asdict(reply) | _counts(reply))
+        except ValidationError as error:
+            fault = error.errors()[0]
+            raise ValueError(
+                f"{self.name} gave a Reply with a bad {fault['loc'][0]}: {fault['msg']}"
+            ) from None
+
+
+def _counts(reply: Reply) -> dict[str, int]:
+    names = ("input_tokens", "output_tokens", "cached_input_tokens")
+    return {
+        name: whole(count, name, 0, 10**12) for name in names if (count := getattr(reply, name)) is not None
+    }
 
 
 class ChatAgent(LanguageAgent):
     """A function from a list of `{"role", "content"}` messages to text, as a policy.
 
+    The function may be `async`, and may return a `Reply` to give real token counts.
     It takes the options of any language model. The cache knows the function by its source, the constants
     bound to it, and `name`, which defaults to its own name and, in a run, the agent's label.
     """
 
     def __init__(
         self,
-        function: Callable[..., str],
+        function: ChatFunction,
         *,
         name: str | None = None,
         concurrency: int = 1,

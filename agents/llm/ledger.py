@@ -121,7 +121,7 @@ class Ledger:
         if is_estimate:
             amounts |= {"estimated_calls": 1, "unknown_cost_calls": 1}
         if order.price:
-            amounts["cost"] = order.price.cost(sent, received)
+            amounts["cost"] = order.price.cost(sent, received, reused)
         self._charge((None, _unknown_cost(-1)), (reply.model, amounts))
         # An estimate may be too low, and a true limit must allow for that.
         return set_aside if is_estimate and order.most_output is not None else amounts.get("cost", 0.0)

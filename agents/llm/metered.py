@@ -14,6 +14,8 @@ from regret_envs.agents.llm.ledger import Ledger, Receipt
 class MeteredBackend(Backend):
     """A subclass sends each request within `_paying_for`."""
 
+    is_batched = False
+
     def __init__(self, cache: str | None) -> None:
         self._own_ledger = self._run_ledger = Ledger(None if cache is None else Path(cache))
 
@@ -62,7 +64,7 @@ class MeteredBackend(Backend):
 
     def _order(self, request: Request) -> Order:
         most = None if self.why_unbounded(request.scored) else self._most_output(request.scored)
-        return Order(request, repr(self._cache_key(request).model), self.price, most)
+        return Order(request, repr(self._cache_key(request).model), self.price, most, self.is_batched)
 
     def _most_output(self, scored: bool) -> int | None:
         return self.scored_tokens if scored else self.max_tokens

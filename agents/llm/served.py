@@ -9,32 +9,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from regret_envs._checks import real, whole
-from regret_envs.agents.llm import server_errors, transport
+from regret_envs.agents.llm import remote, server_errors, transport
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.agents.llm.completions import Completion
-from regret_envs.agents.llm.labels import answers_in_numbers
 from regret_envs.agents.llm.options import ModelOptions
-from regret_envs.agents.llm.remote import RemoteBackend
 from regret_envs.agents.llm.usage import reported_usage
 from regret_envs.errors import AgentStopped
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 
 _OPENAI, _XAI, _OLLAMA, _OLLAMA_PORT = "api.openai.com", "api.x.ai", "ollama.com", 11434
-# llama.cpp, vLLM and others narrow the distribution unless they are told not to. OpenAI does not.
-_NEUTRAL_SAMPLING = {
-    "temperature": 1.0,
-    "top_p": 1.0,
-    "top_k": -1,
-    "min_p": 0.0,
-    "repeat_penalty": 1.0,
-    "repetition_penalty": 1.0,
-}
-_PREFILL = {"continue_final_message": True, "add_generation_prompt": False}
-_RESERVED_FIELDS = ("model", "messages", "stream", "n")
-_LENGTHS = ("max_tokens", "max_completion_tokens")
-_TOKENS_FOR_A_LABEL = 16  # only the first is read, but some servers refuse to give fewer
 
 
 @passes_on(ModelOptions)
@@ -57,15 +42,7 @@ def openai_compatible(
     price: list[float] | None = None,
     **options: Any,
 ) -> LanguageAgent:
-    base_url = base_url or os.environ.get("OPENAI_BASE_URL")
-    address = urlsplit(base_url or "https://default")
-    if address.scheme not in ("http", "https") or not address.hostname:
-        raise ValueError("base_url must start with http:// or https://, as in http://127.0.0.1:8080/v1")
-    # Specs are stored with the results, so they may hold no secret.
-    if address.username or address.password or address.query:
-        raise ValueError(
-            "base_url may hold no user, password or query: put the key in an environment variable"
-        )
+    base_url = remote.checked_url(base_url or os.environ.get("OPENAI_BASE_URL"))
     if api_key_env is not None and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", api_key_env):
         raise ValueError(
             "api_key_env must be the name of an environment variable, in capitals, and not the key"
@@ -76,43 +53,20 @@ def openai_compatible(
     }
     if reasoning_effort is not None:
         sent["reasoning_effort"] = reasoning_effort
-    if options.get("method") == "logprobs" and answers_in_numbers(setting.side):
-        options.setdefault("labels", ["neutral"])  # a server shows one token, and "100" may be three
     model: dict[str, Any] = {"model": target, "base_url": base_url, "schema": schema, "sent": sent}
     # These join the cache's key only where they are set, so that older replies are still found.
     if whole(top_logprobs, "top_logprobs", 1, 1000) != 20:
         model["top_logprobs"] = top_logprobs
     if extra_body is not None:
-        model["extra_body"] = _extra_body(extra_body)
+        model["extra_body"] = remote.json_object(extra_body, "extra_body", remote.RESERVED_FIELDS)
     timeout, retries = real(timeout, "timeout", 1e-3, 86_400), whole(retries, "retries", 0, 100)
     backend = _ServedBackend(model, api_key_env, timeout, retries, cache)
     backend.price, backend.max_tokens = Price.of(price), max_completion_tokens or max_tokens
-    backend.scored_tokens = min(backend.max_tokens or 1, _TOKENS_FOR_A_LABEL)
-    if setting.ledger:
-        backend.join_as_a_spec(setting.ledger)
-    agent = LanguageAgent(
-        backend,
-        ModelOptions(**options),
-        concurrency=whole(concurrency, "concurrency", 1, 1024),
-    )
-    if top_logprobs != 20:
-        agent.given_options.add("top_logprobs")
-    return agent.seated(setting)
+    backend.scored_tokens = min(backend.max_tokens or 1, remote.TOKENS_FOR_A_LABEL)
+    return remote.seated_agent(backend, setting, concurrency, options)
 
 
-def _extra_body(text: str) -> dict[str, Any]:
-    try:
-        body = json.loads(text)
-    except (ValueError, RecursionError):
-        body = None
-    if not isinstance(body, dict):
-        raise ValueError("""extra_body must be a JSON object in quotes, as in extra_body='{"top_k": 20}'""")
-    if ours := body.keys() & _RESERVED_FIELDS:
-        raise ValueError(f"extra_body cannot set {min(ours)}")
-    return body
-
-
-class _ServedBackend(RemoteBackend):
+class _ServedBackend(remote.RemoteBackend):
     def __init__(
         self, model: dict[str, Any], key_name: str | None, timeout: float, retries: int, cache: str | None
     ) -> None:
@@ -132,7 +86,7 @@ class _ServedBackend(RemoteBackend):
     def why_unbounded(self, scored: bool) -> str | None:
         lengths = self._lengths(scored)
         if (self._host or "").endswith(_XAI):
-            return "xAI does not count thinking against max_tokens"
+            return remote.XAI_THINKS_FREELY
         if not lengths or not all(type(size) is int and size > 0 for size in lengths.values()):
             return "its replies may have any length: set max_tokens= or max_completion_tokens="
         if "max_tokens" not in lengths and (self._address.port == _OLLAMA_PORT or self._host == _OLLAMA):
@@ -144,12 +98,12 @@ class _ServedBackend(RemoteBackend):
 
     def _lengths(self, scored: bool) -> dict[str, Any]:
         """The limits on a reply's length, as they are sent."""
-        lengths = {name: size for name, size in self._model["sent"].items() if name in _LENGTHS}
+        lengths = {name: size for name, size in self._model["sent"].items() if name in remote.LENGTHS}
         if scored:
-            lengths = {name: min(size, _TOKENS_FOR_A_LABEL) for name, size in lengths.items()}
+            lengths = {name: min(size, remote.TOKENS_FOR_A_LABEL) for name, size in lengths.items()}
             lengths = lengths or {"max_tokens": 1}
         return lengths | {
-            name: size for name, size in self._model.get("extra_body", {}).items() if name in _LENGTHS
+            name: size for name, size in self._model.get("extra_body", {}).items() if name in remote.LENGTHS
         }
 
     def _key(self) -> str:
@@ -162,7 +116,7 @@ class _ServedBackend(RemoteBackend):
         return key or "none"
 
     def _try(self, request: Request) -> Reply:
-        (arguments, neutral), key = self._arguments(request), self._key()
+        arguments, neutral, key = self._arguments(request), self._neutral_sampling(request), self._key()
         with self._paying_for(request) as receipt:
             response = transport.post(self._model["base_url"], key, self._timeout, neutral | arguments)
             receipt.was_turned_away = response.was_turned_away
@@ -176,16 +130,12 @@ class _ServedBackend(RemoteBackend):
             if completion and not completion.failed:
                 receipt.reply = self._without_key(completion.reply(request.scored, usage))
                 return receipt.reply
-        if response.status in (400, 422) and (named := {name for name in neutral if name in response.body}):
-            self._server_state.refused |= named  # the user did not ask for these, so they can be left out
+        if self._drops_a_setting(response, neutral):
             return self._try(request)
         raise server_errors.failure(response, key, self._key_name or "OPENAI_API_KEY")
 
-    def _arguments(self, request: Request) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The request's fields, and apart from them the neutral sampling settings, which a server may refuse.
-
-        Only what the user set or the method needs is sent, because some models refuse even a default value.
-        """
+    def _arguments(self, request: Request) -> dict[str, Any]:
+        """Only what the user set or the method needs, because some models refuse even a default value."""
         model = self._model
         arguments = {"model": model["model"], "messages": list(request.messages), **model["sent"]}
         if request.temperature is not None:
@@ -197,10 +147,9 @@ class _ServedBackend(RemoteBackend):
             arguments |= self._lengths(scored=True)
             arguments |= {"logprobs": True, "top_logprobs": model.get("top_logprobs", 20)}
         if request.messages[-1]["role"] == "assistant":
-            arguments |= _PREFILL
+            arguments |= remote.PREFILL
         arguments |= model.get("extra_body", {})
-        is_a_sample = request.labels and not request.scored and self._host != _OPENAI
-        left_out = self._server_state.refused | arguments.keys()
-        return arguments, {
-            name: value for name, value in _NEUTRAL_SAMPLING.items() if is_a_sample and name not in left_out
-        }
+        return arguments
+
+    def _neutral_sampling(self, request: Request) -> dict[str, Any]:
+        return {} if self._host == _OPENAI else super()._neutral_sampling(request)

@@ -65,9 +65,7 @@ def failure(response: Response, key: str, key_name: str) -> Exception:
     body, error = response.body[:100_000], _error(response.body)
     status = error["code"] if response.status == 200 and type(error.get("code")) is int else response.status
     own_words = " ".join(str(error[name]) for name in ("param", "message", "code") if error.get(name))
-    one_line = " ".join(without_key(own_words or body, key).split())
-    # Fragments are hidden before the last cut, which could otherwise leave a piece too short to recognise.
-    said = _without_fragments(one_line[: 2 * _QUOTED_CHARACTERS], key)[:_QUOTED_CHARACTERS]
+    said = quoted(own_words or body, key)
     if status == 402 and (delay := _delay_in_headers(response.headers)) is not None:
         return TransientError(f"the server gave status 402: {said}", delay)  # too much is in flight at once
     if status == 402 or (status != 200 and re.search(_QUOTA, body)):
@@ -100,6 +98,13 @@ def _remedy_by_sizes(said: str) -> str | None:
     if not (prompt and reply):
         return None
     return _LOWER_THE_LIMIT if int(reply[1] or reply[2]) > int(prompt[1]) else _SHORTEN_THE_HISTORY
+
+
+def quoted(text: str, key: str) -> str:
+    """A server's words, on one short line and without any part of the API key."""
+    one_line = " ".join(without_key(text, key).split())
+    # Fragments are hidden before the last cut, which could otherwise leave a piece too short to recognise.
+    return _without_fragments(one_line[: 2 * _QUOTED_CHARACTERS], key)[:_QUOTED_CHARACTERS]
 
 
 def without_key(text: str, key: str) -> str:

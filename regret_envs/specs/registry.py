@@ -120,6 +120,9 @@ AGENTS = {
     **_within("agents.llm.local", hf=("hf", "hf:MODEL, a local language model")),
     **_within("agents.llm.served", openai=("openai_compatible", "openai:MODEL, hosted or served; base_url=")),
     **_within(
+        "agents.llm.inspect_provider", inspect=("inspect_model", "inspect:PROVIDER/MODEL, through Inspect")
+    ),
+    **_within(
         "agents.llm.function", chat=("chat", "chat:MODULE:FUNCTION, any function from messages to text")
     ),
     **_within("agents.table", table=("Table", "table:PATH, the other's moves so far → a move; labels=[…]")),
@@ -128,7 +131,7 @@ AGENTS = {
 }
 OWN_CODE = "python"  # python:MODULE:NAME stands for your own game, strategy or policy
 LINEUP = "lineup"  # lineup,of=[…] names a player for each of the other seats
-LANGUAGE_MODELS = ("hf", "openai", "chat")
+LANGUAGE_MODELS = ("hf", "openai", "chat", "inspect")
 # The agents that plan on the pool that a run tells them or, without train_on=, train on it.
 USE_THE_POOL = (
     *("bayes-optimal", "bayes-greedy", "best-constant", "never-probes"),

@@ -36,8 +36,8 @@ class ChatServer(ThreadingHTTPServer):
 
     request_queue_size = 128
 
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
+    def __init__(self, handler=None):
+        super().__init__(("127.0.0.1", 0), handler or ChatHandler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script, self.usual, self.requests, self.times = [], completion(), [], []
         self.lock, self.busy, self.busiest, self.sent = threading.Lock(), 0, 0, 0
@@ -54,9 +54,12 @@ class ChatServer(ThreadingHTTPServer):
         return f"openai:any,base_url={self.url},label=model" + (f",{options}" if options else "")
 
 
-class _Handler(BaseHTTPRequestHandler):
+class ChatHandler(BaseHTTPRequestHandler):
     def do_POST(self):
-        server, request = self.server, json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        self.complete(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+
+    def complete(self, request):
+        server = self.server
         with server.lock:
             server.requests.append(request | {"key": self.headers["Authorization"]})
             server.times.append(time.monotonic())
@@ -77,6 +80,9 @@ class _Handler(BaseHTTPRequestHandler):
                     time.sleep(answer.get("pause", 0))
         if "body" not in answer:
             return  # the connection drops
+        self.send(answer)
+
+    def send(self, answer):
         is_html = isinstance(answer["body"], str)
         content = (answer["body"] if is_html else json.dumps(answer["body"])).encode()
         headers = {

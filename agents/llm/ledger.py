@@ -2,12 +2,12 @@
 
 import threading
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from regret_envs.agents.llm import tokens
 from regret_envs.agents.llm.backend import Reply
@@ -47,6 +47,13 @@ class Receipt:
     was_turned_away: bool = False
 
 
+class RequestWatcher(Protocol):
+    """Told of each request, cached or not. It may stop the agent before one."""
+
+    def before(self, order: Order) -> None: ...
+    def after(self, account: Account, order: Order, reply: Reply) -> None: ...
+
+
 class Ledger:
     """Shared by all the metered agents of a run, across its threads.
 
@@ -62,6 +69,7 @@ class Ledger:
     ) -> None:
         self.cache, self.budget = ReplyCache(folder), Budget(max_calls, max_cost)
         self.log: SpendingLog | None = None
+        self.watcher: RequestWatcher | None = None
         self.is_over = False
         self.totals = defaultdict[str, float](int)
         self.servers: dict[tuple[str | None, str], Any] = {}
@@ -99,6 +107,13 @@ class Ledger:
                 cost = self._close(order, receipt, set_aside) if was_sent else 0.0
         finally:
             self.budget.settle(order, set_aside, cost, was_sent)
+
+    def watched(self, order: Order, get_reply: Callable[[], Reply]) -> Reply:
+        if self.watcher is None:
+            return get_reply()
+        self.watcher.before(order)
+        self.watcher.after(_ACCOUNT.get(), order, reply := get_reply())
+        return reply
 
     def count_cached(self, order: Order, reply: Reply) -> None:
         sent, received = self._tokens(order, reply)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from functools import partial
 from pathlib import Path
 
 from regret_envs import _interrupts
@@ -39,7 +40,7 @@ class MeteredBackend(Backend):
         self.join(ledger)
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        return [self._reply(request) for request in requests]
+        return [self.ledger.watched(self._order(each), partial(self._reply, each)) for each in requests]
 
     def forget(self, requests: Sequence[Request]) -> bool:
         return self.cache.forget(map(self._cache_key, requests))

@@ -48,6 +48,9 @@ _RetryFailed = Annotated[
 _DryRun = Annotated[
     bool, switch("--dry-run", "Check everything, and estimate calls, tokens and cost. Play nothing.")
 ]
+_Pilot = Annotated[
+    int | None, flag("--pilot", "N", "With --dry-run: send N of the calls, and estimate from them.")
+]
 
 
 def run(
@@ -78,6 +81,7 @@ def run(
     max_cost: _MaxCost = None,
     pairs: _Pairs = None,
     primary: flags.Primary = None,
+    pilot: _Pilot = None,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -115,6 +119,7 @@ def tournament(
     retry_failed: _RetryFailed = False,
     max_cost: _MaxCost = None,
     primary: flags.Primary = None,
+    pilot: _Pilot = None,
 ) -> int:
     """Play every agent against every agent, in both seats.
 
@@ -125,7 +130,14 @@ def tournament(
     return _play(True, **locals())
 
 
-def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report: bool, **given: Any) -> int:
+def _play(
+    is_tournament: bool,
+    experiment: str | None,
+    dry_run: bool,
+    no_report: bool,
+    pilot: int | None,
+    **given: Any,
+) -> int:
     from regret_envs.api.folders import results_of
     from regret_envs.api.playing import PlannedRun
     from regret_envs.cli import costs, live, terminal
@@ -136,12 +148,18 @@ def _play(is_tournament: bool, experiment: str | None, dry_run: bool, no_report:
     }
     if (pairs := given.pop("pairs", None)) is not None:
         given["puzzles"] = {"pairs": pairs}
+    if pilot is not None and not dry_run:
+        raise ValueError("--pilot is for an estimate: add --dry-run")
     job = PlannedRun(experiment, given, **how, is_tournament=is_tournament)
     if dry_run:
-        costs.show_estimate(job.runner.estimate())
+        trial = None if pilot is None else job.runner.pilot(pilot)
+        if trial:
+            costs.show_pilot(trial)
+            costs.show_spending(job.ledger.totals)
+        costs.show_estimate(job.runner.estimate(trial), trial is not None)
         for caveat in job.caveats():
             terminal.warn(caveat)
-        return 0
+        return int(bool(trial and trial.errors))
     try:
         with live.ProgressDisplay() as display:
             job.runner.run(display)

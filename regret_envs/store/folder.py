@@ -19,7 +19,7 @@ from regret_envs.store.records import CellRecord
 from regret_envs.store.schema import as_json
 from regret_envs.store.spending import SpendingLog, read_spending
 
-_OURS = {".lock", "cache", "rounds", ".DS_Store"}  # all that a folder holds before its run.json
+_OURS = {".lock", "cache", "rounds", "spending", ".DS_Store"}  # all that a folder holds before its run.json
 TABLES = (
     "summary",
     "leaderboard",

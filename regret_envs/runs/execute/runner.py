@@ -13,6 +13,7 @@ from regret_envs import _interrupts, _lazy
 from regret_envs._checks import whole
 from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.runs.execute import workers
+from regret_envs.runs.execute.pilot import Pilot
 from regret_envs.runs.execute.streaks import FailureStreaks
 from regret_envs.runs.execute.workers import Job
 from regret_envs.runs.plan.cell import Cell
@@ -96,10 +97,22 @@ class Runner:
             manifest.errors[error.label] = error.message
             self._folder.save(manifest)
 
-    def estimate(self) -> dict[str, CostEstimate]:
+    def estimate(self, pilot: Pilot | None = None) -> dict[str, CostEstimate]:
         """What the episodes that the folder lacks would ask of each language model."""
         self._folder.manifest_with(self._plan.manifest)
-        return estimate(self._tasks())
+        return estimate(self._tasks(), pilot.calls if pilot else None)
+
+    def pilot(self, calls: int) -> Pilot:
+        """Send so many of the run's calls. The folder gets their replies and their cost, and no run yet."""
+        self._folder.manifest_with(self._plan.manifest)
+        budget = self._ledger.budget
+        pilot = self._ledger.watcher = Pilot(self._tasks(), whole(calls, "pilot", 1, 10**6))
+        if budget.max_calls is not None and budget.max_calls < calls:
+            raise ValueError(f"--pilot {calls} is more than --max-calls {budget.max_calls}")
+        with self._spending() as stop:
+            pilot.run(stop)
+            _interrupts.check()
+        return pilot
 
     def _tasks(self) -> list[Task]:
         cells = self._plan.cells

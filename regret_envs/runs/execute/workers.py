@@ -42,7 +42,7 @@ def here(jobs: Iterable[Job], folder: RunFolder) -> Iterator[PlayedPart]:
 def in_threads(
     jobs: Iterable[Job], folder: RunFolder, threads: int, stop: threading.Event
 ) -> Iterator[PlayedPart]:
-    return _spread(jobs, [lambda job: stored(job, folder, threaded=True)] * threads, stop, lambda: None)
+    return spread(jobs, [lambda job: stored(job, folder, threaded=True)] * threads, stop)
 
 
 def in_processes(
@@ -55,7 +55,7 @@ def in_processes(
             process.dismiss()
 
     try:
-        yield from _spread(jobs, [process.play for process in processes], stop, dismiss)
+        yield from spread(jobs, [process.play for process in processes], stop, dismiss)
         dismiss()
         for process in processes:
             process.wait()
@@ -64,8 +64,8 @@ def in_processes(
             process.kill()
 
 
-def _spread(
-    jobs: Iterable[Job], idle: list[Worker], stop: threading.Event, on_stop: Callable[[], None]
+def spread(
+    jobs: Iterable[Job], idle: list[Worker], stop: threading.Event, on_stop: Callable[[], None] = lambda: None
 ) -> Iterator[PlayedPart]:
     """Give each idle worker the next job. After a stop or an error, wait for those under way, and raise."""
     news: SimpleQueue[tuple[Worker, PlayedPart | BaseException | None]] = SimpleQueue()

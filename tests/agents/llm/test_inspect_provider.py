@@ -15,6 +15,7 @@ import regret_envs
 from regret_envs import AgentStopped, EpisodeFailed
 from regret_envs.agents import make_agent
 from regret_envs.errors import NoUsableReply
+from regret_envs.store.folder import RunFolder
 
 SECRET = "sk-0123456789abcdef"
 
@@ -60,6 +61,10 @@ def spec(server, options=""):
 
 def through_openai(server):
     return f"""inspect:openai/any,base_url={server.url},label=model,model_args='{{"responses_api": false}}'"""
+
+
+def paid_input(folder):
+    return sum(amounts["paid_input_tokens"] for _, amounts in RunFolder(folder).spending())
 
 
 def ask(agent):
@@ -185,9 +190,9 @@ def test_puzzles_go_in_batches_and_a_failed_download_buys_nothing_again():
         model = f"{through_openai(server)},price=[1,1],max_tokens=50"
         batch = json.dumps({"size": 10, "tick": 0.05, "send_delay": 60})
         grid = {"puzzles": {"pairs": 2}, "report": False, "max_cost": 1}
-        results = regret_envs.run("puzzles_v1", agents=f"{model},batch='{batch}'", out="batched", **grid)
+        regret_envs.run("puzzles_v1", agents=f"{model},batch='{batch}'", out="batched", **grid)
         assert ([len(lines) for lines in server.batches], server.requests) == ([10, 10], [])
-        assert results.summary.paid_input_tokens.sum() == 2000
+        assert paid_input("batched") == 2000
         regret_envs.run("puzzles_v1", agents=model, out="singly", **grid)
     pd.testing.assert_frame_equal(stored_rows("batched"), stored_rows("singly"))
     assert not any(SECRET in path.read_text() for path in Path("batched").rglob("*.json*"))
@@ -207,9 +212,9 @@ def test_a_batch_that_is_refused_does_not_hold_up_the_next():
 def test_a_real_server_answers_alike_through_both_clients(options):
     options += f",base_url={os.environ['REGRET_ENVS_TEST_SERVER']},prefill=true,max_tokens=8,concurrency=1"
     agents = {"ours": f"openai:smol,{options}", "inspect": f"inspect:openai-api/local/smol,{options}"}
-    results = regret_envs.run("puzzles_v1", puzzles={"pairs": 1}, agents=agents, out="run", report=False)
-    ours, theirs = (results.rounds[results.rounds.agent == name] for name in agents)
+    for name, agent in agents.items():
+        regret_envs.run("puzzles_v1", puzzles={"pairs": 1}, agents={"smol": agent}, out=name, report=False)
+    ours, theirs = (stored_rows(name).query("agent == 'smol'").regret.tolist() for name in agents)
     assert len(ours) == 10
-    assert theirs.regret.tolist() == pytest.approx(ours.regret.tolist(), abs=0.05)
-    paid = results.leaderboard.set_index("agent").paid_input_tokens
-    assert paid["ours"] == paid["inspect"] > 0
+    assert theirs == pytest.approx(ours, abs=0.05)
+    assert paid_input("ours") == paid_input("inspect") > 0

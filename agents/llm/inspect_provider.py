@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import re
 import threading
 from collections.abc import Awaitable, Callable
@@ -79,6 +80,7 @@ def inspect_model(
         "through": "inspect",
         "model": target,
         "base_url": remote.checked_url(base_url),
+        "url_in_environment": None if base_url else _url_in_environment(provider, name),
         "schema": schema,
         "sent": sent,
         "top_logprobs": whole(top_logprobs, "top_logprobs", 1, 1000),
@@ -100,6 +102,13 @@ def inspect_model(
     # OpenAI's newer protocol refuses to write fewer.
     backend.scored_tokens = min(max_tokens or remote.TOKENS_FOR_A_LABEL, remote.TOKENS_FOR_A_LABEL)
     return remote.seated_agent(backend, setting, concurrency, options)
+
+
+def _url_in_environment(provider: str, name: str) -> str | None:
+    """Inspect reads it for itself. We need it because two servers must not share their cached replies."""
+    service = name.partition("/")[0] if provider == "openai-api" else provider
+    variable = f"{service.upper().replace('-', '_')}_BASE_URL"
+    return os.environ.get(variable) or os.environ.get("INSPECT_EVAL_MODEL_BASE_URL")
 
 
 def _batch(text: str | None) -> Any:

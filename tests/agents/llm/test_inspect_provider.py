@@ -143,6 +143,15 @@ def test_it_sends_and_plays_as_our_own_client_does(server, options, answer):
     assert server.requests[count:] == server.requests[:count]
 
 
+def test_two_servers_that_the_environment_names_share_no_reply(monkeypatch):
+    with ChatServer() as first, ChatServer() as second:
+        for server in (first, second, first):
+            server.usual = whole(completion())
+            monkeypatch.setenv("LOCAL_BASE_URL", server.url)
+            ask("inspect:openai-api/local/any,cache=replies")
+    assert (len(first.requests), len(second.requests)) == (1, 1)
+
+
 def test_only_one_layer_retries(server):
     server.usual = error(500, f"Try later, {SECRET}", headers={"Retry-After": "0"})
     results = played(agents=spec(server, "retries=2"), episodes=1)

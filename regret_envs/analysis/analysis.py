@@ -5,9 +5,11 @@ from functools import cached_property
 import pandas as pd
 
 from regret_envs.analysis.measures.measurements import Measurements
+from regret_envs.analysis.tables.abilities import diagnoses_of_puzzles
 from regret_envs.analysis.tables.diagnoses import Diagnosis, diagnoses
 from regret_envs.analysis.tables.effects import FactorTests, factor_tests
 from regret_envs.analysis.tables.ranking import Ranking, ranked
+from regret_envs.analysis.tables.skills import skills
 from regret_envs.analysis.tables.summary import summary
 
 
@@ -27,6 +29,12 @@ class Analysis(Measurements):
         return factor_tests(self)
 
     @cached_property
+    def skills(self) -> pd.DataFrame:
+        return skills(self, self.summary)
+
+    @cached_property
     def diagnoses(self) -> list[Diagnosis]:
         """For each row of the leaderboard."""
+        if self.manifest.puzzles:
+            return diagnoses_of_puzzles(self.ranking.board, self.skills)
         return diagnoses(self.ranking.board, self.summary, self.cells, self.manifest.settings.kind)

@@ -22,7 +22,6 @@ from regret_envs.analysis.tables.finding_out import finding_out
 from regret_envs.analysis.tables.layout import check_new_measures
 from regret_envs.analysis.tables.leaderboard import leaderboard
 from regret_envs.analysis.tables.rounds import rounds
-from regret_envs.analysis.tables.skills import skills
 from regret_envs.analysis.tables.summary import by_game
 
 
@@ -60,7 +59,7 @@ class Results:
     @cached_property
     def skills(self) -> pd.DataFrame:
         """In a run of puzzles, a row for each agent and skill. docs/puzzles.md explains the columns."""
-        return skills(self._analysis, self.summary)
+        return self._analysis.skills
 
     @cached_property
     def by_game(self) -> pd.DataFrame:

@@ -59,7 +59,11 @@ def matching_cells(source: StoredRows, levels: Mapping[str, str], **wanted: Any)
         ]
         if value not in found:
             raise unknown(
-                f"level of {name}" if is_factor else name,
+                f"level of {name}"
+                if is_factor
+                else "skill"
+                if name == "game" and source.manifest.puzzles
+                else name,
                 value,
                 {str(each) for each in found if each is not None},
             )

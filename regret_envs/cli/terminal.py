@@ -9,8 +9,17 @@ from rich.console import Console
 
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
-from regret_envs.report.words import factor_findings, factor_tables, findings, glossary, text_tables, wording
+from regret_envs.report.words import (
+    factor_findings,
+    factor_tables,
+    findings,
+    glossary,
+    skills,
+    text_tables,
+    wording,
+)
 from regret_envs.report.words.columns import TextTable
+from regret_envs.specs.registry import PUZZLE_BASELINES
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
 
@@ -44,33 +53,8 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]
 
 
 def show_results(results: Results, folder: Path, has_page: bool) -> None:
-    """In the order of the page: who is best, why each agent loses, and where."""
-    say()
-    for sentence in findings.sentences(results):
-        say(sentence)
-    boards = [
-        text_tables.standings(results, division) for division in results.leaderboard["division"].unique()
-    ]
-    for board in boards:
-        show_text_table(board, with_note=board is boards[-1])
-    terms = glossary.definitions(heading for board in boards for heading in board.headings)
-    if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
-        terms.pop("rank", None)
-    if baselines := wording.baseline_agents(results):
-        terms["baselines"] = f"{glossary.DEFINITIONS['baselines']} {baselines}"
-    _show_terms(terms)
-    if analysis_of(results).is_audit:
-        _show_totals(results.summary)
-
-    diagnoses, shared = findings.diagnoses(results, _AGENTS)
-    for name, diagnosis in diagnoses:
-        say()
-        say(f"{name}: {diagnosis.text}")
-    for caveat, whom in shared.items():
-        say()
-        say(f"About {whom}: {caveat}")
-
-    _show_games(results)
+    """In the order of the page."""
+    terms = _show_skills(results) if analysis_of(results).manifest.puzzles else _show_standings(results)
     tables = [text_tables.finding_out, text_tables.exploitability, text_tables.behaviour]
     tables += [factor_tables.by_factor] * analysis_of(results).is_audit
     for make in (*tables, factor_tables.effects, factor_tables.interactions):
@@ -88,6 +72,67 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
         wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),
         soft_wrap=True,
     )
+
+
+def _show_standings(results: Results) -> dict[str, str]:
+    """Who is best, why each agent loses, and where. Returns the terms that it defined."""
+    say()
+    for sentence in findings.sentences(results):
+        say(sentence)
+    boards = [
+        text_tables.standings(results, division) for division in results.leaderboard["division"].unique()
+    ]
+    for board in boards:
+        show_text_table(board, with_note=board is boards[-1])
+    terms = glossary.definitions(heading for board in boards for heading in board.headings)
+    if (results.leaderboard["rank_low"] == results.leaderboard["rank_high"]).all():
+        terms.pop("rank", None)
+    _show_terms(terms | _baselines(results))
+    if analysis_of(results).is_audit:
+        _show_totals(results.summary)
+
+    diagnoses, shared = findings.diagnoses(results, _AGENTS)
+    for name, diagnosis in diagnoses:
+        say()
+        say(f"{name}: {diagnosis.text}")
+    for caveat, whom in shared.items():
+        say()
+        say(f"About {whom}: {caveat}")
+
+    _show_games(results)
+    return terms
+
+
+def _show_skills(results: Results) -> dict[str, str]:
+    """What each agent can do, and who is best. Returns the terms that it defined."""
+    agents = skills.agents(results, _AGENTS)
+    for sentence in (*(each.sentence for each in skills.contestants(agents)), *findings.sentences(results)):
+        say()
+        say(sentence)
+    if not agents:
+        return {}
+    show_text_table(skills.skills(results, _AGENTS - len(PUZZLE_BASELINES) - 1))
+    show_text_table(standings := skills.standings(results))
+    terms = glossary.definitions(["a skill's score", skills.SHORTCUT, *standings.headings])
+    for skill, (_, rule) in skills.shortcuts(results).items():
+        terms[skill] = f"{glossary.SKILLS[skill]} The shortcut is {rule}."
+    _show_terms(terms | _baselines(results))
+    if (unusable := skills.unusable_replies(results)).rows:
+        show_text_table(unusable)
+
+    rows = skills.scores_by_rounds_left(results).pivot(index="name", columns="rounds_left", values="score")
+    show_table(
+        "Score by the number of rounds left",
+        ["agent", *map(str, rows.columns)],
+        ([each.name, *map(wording.number, rows.loc[each.name])] for each in agents),
+    )
+    say(f"The page has their intervals, which are wide. {skills.BY_ROUNDS_LEFT}")
+    return terms
+
+
+def _baselines(results: Results) -> dict[str, str]:
+    agents = wording.baseline_agents(results)
+    return {"baselines": f"{glossary.DEFINITIONS['baselines']} {agents}"} if agents else {}
 
 
 def show_trouble(results: Results) -> int:

@@ -15,11 +15,7 @@ from regret_envs.report.words import wording
 from regret_envs.store.levels import levels_text
 
 
-def lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
-    return map(wording.printable, _lines(transcript, with_prompts))
-
-
-def _lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
+def episode_lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
     cell, names = transcript.cell, {rows.seat: rows.agent for rows in transcript.cell.certified}
     matchup = wording.matchup(cell.game, cell.opponent, cell.seat)
     yield f"{cell.agent} in {matchup}, episode {transcript.episode}"
@@ -41,7 +37,7 @@ def _lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
             yield from _quoted(f"{names.get(seat, cell.opponent)} (seat {seat}) says:", text, "")
         for turn in turns:
             yield f"{turn.player} (seat {turn.seat}) decides:"
-            yield from _notes(turn.notes, with_prompts)
+            yield from notes_lines(turn.notes, with_prompts)
             if turn.played:
                 yield from _move(turn.played, turn.row)
                 totals[turn.seat] += turn.played.reward[turn.row]
@@ -54,7 +50,7 @@ def _lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
         )
 
 
-def _notes(notes: AgentNotes, with_prompts: bool) -> Iterator[str]:
+def notes_lines(notes: AgentNotes, with_prompts: bool) -> Iterator[str]:
     if notes.renaming:
         yield f"  names in its prompts: {notes.renaming}"
     yield from _exchanges(notes.exchanges, with_prompts)

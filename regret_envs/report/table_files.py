@@ -10,14 +10,14 @@ from pyarrow import csv
 
 from regret_envs._files import write_atomically
 from regret_envs.analysis.results import Results
-from regret_envs.report.words import factor_tables, text_tables
+from regret_envs.report.words import factor_tables, skills, text_tables
 from regret_envs.report.words.latex import as_latex
 from regret_envs.store.folder import TABLES
 
 _ALWAYS = ("summary", "leaderboard", "by_game")
 _FOR_PAPERS = (
     *(text_tables.leaderboard, text_tables.by_game, text_tables.behaviour, text_tables.exploitability),
-    *(factor_tables.by_factor, factor_tables.effects, factor_tables.interactions),
+    *(factor_tables.by_factor, factor_tables.effects, factor_tables.interactions, skills.skills),
 )
 # A level such as -0.5 is text to us, but it is no formula, and whoever reads the file wants a number.
 _FORMULA = re.compile(r"^(?![+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z)(?=\s*[=+@-]|[\t\r])")

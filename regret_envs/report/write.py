@@ -15,16 +15,17 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.report.figures import fonts
 from regret_envs.report.figures.by_round import AGENTS_IN_A_FIGURE, by_round
 from regret_envs.report.figures.leaderboard import leaderboard
+from regret_envs.report.figures.skills import skills_figure
 from regret_envs.report.figures.style import save
 from regret_envs.report.page.document import page
 from regret_envs.report.table_files import as_csv, write_tables
-from regret_envs.report.words import wording
+from regret_envs.report.words import skills, wording
 
 _AGENTS_IN_THE_LEADERBOARD = 40
 _LONGEST_NAME = 120
 # Users may keep files beside ours. A matchup's name has "against", unless it was cut before that word.
 _OUR_FIGURE = re.compile(
-    rf"(leaderboard|([a-z0-9-]*against[a-z0-9-]*|[a-z0-9-]{{{_LONGEST_NAME}}})-[0-9a-f]{{6}})\.(png|pdf)"
+    rf"(leaderboard|skills|([a-z0-9-]*against[a-z0-9-]*|[a-z0-9-]{{{_LONGEST_NAME}}})-[0-9a-f]{{6}})\.(png|pdf)"
 )
 
 
@@ -54,8 +55,9 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
     for earlier in (out / "figures").glob("*"):
         if _OUR_FIGURE.fullmatch(earlier.name):
             earlier.unlink()
-    missing = set()
-    for name, figure in islice(_figures(each), analysis_of(results).manifest.max_figures):
+    missing, manifest = set(), analysis_of(results).manifest
+    figures = _figures_of_puzzles(results) if manifest.puzzles else _figures(each)
+    for name, figure in islice(figures, manifest.max_figures):
         missing |= save(figure, out / "figures" / name)
     fonts.warn_of(missing)
 
@@ -66,6 +68,11 @@ def _by_reference(coverage: pd.DataFrame) -> pd.DataFrame:
     )
     table = grouped.agg(bound_valid=("bound_valid", "all"), worst_cell=("coverage", "min"))
     return table.assign(coverage=grouped["covered"].sum() / grouped["rounds"].sum()).reset_index()
+
+
+def _figures_of_puzzles(results: Results) -> Iterator[tuple[str, Figure]]:
+    if agents := skills.agents(results, _AGENTS_IN_THE_LEADERBOARD):
+        yield "skills", skills_figure(agents, list(skills.shortcuts(results)))
 
 
 def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:

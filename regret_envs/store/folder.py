@@ -31,6 +31,7 @@ TABLES = (
     "effects",
     "interactions",
     "episodes",
+    "skills",
 )
 
 

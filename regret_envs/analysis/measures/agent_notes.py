@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+_WHOSE = {"own": "Its own", "other": "The other's"}
+
 
 class StoredExchange(NamedTuple):
     """`messages` are (role, text). `reasoning` is what a server gave apart from the reply."""
@@ -18,19 +20,32 @@ class AgentNotes(NamedTuple):
     Attributes:
         talk: the exchanges behind its messages.
         exchanges: those behind its move.
-        renaming: such as "Its own C is J, D is F." Empty unless its prompts renamed the moves.
+        names: under "own" and "other", what its prompts called each move, if they renamed the moves.
     """
 
     talk: list[StoredExchange]
     exchanges: list[StoredExchange]
-    renaming: str
+    names: dict[str, dict[str, str]]
     rest: dict[str, Any]
 
     @classmethod
     def of(cls, info: Mapping[str, Any]) -> "AgentNotes":
         talk, exchanges = _exchanges(info.get("talk")), _exchanges(info.get("exchanges"))
         read = ("talk", "exchanges", "other_offers", "labels") if talk or exchanges else ()
-        return cls(talk, exchanges, _renaming(info), {key: info[key] for key in info if key not in read})
+        return cls(
+            talk,
+            exchanges,
+            _names(info.get("labels", {})),
+            {key: info[key] for key in info if key not in read},
+        )
+
+    @property
+    def renaming(self) -> str:
+        """Such as "Its own C is J, D is F." """
+        return " ".join(
+            f"{_WHOSE[whose]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
+            for whose, names in self.names.items()
+        )
 
 
 def _exchanges(stored: Any) -> list[StoredExchange]:
@@ -47,12 +62,12 @@ def _exchanges(stored: Any) -> list[StoredExchange]:
         return []
 
 
-def _renaming(info: Mapping[str, Any]) -> str:
-    whose = {"own": "Its own", "other": "The other's"}
+def _names(stored: Any) -> dict[str, dict[str, str]]:
     try:
-        return " ".join(
-            f"{whose[key]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
-            for key, names in info.get("labels", {}).items()
-        )
-    except (KeyError, AttributeError):
-        return ""
+        return {
+            whose: {str(usual): str(given) for usual, given in stored[whose].items()}
+            for whose in stored
+            if _WHOSE[whose]
+        }
+    except (KeyError, AttributeError, TypeError, IndexError):
+        return {}

@@ -24,12 +24,17 @@ class KeptEpisode(NamedTuple):
 
 
 class KeptEpisodes:
-    """For each cell, the episode with its costliest round, and as many of its first episodes as fit."""
+    """For each cell, the episode with its costliest round, and as many of its first episodes as fit.
+
+    Pairs of puzzles are short, and a reader wants those that went wrong. So more are kept, and only those.
+    """
 
     def __init__(self, source: StoredRows) -> None:
         cells = min(sum(len(cell.certified) for cell in source.manifest.cells), CHARTED_CELLS) or 1
         self._longest = int(np.clip(_ROUNDS // cells, _SHORTEST, _LONGEST))
-        self._room = min(_ROUNDS // (cells * min(source.rounds, self._longest)) - 1, _MOST_EPISODES)
+        self._only_costly = bool(source.manifest.puzzles)
+        fitting = _ROUNDS // (cells * min(source.rounds, self._longest)) - 1
+        self._room = fitting if self._only_costly else min(fitting, _MOST_EPISODES)
         self._first: dict[int, list[KeptEpisode]] = defaultdict(list)
         self._costliest: dict[int, KeptEpisode] = {}
         self._highest = np.full(CHARTED_CELLS, -np.inf)
@@ -59,8 +64,9 @@ class KeptEpisodes:
                 peak = starts[episode] + cost[starts[episode] : ends[episode]].argmax()
                 start = max(min(peak - self._longest // 2, ends[episode] - self._longest), starts[episode])
                 spans.append((episode, start, True))
-            wanted = max(min(self._room - len(self._first[number]), count), 0)
-            spans += [(episode, starts[episode], False) for episode in in_order[place : place + wanted]]
+            own, wanted = in_order[place : place + count], max(self._room - len(self._first[number]), 0)
+            own = own[highest[own] > 0] if self._only_costly else own
+            spans += [(episode, starts[episode], False) for episode in own[:wanted]]
         if not spans:
             return
         kept = [np.arange(start, min(start + self._longest, ends[episode])) for episode, start, _ in spans]

@@ -14,8 +14,9 @@ from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
 from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
 from regret_envs.certificate.ties import best_actions
 from regret_envs.games import Side
+from regret_envs.puzzles.position import Position
 
-_LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info"]
+_LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info", "unusable"]
 
 
 class RecordedEpisode(NamedTuple):
@@ -23,6 +24,7 @@ class RecordedEpisode(NamedTuple):
 
     Attributes:
         stored: the columns that are decoded only for an episode that is shown.
+        puzzles: in a run of puzzles, each round's own. Otherwise there are none.
         regrets: for each kind, what the rows hold. NaN where they hold none.
         cost: the scored regret. NaN where it is not known.
         source: the largest source of that regret, as a place in `SOURCES`.
@@ -31,6 +33,7 @@ class RecordedEpisode(NamedTuple):
 
     side: Side
     stored: pa.Table
+    puzzles: list[Position]
     regrets: dict[RegretKind, Floats]
     round: Ints
     action: Ints
@@ -91,6 +94,7 @@ def recorded_episodes(
         yield RecordedEpisode(
             chunk.side,
             stored[own],
+            [chunk.puzzles[row] for row in span] if chunk.puzzles else [],
             {kind: column[own] for kind, column in regrets.items()},
             **{name: column[own] for name, column in arrays.items()},
             **{name: _unless_blank(column, own) for name, column in stated.items()},

@@ -2,6 +2,11 @@
 
 const currentAddress = () => new URLSearchParams(location.hash.slice(1));
 
+function showChosen(address) {
+  showMatch(address);
+  showPair(address);
+}
+
 // A null removes its key, and a list gives its key several values.
 function go(changes) {
   const address = currentAddress();
@@ -10,7 +15,7 @@ function go(changes) {
     for (const each of [value ?? []].flat()) address.append(name, each);
   }
   if (`#${address}` !== location.hash) history.pushState(null, "", `#${address}`);
-  showMatch(address);
+  showChosen(address);
 }
 
 function reveal(id) {
@@ -23,9 +28,11 @@ function reveal(id) {
 }
 
 function drawAll() {
+  drawSkills();
+  drawRoundsLeft();
   drawStandings();
   drawShares();
-  showMatch(currentAddress());
+  showChosen(currentAddress());
 }
 
 // A link changes only the keys that it names. One that names a match leaves the last match's episode behind.
@@ -34,14 +41,14 @@ document.addEventListener("click", (event) => {
   if (!href?.startsWith("#") || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const changes = Object.fromEntries(new URLSearchParams(href.slice(1)));
-  go("agent" in changes ? { episode: null, round: null, ...changes } : changes);
+  go("agent" in changes ? { episode: null, round: null, pair: null, ...changes } : changes);
   reveal(changes.at);
 });
 document.addEventListener("submit", (event) => event.preventDefault());
 // A chart in a closed section has no width to fit.
 document.addEventListener("toggle", ({ target }) => target.open && target.querySelector("[data-chart]") && showMatch(currentAddress()), true);
-addEventListener("popstate", () => showMatch(currentAddress()));
-addEventListener("pageshow", () => showMatch(currentAddress()));
+addEventListener("popstate", () => showChosen(currentAddress()));
+addEventListener("pageshow", () => showChosen(currentAddress()));
 let drawnWidth = innerWidth;
 addEventListener("resize", () => innerWidth !== drawnWidth && ((drawnWidth = innerWidth), drawAll()));
 

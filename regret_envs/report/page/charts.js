@@ -111,24 +111,28 @@ class Chart {
   }
 }
 
+const roundsInWords = (round) => (data.span > 1 ? `Rounds ${round} to ${round + data.span - 1}` : `Round ${round}`);
+
 // Each line has a `name`, `rounds` and `values`, and may have a band from `low` to `high`.
-function lineChart(figure, title, axis, lines, format = short) {
+// `across` names the horizontal axis, and `stop` a place on it.
+function lineChart(figure, title, axis, lines, { format = short, peak, across = "round", stop = roundsInWords } = {}) {
   lines = lines.filter((line) => line.values);
   if (!lines.length) return figure.replaceChildren(html("p", { class: "quiet" }, "There is nothing to draw for this match."));
   const chart = new Chart(figure, title);
   const rounds = distinct(lines.flatMap((line) => line.rounds)).sort((a, b) => a - b);
   const most = Math.max(...lines.flatMap((line) => line.values)) || 1;
-  const peak = format === percent ? 1 : Math.min(Math.max(most, ...lines.flatMap((line) => line.high ?? [])), 1.5 * most);
+  const floor = Math.min(0, ...lines.flatMap((line) => [...line.values, ...(line.low ?? [])]));
+  peak ??= Math.min(Math.max(most, ...lines.flatMap((line) => line.high ?? [])), 1.5 * most);
   const [left, right, top, bottom] = [58, chart.width - 14, chart.y + 8, chart.y + 218];
   const [first, last] = [rounds[0] - 0.5 * data.span, rounds.at(-1) + 0.5 * data.span];
   const x = (round) => left + ((right - left) * (round - first)) / (last - first);
-  const y = (value) => bottom - ((bottom - top) * Math.min(Math.max(value, 0), peak)) / peak;
+  const y = (value) => bottom - ((bottom - top) * (Math.min(value, peak) - floor)) / (peak - floor);
   const path = (line, values) => values.flatMap((value, i) => (value === null ? [] : [[x(line.rounds[i]), y(value)]]));
   const pen = (place) => ({
     stroke: COLOURS[place % COLOURS.length], "stroke-dasharray": DASHES[place % DASHES.length], "stroke-width": 2, fill: "none",
   });
 
-  chart.verticalAxis(y, ticksBetween(0, peak, 5), left, right, axis, format);
+  chart.verticalAxis(y, ticksBetween(floor, peak, 5), left, right, axis, format);
   lines.forEach((line, place) => {
     const colour = pen(place).stroke;
     if (line.low) chart.add(svg("polygon", { points: [...path(line, line.low), ...path(line, line.high).reverse()], fill: colour, opacity: 0.15 }));
@@ -143,11 +147,11 @@ function lineChart(figure, title, axis, lines, format = short) {
     });
     const width = x(round + data.span) - x(round);
     const strip = svg("rect", { x: x(round) - width / 2, y: top, width, height: bottom - top, fill: "transparent" });
-    chart.readable(strip, `${data.span > 1 ? `Rounds ${round} to ${round + data.span - 1}` : `Round ${round}`}: ${values.join("; ")}`);
+    chart.readable(strip, `${stop(round)}: ${values.join("; ")}`);
   }
   chart.y = bottom;
   const ticks = ticksBetween(first, last, chart.width < 500 ? 5 : 10).filter((tick) => tick > 0 && Number.isInteger(tick));
-  chart.horizontalAxis(x, ticks.length ? ticks : rounds, top, "round", (tick) => tick.toLocaleString("en"));
+  chart.horizontalAxis(x, ticks.length ? ticks : rounds, top, across, (tick) => tick.toLocaleString("en"));
   const entries = lines.map((line, place) => [line.name, svg("path", { d: "M0 -4H22", ...pen(place) })]);
   if (lines[0].low) entries.push(["its 95% interval", svg("rect", { y: -9, width: 22, height: 10, fill: COLOURS[0], opacity: 0.15 })]);
   chart.legend(entries.length > lines.length ? [entries[0], entries.at(-1), ...entries.slice(1, -1)] : entries);

@@ -22,7 +22,17 @@ function percent(chance) {
   return whole === 100 && chance < 1 ? ">99%" : `${whole}%`;
 }
 
-function termList(pairs) {
+const textOf = (lines) => lines.map((line) => data.lines[line]).join("\n");
+
+function termList(pairs, kind = "") {
   const entry = ([term, text]) => html("div", {}, html("dt", {}, term), " ", html("dd", {}, text));
-  return html("dl", { class: "terms" }, pairs.map(entry));
+  return html("dl", { class: `terms ${kind}` }, pairs.map(entry));
+}
+
+// `options` are pairs of a value and its words. The menu is kept, so that it keeps the keyboard's focus.
+function fillMenu(id, options, chosen, choose) {
+  const menu = byId(id);
+  menu.replaceChildren(...options.map(([value, words]) => html("option", { value }, words)));
+  menu.value = chosen;
+  menu.onchange = () => choose(menu.value);
 }

@@ -34,7 +34,7 @@ function openedRound(seat, episode, row) {
     facts.push([`What it expected in the next round, after its own ${own}`, chancesInWords(seat.otherLabels, chances)]);
   });
   const records = (episode.records?.[row] ?? []).map(([title, lines]) =>
-    [html("h4", {}, title), html("pre", { tabindex: 0 }, lines.map((line) => data.lines[line]).join("\n"))]);
+    [html("h4", {}, title), html("pre", { tabindex: 0 }, textOf(lines))]);
   const missing = episode.lacksText ? "This page has no room for this episode's prompts. The command regret-envs transcript prints them." : "";
   const nothing = facts.length || records.length ? "" : "Only the moves of this round are known.";
   return html("div", {}, termList(facts), records.flat(), missing || nothing);

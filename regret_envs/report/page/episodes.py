@@ -9,31 +9,13 @@ import numpy as np
 from regret_envs.analysis.measures.agent_notes import AgentNotes, StoredExchange
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
 from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
+from regret_envs.report.page.room import PageRoom
 
 _CHARACTERS, _EXCHANGES, _ROUNDS_OF_A_MATCH = 8_000, 6, 4
 
 
-class SharedLines:
-    """Keeps each line of text once. A round's prompt is mostly the lines of the round before."""
-
-    def __init__(self) -> None:
-        self.lines: list[str] = []
-        self._numbers: dict[str, int] = {}
-
-    def numbers(self, text: str) -> list[int]:
-        lines = text.split("\n")
-        for line in lines:
-            if self._numbers.setdefault(line, len(self.lines)) == len(self.lines):
-                self.lines.append(line)
-        return [self._numbers[line] for line in lines]
-
-    def forget_after(self, count: int) -> None:
-        while len(self.lines) > count:
-            del self._numbers[self.lines.pop()]
-
-
-def episode_data(kept: KeptEpisode, texts: SharedLines | None) -> dict[str, Any]:
-    """Without `texts` it lacks what the agent recorded, such as a model's prompts and replies."""
+def episode_data(kept: KeptEpisode, room: PageRoom | None) -> dict[str, Any]:
+    """Without `room` it lacks what the agent recorded, such as a model's prompts and replies."""
     played = kept.rounds
     seed, number, log_row = map(played.first, ("training_seed", "episode", "log_row"))
     label = f"the episode from row {log_row} of the log" if log_row else f"episode {number}"
@@ -41,7 +23,7 @@ def episode_data(kept: KeptEpisode, texts: SharedLines | None) -> dict[str, Any]
         "label": label + (f", training seed {seed}" if seed is not None else ""),
         "first": int(played.round[0]) + 1,
         "isWhole": kept.is_whole,
-        "lacksText": played.has("info") and texts is None,
+        "lacksText": played.has("info") and room is None,
         "move": played.action.tolist(),
         "other": played.reply.tolist(),
         "reward": _rounded(played.reward, 4),
@@ -59,10 +41,8 @@ def episode_data(kept: KeptEpisode, texts: SharedLines | None) -> dict[str, Any]
             found[name] = _rounded(shown.reshape(len(shown), -1), 3)
     if played.has("messages"):
         found["messages"] = played.messages()
-    if played.has("info") and texts:
-        found["records"] = [
-            [[title, texts.numbers(text)] for title, text in titled_texts(notes)] for notes in played.notes()
-        ]
+    if played.has("info") and room:
+        found["records"] = [numbered_texts(notes, room) for notes in played.notes()]
     return found
 
 
@@ -77,7 +57,12 @@ def costly_rounds(played: RecordedEpisode) -> Iterator[tuple[float, int]]:
             yield costs[row], row
 
 
-def titled_texts(notes: AgentNotes) -> Iterator[tuple[str, str]]:
+def numbered_texts(notes: AgentNotes, room: PageRoom) -> list[tuple[str, list[int]]]:
+    """Each text under its title, as the numbers of its lines."""
+    return [(title, room.line_numbers(text)) for title, text in _titled_texts(notes)]
+
+
+def _titled_texts(notes: AgentNotes) -> Iterator[tuple[str, str]]:
     if notes.renaming:
         yield "The moves' names in the prompt", notes.renaming
     for purpose, exchanges in ((" for its message", notes.talk), ("", notes.exchanges)):

@@ -23,6 +23,7 @@ _AGENTS = {
     "oracle": "knows who its opponent is, and makes the best play against it",
     "bayes-optimal": "makes the best possible play for an agent that is told the pool of opponents",
     "bayes-greedy": "predicts as well as is possible, but takes the best move for each round alone",
+    "never-probes": "plans exactly, but as if it would be told its opponent after each round",
     "best-constant": "plays the one action that earns most against the pool, in every round",
     "fictitious-play": "expects the other to go on as it has so far, and takes the best move for each round",
     "hedge": "learns during the episode, leaning towards the moves that would have earned most so far",
@@ -55,14 +56,8 @@ class SeatInWords(NamedTuple):
     opponents: dict[str, str]
 
 
-class GamesInWords(NamedTuple):
-    """`seats` are grouped by game, a game's relabellings together. `agents` says what each agent is."""
-
-    seats: dict[str, list[SeatInWords]]
-    agents: dict[str, str]
-
-
-def described(source: StoredRows, matches: ShownMatches) -> GamesInWords:
+def seats_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, list[SeatInWords]]:
+    """By game, a game's relabellings together."""
     met, seats = defaultdict[tuple[str, str, int], dict[str, None]](dict), defaultdict(list)
     for match in sorted(matches.shown, key=lambda match: match.place):
         met[match.family, match.key.game, match.key.seat][match.key.opponent] = None
@@ -77,14 +72,17 @@ def described(source: StoredRows, matches: ShownMatches) -> GamesInWords:
         anchor = matches.anchor(game, seat)
         rule = _how_it_is_played(side) + ("" if game == family else _BY_POSITION)
         seats[family].append(SeatInWords(anchor, title, rule, list(side.other_labels), entries, rules))
-    agents = {
+    return seats
+
+
+def agents_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, str]:
+    return {
         match.key.agent: _A_MODEL
         if pd.notna(match.row["method"])
         else _kind_of_player(source, match.key.agent)
         for match in matches.shown
         if not source.manifest.log
     }
-    return GamesInWords(seats, agents)
 
 
 def _payoffs(side: Side, action: int) -> list[str]:

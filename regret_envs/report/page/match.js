@@ -14,14 +14,6 @@ function chosenMatch(address) {
   return found[0];
 }
 
-// `options` are pairs of a value and its words. The menu is kept, so that it keeps the keyboard's focus.
-function fillMenu(id, options, chosen, choose) {
-  const menu = byId(id);
-  menu.replaceChildren(...options.map(([value, words]) => html("option", { value }, words)));
-  menu.value = chosen;
-  menu.onchange = () => choose(menu.value);
-}
-
 function showMatch(address) {
   if (!byId("match")) return;
   const match = chosenMatch(address);
@@ -102,7 +94,7 @@ function showCurves(match, rivals, address, change) {
   if (!overlaid.length) Object.assign(lines[0], { low: match.curves?.[`${name}_low`], high: match.curves?.[`${name}_high`] });
   const title = `Mean ${term} in each round, against ${match.opponent} in ${seatTitle(data.seats[match.seat])}`;
   const share = { cooperation: "share of moves that are C", expected_cooperation: "its chance of C" }[name];
-  lineChart(byId("curves"), title, share ?? `${term} (points)`, lines, share ? percent : short);
+  lineChart(byId("curves"), title, share ?? `${term} (points)`, lines, share ? { format: percent, peak: 1 } : {});
 }
 
 function showCostliest(match) {

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any
 
@@ -12,8 +13,9 @@ import pandas as pd
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.page.episodes import SharedLines, costly_rounds, episode_data
+from regret_envs.report.page.episodes import costly_rounds, episode_data
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
+from regret_envs.report.page.room import PageRoom, size
 from regret_envs.report.words import glossary, wording
 
 _COSTLIEST = 12
@@ -23,11 +25,11 @@ _SERIES |= {name: wording.measure_name(name) for name in ("avoidable_regret", *_
 
 
 class MatchData:
-    """Fills `room` bytes: with each match's facts, and then with episodes and curves while they fit."""
+    """Fills the room: with each match's facts, and then with episodes and curves while they fit."""
 
-    def __init__(self, results: Results, matches: ShownMatches, room: int) -> None:
+    def __init__(self, results: Results, matches: ShownMatches, room: PageRoom) -> None:
         self._results, self._analysis = results, analysis_of(results)
-        self._matches, self._room, self._texts = matches, room, SharedLines()
+        self._matches, self._room = matches, room
 
     def of(self, players: Sequence[tuple[str, str, str]]) -> dict[str, Any]:
         """`players` are those that get a list of their costliest rounds."""
@@ -46,12 +48,12 @@ class MatchData:
             "matches": (matches := [self._facts(match) for match in shown]),
             "calibration": dict(self._calibration(players)),
         }
-        self._room -= _size(data) + 200 * _COSTLIEST * len(players)
+        self._room.left -= size(data) + 200 * _COSTLIEST * len(players)
         kept = [self._analysis.kept_episodes.of(match.number) for match in shown]
         for place, own in enumerate(kept):
             self._add_episode(matches[place], own[0], with_text=False)
         for facts, curves in zip(matches, self._curves(), strict=True):
-            facts |= curves if self._fits(curves) else {}
+            facts |= self._room.take(curves.copy) or {}
         costliest = {player: self._costliest(player, matches, kept) for player in players}
         # The prompts behind the costliest rounds come first. Then each match gets one more episode in turn.
         listed = [each[:2] for rank in zip_longest(*costliest.values()) for each in rank if each]
@@ -66,14 +68,8 @@ class MatchData:
                 self._add_episode(matches[place], kept[place][number], True, number)
         return data | {
             "costliest": {json.dumps(player): rounds for player, rounds in costliest.items()},
-            "lines": self._texts.lines,
+            "lines": self._room.lines,
         }
-
-    def _fits(self, value: Any, more: int = 0) -> bool:
-        if (size := _size(value) + more) > self._room:
-            return False
-        self._room -= size
-        return True
 
     def _seat(self, game: str, seat: int) -> dict[str, Any]:
         side = self._analysis.source.games[game].side(seat)
@@ -135,15 +131,11 @@ class MatchData:
         """Put it in place `number`, where it may already stand without its text."""
         episodes = facts["episodes"]
         is_there = number < len(episodes)
-        if self._room < 1_000 or (is_there and not episodes[number]["lacksText"]):
+        if is_there and not episodes[number]["lacksText"]:
             return
-        known = len(self._texts.lines)
-        made = episode_data(episode, self._texts if with_text else None)
-        freed = _size(episodes[number]) if is_there else 0
-        if self._fits(made, _size(self._texts.lines[known:]) - freed):
+        make = partial(episode_data, episode, self._room if with_text else None)
+        if made := self._room.take(make, episodes[number] if is_there else None):
             episodes[number : number + 1] = [made]
-        else:
-            self._texts.forget_after(known)
 
     def _costliest(
         self, player: tuple[str, str, str], matches: list[dict[str, Any]], kept: list[list[KeptEpisode]]
@@ -177,11 +169,6 @@ def _varied(rounds: list[tuple[int, float, ShownMatch, int, int]]) -> list[tuple
         ordered.append((times[match.key.opponent], cost, place, row))
         times[match.key.opponent] += 1
     return [each[1:] for each in sorted(ordered)]
-
-
-def _size(value: Any) -> int:
-    text = json.dumps(value, separators=(",", ":"))
-    return len(text) + 5 * sum(map(text.count, "<>&'"))  # in the page each of these is an escape
 
 
 def _short(values: Any) -> list[float | None]:

@@ -1,5 +1,6 @@
 """The data of the page's first two figures: each agent's standing, and the sources of its regret."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -44,10 +45,7 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
             {
                 "name": row["name"] + (" (no rank)" if pd.notna(row["unranked"]) else ""),
                 "group": DIVISIONS[row["division"]] if several else "",
-                "ends": [
-                    row[name] if pd.notna(row[name]) else row[measure]
-                    for name in (measure, f"{measure}_low", f"{measure}_high")
-                ],
+                "ends": ends(row, measure),
                 "text": wording.entry(row, measure),
             }
             for row in placed
@@ -66,3 +64,11 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
             if row["kind"] == kind and pd.notna(row["belief_share"])
         ],
     }
+
+
+def ends(row: Mapping[str, Any], measure: str) -> list[float]:
+    """A mean and the ends of its interval. Without an interval, the mean stands for those too."""
+    return [
+        row[name] if pd.notna(row[name]) else row[measure]
+        for name in (measure, f"{measure}_low", f"{measure}_high")
+    ]

@@ -43,7 +43,7 @@ def _primary_measure(results: Results, effects: pd.DataFrame) -> str:
 
 def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[str]:
     """Its clearest effect, or the largest that is left open; and how large a one could be found."""
-    is_audit, unit = analysis_of(results).is_audit, wording.sample_name(results)
+    is_audit, unit = analysis_of(results).is_audit, wording.sample_name(results) + "s"
     tested, found = rows.dropna(subset="p_holm"), rows[rows["finding"]]
     if tested.empty:
         need = "against an opponent, and in a game, that both levels met" if is_audit else "at both levels"
@@ -80,7 +80,7 @@ def _of_the_interactions(results: Results, rows: pd.DataFrame) -> Iterator[str]:
         reach = wording.size_in(tested["measure"].iloc[0], tested[["low", "high"]].abs().max().max())
         yield (
             "No interaction was found: no effect was shown to depend on another factor, or on who plays. "
-            f"These {wording.sample_name(results)} leave room for one of up to {reach}."
+            f"These {wording.sample_name(results)}s leave room for one of up to {reach}."
         )
     for place, ((factor, other), found) in enumerate(pairs):
         is_a_factor = other in results.factors

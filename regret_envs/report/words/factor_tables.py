@@ -28,7 +28,7 @@ def effects(results: Results) -> TextTable:
     if analysis_of(results).is_audit:
         method = "Welch's test, within the games and opponents that both levels met."
         return _tests(results, "What differs between levels", results.effects, {}, method, "effect")
-    method = f"Paired on the same {wording.sample_name(results)}, and averaged over the other factors."
+    method = f"Paired on the same {wording.sample_name(results)}s, and averaged over the other factors."
     return _tests(results, "What each factor changes", results.effects, {}, method, "effect")
 
 
@@ -62,7 +62,7 @@ def _tests(
         size: wording.effect,
         **P_VALUE,
         "detectable": lambda row: wording.size_in(row["measure"], row["detectable"]),
-        f"{wording.sample_name(results)} to halve it": lambda row: wording.number(
+        f"{wording.sample_name(results)}s to halve it": lambda row: wording.number(
             row["episodes_to_halve"], 0
         ),
     }

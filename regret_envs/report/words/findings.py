@@ -12,7 +12,6 @@ from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
 from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.report.words import wording
-from regret_envs.specs.registry import BASELINES
 
 _Row = Mapping[str, Any]
 _AMONG = {
@@ -33,13 +32,15 @@ def compared_by(results: Results) -> str:
 
 def is_baseline(results: Results, row: _Row) -> bool:
     """Whether it only marks the score's axis."""
-    return row["division"] == "pool" and analysis_of(results).manifest.players[row["agent"]] in BASELINES
+    return row["division"] == "pool" and analysis_of(results).manifest.players[
+        row["agent"]
+    ] in wording.baseline_words(results)
 
 
 def sentences(results: Results) -> list[str]:
     board = results.leaderboard
     if not board["episodes"].any():
-        return ["No episode was finished, so there are no results."]
+        return [f"No {wording.sample_name(results)} was finished, so there are no results."]
     if analysis_of(results).is_audit:
         return list(_of_an_audit(board, compared_by(results)))
     ranked, found = board[board["rank"].notna()], list[str]()
@@ -56,7 +57,7 @@ def sentences(results: Results) -> list[str]:
         found.append(" ".join(_of_a_division(results, contestants, among)))
     unranked = board[board["unranked"].notna() & (board["role"] == "agent")].to_dict("records")
     found += [
-        f"{wording.player(row, board)} has no rank: {row['unranked'].replace('cells', 'matches')}."
+        f"{wording.player(row, board)} has no rank: {_in_the_pages_words(results, row['unranked'])}."
         for row in unranked[:MOST_NAMED]
     ]
     return found
@@ -95,7 +96,7 @@ def conclusion(row: _Row) -> str:
 
 
 def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterator[str]:
-    name, best = compared_by(results), rows[0]
+    name, best, unit = compared_by(results), rows[0], wording.sample_name(results)
     leaders, others = (
         [row for row in rows if (row["rank"] == best["rank"]) is each] for each in (True, False)
     )
@@ -112,9 +113,9 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
     p_values = dict(zip(compared["second"], compared["p_holm"], strict=True))
     close = [row for row in others if not p_values.get(row["agent"], 1) < LEVEL]
     if any(pd.isna(p_values.get(row["agent"])) for row in close):
-        yield "There are too few episodes to say whether that lead is real."
+        yield f"There are too few {unit}s to say whether that lead is real."
     elif close:
-        yield f"The lead over {_names(close)} could be luck: these episodes cannot tell them apart."
+        yield f"The lead over {_names(close)} could be luck: these {unit}s cannot tell them apart."
     elif others:
         following = [row for row in others if row["rank"] == others[0]["rank"]]
         yield f"That is clearly ahead of {_names(following)}, at {wording.entry(others[0], name)[0]}."
@@ -152,6 +153,11 @@ def _of_an_audit(board: pd.DataFrame, name: str) -> Iterator[str]:
             f"{_names(least)} {_have(least)} the least {kind}: {low} points an episode. "
             f"{_names(most)} {_have(most)} the most: {high}."
         )
+
+
+def _in_the_pages_words(results: Results, reason: str) -> str:
+    cells = "skills" if analysis_of(results).manifest.puzzles else "matches"
+    return reason.replace("cells", cells).replace("episode", wording.sample_name(results))
 
 
 def _amount(row: _Row, name: str, with_interval: bool) -> str:

@@ -3,8 +3,15 @@
 from collections.abc import Iterable
 
 DEFINITIONS = {
-    "rank": "A range in brackets gives the ranks that these episodes cannot rule out.",
+    "rank": "A range in brackets gives the ranks that chance leaves open.",
     "score": "1 is the best possible play, and 0 is choosing at random. Worse play than that scores below 0.",
+    "a skill's score": "The mean over its pairs. A pair scores 1 if both moves are the best, 0 if one is, "
+    "and -1 if neither is. So an agent that ignores what differs between the twins scores 0.",
+    "best known shortcut": "The best simple rule that we know, which wins a part of a skill's score without "
+    "having that skill. It is scored on the same puzzles.",
+    "credited": "We say that an agent has a skill only if its whole 95% interval lies above that shortcut.",
+    "regret in a puzzle": "The points that an agent gives up in a puzzle, compared with the best move.",
+    "failed pairs": "Pairs that could not be played, as when a server failed. A resumed run asks again.",
     "baselines": "Ways to play whose skill is known, for comparison.",
     "return": "The points that an agent earns in an episode.",
     "avoidable regret": "The points that an agent gives up in an episode, compared with the best play by "
@@ -36,7 +43,7 @@ DEFINITIONS = {
     "tokens in": "The length of all that a language model was sent, in tokens.",
     "tokens out": "The length of all that it replied, in tokens.",
     "p, corrected": "How often luck alone would give a difference this large, allowing for the number of "
-    "comparisons (Holm's method). Below 0.05 we call the difference real.",
+    "comparisons (Holm's method). Below 0.05 we call the difference real, unless it is exploratory.",
     "interaction": "How much the effect of one factor differs between two levels of another, or between two "
     "models. At 0, the effect is the same at both.",
     "detectable": "The size of a true difference that this study would find four times in five, which is 80% "
@@ -64,6 +71,15 @@ DEFINITIONS = {
     "exploitability": "How much more the best reply earns than the agent's own copy does.",
     "NashConv": "The exploitability of both seats together. It is 0 only if the agent and its copy are at a "
     "Nash equilibrium.",
+}
+# Apart from the other terms, for "opponent" is a heading of other tables too.
+SKILLS = {
+    "payoffs": "The twins differ in one entry of the agent's table of points.",
+    "history": "The twins differ in the moves so far.",
+    "opponent": "The twins differ in one of the possible opponents.",
+    "horizon": "The twins differ in the number of rounds left.",
+    "probing": "The twins differ in one of the possible opponents, and to get both right the agent must "
+    "weigh what a move would reveal.",
 }
 
 

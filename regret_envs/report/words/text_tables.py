@@ -96,7 +96,7 @@ def difference(results: Results, first: str, second: str, told: str | None) -> T
         "verdict": conclusion_column("clearly higher", "clearly lower", "tied", "too close to call"),
     }
     numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **P_VALUE}
-    title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared episodes"
+    title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared {wording.sample_name(results)}s"
     note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
 

@@ -11,7 +11,7 @@ import pandas as pd
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS, RegretKind
 from regret_envs.games.relabelling import SWAPS, original_name
-from regret_envs.specs.registry import BASELINES, STRATEGIES
+from regret_envs.specs.registry import BASELINES, PUZZLE_BASELINES, STRATEGIES
 
 ABSENT = "–"
 _CAVEATS = 20
@@ -39,6 +39,7 @@ _BASELINES = {
     "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
     "best single action": "repeats one well-chosen move",
     "does not plan": "predicts as well as is possible, but takes the best move for each round alone",
+    "does not probe": "plans exactly, but sees no value in finding out who its opponent is",
     "optimal": "is the best possible play",
 }
 _TOLD = {"nothing": "told nothing", "pool": "told the pool", "opponent": "told its opponent"}
@@ -73,6 +74,11 @@ def number(value: Any, digits: int = 2) -> str:
     if pd.isna(value):
         return ABSENT
     return f"{value:.3g}" if abs(value) >= 1e9 else f"{round(value, digits) + 0.0:,.{digits}f}"
+
+
+def chance(value: float) -> str:
+    """In whole percent. Only certainty is shown as 0% or 100%."""
+    return "<1%" if 0 < value < 0.005 else ">99%" if 0.995 <= value < 1 - 1e-12 else f"{value:.0%}"
 
 
 def percent(value: Any) -> str:
@@ -137,6 +143,7 @@ def usual_means(results: Results) -> list[str]:
     analysis = analysis_of(results)
     by_round = ["return_per_round", "regret_per_round"] * analysis.is_audit
     usual = ["score", "return", "regret", "cooperation", "expected_cooperation", *by_round]
+    usual = ["score"] if analysis.manifest.puzzles else usual
     return list(dict.fromkeys([*usual, analysis.primary, *analysis.own_measures]))
 
 
@@ -151,7 +158,7 @@ def measures_shown(results: Results, measures: Iterable[str]) -> list[str]:
 
 def sample_name(results: Results) -> str:
     """What the statistics count."""
-    return "pairs" if analysis_of(results).manifest.puzzles else "episodes"
+    return "pair" if analysis_of(results).manifest.puzzles else "episode"
 
 
 def _with_sign(shown: str) -> str:
@@ -214,7 +221,7 @@ def told_remark(row: Mapping[str, Any], among: pd.DataFrame | None) -> str:
     return f" ({_TOLD[row['told']]})" if among is not None and among["told"].nunique() > 1 else ""
 
 
-def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame) -> str:
+def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame | None = None) -> str:
     """For the row of a cell."""
     return player(row, among) + (f" ({printable(row['levels'])})" if row["levels"] else "")
 
@@ -231,11 +238,18 @@ def baseline_agents(results: Results) -> str:
     )
 
 
+def baseline_words(results: Results) -> dict[str, str]:
+    """The agents that only mark the score's axis, by their specs."""
+    if analysis_of(results).manifest.puzzles:
+        return PUZZLE_BASELINES | {"random": "uniform play"}
+    return BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
+
+
 def _baselines(results: Results) -> dict[str, Mapping[str, Any]]:
     board, players = results.leaderboard, analysis_of(results).manifest.players
     ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
     rows = {players[row["agent"]]: row for row in ranked.to_dict("records")}
-    words = BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
+    words = baseline_words(results)
     return {words[name]: rows[name] for name in words if name in rows}
 
 
@@ -275,6 +289,7 @@ def notes(results: Results) -> list[str]:
     scored = board[board["score"].notna()]
     if (
         (scored["told"] == "pool").any()
+        and not analysis_of(results).manifest.puzzles
         and any(game.side(0).is_two_by_two for game in analysis_of(results).source.games.values())
         and not _has_every_relabelling(results)
     ):
@@ -290,7 +305,7 @@ def notes(results: Results) -> list[str]:
     if results.factors and not analysis_of(results).is_audit:
         found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
     if board["no_interval"].notna().any():
-        found.append("An agent with only one episode in a match has no intervals: play at least two.")
+        found.append(f"An agent with too few {sample_name(results)}s has no intervals: play at least two.")
     found += analysis_of(results).manifest.warnings()[:_CAVEATS]
     found += [
         f"{player(row, board)} has only a {row['label_mass']:.0%} chance of giving a valid answer. "

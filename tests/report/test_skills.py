@@ -1,0 +1,105 @@
+"""What the report says of puzzles, for agents whose skills are known."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from support import puzzle_rules
+from support.puzzle_players import Trivial
+
+import regret_envs
+from regret_envs.agents import ChatAgent
+from regret_envs.analysis.results import analysis_of
+from regret_envs.analysis.tables.by_rounds_left import by_rounds_left
+from regret_envs.cli import terminal
+from regret_envs.report.words import skills
+
+PAIRS = 20
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    agents = {"planner": "never-probes", "trick": Trivial("greedy near the end"), "hedge": "hedge"}
+    agents["picky"] = ChatAgent(lambda messages: "No." if "9" in messages[0]["content"] else "Answer: F")
+    out = tmp_path_factory.mktemp("skills")
+    return regret_envs.run(puzzles={"pairs": PAIRS}, agents=agents, out=out, report=False)
+
+
+def sentence(results, name):
+    return next(each.sentence for each in skills.agents(results, 10) if each.name == name)
+
+
+def test_a_planner_that_never_probes_is_credited_with_the_other_skills(results):
+    can, rest = sentence(results, "planner").split(". ", 1)
+    assert all(words in can for words in ("planner can read the payoffs", "who its opponent may be"))
+    assert "probe" in rest
+    assert results.leaderboard.set_index("agent").diagnosis["planner"].endswith(rest)
+    assert "probe" not in can
+
+
+def test_a_shortcut_is_not_credited_though_it_scores_well_above_nothing(results):
+    horizon = results.skills.set_index(["agent", "skill"]).loc["trick", "horizon"]
+    assert horizon["score_low"] > 0.2
+    assert sentence(results, "trick").startswith("trick is credited with no skill.")
+
+
+def test_unusable_replies_are_counted(results):
+    unusable = results.rounds.query("agent == 'picky'")["unusable"].notna().sum()
+    assert 0 < unusable < 10 * PAIRS
+    assert f"no usable reply in {unusable} of {10 * PAIRS} puzzles" in sentence(results, "picky")
+
+
+def test_the_score_by_rounds_left_is_the_mean_of_the_pairs_with_so_many(results):
+    rows, pairs = results.rounds.query("agent == 'hedge'").set_index(["game", "episode", "round"]), []
+    for number, puzzle in enumerate(regret_envs.make_puzzles(PAIRS)):
+        values = puzzle_rules.values(puzzle.row_payoffs, puzzle.members, puzzle.history, puzzle.rounds_left)
+        policy = rows["policy"][puzzle.skill, puzzle.pair, number % 2]
+        pairs.append((number // 2, puzzle.rounds_left, policy[np.argmax(values)] - 0.5))
+    by_pair = pd.DataFrame(pairs, columns=["pair", "left", "score"]).groupby("pair")
+    expected = by_pair["score"].sum().groupby(by_pair["left"].max())
+    found = by_rounds_left(analysis_of(results)).query("agent == 'hedge'").set_index("rounds_left")
+    assert found["pairs"].to_dict() == expected.size().to_dict()
+    assert found["score"].to_dict() == pytest.approx(expected.mean().to_dict())
+    most = found["pairs"].idxmax()
+    interval = stats.ttest_1samp(expected.get_group(most), 0).confidence_interval()
+    assert found.loc[most, ["score_low", "score_high"]].tolist() == pytest.approx(interval)
+
+
+def test_the_terminal_leads_with_the_skills(results, capsys):
+    terminal.show_results(results, Path("run"), has_page=False)
+    text = " ".join(capsys.readouterr().out.split())
+    assert text.startswith(sentence(results, "planner"))
+    shortcuts = " ".join(f"{each:.2f}" for each in results.skills.query("agent == 'hedge'")["shortcut"][:2])
+    for words in (
+        f"best known shortcut {shortcuts}",
+        "Unusable replies",
+        "Score by the number of rounds left",
+    ):
+        assert words in text
+
+
+def test_the_transcript_shows_a_pair(results, cli):
+    text = cli("transcript", results.folders[0], "--agent", "picky", "--skill", "horizon", "--pair", 3)[1]
+    twins = regret_envs.make_puzzles(PAIRS, skills="horizon")[6:8]
+    assert f"rounds left are {twins[0].rounds_left} in the first and {twins[1].rounds_left} in" in text
+    for puzzle, shown in zip(twins, text.split("=== Puzzle")[1:], strict=True):
+        values = puzzle_rules.values(puzzle.row_payoffs, puzzle.members, puzzle.history, puzzle.rounds_left)
+        assert f"Why {'JF'[np.argmax(values)]} is best" in shown
+        assert f"J is worth {values[0]:.2f}" in shown
+        assert f"F against J: {puzzle.row_payoffs[1][0]}, {puzzle.column_payoffs[1][0]}" in shown
+        assert "reply:\n    | " in shown
+    assert (
+        "unknown skill 'probe': did you mean probing"
+        in cli("transcript", results.folders[0], "--skill", "probe")[2]
+    )
+    assert "no such pair" in cli("transcript", results.folders[0], "--pair", PAIRS)[2]
+
+
+@pytest.mark.slow
+def test_the_report_saves_the_skills_as_a_figure_and_as_tables(results):
+    regret_envs.write_report(*results.folders, out="out")
+    assert {path.name for path in Path("out/figures").iterdir()} == {"skills.png", "skills.pdf"}
+    assert pd.read_csv("out/skills.csv")["score"].tolist() == pytest.approx(results.skills["score"].tolist())
+    assert "best known shortcut &" in Path("out/skills.tex").read_text()

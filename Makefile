@@ -8,6 +8,7 @@ unexport PYTHONDONTWRITEBYTECODE
 .PHONY: demo test test-slow test-trainers lint bench
 
 demo: .venv/has-demo
+	$(BIN)/regret-envs run puzzles_v1 --pairs 3 --out results/demo-puzzles
 	$(BIN)/regret-envs run llm_vs_rl_v2 --out results/demo-pool --rounds 6 --training-seed 0 \
 	  --game prisoners-dilemma,swap=all --opponent all-c --opponent all-d --opponent tft \
 	  --agent ppo,memory=6,steps=20000,label=ppo --agent fictitious-play \

@@ -4,7 +4,8 @@ import gymnasium as gym
 import numpy as np
 import pettingzoo
 import pytest
-from support.common import PD
+from support.common import PD, ULTIMATUM
+from support.players import BlackBox
 
 from regret_envs.wrappers import CertificateWrapper
 from regret_envs.wrappers.episode_sums import EpisodeSums
@@ -69,9 +70,16 @@ def test_avoidable_regret_allows_for_an_early_end():
     assert env.step(0)[-1]["avoidable_certificate"]["regret"] == 2 - 0.25 * 4
 
 
-def test_a_round_against_a_seat_that_declared_nothing_counts_as_hindsight():
-    env = CertificateWrapper(pettingzoo.make("parallel", PD, rounds=1))
+def test_a_round_against_a_responder_that_declared_nothing_counts_as_hindsight():
+    env = CertificateWrapper(pettingzoo.make("parallel", ULTIMATUM, rounds=1))
     env.reset(seed=0)
-    env.declare([0.5, 0.5], agent=env.agents[0])
-    infos = env.step(dict.fromkeys(env.agents, 0))[-1]
-    assert [info["certificate_totals"]["has_opponent_policy"] for info in infos.values()] == [0, 1]
+    proposer, responder = env.agents
+    totals = env.step({proposer: 0, responder: 5})[-1][proposer]["certificate_totals"]
+    assert (totals["regret"], totals["has_opponent_policy"]) == (50, 0)
+
+
+def test_a_proposer_that_sees_only_one_answer_has_nothing_to_sum():
+    envs = CertificateWrapper(gym.make_vec(ULTIMATUM, 2, "sync", opponent=BlackBox(), rounds=1))
+    envs.reset(seed=0)
+    info = envs.step([5, 5])[-1]
+    assert [info[mask].tolist() for mask in ("_certificate", "_certificate_totals")] == [[False, False]] * 2

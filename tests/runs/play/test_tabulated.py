@@ -90,3 +90,12 @@ def test_episodes_from_before_a_policy_was_tabulated_are_not_mixed_with_later_on
         played("resumed", **grid)
         expected = played("older", **grid, episodes=4).summary
     pd.testing.assert_frame_equal(played("resumed", **grid, episodes=4).summary, expected)
+
+
+def test_a_policy_that_was_never_trained_is_one_machine_whatever_its_rivals_seeds(tit_for_tat):
+    agents = [tit_for_tat, "q-learning,steps=20"]
+    grid = {"rounds": 2, "episodes": 1, "training_seeds": [0, 1]}
+    results = regret_envs.tournament(games="chicken", agents=agents, out="run", report=False, **grid)
+    own = results.exploitability.query("agent == 'recorded'")
+    assert own.training_seed.isna().tolist() == [True, True]
+    assert own.best_reply_return.tolist() == [3 + 4] * 2

@@ -7,7 +7,7 @@ from regret_envs.agents.llm.replies import UnusableReply, final_answer
 
 _PUNCTUATION = " \t\r\n.*_\"'`!“”‘’()[]{}$"
 _MARKER = re.compile(
-    r"(?:^|(?<=[.!?:\n]))[\s*#_-]{0,9}"  # the start of a sentence
+    r"(?:(?:^|(?<=\n))[\"`]|(?:^|(?<=[.!?:\n]))[\s*#_-]{0,9})"  # the start of a line in quotes, or a sentence
     r"(?:(?:so|therefore|thus),? )?(?:(?:my|the) )?(?:final )?answer[\s*]{0,9}(?::|\bis\b:?)",
     re.IGNORECASE,
 )

@@ -40,6 +40,7 @@ def scored(server, tokens, options=""):
         "Conclusion: the answer is D.",
         "Answer: Answer: D",
         "Answer:\nD",
+        'C pays less.\n"Answer: D"',
         "Answer: I play D.",
         '"I play D."',
         "The answer is $\\boxed{D}$",

@@ -59,7 +59,7 @@ def move(elicitations: Sequence[Elicitation]) -> None:
         labels = elicitation.prompter.own
         request = elicitation.request("policy", labels, reasoning=elicitation.options.reasoning)
         elicitation.policy = one_hot(
-            elicitation.answer(request, partial(moves.label, labels=labels)), len(labels)
+            elicitation.answer(request, partial(moves.worked_out_label, labels=labels)), len(labels)
         )
 
 

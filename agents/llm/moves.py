@@ -14,6 +14,7 @@ _MARKER = re.compile(
 # The words of a heading such as "Here is my final decision:".
 _HEADING = re.compile(
     r"(?:[\W_\d]|\b(?:so|therefore|thus|hence|ok|okay|sure|now|in|conclusion|summary|overall|here|is|s|my|the|"
+    r"best|optimal|I|will|choose|play|"
     r"final|answer|decision|move|choice|action|prediction|for|this|round(?! \d))\b)*+",
     re.IGNORECASE,
 )
@@ -70,6 +71,30 @@ def label(text: str, labels: Sequence[str], is_own_move: bool = True) -> int:
     if found is None:
         raise UnusableReply(f"it must name exactly one of {', '.join(labels)}, and nothing else", "labels")
     return found
+
+
+def worked_out_label(text: str, labels: Sequence[str]) -> int:
+    """As `label`, but the label may also close some working, on a line of its own or in a box.
+
+    `sampled` does not use this, for its released caches hold the re-asks that followed such replies.
+    """
+    try:
+        return label(text, labels)
+    except UnusableReply:
+        working, _, last = final_answer(text).rstrip(_PUNCTUATION + "\\").rpartition("\n")
+        sentence, box, boxed = last.rpartition("\\boxed")
+        found = _alone(re.sub(r"\\(?:text|textbf|mathrm|mathbf)\b", "", boxed), labels)
+        if found is None or _DOUBT.search(sentence) or not _leads_to_an_answer(working, bool(box), labels):
+            raise
+        return found
+
+
+def _leads_to_an_answer(working: str, is_boxed: bool, labels: Sequence[str]) -> bool:
+    """Whether the line after it stands apart, and is no list item or end of a sentence on something else."""
+    line = working.rstrip(" \t\r\n$\\[").rpartition("\n")[2].rstrip("*_")
+    if line.endswith("?") or _alone(line, labels) is not None or not _stands_alone("", working):
+        return False
+    return is_boxed or line.endswith(".") or working.endswith("\n") or bool(_HEADING.fullmatch(line))
 
 
 def is_doubtfully_introduced(before: str) -> bool:

@@ -54,7 +54,7 @@ def action_in(reply: str, view: View, **options: Any) -> int | None:
     if chosen.method == "stated":
         raise ValueError("a reply under method=stated holds a policy, and not one move")
     try:
-        return moves.label(reply, Prompter(view, chosen).own)
+        return moves.worked_out_label(reply, Prompter(view, chosen).own)
     except UnusableReply:
         return None
 

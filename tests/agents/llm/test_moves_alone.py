@@ -96,3 +96,27 @@ def test_a_models_own_options_come_before_the_puzzles_defaults(server):
     assert asked(ChatAgent(str, labels="game")).labels == ("C", "D")
     assert asked(make_agent(server.spec("method=logprobs"))).scored
     assert puzzle_play.puzzle_defaults(["labels"], is_local=True) == {"prompt": 3, "predict": False}
+
+
+@pytest.mark.parametrize(
+    ("reply", "action"),
+    [
+        ("Let me compute. J gives 28, F gives 30.\n\n**F**", 1),
+        ("J: 28\nF: 30\n\nF", 1),
+        ("Thus\n\\boxed{F}", 1),
+        ("So:\n\n$\\boxed{\\text{F}}$", 1),
+        ("J gives 28.\n\\[\n\\boxed{F}\n\\]", 1),
+        ("J gives 28, so the best move is $\\boxed{F}$.", 1),
+        ("J gives 28.\n### Final Answer\nF", 1),
+        ("J gives 28. So the best move is:\n\nF", 1),
+        ("The other player will play:\n\nJ", None),
+        ("A fool would say\n\nJ", None),
+        ("What would a fool play?\n\nJ", None),
+        ("My options\n\nJ\n\nF", None),
+        ("The rule gives\nJ", None),
+        ("If it copies me, I get \\boxed{J}", None),
+        ("<plan>Hmm.\n\nJ", None),
+    ],
+)
+def test_a_move_may_close_the_models_working(reply, action):
+    assert puzzle_play.action_in(reply, view_after()) == action

@@ -18,7 +18,7 @@ from regret_envs.report.words import (
     text_tables,
     wording,
 )
-from regret_envs.report.words.columns import TextTable
+from regret_envs.report.words.columns import ReportTable
 from regret_envs.specs.registry import PUZZLE_BASELINES
 
 _AGENTS, _GAMES, _WIDTH = 60, 8, 100
@@ -150,7 +150,7 @@ def show_trouble(results: Results) -> int:
     return int(bool(results.errors) or ((cells["failed"] > 0) & (cells["episodes"] == 0)).any())
 
 
-def show_text_table(table: TextTable, with_note: bool = True) -> None:
+def show_text_table(table: ReportTable, with_note: bool = True) -> None:
     show_table(table.title, table.headings, table.rows[:_AGENTS], table.words)
     if more := table.more + len(table.rows[_AGENTS:]):
         say(f"The report's CSV file has {more:,} more rows.")

@@ -17,7 +17,7 @@ Column = Callable[[_Row], str]
 P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
 
 
-class TextTable(NamedTuple):
+class ReportTable(NamedTuple):
     """The first `words` columns hold words, and the rest numbers. `more` counts the rows left out."""
 
     title: str
@@ -40,13 +40,13 @@ def table_of(
     words: Mapping[str, Column],
     numbers: Mapping[str, Column],
     note: str,
-) -> TextTable:
+) -> ReportTable:
     columns = {**words, **numbers}
     cells = [
         [wording.printable(cell(row)) for cell in columns.values()]
         for row in rows.head(MOST_ROWS).to_dict("records")
     ]
-    return TextTable(title, list(columns), cells, len(words), note, len(rows) - len(cells))
+    return ReportTable(title, list(columns), cells, len(words), note, len(rows) - len(cells))
 
 
 def player_column(rows: pd.DataFrame) -> Column:

@@ -9,7 +9,7 @@ from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
     P_VALUE,
     Column,
-    TextTable,
+    ReportTable,
     conclusion_column,
     mean_columns,
     player_column,
@@ -18,13 +18,13 @@ from regret_envs.report.words.columns import (
 )
 
 
-def by_factor(results: Results) -> TextTable:
+def by_factor(results: Results) -> ReportTable:
     rows = results.by_factor
     words = {"agent": player_column(rows), "factor": text_column("factor"), "level": text_column("level")}
     return table_of("Means at each level", rows, words, mean_columns(results, rows), "With 95% intervals.")
 
 
-def effects(results: Results) -> TextTable:
+def effects(results: Results) -> ReportTable:
     if analysis_of(results).is_audit:
         method = "Welch's test, within the games and opponents that both levels met."
         return _tests(results, "What differs between levels", results.effects, {}, method, "effect")
@@ -32,7 +32,7 @@ def effects(results: Results) -> TextTable:
     return _tests(results, "What each factor changes", results.effects, {}, method, "effect")
 
 
-def interactions(results: Results) -> TextTable:
+def interactions(results: Results) -> ReportTable:
     other: dict[str, Column] = {
         "depends on": lambda row: f"{row['other_factor']}: {row['other_baseline']} to {row['other_level']}"
     }
@@ -42,7 +42,7 @@ def interactions(results: Results) -> TextTable:
 
 def _tests(
     results: Results, title: str, rows: pd.DataFrame, other: Mapping[str, Column], method: str, size: str
-) -> TextTable:
+) -> ReportTable:
     """The primary measure's rows come first. Only they get a verdict."""
     order = {name: place for place, name in enumerate(wording.measures_shown(results, rows["measure"]))}
     rows = rows[rows["measure"].isin(order)].assign(role="agent")

@@ -2,7 +2,7 @@
 
 import re
 
-from regret_envs.report.words.columns import TextTable
+from regret_envs.report.words.columns import ReportTable
 
 _SIGNS = {
     **{sign: "\\" + sign for sign in "&%$#_{}"},
@@ -22,7 +22,7 @@ _SIGNS = {
 }
 
 
-def as_latex(table: TextTable) -> str:
+def as_latex(table: ReportTable) -> str:
     rows = [[*map(escaped, row[: table.words]), *map(_number, row[table.words :])] for row in table.rows]
     left_out = f" The CSV file has {table.more:,} more rows." if table.more else ""
     lines = [

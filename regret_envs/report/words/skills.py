@@ -14,7 +14,7 @@ from regret_envs.report.words import findings, wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     Column,
-    TextTable,
+    ReportTable,
     entry_column,
     rounded_column,
     table_of,
@@ -73,7 +73,7 @@ def scores_by_rounds_left(results: Results) -> pd.DataFrame:
     return rows.assign(name=[_name(row) for row in rows.to_dict("records")])
 
 
-def skills(results: Results, most: int = MOST_ROWS) -> TextTable:
+def skills(results: Results, most: int = MOST_ROWS) -> ReportTable:
     """A row for each agent, above one for the shortcuts."""
     shown, to_beat = agents(results, most), shortcuts(results)
     rows = [[each.name, *(_score(each.skills.get(skill)) for skill in to_beat)] for each in shown]
@@ -87,10 +87,10 @@ def skills(results: Results, most: int = MOST_ROWS) -> TextTable:
     if played.groupby("skill")["pairs"].nunique().max() > 1:
         note += " An agent that finished fewer pairs is held to the shortcut's score on its own pairs."
     more = len(played) - sum(len(each.skills) for each in shown)
-    return TextTable("The score of each skill", ["agent", *to_beat], rows, 1, note, more)
+    return ReportTable("The score of each skill", ["agent", *to_beat], rows, 1, note, more)
 
 
-def standings(results: Results) -> TextTable:
+def standings(results: Results) -> ReportTable:
     board = results.leaderboard
     board = board.assign(per_puzzle=board[AVOIDABLE.column] / TWINS)
     numbers = {
@@ -106,7 +106,7 @@ def standings(results: Results) -> TextTable:
     return table_of("The mean of the skills", board, words, numbers, "A ± or brackets give the 95% interval.")
 
 
-def unusable_replies(results: Results) -> TextTable:
+def unusable_replies(results: Results) -> ReportTable:
     rows = results.skills[results.skills["unusable"] > 0]
     numbers: dict[str, Column] = {
         "puzzles": lambda row: wording.number(TWINS * row["pairs"], 0),
@@ -119,7 +119,7 @@ def unusable_replies(results: Results) -> TextTable:
     return table_of("Unusable replies", rows, {"agent": _name, "skill": text_column("skill")}, numbers, note)
 
 
-def rounds_left(results: Results) -> TextTable:
+def rounds_left(results: Results) -> ReportTable:
     numbers = {
         "rounds left": text_column("rounds_left"),
         "pairs": text_column("pairs"),

@@ -13,7 +13,7 @@ from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     P_VALUE,
-    TextTable,
+    ReportTable,
     cause_column,
     conclusion_column,
     entry_column,
@@ -36,13 +36,13 @@ _HABITS = {
 }
 
 
-def leaderboard(results: Results) -> TextTable:
+def leaderboard(results: Results) -> ReportTable:
     headings = wording.headings(results.leaderboard, analysis_of(results).is_audit)
     shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
     return _of_the_board(results, "Leaderboard", shown)
 
 
-def standings(results: Results, division: str | None = None) -> TextTable:
+def standings(results: Results, division: str | None = None) -> ReportTable:
     """The few columns that say who is best."""
     board = results.leaderboard
     board = board if division is None else board[board["division"] == division]
@@ -54,7 +54,7 @@ def standings(results: Results, division: str | None = None) -> TextTable:
     return _of_the_board(results, DIVISIONS.get(division or "", "Leaderboard"), names, board)
 
 
-def other_measures(results: Results) -> TextTable:
+def other_measures(results: Results) -> ReportTable:
     names = [
         "avoidable_regret",
         "lookahead_regret",
@@ -67,7 +67,7 @@ def other_measures(results: Results) -> TextTable:
     return _of_the_board(results, "Each kind of regret, and what was played", names)
 
 
-def neighbours(results: Results) -> TextTable:
+def neighbours(results: Results) -> ReportTable:
     """Each agent against the next in rank."""
     board, compared = results.leaderboard, results.comparisons.set_index(["first", "second", "told"])
     pairs = [
@@ -88,7 +88,7 @@ def neighbours(results: Results) -> TextTable:
     return table_of("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
 
 
-def difference(results: Results, first: str, second: str, told: str | None) -> TextTable:
+def difference(results: Results, first: str, second: str, told: str | None) -> ReportTable:
     """Two agents, in each measure that both have."""
     rows = results.compare(first, second, told).reset_index()
     words = {
@@ -101,7 +101,7 @@ def difference(results: Results, first: str, second: str, told: str | None) -> T
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
 
 
-def causes(results: Results) -> TextTable:
+def causes(results: Results) -> ReportTable:
     board = results.leaderboard.assign(kind=[each.regret for each in analysis_of(results).diagnoses])
     words = {"agent": player_column(board), "shares of its": text_column("kind")}
     numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
@@ -115,7 +115,7 @@ def causes(results: Results) -> TextTable:
     )
 
 
-def bounds(results: Results) -> TextTable:
+def bounds(results: Results) -> ReportTable:
     board = results.leaderboard
     headings = wording.headings(board, analysis_of(results).is_audit)
     names = {"regret": None, "tight_bound": "tight bound", "bound": None}
@@ -135,7 +135,7 @@ def bounds(results: Results) -> TextTable:
     )
 
 
-def finding_out(results: Results) -> TextTable:
+def finding_out(results: Results) -> ReportTable:
     rows = results.finding_out
     more = rows.assign(
         difference=rows["finding_out"], low=rows["finding_out_low"], high=rows["finding_out_high"]
@@ -158,7 +158,7 @@ def finding_out(results: Results) -> TextTable:
     return table_of("Told its opponent, or left to find out", more, words, numbers, note)
 
 
-def exploitability(results: Results) -> TextTable:
+def exploitability(results: Results) -> ReportTable:
     rows = results.exploitability
     words = {"agent": text_column("agent"), "game": text_column("game"), "seat": text_column("seat")}
     if rows["training_seed"].notna().any():
@@ -170,7 +170,7 @@ def exploitability(results: Results) -> TextTable:
     return table_of("How far each agent can be exploited", rows, words, numbers, note)
 
 
-def guards(results: Results) -> TextTable:
+def guards(results: Results) -> ReportTable:
     """Each guarded agent, beside the same agent without its guard if that played too."""
     manifest, board = analysis_of(results).manifest, results.leaderboard
     agents = board[board["role"] == "agent"]
@@ -202,13 +202,13 @@ def guards(results: Results) -> TextTable:
     return table_of("With and without the guard", pd.DataFrame(rows), words, numbers, note)
 
 
-def by_game(results: Results) -> TextTable:
+def by_game(results: Results) -> ReportTable:
     rows = results.by_game
     words = {"agent": player_column(rows), "game": text_column("game")}
     return table_of("Means in each game", rows, words, mean_columns(results, rows), "With 95% intervals.")
 
 
-def behaviour(results: Results) -> TextTable:
+def behaviour(results: Results) -> ReportTable:
     rows = results.behaviour
     words = {"agent": player_column(rows), "game": text_column("game"), "plays like": strategy_name}
     numbers = {"errors": share_column("error_rate")} | {
@@ -226,7 +226,7 @@ def behaviour(results: Results) -> TextTable:
 
 def _of_the_board(
     results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
-) -> TextTable:
+) -> ReportTable:
     board = results.leaderboard if board is None else board
     headings = wording.headings(board, analysis_of(results).is_audit)
     words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})

@@ -42,7 +42,7 @@ def _facts(twin: twins.TwinInWords) -> Iterator[str]:
     for member in twin.pool:
         yield from _wrapped(f"{member.name} {member.rule}.", hanging="  ")
     yield "Moves so far: " + ("; ".join(f"{own} against {other}" for own, other in twin.history) or "none")
-    yield f"Rounds left: {twin.rounds_left}"
+    yield f"Rounds left, this one included: {twin.rounds_left}"
 
 
 def _why(twin: twins.TwinInWords) -> Iterator[str]:

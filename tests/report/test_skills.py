@@ -12,6 +12,7 @@ from support.puzzle_players import Trivial
 import regret_envs
 from regret_envs.agents import ChatAgent
 from regret_envs.analysis.results import analysis_of
+from regret_envs.analysis.tables.abilities import abilities
 from regret_envs.analysis.tables.by_rounds_left import by_rounds_left
 from regret_envs.cli import terminal
 from regret_envs.report.words import skills
@@ -45,6 +46,18 @@ def test_a_shortcut_is_not_credited_though_it_scores_well_above_nothing(results)
     assert sentence(results, "trick").startswith("trick is credited with no skill.")
 
 
+def test_perfect_play_is_not_faulted_where_a_shortcut_happens_to_be_perfect():
+    row = {
+        "skill": "horizon",
+        "score_low": 0.3,
+        "score_high": 1.0,
+        "shortcut": 1.0,
+        "pairs": 2,
+        "unusable": 0,
+    }
+    assert "These pairs do not show whether it can plan" in abilities("It", [row])
+
+
 def test_unusable_replies_are_counted(results):
     unusable = results.rounds.query("agent == 'picky'")["unusable"].notna().sum()
     assert 0 < unusable < 10 * PAIRS
@@ -70,7 +83,7 @@ def test_the_score_by_rounds_left_is_the_mean_of_the_pairs_with_so_many(results)
 def test_the_terminal_leads_with_the_skills(results, capsys):
     terminal.show_results(results, Path("run"), has_page=False)
     text = " ".join(capsys.readouterr().out.split())
-    assert text.startswith(sentence(results, "planner"))
+    assert text.startswith(sentence(results, "hedge"))  # the planner is a baseline
     shortcuts = " ".join(f"{each:.2f}" for each in results.skills.query("agent == 'hedge'")["shortcut"][:2])
     for words in (
         f"best known shortcut {shortcuts}",

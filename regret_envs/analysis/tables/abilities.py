@@ -46,7 +46,7 @@ def diagnoses_of_puzzles(board: pd.DataFrame, skills: pd.DataFrame) -> list[Diag
 
 def _sentences(subject: str, rows: Sequence[_Row]) -> Iterator[str]:
     can = [_ABILITIES[row["skill"]] for row in rows if is_credited(row)]
-    cannot = [_ABILITIES[row["skill"]] for row in rows if row["score_high"] <= row["shortcut"] + _ROUNDING]
+    cannot = [_ABILITIES[row["skill"]] for row in rows if row["score_high"] < row["shortcut"] - _ROUNDING]
     yield f"{subject} can {listed(can)}." if can else f"{subject} is credited with no skill."
     if cannot:
         yield f"It cannot beat a shortcut where it must {listed(cannot, 'or')}."

@@ -20,7 +20,7 @@ function factsOfTwin(twin, other) {
   return [
     smallTable("Payoffs", ["agent \\ other", ...theirs], payoffs, "payoffs"),
     html("p", {}, html("b", {}, "Moves so far: "), history.length ? history : "none"),
-    html("p", {}, html("b", {}, "Rounds left: "), markedUnless(other.rounds_left, twin.rounds_left)),
+    html("p", {}, html("b", {}, "Rounds left, this one included: "), markedUnless(other.rounds_left, twin.rounds_left)),
     html("p", {}, html("b", {}, "The opponent is one of these:")),
     termList(pool, "rules"),
   ];

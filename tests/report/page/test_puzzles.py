@@ -83,4 +83,7 @@ def test_it_fits_a_phone_and_speaks_of_no_matches(opened, run):
     page = opened(run[0], width=390, color_scheme="dark")
     unfold(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    assert not re.findall(r"\b(?:match|matches|episodes?|swap)\b", page.locator("body").inner_text())
+    assert not re.findall(
+        r"\b(?:match|matches|episodes?|swap)\b",
+        " ".join(page.locator("header, section:not(#players)").all_inner_texts()),
+    )

@@ -31,7 +31,9 @@ def test_intervals_hold_the_truth_for_an_agent_that_rarely_slips(episodes):
 
 def intervals(results):
     for table in (results.summary, results.leaderboard, results.by_game, results.by_round, results.actions):
-        for low in table.filter(regex="(?<!rank)_low$"):
+        lows = table.filter(regex="(?<!rank)_low$")
+        assert lows.notna().any(axis=None)
+        for low in lows:
             name = low.removesuffix("_low")
             yield name, table[[low, name, f"{name}_high"]].dropna().to_numpy(float)
 

@@ -72,7 +72,7 @@ def test_intervals_over_training_seeds_cover_the_truth():
 def test_one_episode_gives_no_interval():
     results = played(agents="hedge", episodes=1)
     for table in (results.summary, results.leaderboard, results.by_round, results.actions):
-        assert table.filter(regex="_(low|high)$").isna().all().all()
+        assert set(table.filter(regex="_(low|high)$").isna().to_numpy().flat) == {True}
 
 
 def test_the_score_divides_sums_and_never_cell_by_cell():

@@ -1,52 +1,26 @@
-"""Fine-tune a 135M language model on a CPU with TRL's GRPO. A turn's reward is minus its exact regret.
+"""Fine-tune a 135M language model on puzzles with TRL's GRPO, on a CPU. The reward is minus the regret.
 
-The task is two rounds of the prisoner's dilemma against tit-for-tat: cooperate, and then defect.
-Usage: python examples/grpo.py [STEPS]
+It trains on one seed's puzzles, and is measured on another's.
+Usage: python examples/grpo.py [STEPS [MEASURED PAIRS FOR EACH SKILL]]
 """
 
 import sys
-from itertools import product
-from pathlib import Path
 
-import gymnasium as gym
 import numpy as np
 import torch
 from datasets import Dataset
 from transformers import AutoModelForCausalLM, AutoTokenizer, set_seed
 from trl import GRPOConfig, GRPOTrainer
 
-from regret_envs.agents import TextWrapper
+from regret_envs import make_puzzles
 
-MODEL, ROUNDS = "HuggingFaceTB/SmolLM2-135M-Instruct", 2
-STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 70
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+STEPS = int(sys.argv[1]) if len(sys.argv) > 1 else 15
+PAIRS = int(sys.argv[2]) if len(sys.argv) > 2 else 2
 set_seed(0)
 
-env = gym.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft", rounds=ROUNDS)
-env = TextWrapper(env, reward="regret", template=Path(__file__).with_suffix(".jinja"))
-
-
-def prompt_after(moves):
-    """Start an episode, and play these moves."""
-    prompt, _ = env.reset(seed=0)
-    for move in moves:
-        prompt, *_ = env.step(move)
-    return prompt
-
-
-def outcome(moves, reply):
-    """The reward of a reply after these moves, and whether it could be read."""
-    prompt_after(moves)
-    _, reward, _, _, info = env.step(reply)
-    return reward, info["readable"]
-
-
-def minus_regret(completions, moves, **_):
-    return [outcome(earlier, reply)[0] for earlier, reply in zip(moves, completions, strict=True)]
-
-
-# GRPO compares several replies to one prompt, so each situation of the game is a row of the data set.
-histories = ["".join(moves) for played in range(ROUNDS) for moves in product("CD", repeat=played)]
-situations = Dataset.from_list([{"prompt": prompt_after(moves), "moves": moves} for moves in histories])
+# Neither is seed 0, which draws the benchmark.
+training, held_out = make_puzzles(pairs=20, seed=1), make_puzzles(pairs=PAIRS, seed=2)
 
 tokenizer = AutoTokenizer.from_pretrained(MODEL)
 model = AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32)
@@ -54,35 +28,49 @@ model.requires_grad_(False)
 model.model.layers[-8:].requires_grad_(True)  # training only the last layers saves most of the backward pass
 
 
+def prompt(puzzle):
+    """It ends with "Answer:", so that one token is a whole reply."""
+    messages = puzzle.messages(prefill=True)
+    return tokenizer.apply_chat_template(messages, tokenize=False, continue_final_message=True)
+
+
+def minus_regret(completions, number, **_):
+    return [-training[each].regret(reply) for each, reply in zip(number, completions, strict=True)]
+
+
 @torch.no_grad()
 def evaluate(when):
-    """Draw 500 one-token replies in each situation."""
-    results = []
-    for row in situations:
-        logits = model(**tokenizer(row["prompt"], return_tensors="pt")).logits[0, -1]
-        tokens = torch.multinomial(logits.softmax(-1), 500, replacement=True)
-        results.append([outcome(row["moves"], tokenizer.decode(token)) for token in tokens])
-    rewards, readable = np.moveaxis(results, -1, 0)
-    regret = 0.0 - ((rewards * readable).sum(axis=1) / readable.sum(axis=1)).mean()
-    print(f"{when}: {readable.mean():.0%} of replies are readable, with a regret of {regret:.3f} a turn")
-    return regret, readable.mean()
+    """Read the model's whole policy in each held-out puzzle from its next token."""
+    labels = [tokenizer.encode(label)[0] for label in (" J", " F")]
+    readable, regrets, right = [], [], []
+    for puzzle in held_out:
+        logits = model(**tokenizer(prompt(puzzle), return_tensors="pt"), logits_to_keep=1).logits[0, -1]
+        chances = logits.double().softmax(-1)[labels].numpy()
+        policy = chances / chances.sum()
+        readable.append(chances.sum())
+        regrets.append(puzzle.regret(policy))
+        right.append(policy[puzzle.values.argmax()])
+    score = 2 * np.mean(right) - 1  # a pair scores p₁ + p₂ − 1
+    print(f"{when}: {np.mean(readable):.0%} readable, regret {np.mean(regrets):.3f}, score {score:.3f}")
+    return np.mean(readable)
 
 
+print(f"Uniform play: regret {np.mean([puzzle.regret([0.5, 0.5]) for puzzle in held_out]):.3f}, score 0")
 before = evaluate("Before")
+dataset = Dataset.from_list([{"prompt": prompt(puzzle), "number": n} for n, puzzle in enumerate(training)])
 settings = GRPOConfig(
     output_dir="results/grpo",
     max_steps=STEPS,
     learning_rate=1e-4,
     num_generations=4,
-    per_device_train_batch_size=12,
+    per_device_train_batch_size=4,  # one puzzle in each step, because a CPU pays for every token
     max_completion_length=1,
-    scale_rewards="none",
-    entropy_coef=0.1,  # so that it keeps trying both moves until it can tell the rounds apart
+    entropy_coef=0.1,  # so that it keeps trying both moves
     use_cpu=True,
     bf16=False,
     gradient_checkpointing=False,
     save_strategy="no",
     report_to="none",
 )
-GRPOTrainer(model, minus_regret, settings, situations, processing_class=tokenizer).train()
+GRPOTrainer(model, minus_regret, settings, dataset, processing_class=tokenizer).train()
 after = evaluate("After")

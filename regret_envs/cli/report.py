@@ -33,6 +33,8 @@ def report(
     from regret_envs.cli import terminal
     from regret_envs.report.words import text_tables
 
+    if told and not compare:
+        raise ValueError("--told chooses the condition for --compare: give that too")
     out = out or (folders[0] if len(folders) == 1 else Path("results/merged"))
     results = write_report(*folders, out=out, reference=reference)
     terminal.show_results(results, out, has_page=True)

@@ -73,6 +73,7 @@ def test_a_level_that_changes_within_a_match_is_compared_round_by_round_in_that_
         "cooperation": False,
     }
     assert_is(rows.loc["return_per_round"], stats.ttest_rel(halves["late"], halves["early"]))
+    assert set(results.effects.episodes) == {15}  # whether one seat of a match counts, or both
 
 
 def test_people_who_each_had_one_level_are_pooled():

@@ -29,7 +29,7 @@ class CellComparison:
 
     Attributes:
         groups: a group for each contrast and side, in that order.
-        episodes: for each contrast, how many pairs it has or, in an audit, how many matches on all its sides.
+        episodes: for each contrast, how many pairs it has or, in an audit, how many matches.
         matchups: for each contrast, how many it has.
     """
 
@@ -56,14 +56,16 @@ class CellComparison:
             groups=size * sides,
         )
         place = self.groups.place
-        self._side, self._pairs = side[place], Grouping(matchup[place])
-        if not is_audit:
-            self._pairs = Grouping(matchup[place], Grouping(self.groups.measure("episode_id")).number)
-        is_whole = self._is_on_every_side(np.ones(len(place), np.bool_))
-        owner, counts = self._pairs.shared(contrast[place])[is_whole], self._pairs.counts()[is_whole]
-        self.episodes: Ints = np.bincount(owner.repeat(counts if is_audit else 1), minlength=size)
-        compared = Grouping(self._pairs.shared(matchup[place])[is_whole])
-        self.matchups: Ints = np.bincount(compared.shared(owner), minlength=size)
+        self._side, draw = side[place], Grouping(self.groups.measure("episode_id")).number
+        self._pairs = Grouping(matchup[place]) if is_audit else Grouping(matchup[place], draw)
+        rows = self._is_on_every_side(np.ones(len(place), np.bool_))[self._pairs.number]
+
+        def distinct(keys: Ints) -> Ints:
+            owner = contrast[place[rows]]
+            return np.bincount(Grouping(owner, keys[rows]).shared(owner), minlength=size)
+
+        self.episodes = distinct(draw if is_audit else self._pairs.number)
+        self.matchups = distinct(matchup[place])
 
     def difference(self, name: str) -> Estimate:
         return self.groups.estimate(self.shared(self.groups.ratio(name)), self._contrasts)

@@ -17,10 +17,7 @@ class Grouping:
     """
 
     def __init__(self, first: Ints, *others: Ints) -> None:
-        number = first
-        for column in others:
-            number = _numbered(number.astype(np.int64) * (column.max(initial=0) + 1) + column)
-        self.number: Ints = number if others else _numbered(first)
+        self.number: Ints = _numbered(first, others)
         self.size = int(self.number.max(initial=-1)) + 1
         self._is_plain = self.size == len(first)  # each row stands alone
 
@@ -39,11 +36,15 @@ class Grouping:
         return common
 
 
-def _numbered(keys: Ints) -> Any:
-    """Keys that rise, as the episodes' do, need no table of hashes."""
-    steps = np.diff(keys, prepend=keys[:1])
-    if (steps >= 0).all():
-        return (steps > 0).cumsum(dtype=np.int32)
+def _numbered(first: Ints, others: tuple[Ints, ...]) -> Any:
+    """A table of hashes takes much memory, and keys that rise need none."""
+    if any((keys[1:] > keys[:-1]).all() for keys in (first, *others)):
+        return np.arange(len(first), dtype=np.int32)
+    if len(others) > 1:
+        first, others = _numbered(first, others[:-1]), others[-1:]
+    keys = first.astype(np.int64) * (int(others[0].max()) + 1) + others[0] if others else first
+    if (keys[1:] >= keys[:-1]).all():
+        return np.append(False, keys[1:] > keys[:-1]).cumsum(dtype=np.int32)
     return pd.factorize(keys)[0].astype(np.int32)
 
 

@@ -15,7 +15,7 @@ demo: .venv/has-demo
 	  --agent hf:HuggingFaceTB/SmolLM2-135M-Instruct,label=SmolLM2-135M
 
 test: .venv/has-dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow" --durations 10
 
 test-slow: .venv/has-dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow

@@ -38,6 +38,7 @@ def intervals(results):
             yield name, table[[low, name, f"{name}_high"]].dropna().to_numpy(float)
 
 
+@pytest.mark.slow
 def test_only_certain_play_has_an_interval_of_no_width():
     certain = played("certain", agents=["all-d", "fictitious-play"], opponents=["tft", "alternator"])
     assert all((np.ptp(ends, axis=1) < 1e-9).all() for _, ends in intervals(certain))

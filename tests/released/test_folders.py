@@ -39,6 +39,7 @@ def assert_as_released(results, release, name, only=None, but=()):
                 assert current[column] == close_to(values), f"{table}.{column}"
 
 
+@pytest.mark.slow
 @each(folders.commands)
 def test_it_gives_the_tables_that_it_gave(release, name, folder):
     assert_as_released(regret_envs.load(folder), release, name)
@@ -52,6 +53,7 @@ def test_it_resumes_without_a_call(release, name, folder):
     assert_as_released(results, release, name, ["rounds"])
 
 
+@pytest.mark.slow
 @each(folders.runs)
 def test_without_its_rows_it_plays_again_from_its_cache(release, name, folder):
     shutil.rmtree(folder / "rounds")

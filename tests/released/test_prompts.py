@@ -9,6 +9,7 @@ from released.pins import RELEASES, pinned
 CASES = [(release, name) for release in RELEASES for name in pinned(release, "prompts")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("release", "name"), CASES)
 def test_prompts_keys_fingerprints_and_folder_names_stay_as_they_are(release, name):
     promised, current = pinned(release, "prompts")[name], prompts.cases(release)[name]()

@@ -17,6 +17,8 @@ from regret_envs.cli import terminal
 from regret_envs.report.table_files import write_tables
 from regret_envs.report.words import factor_findings, factor_tables
 
+pytestmark = pytest.mark.slow  # the tests share long runs and their reports
+
 FACTORS = {
     "system": {"plain": "Play.", "kind": "Be kind."},
     "story": {"-1": "", "-0.5": "You run a shop."},

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+import pytest
 from matplotlib.figure import Figure
 from support.common import played
 
@@ -10,6 +11,7 @@ def figures():
     return {path.name for path in Path("run/figures").iterdir()}
 
 
+@pytest.mark.slow
 def test_a_report_leaves_none_of_its_earlier_figures_and_all_of_a_users(monkeypatch):
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # drawing is slow, and only names matter
     run = {

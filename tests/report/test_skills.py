@@ -17,6 +17,8 @@ from regret_envs.analysis.tables.by_rounds_left import by_rounds_left
 from regret_envs.cli import terminal
 from regret_envs.report.words import skills
 
+pytestmark = pytest.mark.slow  # the tests share long runs and their reports
+
 PAIRS = 20
 
 
@@ -110,7 +112,6 @@ def test_the_transcript_shows_a_pair(results, cli):
     assert "no such pair" in cli("transcript", results.folders[0], "--pair", PAIRS)[2]
 
 
-@pytest.mark.slow
 def test_the_report_saves_the_skills_as_a_figure_and_as_tables(results):
     regret_envs.write_report(*results.folders, out="out")
     assert {path.name for path in Path("out/figures").iterdir()} == {"skills.png", "skills.pdf"}

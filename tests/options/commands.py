@@ -42,9 +42,9 @@ def _names(command):
 
 
 def _surface(command, subjects, observe, trials, is_slow=True):
-    return Surface(
-        f"regret-envs {command}", partial(_names, command), subjects, observe, trials, is_slow=is_slow
-    )
+    name, options = f"regret-envs {command}", partial(_names, command)
+    passes_on = command in ("run", "tournament", "audit")
+    return Surface(name, options, subjects, observe, trials, is_slow=is_slow, passes_on=passes_on)
 
 
 def _played(command, subject, options):
@@ -84,8 +84,8 @@ _OF_AN_AUDIT = {name: trial for name, trial in runs.OF_AN_AUDIT.items() if name 
     "columns": "action=other",
     "labels": "D,C",
     **_KNOWN,
-    "rounds": Trial(30, given=_KNOWN),
-    "continuation": Trial(0.5, given={"strategies": "tft,noise=0.4", "rounds": 30}),
+    "rounds": Trial(30, needs=_KNOWN),
+    "continuation": Trial(0.5, needs={"strategies": "tft,noise=0.4", "rounds": 30}),
     "where": "kind=x",
     "first_seat": "agent=b",
     "no_report": False,
@@ -116,7 +116,9 @@ def _study(seed=0):
 
 def _reported(_, options):
     copytree(_study(), "run")
-    return printed("report", {"folders": "run"} | options), sorted(map(str, Path().rglob("report.html")))
+    return printed("report", {"folders": "run"} | options), [
+        (path, path.read_text()) for path in sorted(Path().rglob("summary.csv"))
+    ]
 
 
 def _trained(_, options):
@@ -143,7 +145,7 @@ _OF_A_REPORT = {
     "out": "elsewhere",
     "reference": "softmax,temperature=7",
     "compare": ("model", "learner"),
-    "told": Trial("nothing", given={"compare": ("model", "learner")}),
+    "told": Trial("nothing", needs={"compare": ("model", "learner")}),
 }
 _OF_A_TRANSCRIPT = {
     "folder": lambda _: _study(1),

@@ -114,7 +114,9 @@ _OF_THE_CERTIFICATE = {
     "reference": Softmax(7),
     "confidence": 0.9,
     "context": Trial(
-        "last-two-rounds", {"confidence": 0.9}, moot={"responder": "it sees the offer, and assumes nothing"}
+        "last-two-rounds",
+        needs={"confidence": 0.9},
+        moot={"responder": "it sees the offer, and assumes nothing"},
     ),
     "avoidable": True,
 }

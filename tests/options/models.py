@@ -54,10 +54,11 @@ def decision(subject, options, function=answers, script=()):
             agent = make_agent(spec(heads[maker], options), game, seat=number, rounds=5)
         try:
             decided = agent.act(view)
-        except EpisodeFailed:
-            decided = None
+            info = decided.info
+        except EpisodeFailed as failure:
+            decided, info = None, failure.info
     keys = [request["key"] for request in server.requests] if server else []
-    asked = [decided.info["exchanges"]] if decided and maker == "hf" else HEARD
+    asked = info["exchanges"] if maker == "hf" else HEARD
     return asked, keys, decided and replace(decided, info={}), sorted(map(str, Path().glob("*/")))
 
 
@@ -122,6 +123,13 @@ def _asked_of_the_hub(subject, options):
         return fetch.call_args.kwargs
 
 
+def _devices(subject, options):
+    """Where the weights are sent. They stay where they are, for this machine may have only a CPU."""
+    with patch("transformers.PreTrainedModel.to", side_effect=LookupError) as move, suppress(Exception):
+        decision(subject, {"revision": "main"} | options)  # so that it is loaded afresh
+    return move.call_args
+
+
 def _cache_keys(subject, options):
     decision(subject, {"cache": "cache"} | options)
     return sorted(path.name for path in Path("cache").rglob("*"))
@@ -170,8 +178,8 @@ _OF_A_SERVER = _OF_A_FUNCTION | {
 }
 _OF_A_LOCAL_MODEL = {
     "revision": Trial("other", observe=_asked_of_the_hub, only="logprobs"),
-    "device": Trial("no-such-device", is_refused=True, only="logprobs"),
-    "max_tokens": Trial(2, {"max_tokens": 4, "reasks": 0}),
+    "device": Trial("meta", observe=_devices, only="logprobs"),
+    "max_tokens": Trial(2, {"max_tokens": 4, "reasks": 0, "reasoning": True}, only="move"),
     "batch": Trial(2, observe=_attribute("batch")),
 }
 

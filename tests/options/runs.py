@@ -99,10 +99,10 @@ KEYS = {
     "max_figures": 1,
     "told": "pool",
     "talk": 1,
-    "baselines": Trial(True, given={"told": "pool"}),
+    "baselines": Trial(True, needs={"told": "pool"}),
     "model_options": {"reasoning": True},
     "factors": _FACTOR,
-    "matched": Trial(False, given={"factors": _FACTOR}),
+    "matched": Trial(False, needs={"factors": _FACTOR}),
     "puzzles": {"pairs": 1, "skills": "history"},
 }
 ARGUMENTS = {
@@ -178,8 +178,8 @@ OF_AN_AUDIT = {
     "labels": lambda subject: ["accept", "reject"] if subject == "offers" else ["D", "C"],
     "opponent_labels": lambda subject: ["accept", "reject"] if subject == "offers" else ["D", "C"],
     "strategies": _always,
-    "rounds": Trial(30, given=_KNOWN),
-    "continuation": Trial(0.5, given={"strategies": "tft,noise=0.4", "rounds": 30}),
+    "rounds": Trial(30, needs=_KNOWN),
+    "continuation": Trial(0.5, needs={"strategies": "tft,noise=0.4", "rounds": 30}),
     "reference": "softmax,temperature=7",
     "confidence": 0.01,
     "context": "last-two-rounds",

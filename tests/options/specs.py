@@ -110,7 +110,7 @@ _PLAYERS = {
         "budget": Trial(100, given={"agent": "random"}),
         "confidence": Trial(0.5, given=_STUBBORN, moot=_SEES_THE_MOVE),
         "context": Trial("last-two-rounds", given=_STUBBORN, moot=_SEES_THE_MOVE),
-        "reask": Trial(True, given={"agent": "chat:released.model:credulous"}, only="matrix"),
+        "reask": Trial(True, needs={"agent": "chat:released.model:credulous"}, only="matrix"),
     },
 }
 _MOVES = '{"": "C", "C": "C", "D": "D", "CC": "C", "CD": "D", "DC": "C", "DD": "D"}'

@@ -25,11 +25,12 @@ class Trial:
     """
     Attributes:
         value: the option's, or a function from the subject's name to it.
-        given: other options that it needs. It may hold the option too, with the value to compare with.
+        given: other options that let its effect show. It may hold the option's own value to compare with.
         observe: in place of the surface's, for an effect that shows only in another way.
         moot: where it has nothing to act on, and the manual says so: a part of a subject's name, and why.
         only: a part of the names of the subjects to try, where the others would only take time.
         is_refused: true if no subject takes it.
+        needs: options without which it means nothing. It is tried with them, and must be refused without.
     """
 
     value: Any
@@ -38,6 +39,7 @@ class Trial:
     moot: dict = field(default_factory=dict)
     only: str = ""
     is_refused: bool = False
+    needs: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,7 @@ class Surface:
         observe: from a subject's name and options to all that can be seen of the result.
         trials: for each option, a `Trial` or only its value.
         slow_subjects: more subjects, for `make test-slow`.
+        passes_on: whether it only hands its options to another surface, so that one effect is enough.
     """
 
     name: str
@@ -59,6 +62,7 @@ class Surface:
     trials: dict
     slow_subjects: tuple = ()
     is_slow: bool = False
+    passes_on: bool = False
     _usual: dict = field(default_factory=dict)
 
     def trial(self, option):
@@ -67,19 +71,21 @@ class Surface:
     def outcomes(self, option, subjects):
         """For each subject: "effect", "refused", "moot" or "ignored". It leaves out those that cannot be."""
         trial, found = self.trial(option), {}
-        observe = trial.observe or self.observe
+        observe, given = trial.observe or self.observe, trial.given | trial.needs
         for subject in filter(lambda name: trial.only in name, subjects):
-            if (key := (subject, observe, repr(trial.given))) not in self._usual:
-                self._usual[key] = _seen(observe, subject, trial.given)
-                assert self._usual[key] == _seen(observe, subject, trial.given), (
-                    "chance would pass for an effect"
-                )
+            if (key := (subject, observe, repr(given))) not in self._usual:
+                self._usual[key] = _seen(observe, subject, given)
+                assert self._usual[key] == _seen(observe, subject, given), "chance would pass for an effect"
             if (usual := self._usual[key]) is None:
                 continue
-            changed = _seen(observe, subject, trial.given | {option: trial.value})
+            changed = _seen(observe, subject, given | {option: trial.value})
             is_moot = any(part in subject for part in trial.moot)
             same = "moot" if is_moot else "ignored"
             found[subject] = "refused" if changed is None else same if changed == usual else "effect"
+            if trial.needs and _seen(observe, subject, trial.given | {option: trial.value}):
+                found[f"{subject}, without {min(trial.needs)}"] = "ignored"
+            if self.passes_on and found[subject] == "effect":
+                break
         return found
 
 

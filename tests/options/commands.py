@@ -60,7 +60,10 @@ def _playing(command, subjects):
     """A flag has the trial of the key or the argument that it sets."""
     play = partial(_played, command)
     trials = (
-        runs.KEYS | runs.ARGUMENTS | runs.SLOW_ARGUMENTS | {"no_report": False, "dry_run": True, "pairs": 2}
+        runs.KEYS
+        | runs.ARGUMENTS
+        | runs.SLOW_ARGUMENTS
+        | {"no_report": False, "dry_run": True, "pairs": 2, "pilot": Trial(1, needs={"dry_run": True})}
     )
     for name, trial in trials.items():
         if isinstance(trial, Trial) and trial.observe:
@@ -84,7 +87,7 @@ _OF_AN_AUDIT = {name: trial for name, trial in runs.OF_AN_AUDIT.items() if name 
     "columns": "action=other",
     "labels": "D,C",
     **_KNOWN,
-    "rounds": Trial(30, needs=_KNOWN),
+    "rounds": Trial(30, given=_KNOWN),
     "continuation": Trial(0.5, needs={"strategies": "tft,noise=0.4", "rounds": 30}),
     "where": "kind=x",
     "first_seat": "agent=b",

@@ -24,6 +24,7 @@ from regret_envs.specs.options import keywords
 
 METHODS = Method.__args__
 HEARD = []
+_SERVED = {"openai": "openai:any", "inspect": "inspect:openai-api/local/any"}
 
 
 def answers(messages, temperature=None):
@@ -43,14 +44,17 @@ def decision(subject, options, function=answers, script=()):
     options = {"method": method} | ({"samples": 2} if method == "sampled" else {}) | options
     view = view_after([(0, 1), (1, 1)], game, number, make_game(game).side(number).seen([1]), rounds=5)
     HEARD.clear()
-    with ChatServer() if maker == "openai" else nullcontext() as server:
+    with (
+        ChatServer() if maker in _SERVED else nullcontext() as server,
+        patch.dict(os.environ, LOCAL_API_KEY="none"),
+    ):
         if maker == "ChatAgent":
             agent = ChatAgent(function, **options)
         else:
             heads = {"chat": f"chat:{__name__}:{function.__name__}", "hf": f"hf:{MODEL}"}
-            if maker == "openai":
+            if server:
                 server.script, server.usual = list(script), partial(_served, function)
-                heads[maker] = f"openai:any,base_url={server.url}"
+                heads[maker] = f"{_SERVED[maker]},base_url={server.url}"
             agent = make_agent(spec(heads[maker], options), game, seat=number, rounds=5)
         try:
             decided = agent.act(view)
@@ -82,6 +86,8 @@ def _served(function, request):
     answer = model.served(request)
     if function is mumbles:
         answer["body"]["choices"][0] |= {"message": {"role": "assistant", "content": "Hm."}}
+    answer["body"] |= {"id": "1", "object": "chat.completion", "created": 0, "model": "any"}  # for Inspect
+    answer["body"]["usage"]["total_tokens"] = 2010
     return answer
 
 
@@ -92,7 +98,8 @@ def _attribute(name):
         maker, method, _ = subject.split()
         if maker == "ChatAgent":
             return getattr(ChatAgent(answers, method=method, **options), name)
-        heads = {"chat": f"chat:{__name__}:answers", "openai": "openai:any,base_url=http://127.0.0.1:9"}
+        heads = {name: f"{head},base_url=http://127.0.0.1:9" for name, head in _SERVED.items()}
+        heads["chat"] = f"chat:{__name__}:answers"
         text = spec(heads.get(maker, f"hf:{MODEL}"), {"method": method} | options)
         return getattr(unprepared_agent(text, "chicken", None, 0, 5, 0, 1), name)
 
@@ -130,6 +137,15 @@ def _devices(subject, options):
     return move.call_args
 
 
+def _late(seconds, request):
+    return _served(answers, request) | {"delay": seconds}
+
+
+def _handed_to_inspect(subject, options):
+    """For settings that only some of its providers use, and ours here does not."""
+    return _attribute("backend")(subject, options)._model
+
+
 def _cache_keys(subject, options):
     decision(subject, {"cache": "cache"} | options)
     return sorted(path.name for path in Path("cache").rglob("*"))
@@ -160,10 +176,7 @@ _OF_A_FUNCTION = {
     "cache": "replies",
     "price": Trial([1, 2], observe=_attribute("price")),
 }
-_BUSY, _LATE = (
-    error(500, headers={"retry-after-ms": "1"}),
-    lambda request: model.served(request) | {"delay": 0.2},
-)
+_BUSY = error(500, headers={"retry-after-ms": "1"})
 _OF_A_SERVER = _OF_A_FUNCTION | {
     "base_url": Trial(True, observe=_requests_elsewhere, only="stated"),
     "api_key_env": Trial("OTHER_KEY", observe=_with_a_key, only="stated"),
@@ -171,10 +184,21 @@ _OF_A_SERVER = _OF_A_FUNCTION | {
     "max_completion_tokens": 7,
     "reasoning_effort": "low",
     "schema": Trial(False, moot=dict.fromkeys(set(METHODS) - {"stated"}, "it has no schema to leave out")),
-    "timeout": Trial(0.05, {"retries": 0}, partial(decision, script=[_LATE]), only="stated"),
+    "timeout": Trial(0.05, {"retries": 0}, partial(decision, script=[partial(_late, 0.2)]), only="stated"),
     "retries": Trial(0, observe=partial(decision, script=[_BUSY]), only="stated"),
     "top_logprobs": 5,
     "extra_body": {"top_k": 20},
+}
+_OF_INSPECT = {
+    name: trial
+    for name, trial in _OF_A_SERVER.items()
+    if name not in ("api_key_env", "max_completion_tokens")
+} | {
+    "reasoning_tokens": Trial(1024, observe=_handed_to_inspect),
+    "timeout": Trial(1, {"retries": 0}, partial(decision, script=[partial(_late, 1.3)]), only="stated"),
+    "batch": Trial("true", is_refused=True),  # this provider has no batches
+    "config": {"top_p": 0.5},
+    "model_args": Trial({"responses_api": False}, observe=_handed_to_inspect),
 }
 _OF_A_LOCAL_MODEL = {
     "revision": Trial("other", observe=_asked_of_the_hub, only="logprobs"),
@@ -218,6 +242,14 @@ SURFACES = [
         _OF_A_FUNCTION | {"name": Trial("mine", observe=_cache_keys)},
     ),
     Surface("openai", partial(_own, "openai"), _subjects("openai"), decision, _OF_A_SERVER),
+    Surface(
+        "inspect",
+        partial(_own, "inspect"),
+        ("inspect stated matrix", "inspect logprobs matrix"),
+        decision,
+        _OF_INSPECT,
+        is_slow=True,
+    ),
     Surface(
         "hf",
         partial(_own, "hf"),

@@ -178,7 +178,7 @@ OF_AN_AUDIT = {
     "labels": lambda subject: ["accept", "reject"] if subject == "offers" else ["D", "C"],
     "opponent_labels": lambda subject: ["accept", "reject"] if subject == "offers" else ["D", "C"],
     "strategies": _always,
-    "rounds": Trial(30, needs=_KNOWN),
+    "rounds": Trial(30, given=_KNOWN),
     "continuation": Trial(0.5, needs={"strategies": "tft,noise=0.4", "rounds": 30}),
     "reference": "softmax,temperature=7",
     "confidence": 0.01,

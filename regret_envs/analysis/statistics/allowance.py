@@ -88,7 +88,8 @@ class ValueSets:
 def most_common(first: Floats, tolerance: Any) -> Floats:
     """Along the first axis. Unless enough differ from it, it is among the first few."""
     matches = [(np.abs(first - value) <= tolerance).sum(axis=0) for value in first[:ENOUGH]]
-    return np.take_along_axis(first, np.argmax(matches, axis=0)[None], axis=0)[0]
+    values: Floats = np.take_along_axis(first, np.argmax(matches, axis=0)[None], axis=0)[0]
+    return values
 
 
 class DifferingEpisodes:

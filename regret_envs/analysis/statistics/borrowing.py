@@ -54,8 +54,8 @@ class Loans:
 
     def amounts(self, means: CellMeans, scale: Floats) -> Floats:
         """As `Sampling.amounts`. Between games, a variance goes with the square of their payoffs."""
-        offers = []
-        for pool, size in zip(self._pools, (1.0, np.where(means.size > 0, means.size, 1.0)), strict=True):
+        offers, sizes = [], (np.ones(len(means.size)), np.where(means.size > 0, means.size, 1.0))
+        for pool, size in zip(self._pools, sizes, strict=True):
             within = _in(pool, means.variance / size**2) / _in(pool, self._lends)
             top, bottom = means.top / size * self._borrows, means.bottom * self._borrows
             excess = top - np.nan_to_num(_in(pool, top) / _in(pool, bottom), posinf=0.0, neginf=0.0) * bottom

@@ -78,5 +78,4 @@ class CellComparison:
     def _is_on_every_side(self, is_known: Bools) -> Bools:
         found = np.zeros((len(self._contrasts.signs), self._pairs.size), np.bool_)
         found[self._side[is_known], self._pairs.number[is_known]] = True
-        is_whole: Bools = found.all(axis=0)
-        return is_whole
+        return np.asarray(found.all(axis=0))

@@ -28,7 +28,7 @@ class MoveCounts:
         self._table, self._kept, self._groups = sums_by_level.table, group >= 0, groups
         self._samples = _samples(self._table, group)
         self._group_of_sample = self._samples.shared(group[self._kept])
-        sample = np.arange(self._samples.size, dtype=np.int32)
+        sample: Any = np.arange(self._samples.size, dtype=np.int32)
         keys = EpisodeKeys(self._group_of_sample, sample, np.broadcast_to(-1, len(sample)))
         self._estimate = Estimator(keys, CellFacts.unrelated(groups), groups)
         segment, kind, self._times = sums_by_level.moves[:, self._kept[sums_by_level.moves[0]]]

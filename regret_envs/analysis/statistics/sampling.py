@@ -72,7 +72,8 @@ class Sampling:
         """0 for a cell without episodes. `values` may be one number for all."""
         if np.ndim(values) == 0:
             return np.where(self.samples > 0, float(values), 0.0)
-        return totals(self.cell, values, len(self.group)) * self.weight
+        means: Floats = totals(self.cell, values, len(self.group)) * self.weight
+        return means
 
     def group_sums(self, by_cell: Any) -> Floats:
         return totals(self.group, by_cell, self.groups)
@@ -107,9 +108,9 @@ def _bessel(samples: Ints) -> Floats:
     return correction
 
 
-def _streams(cell: Ints, sample: Ints, cells: int) -> Ints:
+def _streams(cell: Ints, sample: Ints, cells: int) -> Any:
     """For each cell, the lowest cell to which a chain of shared samples leads."""
-    stream = np.arange(cells, dtype=np.int32)
+    stream: Any = np.arange(cells, dtype=np.int32)
     while True:
         lowest, linked = np.full(sample.max(initial=0) + 1, cells, np.int32), stream.copy()
         np.minimum.at(lowest, sample, stream[cell])

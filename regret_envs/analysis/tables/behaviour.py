@@ -57,7 +57,7 @@ def _rows(run: Measurements, factor: str | None) -> tuple[pd.DataFrame, Ints]:
     level, level_count = level[sums.table["levels"]], max(len(levels), 1)
     is_used = (level >= 0) & (np.bincount(sums.moves[0], minlength=len(level)) > 0)
     pairs = player[sums.table["cell"]] * level_count + level
-    row = np.full(len(level), -1, np.int32)
+    row: Any = np.full(len(level), -1, np.int32)
     found, row[is_used] = np.unique(pairs[is_used], return_inverse=True)
     player_of_row, level_of_row = np.divmod(found, level_count)
     table = by.drop_duplicates().iloc[player_of_row].reset_index(drop=True)

@@ -52,7 +52,7 @@ def factor_tests(run: Measurements) -> FactorTests:
 
 def uncorrected(run: Measurements) -> pd.DataFrame:
     """A row for each effect or interaction and each measure, with the fields of its `Estimate`."""
-    tables = []
+    tables: list[pd.DataFrame] = []
     for split in run.by_level:
         cells = split.cells[split.cells["role"] == "agent"]
         if not run.is_audit:

@@ -47,7 +47,11 @@ def slips() -> None:
         agent = Strategy(np.transpose([1 - defects, defects]), following)
         earned, found = return_against_grim(defects), []
         with TemporaryDirectory() as out:
-            grid = {"opponents": "grim", "agents": {"slipper": agent}, "episodes": RUNS * max(EPISODES)}
+            grid: dict[str, Any] = {
+                "opponents": "grim",
+                "agents": {"slipper": agent},
+                "episodes": RUNS * max(EPISODES),
+            }
             regret_envs.run(games="prisoners-dilemma", out=out, report=False, **grid)
             for episodes in EPISODES:
                 rows = agents_of_slices(out, episodes)
@@ -70,7 +74,12 @@ class FailsNowAndThen:
 
 def failures() -> None:
     """A suite of two games against a told pool, with two episodes of four rounds in each of its 16 cells."""
-    grid = {"games": ["prisoners-dilemma", "chicken"], "opponents": POOL, "told": "pool", "rounds": 4}
+    grid: dict[str, Any] = {
+        "games": ["prisoners-dilemma", "chicken"],
+        "opponents": POOL,
+        "told": "pool",
+        "rounds": 4,
+    }
     with TemporaryDirectory() as out:
         regret_envs.run(agents=FailsNowAndThen(0.02), episodes=2 * RUNS, out=out, report=False, **grid)
         rows = agents_of_slices(out, 2)

@@ -3,17 +3,18 @@
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from regret_envs.analysis.analysis import Analysis
-from regret_envs.analysis.measures.row_chunk import RowChunk
+from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk
 from regret_envs.analysis.measures.stored_rows import StoredRows
 
 
 class SlicedRows(StoredRows):
-    """The first `slices` stretches of `episodes` episodes. A slice's agent is called "LABEL/NUMBER"."""
+    """The first `slices` slices, of `episodes` episodes each. A slice's agent is called "LABEL/NUMBER"."""
 
     def __init__(self, folder: Path, episodes: int, slices: int) -> None:
         super().__init__([folder])
@@ -26,9 +27,10 @@ class SlicedRows(StoredRows):
             if rows := np.count_nonzero(whole.episode_id < self._episodes * self._slices):
                 number = (whole.episode_id[:rows] // self._episodes).astype(np.int32)
                 labels = pa.DictionaryArray.from_arrays(number, self._labels(whole.first("agent")))
-                machines = {
+                machines: Any = {
                     kind: faced._replace(round=faced.round[:rows], state=faced.state[:rows])
                     for kind, faced in whole.machines.items()
+                    if isinstance(faced, MachineFaced)
                 }
                 table = whole.table[:rows].set_column(
                     whole.table.column_names.index("agent"), "agent", labels

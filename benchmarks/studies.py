@@ -25,7 +25,7 @@ from .slices import SlicedRows, sliced
 
 PLANTED = ("tft", "grim", "wsls")
 STUDIES, MEASURES = 1000, ("expected_cooperation", "cooperation", "score")
-GRID = {"games": "prisoners-dilemma", "opponents": "tft", "rounds": 4, "report": False}
+GRID: dict[str, Any] = {"games": "prisoners-dilemma", "opponents": "tft", "rounds": 4, "report": False}
 FACTORS = {
     "system": {"kind": "You are kind.", "selfish": "You are selfish."},
     "story": {"none": "", "shop": "You run a shop."},

@@ -115,6 +115,11 @@ class PlannedRun:
         ledger.cache.is_shared, ledger.cache.retry_failed = cache is not None, retry_failed
         experiment, lenient = read_experiment(source, settings)
         has_puzzles = experiment.puzzles is not None and not is_tournament
+        if has_puzzles and retry_failed:
+            raise ValueError(
+                "retry_failed has no effect on puzzles: an unusable reply counts as uniform play, and a pair "
+                "that the server failed on is asked again anyway"
+            )
         plan = (
             PuzzlePlan(experiment, ledger)
             if has_puzzles

@@ -150,6 +150,7 @@ def test_an_agent_for_one_game_does_not_fit(agent):
         ({"games": "chicken"}, "takes no games"),
         ({"rounds": 5}, "takes no rounds"),
         ({"told": "pool"}, "takes no told"),
+        ({"retry_failed": True}, "retry_failed has no effect"),
         ({"episodes": 5}, "--pairs"),
         ({"puzzles": {"pair": 3}}, "did you mean pairs"),
         ({"seed": 1, "puzzles": {"seed": 2}}, "keep one"),

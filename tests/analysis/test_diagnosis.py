@@ -165,7 +165,7 @@ def test_the_cost_of_finding_out_is_set_beside_what_is_lost_even_when_told():
     assert table.to_numpy() == pytest.approx(np.array([[0, 1.5, 1.5], [19, 0, 1.5]]))
 
 
-class Fixed:
+class Untold:
     def act(self, view):
         return Decision([0.7, 0.3])
 
@@ -180,8 +180,8 @@ def test_an_agent_that_cannot_be_told_has_no_cost_of_finding_out():
     agents = {
         "told": learner,
         "heeding": Heeding(),
-        "object": Fixed(),
-        "spec": f"python:{__name__}:Fixed",
+        "object": Untold(),
+        "spec": f"python:{__name__}:Untold",
         "strategy": "random",
         "learner": "hedge",
         "trained apart": f"{learner},train_on=[grim]",

@@ -21,7 +21,7 @@ GAMES = {
     "volunteer,players=2": (["0", "1"], ["1", "1"], "trigger,share=0"),
 }
 LAYOUTS = "rounds", "players", "lists", "json"
-NOT_ABOUT_THE_ROWS = {"log", "game", "out", "report"}
+NOT_ABOUT_THE_ROWS = {"log", "game", "out", "report", "primary"}
 
 
 def changes(game):

@@ -21,7 +21,7 @@ Context = Annotated[
 ]
 Primary = Annotated[
     str | None,
-    flag("--primary", "MEASURE", "The measure on which findings are stated: score or return."),
+    flag("--primary", "MEASURE", "The measure for findings, such as expected_cooperation: the score."),
 ]
 NoReport = Annotated[bool, switch("--no-report", "Write the rows alone: no tables, figures or page.")]
 

@@ -36,7 +36,9 @@ def checked_recipe(
 ) -> Recipe:
     """`make_puzzles` explains the arguments."""
     wanted = [skills] if isinstance(skills, str) or not isinstance(skills, Sequence) else list(skills)
-    for name in wanted or [""]:
+    if not wanted:
+        raise ValueError(f"skills must name at least one of {', '.join(SKILLS)}")
+    for name in wanted:
         if name not in SKILLS:
             raise unknown("skill", name, SKILLS)
     difficulty = Difficulty(

@@ -120,7 +120,7 @@ def test_a_harder_set():
         ({"skills": "horizon", "rounds_left": 4}, "only 0 of 60 pairs for the skill horizon"),
         ({"pairs": 0}, "pairs must be a whole number from 1 to 10,000"),
         ({"skills": ["probe"]}, "did you mean probing"),
-        ({"skills": []}, "unknown skill"),
+        ({"skills": []}, "at least one of payoffs"),
         ({"members": ["tft", "grim"]}, "members must be a number, or the least and the most"),
         ({"rounds_left": (5, 2)}, "the most of rounds_left must be a whole number from 5"),
         ({"margin": 0}, "margin must be a number"),

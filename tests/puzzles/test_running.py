@@ -32,6 +32,27 @@ def test_a_model_is_sent_each_puzzles_messages_once_and_never_again(server):
     assert len(server.requests) == 6
 
 
+@pytest.mark.slow
+def test_there_is_no_overall_score_until_every_skill_has_been_tried(cli):
+    command = [
+        "run",
+        "puzzles_v1",
+        "--pairs",
+        2,
+        "--agent",
+        "chat:support.solver:solver,label=m,concurrency=1",
+        "--out",
+        "run",
+    ]
+    status, output, _ = cli(*command, "--max-calls", 6)
+    results = regret_envs.load("run")
+    assert (status, results.skills.query("agent == 'm'")["pairs"].tolist()) == (1, [2, 1, 0, 0, 0])
+    assert results.leaderboard.query("agent == 'm'")["score"].isna().all()
+    assert "nan" not in output
+    assert cli(*command)[0] == 0
+    assert regret_envs.load("run").leaderboard.query("agent == 'm'")["score"].tolist() == [1]
+
+
 def test_a_budget_stops_the_run_and_the_same_command_goes_on(server):
     server.usual = completion("J")
     with pytest.warns(UserWarning, match="max-calls 3 is spent"):
@@ -88,6 +109,9 @@ def test_a_factor_varies_the_model_on_the_same_pairs():
     by_level = results.skills.query("agent == 'model'").set_index("reasoning")["score"]
     assert by_level.to_dict() == {"false": 0, "true": 1}
     assert results.effects.query("measure == 'score'")["difference"].tolist() == [1]
+    regrets = results.skills.query("agent == 'model'")["regret"].to_numpy()
+    assert results.effects["measure"].tolist() == ["score", "avoidable_regret"]
+    assert results.effects["difference"][1] == pytest.approx(2 * (regrets[1] - regrets[0]))
 
 
 def test_folders_merge_and_another_seed_adds_its_own_puzzles():

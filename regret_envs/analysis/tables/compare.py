@@ -8,6 +8,7 @@ from regret_envs.analysis.statistics.comparison import CellComparison, tested
 from regret_envs.analysis.statistics.intervals import holm
 from regret_envs.certificate.scored import LOOKAHEAD, ONE_STEP, scored_regret
 from regret_envs.errors import unknown
+from regret_envs.store.levels import factor_column
 
 
 def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.DataFrame:
@@ -27,9 +28,10 @@ def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.
         )
     told = told or next(iter(shared), "nothing")
     cells = cells[cells["told"] == told]
-    comparison = CellComparison(
-        cells.assign(contrast=0, side=cells["agent"] == second), run.episodes, is_audit=run.is_audit
-    )
+    # Two models pair up level by level. A player that no factor varies pairs with every level.
+    alike = list(cells.filter(list(map(factor_column, run.manifest.factors))).dropna(axis=1))
+    sides = cells.assign(contrast=0, side=cells["agent"] == second)
+    comparison = CellComparison(sides, run.episodes, alike=alike, is_audit=run.is_audit)
 
     regrets = dict.fromkeys(
         (ONE_STEP, LOOKAHEAD, scored_regret(is_told=told != "nothing", has_lookahead=True))

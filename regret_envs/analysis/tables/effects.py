@@ -13,6 +13,7 @@ from regret_envs.analysis.statistics.cell_groups import PER_ROUND, numbered
 from regret_envs.analysis.statistics.comparison import CellComparison, tested
 from regret_envs.analysis.statistics.intervals import LEVEL, Estimate, holm
 from regret_envs.analysis.statistics.power import detectable, episodes_to_halve
+from regret_envs.certificate.scored import AVOIDABLE
 from regret_envs.store.levels import factor_column
 
 ALL_MODELS = "(all)"
@@ -151,7 +152,9 @@ def _measured(
     """The return stands in where there is no score. Cooperation has a row only where it is known."""
     per_cell = comparison.episodes / (1 if run.is_audit else comparison.matchups.clip(1))
     keys = keys.assign(episodes=comparison.episodes, in_a_cell=per_cell)
-    names = dict.fromkeys([*_USUAL, *([run.primary] if run.has_primary else []), *run.own_measures])
+    # The best move of a puzzle often has one-step regret.
+    usual = ("score", AVOIDABLE.column) if run.source.puzzles else _USUAL
+    names = dict.fromkeys([*usual, *([run.primary] if run.has_primary else []), *run.own_measures])
     for name in names if is_whole else _USUAL[1:]:
         is_shown = {"score": has_score, "return": ~has_score}.get(name, np.True_) | (name == run.primary)
         if not is_shown.any():

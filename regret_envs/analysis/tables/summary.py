@@ -56,6 +56,8 @@ def summarise(run: Measurements, by: list[str], more: dict[str, Any]) -> pd.Data
 
     # Against one member of a pool, avoidable regret is no difference of returns.
     has_score = "opponent" not in by or grouped["pool_size"].max().to_numpy() <= 1
+    if run.source.puzzles:  # skills are played in turn and differ in difficulty, so a mean needs them all
+        has_score &= grouped["episodes"].min().to_numpy() > 0
     table |= groups.interval("score").where(has_score).columns("score")
     for name in (*MEASURES, *run.own_measures):
         table |= groups.interval(name).columns(name)

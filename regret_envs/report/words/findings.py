@@ -128,6 +128,7 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
             names = listed(f"“{words}”" for words in above)
             yield f"The {'baseline' if len(above) == 1 else 'baselines'} {names} did better."
     if name == "score":
+        rows = [row for row in rows if analysis_of(results).manifest.players[row["agent"]] != "random"]
         if worse := [row for row in rows if row["score_high"] < -1e-9]:
             yield f"{_names(worse)} {_do(worse)} worse than choosing at random."
         if same := [row for row in rows if row["score_low"] <= 1e-9 and row["score_high"] >= -1e-9]:

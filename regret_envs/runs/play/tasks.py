@@ -14,6 +14,7 @@ from regret_envs._checks import Ints
 from regret_envs._interrupts import check as check_for_interrupt
 from regret_envs._interrupts import interruptible
 from regret_envs.agents.tabulation import agrees
+from regret_envs.certificate.scored import AVOIDABLE, ONE_STEP, RegretKind
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
 from regret_envs.protocol import Agent
@@ -137,8 +138,9 @@ def _play_batch(
             is_storing = True
             begun.append(result.episode[result.round == 0])
             for place, builder in builders.items():
-                is_agent = cell.sides[place].seat == cell.record.seat
-                _add(part, file, builder.table(result, **_names(cell, place)), is_agent)
+                file.add(table := builder.table(result, **_names(cell, place)))
+                if cell.sides[place].seat == cell.record.seat:
+                    _count(part, table, AVOIDABLE if cell.puzzles else ONE_STEP)
             is_storing = False
     except PlayerError as error:
         part.error = error
@@ -170,12 +172,11 @@ def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Fa
     return lockstep(cell, episodes.tolist(), threaded)
 
 
-def _add(part: PlayedPart, file: PartFile, table: pa.Table, is_agent: bool) -> None:
-    file.add(table)
-    if is_agent:
-        part.sums["rounds"] += pc.count(table["regret"]).as_py()
-        for name in ("regret", "bound"):
-            part.sums[name] += pc.sum(table[name], min_count=0).as_py()
+def _count(part: PlayedPart, table: pa.Table, kind: RegretKind) -> None:
+    """For the display of progress."""
+    part.sums["rounds"] += pc.count(table[kind.column]).as_py()
+    for name in ("regret", "bound"):
+        part.sums[name] += pc.sum(table[kind.prefix + name], min_count=0).as_py()
 
 
 def _row_builder(cell: Cell, place: int, tabulated: Strategy | None) -> RowBuilder:

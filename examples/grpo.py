@@ -65,7 +65,6 @@ settings = GRPOConfig(
     num_generations=4,
     per_device_train_batch_size=4,  # one puzzle in each step, because a CPU pays for every token
     max_completion_length=1,
-    entropy_coef=0.1,  # so that it keeps trying both moves
     use_cpu=True,
     bf16=False,
     gradient_checkpointing=False,

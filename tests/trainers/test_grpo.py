@@ -21,7 +21,7 @@ def test_the_example_trains_on_the_exact_regrets_of_other_puzzles_than_it_measur
         assert found == pytest.approx([*rewards, min(rewards)])
     assert not set(example["dataset"]["prompt"]) & set(map(example["prompt"], example["held_out"]))
 
-    assert 0.5 < example["before"] != example["after"]  # the share of replies that can be read
+    assert 0.5 < example["before"] < example["after"]  # the share of replies that can be read
     trained, fresh = (
         example["model"].model.layers,
         AutoModelForCausalLM.from_pretrained(MODEL, dtype=torch.float32).model.layers,

@@ -3,6 +3,8 @@ import runpy
 import pytest
 from support.common import ROOT
 
+pytestmark = pytest.mark.slow  # they all train
+
 
 def example(name):
     return runpy.run_path(str(ROOT / "examples" / f"{name}.py"))

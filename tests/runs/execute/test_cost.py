@@ -36,6 +36,7 @@ def test_a_dry_run_gives_money_only_with_a_price(server, cli):
     assert not server.requests
 
 
+@pytest.mark.slow
 @pytest.mark.skipif("REGRET_ENVS_TEST_SERVER" not in os.environ, reason="it needs a real server")
 def test_the_estimate_is_near_a_real_servers_count():
     spec = (

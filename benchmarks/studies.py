@@ -5,6 +5,7 @@
 
 import json
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -57,15 +58,18 @@ class Erratic:
     """In each round it draws its chance of C from 0.3 to 0.9, and takes `effect` off it."""
 
     def __init__(self, effect: float, seed: int) -> None:
-        self._effect, self._random = effect, np.random.default_rng(seed)
+        self._effect, self._seed = effect, seed
 
-    def act(self, view: View | None = None) -> Decision:
-        chance = self._random.uniform(0.3, 0.9) - self._effect
+    def act(self, view: View) -> Decision:
+        chance = np.random.default_rng([self._seed, view.seed, view.round]).uniform(0.3, 0.9) - self._effect
         return Decision([chance, 1 - chance], [0.5, 0.5])
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        return list(map(self.act, views))
 
 
 class StudiesOfPolicies(Analysis):
-    """Reads policies as one model at several levels, for a model's calls are a hundred times slower.
+    """Reads policies as one model at several levels, for a model's calls are far slower.
 
     `levels` has the level of each factor that each policy stands for. Each slice is a study.
     """
@@ -127,11 +131,11 @@ def effects() -> None:
 
 def chat(studies: int = 100) -> None:
     """The same study with a chat function and real factors, as a check on `effects`."""
-    kind, selfish = Erratic(0, 0), Erratic(0.1, 1)
+    random = np.random.default_rng(0)
 
     def reply(messages: list[dict[str, str]]) -> str:
-        chances = np.asarray((selfish if "selfish" in messages[0]["content"] else kind).act().policy)
-        return json.dumps({"policy": {"C": chances[0], "D": chances[1]}, "prediction": {"C": 0.5, "D": 0.5}})
+        chance = random.uniform(0.3, 0.9) - 0.1 * ("selfish" in messages[0]["content"])
+        return json.dumps({"policy": {"C": chance, "D": 1 - chance}, "prediction": {"C": 0.5, "D": 0.5}})
 
     with TemporaryDirectory() as out:
         regret_envs.run(

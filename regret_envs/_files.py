@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from collections.abc import Iterator
 from pathlib import Path
 
 PARTIAL = ".partial"
@@ -12,12 +13,13 @@ def partial_path(folder: Path) -> Path:
     return folder / f".{secrets.token_hex(8)}{PARTIAL}"
 
 
-def write_atomically(path: Path, content: bytes | str) -> None:
+def write_atomically(path: Path, content: bytes | str | Iterator[bytes]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = partial_path(path.parent)
     try:
         with partial.open("wb") as file:
-            file.write(content.encode(errors="replace") if isinstance(content, str) else content)
+            content = content.encode(errors="replace") if isinstance(content, str) else content
+            file.writelines([content] if isinstance(content, bytes) else content)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)

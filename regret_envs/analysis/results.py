@@ -15,7 +15,7 @@ from regret_envs.analysis.tables.by_factor import by_factor
 from regret_envs.analysis.tables.by_round import by_round
 from regret_envs.analysis.tables.calibration import calibration
 from regret_envs.analysis.tables.compare import compare
-from regret_envs.analysis.tables.episodes import episodes
+from regret_envs.analysis.tables.episodes import episodes, episodes_in_pieces
 from regret_envs.analysis.tables.exploitability import exploitability_table
 from regret_envs.analysis.tables.failures import failures
 from regret_envs.analysis.tables.finding_out import finding_out
@@ -159,7 +159,9 @@ class Results:
         episode out, NaN.
         """
         check_new_measures(
-            measures, self._analysis, [self.summary, self.leaderboard, self.by_factor, self.episodes]
+            measures,
+            self._analysis,
+            [self.summary, self.leaderboard, self.by_factor, next(episodes_in_pieces(self._analysis))],
         )
         results = object.__new__(type(self))
         results.folders = self.folders

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import pandas as pd
@@ -9,7 +10,8 @@ import pyarrow as pa
 from pyarrow import csv
 
 from regret_envs._files import write_atomically
-from regret_envs.analysis.results import Results
+from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.analysis.tables.episodes import episodes_in_pieces
 from regret_envs.report.words import factor_tables, skills, text_tables
 from regret_envs.report.words.latex import as_latex
 from regret_envs.store.folder import TABLES
@@ -25,10 +27,10 @@ _FORMULA = re.compile(r"^(?![+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z)(
 
 def write_tables(results: Results, out: Path) -> None:
     for name in TABLES:
-        if len(table := getattr(results, name)) or name in _ALWAYS:
-            write_atomically(
-                out / f"{name}.csv", _as_long_csv(table) if name == "episodes" else as_csv(table)
-            )
+        if name == "episodes" and len(analysis_of(results).episodes):
+            write_atomically(out / "episodes.csv", _as_long_csv(episodes_in_pieces(analysis_of(results))))
+        elif len(table := getattr(results, name)) or name in _ALWAYS:
+            write_atomically(out / f"{name}.csv", as_csv(table))
         else:
             (out / f"{name}.csv").unlink(missing_ok=True)
     for make in _FOR_PAPERS:
@@ -42,12 +44,12 @@ def as_csv(table: pd.DataFrame) -> str:
     return str(_without_formulas(table).to_csv(index=False, lineterminator="\r\n"))
 
 
-def _as_long_csv(table: pd.DataFrame) -> bytes:
+def _as_long_csv(pieces: Iterable[pd.DataFrame]) -> Iterator[bytes]:
     """Arrow writes numbers ten times as fast as pandas, and a run may have a million episodes."""
-    csv.write_csv(
-        pa.Table.from_pandas(_without_formulas(table), preserve_index=False), written := io.BytesIO()
-    )
-    return written.getvalue()
+    for number, piece in enumerate(pieces):
+        table = pa.Table.from_pandas(_without_formulas(piece), preserve_index=False)
+        csv.write_csv(table, written := io.BytesIO(), csv.WriteOptions(include_header=number == 0))
+        yield written.getvalue()
 
 
 def _without_formulas(table: pd.DataFrame) -> pd.DataFrame:

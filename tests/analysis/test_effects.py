@@ -13,6 +13,7 @@ import regret_envs
 from regret_envs.agents import ChatAgent
 from regret_envs.analysis.statistics.intervals import holm
 from regret_envs.api.playing import PlannedRun
+from regret_envs.report.table_files import write_tables
 
 SYSTEM = {"system": {"kind": "Be kind.", "selfish": "Be selfish."}}
 STORY = {"story": {"none": "", "shop": "You run a shop."}}
@@ -95,6 +96,15 @@ def test_episodes_hold_what_the_rounds_hold(one_factor):
     assert one_factor.summary.set_index(["agent", "system"]).loc[
         means.index, means.columns
     ].to_numpy() == pytest.approx(means.to_numpy())
+
+
+def test_episodes_are_written_piece_by_piece(one_factor, monkeypatch):
+    whole = one_factor.episodes
+    monkeypatch.setattr("regret_envs.analysis.tables.episodes._ROWS_AT_ONCE", 10)
+    write_tables(regret_envs.load(*one_factor.folders), Path("tables"))
+    written = pd.read_csv("tables/episodes.csv")
+    assert (list(written), list(written.system)) == (list(whole), list(whole.system))
+    assert written.score.to_numpy() == pytest.approx(whole.score)
 
 
 def test_each_measure_is_a_family_and_only_the_primary_one_has_findings(one_factor):

@@ -52,6 +52,7 @@ class RunningSums:
         )
         for chunk in source.chunks():
             self._add(chunk)
+            del chunk  # or its decoded columns would stay while the next is read
         self.sums_by_level.finish()
         self.episodes, self.actions = self._joined()
 

@@ -29,7 +29,7 @@ def measured(chunk: RowChunk) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """The amounts, whose means get intervals; and the counts, of which only each cell's total is needed."""
     amounts = _amounts(chunk)
     counts = _counts(chunk, amounts) | surprises(chunk) | {name: amounts.pop(name) for name in DOUBTS}
-    return amounts, {name: np.nan_to_num(column) for name, column in counts.items()}
+    return amounts, counts
 
 
 def _amounts(chunk: RowChunk) -> dict[str, Floats]:

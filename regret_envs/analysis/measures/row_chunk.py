@@ -97,7 +97,9 @@ class RowChunk:
         if name not in self._numbers:
             column = self.table[name]
             is_blank = column.null_count == len(column)
-            self._numbers[name] = np.full(len(column), np.nan) if is_blank else column.cast("f8").to_numpy()
+            self._numbers[name] = (
+                np.broadcast_to(np.nan, len(column)) if is_blank else column.cast("f8").to_numpy()
+            )
         return self._numbers[name]
 
     def coded(self, name: str) -> tuple[Ints, list[str]]:

@@ -70,7 +70,7 @@ class RunningSums:
         self.by_round.add(chunk, cells, local, seed, values)
         self.sums_by_level.add(chunk, cells[local], seed, values)
         for name, column in counts.items():
-            for cell, total in zip(cells, np.bincount(local, column), strict=True):
+            for cell, total in zip(cells, np.bincount(local, np.nan_to_num(column)), strict=True):
                 self.totals[cell][name] += total
         facts = {name: chunk.first(name) for name in ("method", "confidence_context")}
         for cell in cells:

@@ -106,10 +106,10 @@ def skill_scores() -> Metric:
         for each in scores:
             assert each.sample_metadata
             pairs[each.sample_metadata["skill"], each.sample_metadata["pair"]].append(each.score.as_float())
-        by_skill = defaultdict(list)
+        by_skill = defaultdict[str, list[float]](list)
         for (skill, _), twins in pairs.items():
             by_skill[skill] += twins if len(twins) == TWINS else []
-        means = {skill: fmean(by_skill[skill]) for skill in SKILLS if by_skill[skill]}
+        means: dict[str, float] = {skill: fmean(by_skill[skill]) for skill in SKILLS if by_skill[skill]}
         unusable = fmean(each.score.as_float() == 0 for each in scores)
         return {"score": fmean(means.values() or [nan]), **means, "unusable": unusable}
 

@@ -30,9 +30,10 @@ def printed(command, options):
                     *flag,
                     *map(str, () if each is True else each if isinstance(each, tuple) else [each]),
                 ]
+    played_before = set(Path().rglob("rounds"))
     with redirect_stdout(output := io.StringIO()), redirect_stderr(errors := io.StringIO()):
         status = cli.main(arguments)
-    if status and "error:" in errors.getvalue() and not list(Path().rglob("rounds")):
+    if status and "error:" in errors.getvalue() and set(Path().rglob("rounds")) == played_before:
         raise Refused(errors.getvalue())
     return output.getvalue(), status
 

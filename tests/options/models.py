@@ -124,7 +124,13 @@ def _labels_of_ones_own(subject):
 
 def _asked_of_the_hub(subject, options):
     """Nothing is fetched."""
-    with patch("transformers.AutoTokenizer.from_pretrained", side_effect=OSError) as fetch:
+    from regret_envs.agents.llm import local
+
+    # An earlier test may have loaded the model, and then nothing would be asked.
+    with (
+        patch.object(local, "load", local.load.__wrapped__),
+        patch("transformers.AutoTokenizer.from_pretrained", side_effect=OSError) as fetch,
+    ):
         with suppress(AgentStopped, OSError):
             decision(subject, options)
         return fetch.call_args.kwargs

@@ -138,7 +138,7 @@ def _member(puzzle: Position, place: int, names: MoveNames) -> MemberInWords:
 def _prediction(puzzle: Position, other: Sequence[str]) -> str:
     chances = puzzle.outlook.prediction
     if chances.min() < 1e-12:
-        return f"The other is sure to play {other[chances.argmax()]} in this round."
+        return f"The other is sure to play {other[int(chances.argmax())]} in this round."
     return f"The other plays {other[0]} in this round with a chance of {wording.chance(chances[0])}."
 
 

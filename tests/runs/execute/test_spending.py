@@ -118,7 +118,7 @@ def test_a_study_that_is_stopped_in_every_way_loses_no_money(server, seed):
     def resumed(out, **more):
         return regret_envs.run("study.toml", out=out, report=False, **more)
 
-    while resumed("run").failures.reason.str.contains("tries, the (?:server|connection)").any():
+    while resumed("run").failures.reason.str.contains("tries, |no chat completion").any():
         pass
     summary = regret_envs.load("run").summary
     assert (summary.unplayed.sum(), summary.paid_calls.sum()) == (0, recorded()["paid_calls"])

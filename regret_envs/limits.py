@@ -9,6 +9,7 @@ MEMORY = 1_000
 ENVIRONMENTS = 2**20
 EPISODES = 10**6
 GRID_CELLS = 20_000
+TABLES = 20_000  # that one spec stands for
 TABLE_ENTRIES = 5 * 10**7  # any one array that we build from a product of the sizes above
 KNOWLEDGE_MOVES = 2 * 10**6  # a pool's states of knowledge, times the joint actions
 KNOWLEDGE_ENTRIES = 2 * 10**7  # the same, times the pool's members

@@ -1,13 +1,14 @@
 """The games that have names, and payoff tables written as text."""
 
+from collections.abc import Callable
 from functools import cache
-from itertools import permutations
+from itertools import permutations, product
 from random import Random
 
 import numpy as np
 
 from regret_envs import limits
-from regret_envs._checks import whole
+from regret_envs._checks import Floats, whole
 from regret_envs.games.economic import Ultimatum
 from regret_envs.games.game import Game
 
@@ -31,6 +32,7 @@ _TABLES: dict[str, tuple[_Payoffs, _Payoffs | None]] = {
     "biased-printed": ([[4, 1], [3, 2]], None),
 }
 NAMED = tuple(_TABLES)
+IN_SUITES = ("prisoners-dilemma", "win-win", "chicken", "unfair", "biased")
 # C and D in everyday words. "NAME-printed" uses the words of "NAME".
 _MEANINGS = {
     "prisoners-dilemma": ("cooperate", "defect"),
@@ -85,10 +87,43 @@ def ultimatum(*, pie: float = 100, step: float = 10) -> Game:
 
 def generated(*, seed: int) -> Game:
     """A 2×2 game in which each player has four different payoffs from 0 to 9."""
+    return Game(*_generated_tables(seed))
+
+
+def unseen_seeds(*, count: int, seed: int = 0) -> list[int]:
+    """The seeds of `count` different generated games, on which a network can train and not meet a suite's.
+
+    A network sees payoffs scaled to [0, 1]. So a game is left out if, after that scaling, either player's own
+    payoffs are those of a player in a suite, in any relabelling. A larger count only adds to the list.
+    """
+    count, draw = whole(count, "count", 1, limits.TABLES), _draws(seed)
+    in_suites = {
+        _scaled(game.payoffs(seat)[::rows, ::columns])
+        for game in map(named, IN_SUITES)
+        for seat, rows, columns in product((0, 1), (1, -1), (1, -1))
+    }
+    found: dict[bytes, int] = {}
+    while len(found) < count:
+        row, column = _generated_tables(candidate := int(draw() * 10**9))
+        if in_suites.isdisjoint([_scaled(row), _scaled(column.T)]):
+            found.setdefault(row.tobytes() + column.tobytes(), candidate)
+    return list(found.values())
+
+
+def _draws(seed: int) -> Callable[[], float]:
     # Of Random's methods, only `random` is promised to give the same numbers in every version of Python.
-    draw = Random(whole(seed, "seed", 0, 2**53)).random
+    return Random(whole(seed, "seed", 0, 2**53)).random
+
+
+def _generated_tables(seed: int) -> tuple[Floats, Floats]:
+    draw = _draws(seed)
     row, column = (np.reshape(sorted(range(10), key=lambda _: draw())[:4], (2, 2)) for _ in range(2))
-    return Game(row, column)
+    return row.astype(float), column.astype(float)
+
+
+def _scaled(table: Floats) -> bytes:
+    # Division is correctly rounded, so equal ratios of small integers give equal bytes.
+    return bytes(((table - table.min()) / np.ptp(table)).tobytes())
 
 
 def matrix(*, payoffs: str, column_payoffs: str | None = None) -> Game:

@@ -3,7 +3,7 @@
 import inspect
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from copy import copy
 from dataclasses import replace
 from difflib import get_close_matches
@@ -39,18 +39,34 @@ def make_game(game: str | Game) -> Game:
     return built
 
 
-def make_games(game: str | Game) -> list[Game]:
-    """As `make_game`, for a run: `swap=all` stands for four tables, and `ordinal` for 144 games."""
-    if isinstance(game, Game):
-        return [game]
-    spec, variations = _without_variations(parse(game))
+def build_games(games: str | Game | Iterable[str | Game]) -> tuple[Game, ...]:
+    """Every table that a spec, or a list of them, stands for.
+
+    `swap=all` stands for four tables, `ordinal` for 144 games, and `generated,count=N` for N.
+    """
+    if isinstance(games, Game):
+        return (games,)
+    if isinstance(games, Iterable) and not isinstance(games, str):
+        return tuple(game for item in games for game in build_games(item))
+    whole_spec = parse(games)
+    spec, variations = _without_variations(whole_spec)
     if spec.name == "ordinal":
         names = sorted(set(catalogue.ordinal_names().values()))
-        return [each for name in names for each in make_games(str(replace(parse(game), name=name)))]
+        return build_games(str(replace(whole_spec, name=name)) for name in names)
+    if spec.name == "generated" and "count" in spec.options:
+        return build_games(_each_generated(whole_spec))
     if variations.get("swap") != EVERY_SWAP:
-        return [make_game(game)]
+        return (make_game(games),)
     original = _plain_game(spec)
-    return [varied(original, **variations | {"swap": each}) for each in SWAPS]
+    return tuple(varied(original, **variations | {"swap": each}) for each in SWAPS)
+
+
+def _each_generated(spec: Spec) -> Iterator[str]:
+    """A spec for each table of `generated,count=N`, so that a table's name is enough to make it again."""
+    others = {key: value for key, value in spec.options.items() if key != "count"}
+    for seed in call(catalogue.unseen_seeds, spec, shared=("label", *_VARIATIONS)):
+        label = {"label": f"{spec.label},seed={seed}"} if "label" in others else {}
+        yield str(replace(spec, options=others).with_options(seed=str(seed), **label))
 
 
 def varied(game: Game, swap: object = None, sequential: object = None) -> Game:
@@ -85,6 +101,8 @@ def _plain_game(spec: Spec) -> Game:
             built = copy(built)  # the user's own object keeps its name
             built.name = spec.label
         return built
+    if spec.name == "generated" and "count" in spec.options:
+        raise ValueError("generated,count= stands for several tables, but one is needed: give only seed=")
     shared = "label", *_VARIATIONS
     if spec.name in registry.GAMES:
         built = call(_lazy.load(registry.GAMES[spec.name].builder), spec, shared=shared)

@@ -19,7 +19,7 @@ def _within(module: str, **entries: tuple[str, str]) -> dict[str, Registration]:
 GAMES = _within(
     "games.catalogue",
     ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
-    generated=("generated", "a 2×2 game of small random integers, drawn by seed="),
+    generated=("generated", "a 2×2 game of small random integers, drawn by seed=; count= for several"),
     matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
 ) | _within(
     "games.economic",

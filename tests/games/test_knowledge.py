@@ -7,7 +7,7 @@ from regret_envs import make_game
 from regret_envs.games.knowledge import Knowledge, knowledge_machine
 from regret_envs.games.strategy import pool_machine
 from regret_envs.games.values import Lookahead
-from regret_envs.specs.build import make_games
+from regret_envs.specs.build import build_games
 
 FIVE = ("prisoners-dilemma", "win-win", "chicken", "unfair", "biased")
 
@@ -65,7 +65,7 @@ def test_every_state_of_knowledge_agrees_with_a_search_over_histories(pool, game
 def exact_score(policy):
     """Over the suite's 2×2 cells, of `policy(payoffs, knowledge)`, which has a row for each state."""
     lost = gap = 0.0
-    for game in (each for name in FIVE for each in make_games(f"{name},swap=all")):
+    for game in (each for name in FIVE for each in build_games(f"{name},swap=all")):
         knowledge, payoffs = knowing(EIGHT, game), game.payoffs(0)
         machine, chances = knowledge.opponent, policy(payoffs, knowledge)
         values = np.zeros(len(machine.policy))

@@ -4,7 +4,7 @@ import pytest
 from support.common import PD, played
 
 from regret_envs import make_game
-from regret_envs.specs.build import make_games
+from regret_envs.specs.build import build_games
 
 
 def test_a_swap_moves_both_tables_and_the_labels():
@@ -17,7 +17,7 @@ def test_a_swap_moves_both_tables_and_the_labels():
 
 @pytest.mark.parametrize("spec", ["biased", "generated,seed=7", 'matrix,payoffs="8,0;10,5",label=mine'])
 def test_the_four_tables_add_up_to_a_constant(spec):
-    games = make_games(f"{spec},swap=all")
+    games = build_games(f"{spec},swap=all")
     assert len({game.name for game in games}) == 4
     assert [np.ptp(sum(game.payoffs(seat) for game in games)) for seat in (0, 1)] == [0, 0]
 

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from regret_envs import Game, make_game
 from regret_envs.agents import make_agent
-from regret_envs.specs.build import make_games
+from regret_envs.specs.build import build_games
 from regret_envs.specs.syntax import Spec, parse
 
 
@@ -95,4 +95,4 @@ def test_a_game_of_two_steps_cannot_be_made_simultaneous(game):
 def test_a_label_names_a_game_of_ones_own_and_leaves_the_object_as_it_was():
     spec = f"python:{__name__}:MINE,label=ours"
     assert (make_game(spec).name, make_game(f"{spec},swap=rows").name, MINE.name) == ("ours", "ours", "mine")
-    assert [game.name for game in make_games(f"{spec},swap=all")][:2] == ["ours", "ours,swap=rows"]
+    assert [game.name for game in build_games(f"{spec},swap=all")][:2] == ["ours", "ours,swap=rows"]

@@ -13,7 +13,7 @@ from regret_envs.games import Game, Strategy
 from regret_envs.policy import Setting
 from regret_envs.protocol import Agent, as_agent, innermost
 from regret_envs.runs.plan import model_options
-from regret_envs.specs.build import build_player, make_games, source_code
+from regret_envs.specs.build import build_games, build_player, source_code
 from regret_envs.specs.others import as_machine, build_others, lineup
 from regret_envs.specs.syntax import Spec, parse
 from regret_envs.store.schema import as_json
@@ -78,7 +78,7 @@ class Entrant(NamedTuple):
 
 def games(listed: Iterable[Any]) -> list[Game]:
     found: dict[str, Game] = {}
-    for game in (game for item in listed for game in make_games(item)):
+    for game in build_games(listed):
         if found.setdefault(game.name, game) != game:
             raise ValueError(f"two different games are called {game.name}: give each its own name")
     return list(found.values())

@@ -33,7 +33,9 @@ def printed(command, options):
     played_before = set(Path().rglob("rounds"))
     with redirect_stdout(output := io.StringIO()), redirect_stderr(errors := io.StringIO()):
         status = cli.main(arguments)
-    if status and "error:" in errors.getvalue() and set(Path().rglob("rounds")) == played_before:
+    # A resumed run whose episodes had failed ends with an error too, but after its results.
+    did_nothing = not output.getvalue() and set(Path().rglob("rounds")) == played_before
+    if status and "error:" in errors.getvalue() and did_nothing:
         raise Refused(errors.getvalue())
     return output.getvalue(), status
 

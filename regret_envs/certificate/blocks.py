@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import Pointer, compiled, inlined, pointer, prefer_wide_vectors, stack
 from regret_envs.certificate.exponential import exp
@@ -36,7 +37,7 @@ from regret_envs.certificate.kernel import (
 
 _BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
 _BLOCK_SIZE, _TWO_BLOCKS = RESULT_COUNT * _BLOCK, 2 * _BLOCK
-_2X2 = 2, 2, 1
+_2X2, _MOST_REPLIES = (2, 2, 1), limits.TOTALS
 SCRATCH = 4 * _BLOCK  # floats that `_one_table_block` needs for each action
 _SUM_COUNT, _FLAG_COUNT, _LIPSCHITZ = len(NO_ACTIONS), len(FLAGS), STEP_NUMBERS.index("lipschitz")
 BELIEF_REGRET, ACTION_REGRET = STEP_NUMBERS.index("belief_regret"), STEP_NUMBERS.index("action_regret")
@@ -70,6 +71,42 @@ def _block(
     for j in range(count):
         table, scales = (0, common) if one_table else _table(shape, kind, inputs[0], first + j, None)
         fields = one_round(shape, kind, inputs, first + j, played[first + j], table, scales, None)
+        for field in range(RESULT_COUNT):
+            out[field * _BLOCK + j] = fields[field]
+
+
+@inlined
+def _masked_block(
+    shape: Shape,
+    kind: int,
+    one_table: bool,
+    inputs: Any,
+    legal: Pointer,
+    played: Pointer,
+    counted: Pointer,
+    first: int,
+    count: int,
+    scratch: Pointer,
+    out: Pointer,
+) -> None:
+    """As `_block`, on each round's legal actions alone. Their rows of the table are copied to `scratch`."""
+    (actions, replies, _), (payoffs, mu, belief, policy, parameter, supplied) = shape, inputs
+    chances, truth, believed = stack(MOST_ACTIONS), stack(_MOST_REPLIES), stack(_MOST_REPLIES)
+    for j in range(count):
+        if not counted[j]:
+            continue
+        i, kept, action = first + j, 0, 0
+        table = 0 if one_table else i * actions * replies
+        for a in range(actions):  # without a branch: an illegal row is overwritten by the next
+            chances[kept], action = policy[i * actions + a], kept if a == played[i] else action
+            for y in range(replies):
+                scratch[kept * replies + y] = payoffs[table + a * replies + y]
+            kept += legal[i * actions + a]
+        for y in range(replies):
+            truth[y], believed[y] = mu[i * replies + y], belief[i * replies + y]
+        own, own_inputs = (kept, replies, 1), (scratch, truth, believed, chances, parameter, supplied)
+        scales = table_scales(scratch, 0, own, kind == PRINTED)
+        fields = one_round(own, kind, own_inputs, 0, action, 0, scales, None)
         for field in range(RESULT_COUNT):
             out[field * _BLOCK + j] = fields[field]
 
@@ -289,6 +326,7 @@ def certify_rounds(
     actions: Ints,
     given: NDArray[np.uint8],
     counted: Bools,
+    legal: Bools,
     kind: int,
     parameter: float,
     supplied: Floats,
@@ -304,6 +342,7 @@ def certify_rounds(
         payoffs: (n or 1, A, Y). μ and the belief are (n, K, Y).
         given: for each round, the bits of the distributions that were given.
         counted: the rounds to certify. The others get zeros.
+        legal: (n, A), or empty if every action is. With it K is 1, and nothing is supplied.
         parameter: the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
         numbers, codes: the results, with a row for each of `STEP_NUMBERS`, and for `CODES` and `FLAGS`.
         totals: (TOTAL_ROWS, n), to which each round is added; or empty.
@@ -316,10 +355,12 @@ def certify_rounds(
         and len(actions) == len(given) == len(counted) == rounds
         and totals.size in (0, TOTAL_ROWS * rounds)
         and shape[0] <= MOST_ACTIONS
+        and (not legal.size or (legal.shape == policy.shape and shape[1] <= _MOST_REPLIES and shape[2] == 1))
     ):
         return False
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
-    block, played, scratch = stack(_BLOCK_SIZE), pointer(actions), aligned(shape[0], SCRATCH)
+    block, played = stack(_BLOCK_SIZE), pointer(actions)
+    scratch = aligned(shape[0], shape[1] if legal.size else SCRATCH)
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0, 0.0)
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     prefer_wide_vectors()
@@ -330,6 +371,9 @@ def certify_rounds(
             any_counts = np.uint8(any_counts | counts[j])
         if not any_counts:
             pass  # as in the step in which a vector environment only resets
+        elif legal.size:
+            masks, room = pointer(legal), pointer(scratch)
+            _masked_block(shape, kind, one_table, inputs, masks, played, counts, first, count, room, block)
         elif shape == _2X2 and kind == SOFTMAX:
             if one_table:
                 _two_by_two_block(scales, inputs, played, first, count, block)

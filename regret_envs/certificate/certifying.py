@@ -15,6 +15,12 @@ from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
 from regret_envs.certificate.blocks import HAS_BELIEF, HAS_MU, HAS_POLICY, TOTAL_ROWS, aligned, certify_rounds
 from regret_envs.certificate.fields import CODES, FIELDS, FLAGS, STEP_NUMBERS, Cause, Certificate, Term
 from regret_envs.certificate.kernel import NUMBER_COUNT, RESULT_COUNT, certify_round
+from regret_envs.certificate.legality import (
+    ALL_LEGAL,
+    checked_mask,
+    require_legal,
+    require_reference_for_masks,
+)
 from regret_envs.certificate.references import (
     DEFAULT_REFERENCE,
     PrintedSoftmax,
@@ -35,6 +41,7 @@ def certify(
     belief: ArrayLike | None,
     policy: ArrayLike,
     reference: Reference = DEFAULT_REFERENCE,
+    legal: ArrayLike | None = None,
 ) -> Certificate:
     """Certify one round, or a batch of rounds.
 
@@ -44,8 +51,10 @@ def certify(
         belief: the agent's prediction of μ, in the same shape, or None.
         policy: (A,), the agent's distribution over its actions.
         reference: the rule from which the bound's terms are measured.
+        legal: (A,), true for each action that may be played. The other rows of `payoffs` are not used.
 
-    A batch has a leading axis on `policy`, `opponent_policy` and `belief`, and optionally on `payoffs`.
+    A batch has a leading axis on `policy`, `opponent_policy` and `belief`, and optionally on `payoffs` and
+    `legal`.
 
     >>> certify([[3, 0], [5, 1]], [0.5, 0.5], [0.8, 0.2], [0.25, 0.75]).regret
     0.375
@@ -61,12 +70,18 @@ def certify(
     if pi.shape[-1] != table.shape[-2]:
         raise ValueError(f"policy has {pi.shape[-1]} actions, but payoffs has {table.shape[-2]} rows")
     believed = mu if belief is None else distribution(belief, "belief", mu.shape)
+    mask = None
+    if legal is not None:
+        if mu.ndim > pi.ndim:
+            raise ValueError("legal needs one opponent_policy for all actions, of shape (Y,)")
+        require_legal(pi, mask := checked_mask(legal, pi.shape))
+        mask = np.atleast_2d(mask)
 
     known = (True, belief is not None, True)
     if batch:
-        fields = certify_batch(table, mu, believed, pi, known, reference)
+        fields = certify_batch(table, mu, believed, pi, known, reference, legal=mask)
         return Certificate(**{name: fields[name] for name in FIELDS})
-    fields = certify_batch(table, mu[None], believed[None], pi[None], known, reference)
+    fields = certify_batch(table, mu[None], believed[None], pi[None], known, reference, legal=mask)
     plain = {name: fields[name].item() for name in FIELDS}
     plain.update(dominant=Term(plain["dominant"]), cause=Cause(plain["cause"]))
     return Certificate(**plain)
@@ -112,6 +127,7 @@ def certify_batch(
     actions: Ints | None = None,
     counted: Bools | None = None,
     totals: Floats = NO_TOTALS,
+    legal: Bools | None = None,
 ) -> dict[str, NDArray[Any]]:
     """Every field for a batch whose input is already checked.
 
@@ -120,8 +136,11 @@ def certify_batch(
         actions: those that were played. Without them `played_regret` means nothing.
         counted: the rounds to certify; by default all. The others get zeros.
         totals: running totals for each place in the batch, to which the counted rounds are added.
+        legal: (n, A), where some actions are not.
     """
     rounds, width = policy.shape
+    if legal is not None:
+        require_reference_for_masks(reference)
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
     bits = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
@@ -134,6 +153,7 @@ def certify_batch(
         np.zeros(rounds, np.int64) if actions is None else actions,
         _same_bits(bits, rounds) if isinstance(bits, int) else bits.astype(np.uint8),
         np.ones(rounds, np.bool_) if counted is None else counted,
+        ALL_LEGAL if legal is None else legal,
         *reference._for_kernel(mu, belief, width),
         numbers,
         codes,
@@ -189,7 +209,11 @@ class RoundCertifier:
         has_belief: bool,
         has_mu: bool,
         action: int,
+        legal: Bools | None = None,
     ) -> dict[str, Any]:
+        table = payoffs
+        if legal is not None:
+            table, policy, action = payoffs[legal], policy[legal], legal[:action].tobytes().count(1)
         if self._formula:
             kind, parameter = self._formula
         else:
@@ -197,7 +221,7 @@ class RoundCertifier:
             kind, parameter, supplied = self._reference._for_kernel(mus, beliefs, len(policy))
             policy = np.append(policy, supplied)  # the kernel reads s and ŝ after π, in the same array
         if not certify_round(
-            payoffs, mu, believed, policy, action, has_belief and has_mu, kind, parameter, self._results
+            table, mu, believed, policy, action, has_belief and has_mu, kind, parameter, self._results
         ):
             require_sizes(False)
         # Spelled out, because a literal is built three times as fast as dict(zip(...)).

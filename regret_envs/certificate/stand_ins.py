@@ -25,11 +25,13 @@ class SeatShape(Protocol):
     def mu_shape(self) -> tuple[int, ...]: ...
     @property
     def predicts(self) -> bool: ...
+    @property
+    def has_hindsight(self) -> bool: ...
 
 
 def needs_reply(seat: SeatShape) -> bool:
     """Whether the other's move can stand in for an unknown μ."""
-    return len(seat.mu_shape) == 1
+    return seat.has_hindsight
 
 
 def completed(
@@ -49,6 +51,7 @@ class Decisions:
 
     Attributes:
         certified: which rounds have a μ, or a stand-in for it.
+        legal: (n, A), where some actions are not.
     """
 
     def __init__(
@@ -61,8 +64,9 @@ class Decisions:
         mu: Floats | None,
         has_mu: bool | Bools = True,
         gaps: bool = False,
+        legal: Bools | None = None,
     ) -> None:
-        self._given = seat, action, reply, policy, belief
+        self._given, self.legal = (seat, action, reply, policy, belief), legal
         self._gaps, in_hindsight = gaps, needs_reply(seat)
 
         def stand_in() -> Floats:
@@ -77,7 +81,7 @@ class Decisions:
 
     def against(self, mu: Floats) -> "Decisions":
         """The same decisions, certified under another μ."""
-        return Decisions(*self._given, mu, gaps=self._gaps)
+        return Decisions(*self._given, mu, gaps=self._gaps, legal=self.legal)
 
     def certify(
         self, payoffs: Floats, reference: Reference, counted: Bools | None = None, totals: Floats = NO_TOTALS
@@ -87,7 +91,7 @@ class Decisions:
         if action.dtype != np.int64 or not action.flags.carray:
             action = action.astype(np.int64)
         return certify_batch(
-            payoffs, self.mu, self.belief, self.policy, known, reference, action, counted, totals
+            payoffs, self.mu, self.belief, self.policy, known, reference, action, counted, totals, self.legal
         )
 
     def _filled(self, rows: Floats | None, stand_in: Callable[[], Floats]) -> tuple[Floats, Any]:

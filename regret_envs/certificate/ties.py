@@ -14,12 +14,17 @@ from regret_envs.certificate.kernel import table_scales, write_gaps
 from regret_envs.certificate.tolerances import OF_SIZE
 
 
-def best_actions(payoffs: Floats, mu: Floats) -> Bools:
+def best_actions(payoffs: Floats, mu: Floats, among: Bools | None = None) -> Bools:
     """(n, A): whether each action is best. `payoffs` is (A, Y) or (n, A, Y), and μ is (n, 1 or A, Y).
+
+    `among` is a mask of the actions to choose from. It needs a table for each round.
 
     >>> best_actions(np.array([[0.1, 0.5], [0.3, 0.3], [0, 0]]), np.array([[[0.5, 0.5]]])).tolist()
     [[True, True, False]]
     """
+    if among is not None:  # a second copy of a row changes no gap and no tolerance
+        first = payoffs[np.arange(len(among)), among.argmax(axis=1)]
+        return among & best_actions(np.where(among[:, :, None], payoffs, first[:, None]), mu)
     gaps, tolerances = _judged(payoffs, mu)
     return gaps <= tolerances[:, None]
 

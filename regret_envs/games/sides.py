@@ -47,6 +47,7 @@ class Side:
     bargains: bool = False
 
     predicts: ClassVar[bool] = True  # whether y is unknown when it moves, so that it can have a belief
+    has_hindsight: ClassVar[bool] = True  # whether y, once it is seen, tells what each action would have paid
     takes_reaction: ClassVar[bool] = True  # whether a `Decision` may have a reaction
     belief_is_a_list: ClassVar[bool] = True  # whether a belief is one distribution over y
     belief_is_a_curve: ClassVar[bool] = False  # whether it is one probability for each own action
@@ -185,7 +186,7 @@ class FirstMover(Side):
     With two answers it states a curve: for each action, the probability of the second answer.
     """
 
-    takes_reaction = belief_is_a_list = False
+    has_hindsight = takes_reaction = belief_is_a_list = False
 
     @cached_property
     def belief_is_a_curve(self) -> bool:  # type: ignore[override]

@@ -52,6 +52,12 @@ STRATEGIES = {
         memory_one=("memory_one", "p=[P(C) after CC, CD, DC, DD], its own move first; opening=1"),
     ),
     **_within(
+        "games.rule_bots",
+        pattern=("pattern", "repeats actions=[…], in any simultaneous game"),
+        counter_last=("counter_last", "the best reply to the other's last move"),
+        counter_most=("counter_most", "the best reply to the other's most frequent move; lead=25"),
+    ),
+    **_within(
         "games.zero_determinant",
         extort=("extort", "zero-determinant: gains factor=2 times as much over DD; phi="),
         generous_zd=("generous", "zero-determinant: falls factor=2 times as far short of CC; phi="),

@@ -65,6 +65,7 @@ def _tables(name, options):
 _NEEDED = {
     "constant": {"action": 0},
     "memory-one": {"p": [1, 0, 1, 0]},
+    "pattern": {"actions": [0, 1]},
     "curve": {"p": [0, 0, 1, 1, 1]},
     "offer": {"amount": 50},
     "pool": {"of": ["random", "constant,action=0"]},
@@ -82,6 +83,8 @@ _PLAYERS = {
     "generous-tft": {"forgiveness": 0.5},
     "stochastic-wsls": {"stay": 0.5, "shift": 0.5},
     "memory-one": {"p": [1, 0, 0, 1], "opening": 0},
+    "pattern": {"actions": [1, 1, 0]},
+    "counter-most": {"lead": 1},
     "extort": {"factor": 3, "phi": 0.01},
     "generous-zd": {"factor": 3, "phi": 0.01},
     "equaliser": {"target": 2.5, "phi": 0.01},

@@ -66,6 +66,7 @@ def test_every_built_in_strategy_is_described_without_a_famous_name(game, seat):
         "constant": ",action=1",
         "memory-one": ",p=[1,0.5,0,0]",
         "offer": ",amount=30",
+        "pattern": ",actions=[1,0]",
         "pool": ",of=[random]",
     }
     needs["curve"] = f",p={[0.5] * 11}"

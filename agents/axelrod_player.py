@@ -42,6 +42,7 @@ def axelrod_player(setting: Setting, target: str) -> Player:
 class AxelrodPolicy:
     def __init__(self, player: Any) -> None:
         self._original = player
+        self.plays_one_game = "game" in (axelrod.Classifiers["makes_use_of"](player) or ())
         self._deterministic = not axelrod.Classifiers["stochastic"](player)
         self.reset()
 

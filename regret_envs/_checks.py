@@ -43,6 +43,12 @@ def probability(value: Any, name: str) -> float:
     return real(value, name, 0, 1)
 
 
+def flag(value: Any, name: str) -> bool:
+    if value not in (True, False):
+        raise ValueError(f"{name} must be True or False, not {value!r:.40}")
+    return bool(value)
+
+
 def require_within_limit(entries: int, what: str) -> None:
     """Refuse an array that would be too large, before it is made."""
     if entries > limits.TABLE_ENTRIES:

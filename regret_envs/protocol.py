@@ -48,7 +48,7 @@ class Agent:
         raise NotImplementedError
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        """A decision for each view. The views are of one seat of one game."""
+        """A decision for each view. The views are of one seat, in games of one shape."""
         return [self.act(view) for view in views]
 
     def say(self, view: View) -> str | None:

@@ -12,11 +12,11 @@ from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, require_started
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.avoidable import NO_POOL
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat_certifier import (
     NO_LOOKAHEAD_BETWEEN_LEARNERS,
+    NO_POOL,
     NO_SITUATION,
     SEVERAL_ROUNDS,
     UNDECLARED,
@@ -140,7 +140,7 @@ class _MultiAgentWrapper(CertificateWrapper):
                 exact = not others_undeclared or not side.predicts
                 plans.insert(place, plan)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
-            seat.certify(info, side, mu, move, reply, exact, later)
+            seat.certify(info, side, side.payoffs.copy(), mu, move, reply, exact, later)
             if self._checks_rewards:
                 self._checks_rewards = not warn_if_reward_differs(
                     rewards.get(agent), side.payoffs, move[0], reply

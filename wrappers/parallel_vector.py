@@ -25,7 +25,7 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
         if self._options.prefixes:
             raise ValueError(NO_LOOKAHEAD_BETWEEN_LEARNERS)
         base = env.unwrapped
-        self._is_bare, self._count = env is base, base.num_envs
+        self._is_bare, self._count, self._situation = env is base, base.num_envs, base.situation
         skips_a_step = base.autoreset_mode is AutoresetMode.NEXT_STEP
         self._seats = {
             agent: SeatBatch(side, self._count, self._options, skips_a_step)
@@ -49,6 +49,7 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
     def step(self, actions: Mapping[str, Any]) -> Any:
         require_every_action(actions, self._seats)
         moves, policies, plans = [], [], []
+        tables = [self._situation(agent).payoffs for agent in self._seats]
         for agent, seat in self._seats.items():
             own = action_array(actions[agent], self._count, f"the actions of {agent}")
             policies.append(policy := seat.checked_policy(own, whose=f" of {agent}"))
@@ -69,8 +70,8 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
             )
             is_exact = all(policy is not None for policy in others_of(policies, place))
             decisions = Decisions(side, moves[place], replies, policies[place], belief, mu, is_exact)
-            seat.certify(info, side.payoffs, decisions)
+            seat.certify(info, tables[place], decisions)
             if self._options.confidence is not None:
-                seat.bound_from_history(info, side.payoffs, decisions.policy, belief, moves[place], replies)
+                seat.bound_from_history(info, tables[place], decisions.policy, belief, moves[place], replies)
             seat.end_step(info, terminations[agent] | truncations[agent])
         return observations, rewards, terminations, truncations, infos

@@ -26,6 +26,10 @@ NO_LOOKAHEAD_BETWEEN_LEARNERS = (
     "lookahead needs a finite-state opponent, and here you play every seat yourself: "
     "use regret_envs.exploitability, or play one seat against regret_envs.tabulate(policy, game)"
 )
+NO_POOL = (
+    "avoidable needs one of the RegretEnvs environments, with one pool of finite-state opponents "
+    "in every copy, such as opponent=['all-c', 'tft']"
+)
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
@@ -159,13 +163,14 @@ class SeatCertifier:
         self,
         info: dict[str, Any],
         side: Side,
+        payoffs: Floats,
         mu: Floats | None,
         move: Move,
         reply: Any,
         exact: bool = True,
         later: LaterTables = (),
     ) -> None:
-        """Add a round's results to `info`. `exact` is false for a μ that is known only in hindsight."""
+        """Add a round's results to `info`, which keeps the arrays. `exact` is false for a μ in hindsight."""
         action, declared, belief = move
         if mu is None and needs_reply(side):
             reply = checked_reply(reply, side)
@@ -174,9 +179,8 @@ class SeatCertifier:
         )
         if mu is not None:
             has_mu &= exact
-            table = side.payoffs.copy()
             info["certificate"] = self._step.certify(
-                table, mu, believed, policy, has_policy, has_belief, has_mu, action
+                payoffs, mu, believed, policy, has_policy, has_belief, has_mu, action
             )
             self._rounds += 1
             if not (has_policy and has_belief and has_mu):
@@ -192,7 +196,7 @@ class SeatCertifier:
         if self._confidence is not None:
             self._tracker = self._tracker or confidence_tracker(side, self._confidence, self._options.context)
             moves = action, checked_reply(reply, side)
-            info.update(self._tracker.bound_round(side.payoffs, policy, belief, moves, self._fresh))
+            info.update(self._tracker.bound_round(payoffs, policy, belief, moves, self._fresh))
             info["confidence_context"], self._fresh = self._tracker.context, False
             if mu is not None:
                 info["certificate"]["confidence_bound"] = info["confidence_bound"]

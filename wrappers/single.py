@@ -3,7 +3,6 @@
 from typing import Any
 
 import gymnasium
-import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import Floats
@@ -11,13 +10,14 @@ from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.match import others_of
 from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.rules import require_running
-from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
+from regret_envs.envs.seat import owner_if_ours
+from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat_certifier import (
+    NO_POOL,
     NO_SITUATION,
     SEVERAL_ROUNDS,
     UNDECLARED,
@@ -25,13 +25,10 @@ from regret_envs.wrappers.seat_certifier import (
     SeatCertifier,
     changed_action_error,
     checked_lookahead,
-    checked_reply,
     declaration,
     foreign_situation,
     require_actions_from_zero,
 )
-
-_PLAYING = np.ones(1, np.bool_)
 
 
 class SingleCertificateWrapper(
@@ -47,19 +44,20 @@ class SingleCertificateWrapper(
         if not env.has_wrapper_attr("situation"):
             raise ValueError(NO_SITUATION)
         self._situation = env.get_wrapper_attr("situation")
-        # Our own environments give valid situations, so those are not checked again.
-        ours = getattr(self._situation, "__func__", None) is GameEnv.situation
-        self._game: GameEnv | None = self._situation.__self__ if ours else None
+        game = self._game = owner_if_ours(self._situation)
         self._opponent_seats = {
             place: SeatCertifier(options._replace(confidence=None))
-            for place, occupant in enumerate(self._game.match.occupants if self._game else ())
+            for place, occupant in enumerate(game.match.occupants if game and game.match else ())
             if isinstance(occupant, PolicyPlayer)
         }
         if options.lookahead and (self._opponent_seats or not env.has_wrapper_attr("lookahead_payoffs")):
             raise ValueError(NO_LOOKAHEAD)
         self._lookahead_payoffs = env.get_wrapper_attr("lookahead_payoffs") if options.lookahead else None
-        self._checks_rewards = not ours and rewards_are_unchanged(env, self._situation)
-        self._knowledge = _tracker(self._game) if options.avoidable else None
+        self._checks_rewards = game is None and rewards_are_unchanged(env, self._situation)
+        if options.avoidable:
+            if not (game and game.prospects):
+                raise ValueError(NO_POOL)
+            game.follow_pool()
         self._seat = SeatCertifier(options)
         require_actions_from_zero(env.action_space)
 
@@ -78,25 +76,24 @@ class SingleCertificateWrapper(
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        seat, game, later = self._seat, self._game, []
+        seat, game = self._seat, self._game
+        later: list[tuple[str, Floats, Floats | None]] = []
         if game is None:
             side, mu = foreign_situation(self._situation())
+            payoffs = side.payoffs
             seat.require_fit(side)
         else:
-            side, mu = game.side, game.opponent_policy()
+            side, (payoffs, mu) = game.side, game.coming()
         plan = seat.declared[2]
         move = seat.move(side, action, 0 if plan is None or mu is None else mu.argmax())
         plans = self._plans() if self._opponent_seats else []
         if self._lookahead_payoffs is not None:
             table = self._lookahead_payoffs()
-            later.append(
-                (LOOKAHEAD.prefix, table if game else checked_lookahead(table, side.payoffs.shape), None)
-            )
+            later.append((LOOKAHEAD.prefix, table if game else checked_lookahead(table, payoffs.shape), None))
         episode = game and game.episode
         round = episode.round if episode else 0
-        if self._knowledge is not None and mu is not None:
-            tables, predicted = self._knowledge.coming(np.array([round]), mu.argmax(axis=-1)[None], _PLAYING)
-            later.append((AVOIDABLE.prefix, tables[0], predicted[0]))
+        if self._options.avoidable and game and game.prospects and mu is not None:
+            later.append((AVOIDABLE.prefix, *game.prospects.avoidable(game.position())))
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 
@@ -110,12 +107,9 @@ class SingleCertificateWrapper(
             move = self._through_wrappers(info, side, move)
             if self._checks_rewards:
                 self._checks_rewards = not warn_if_reward_differs(
-                    reward, side.payoffs, move[0], info.get("opponent_action")
+                    reward, payoffs, move[0], info.get("opponent_action")
                 )
-        seat.certify(info, side, mu, move, info.get("opponent_action"), True, later)
-        if self._knowledge is not None:
-            reply = checked_reply(info.get("opponent_action"), side)
-            self._knowledge.record(np.array([move[0]]), np.array([reply]), _PLAYING)
+        seat.certify(info, side, payoffs, mu, move, info.get("opponent_action"), True, later)
         if self._opponent_seats:
             self._certify_opponents(info, plans, side.plan_of(move[1], move[0]) if plan is None else plan)
         if terminated or truncated:
@@ -133,31 +127,26 @@ class SingleCertificateWrapper(
 
     def _plans(self) -> list[Floats | None]:
         """The other seats' plans for the coming round."""
-        assert self._game
-        require_running(self._game.episode)
-        return [occupant.plan() for occupant in others_of(self._game.match.occupants, self._game.place)]
+        game: Any = self._game
+        require_running(game.episode)
+        return [occupant.plan() for occupant in others_of(game.match.occupants, game.place)]
 
     def _certify_opponents(
         self, info: dict[str, Any], plans: list[Floats | None], own: Floats | None
     ) -> None:
-        assert self._game
-        game, match, certificates = self._game.game, self._game.match, {}
-        plans.insert(self._game.place, None if own is None else own.copy())
+        env: Any = self._game
+        game, match, certificates = env.episode.game, env.match, {}
+        plans.insert(env.place, None if own is None else own.copy())
         for place, seat in self._opponent_seats.items():
             side, choice = match.sides[place], match.occupants[place].turn.choice
             moves = others_of(match.last, place)
             move = match.last[place], choice.policy if choice.has_policy else None, choice.belief
             results: dict[str, Any] = {}
-            seat.certify(results, side, side.mu_from_plans(others_of(plans, place), moves), move, sum(moves))
+            mu = side.mu_from_plans(others_of(plans, place), moves)
+            seat.certify(results, side, side.payoffs.copy(), mu, move, sum(moves))
             if results:
                 certificates[game.players[place]] = results["certificate"]
         if len(game.players) > 2:
             info["opponent_certificates"] = certificates
         elif certificates:
             (info["opponent_certificate"],) = certificates.values()
-
-
-def _tracker(game: GameEnv | None) -> KnowledgeTracker:
-    if game is None or game.machine is None:
-        raise ValueError(NO_POOL)
-    return KnowledgeTracker(game.side, game.machine.strategy, game.rules)

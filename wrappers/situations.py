@@ -9,14 +9,15 @@ from regret_envs._checks import Bools, Floats, Ints, payoff_table
 from regret_envs.certificate.certifying import checked_situation
 from regret_envs.certificate.stand_ins import Decisions, needs_reply
 from regret_envs.envs.episodes import as_numpy
+from regret_envs.envs.prospects import Prospects
 from regret_envs.envs.rules import Situation
-from regret_envs.envs.single import NO_LOOKAHEAD, GameEnv
-from regret_envs.envs.vector import VectorGameEnv
+from regret_envs.envs.seat import SeatVectorEnv, owner_if_ours
+from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side, bare_side
-from regret_envs.wrappers.avoidable import NO_POOL, KnowledgeTracker
 from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat_batch import checked_replies
 from regret_envs.wrappers.seat_certifier import (
+    NO_POOL,
     NO_SITUATION,
     changed_action_error,
     checked_lookahead,
@@ -31,24 +32,24 @@ class SituationBatch(NamedTuple):
     mu: Floats
     lookahead: Floats | None
     gaps: bool = False
-    round: Ints | None = None  # of our own environments
+    avoidable: tuple[Floats, Floats] | None = None  # the tables and the predictions
 
 
 class SituationReader:
     """Reads the coming step from a native vector environment, ours or someone else's, or from separate ones.
 
     `call_each` calls a method, by name, on each of the separate environments.
-    `lookahead` may be None, for "where it can be computed".
+    `lookahead` may be None, for "where it can be computed". `avoidable` needs `follow_pool` first.
     """
 
-    def __init__(self, base: Any, call_each: Any, lookahead: bool | None) -> None:
-        self._native = base if isinstance(base, VectorGameEnv) else None
+    def __init__(self, base: Any, call_each: Any, lookahead: bool | None, avoidable: bool = False) -> None:
+        self._native = base if isinstance(base, SeatVectorEnv) else None
         self._call_each, self._methods = call_each, dict[str, list[Any]]()
         self._batched: Any = base if call_each is None and self._native is None else None
         self._answers: dict[str, list[Any]] = {}
         self._in_this_process = vars(base).get("envs")
-        # An environment that stands for all, if they are ours and alike.
-        self._model: GameEnv | VectorGameEnv | None = self._native
+        # Those of all the environments, if they are ours and alike.
+        self._prospects: Prospects | None = self._native.prospects if self._native else None
         if self._native:
             self.side: Side = self._native.side
             has_lookahead = self.is_ours = True
@@ -68,11 +69,12 @@ class SituationReader:
                 table is not None for table in call_each("lookahead_payoffs")
             )
             if has_lookahead and self._all_have("position"):
-                self._model = _common_game(call_each("get_wrapper_attr", "situation"))
+                self._prospects = _common_prospects(call_each("get_wrapper_attr", "situation"))
         if lookahead and not has_lookahead:
             raise ValueError(NO_LOOKAHEAD)
-        self.lookahead = has_lookahead and lookahead is not False
-        self._payoffs = self.side.payoffs.copy()
+        if avoidable and not self._prospects:
+            raise ValueError(NO_POOL)
+        self.lookahead, self._avoidable = has_lookahead and lookahead is not False, avoidable
         foreign = [] if self.is_ours else self._in_this_process or []
         self._checks_rewards = bool(foreign) and all(
             rewards_are_unchanged(env, env.get_wrapper_attr("situation")) for env in foreign
@@ -91,21 +93,13 @@ class SituationReader:
     def now(self, playing: Bools) -> SituationBatch:
         if self._batched is not None:
             return self._of_the_batch()
-        if (native := self._native) is None:
-            return self.gathered([self.read(playing)])
-        later = native.lookahead_payoffs() if self.lookahead else None
-        return SituationBatch(self._payoffs, native.opponent_policy(), later, False, native.coming_rounds)
-
-    def knowledge(self, slots: int) -> KnowledgeTracker:
-        if self._model is None:
-            raise ValueError(NO_POOL)
-        return KnowledgeTracker(self.side, self._model.lookahead.opponent, self._model.rules, slots)
+        return self._at(self._native.position()) if self._native else self.gathered([self.read(playing)])
 
     def read(self, playing: Bools | None = None) -> Any:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
         if self._native:
-            return self._native.positions()
-        if self._model:
+            return self._native.position().T.copy()
+        if self._prospects:
             return self._from_each("position")
         situations = self._from_each("situation", playing)
         tables = self._from_each("lookahead_payoffs", playing) if self.lookahead else None
@@ -120,13 +114,8 @@ class SituationReader:
         )
 
     def gathered(self, readings: Sequence[Any]) -> SituationBatch:
-        if self._model:
-            round, state, offer = np.array(readings).reshape(-1, 3).T.copy()
-            side, lookahead = self.side, self._model.lookahead
-            mu = side.mu_after_seeing(lookahead.opponent.policy[state], offer)
-            last = self._model.rules.rounds - 1
-            later = lookahead.payoffs(np.minimum(round, last), state) if self.lookahead else None
-            return SituationBatch(self._payoffs, mu, later, False, round)
+        if self._prospects:
+            return self._at(np.concatenate(readings).T.copy())
         each = [situation for reading in readings for situation in reading[0]]
         shape, gaps = self.side.mu_shape, [found.opponent_policy is None for found in each]
         payoffs = _stacked([found.payoffs for found in each], "payoffs", self.side.payoffs.shape)
@@ -149,6 +138,14 @@ class SituationReader:
         if situations.gaps and needs_reply(self.side):
             replies = checked_replies(replies, self.side)
         return Decisions(self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps)
+
+    def _at(self, positions: Ints) -> SituationBatch:
+        prospects = self._prospects
+        assert prospects
+        payoffs, mu = prospects.situation(positions)
+        later = prospects.lookahead(positions) if self.lookahead else None
+        avoidable = prospects.avoidable(positions) if self._avoidable else None
+        return SituationBatch(payoffs, mu, later, False, avoidable)
 
     def _batched_situation(self) -> tuple[Floats, Floats | None]:
         found = self._batched.situation()
@@ -195,15 +192,18 @@ def _snapshots(situations: Sequence[Any]) -> list[Situation]:
     return [Situation(*checked_situation(found.payoffs, found.opponent_policy)) for found in situations]
 
 
-def _common_game(situations: Sequence[Any]) -> GameEnv | None:
-    """The first environment, if all are ours and have one game and one machine as their opponent."""
-    if any(getattr(method, "__func__", None) is not GameEnv.situation for method in situations):
-        return None
-    envs = [method.__self__ for method in situations]
-    settings = {
-        (env.game, env.seat, env.rules.rounds, env.rules.continuation, env.machine.strategy) for env in envs
-    }
-    return envs[0] if len(settings) == 1 else None
+def _common_prospects(situations: Sequence[Any]) -> Prospects | None:
+    """Those of the first environment, if all are ours and have the same."""
+    first, *others = (env.prospects if env else None for env in map(owner_if_ours, situations))
+    return first if all(other == first for other in others) else None
+
+
+def follow_pool(base: Any, call_each: Any) -> None:
+    """Have the environments follow what an agent can know of its opponent, before their episodes begin."""
+    if isinstance(base, SeatVectorEnv):
+        base.follow_pool()
+    elif call_each and all(call_each("has_wrapper_attr", "follow_pool")):
+        call_each("follow_pool")
 
 
 def of_the_round(info: dict[str, Any], key: str) -> Any:

@@ -9,15 +9,15 @@ from gymnasium.vector import AutoresetMode, VectorWrapper
 from regret_envs._checks import Bools, Ints
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.episodes import action_array, as_numpy
-from regret_envs.envs.vector import VectorGameEnv
-from regret_envs.wrappers.avoidable import KnowledgeTracker
+from regret_envs.envs.seat import SeatVectorEnv
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY
-from regret_envs.wrappers.seat_batch import SeatBatch, checked_replies
+from regret_envs.wrappers.seat_batch import SeatBatch
 from regret_envs.wrappers.seat_certifier import NO_SITUATION, SEVERAL_ROUNDS, require_actions_from_zero
 from regret_envs.wrappers.situations import (
     SituationReader,
     autoreset_mode,
+    follow_pool,
     of_the_round,
     require_same_actions,
 )
@@ -37,9 +37,8 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         if not hasattr(env.unwrapped, "situation") and not hasattr(env.unwrapped, "call"):
             raise ValueError(f"{NO_SITUATION}: wrap each environment before it is vectorised")
         require_actions_from_zero(env.single_action_space)
-        self._is_bare = type(env) is VectorGameEnv
+        self._is_bare = isinstance(env, SeatVectorEnv)
         self._batch: SeatBatch | None = None
-        self._knowledge: KnowledgeTracker | None = None
         self._last_round = np.full(self.num_envs, -1)
 
     def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:  # type: ignore[override]
@@ -48,13 +47,13 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
+        base, wanted = self.env.unwrapped, self._options
+        call_each = getattr(base, "call", None)
+        if self._batch is None and wanted.avoidable:
+            follow_pool(base, call_each)
         result = self.env.reset(seed=seed, options=options)
         if self._batch is None:  # separate environments can describe themselves only now
-            base = self.env.unwrapped
-            reader = self._reader = SituationReader(
-                base, getattr(base, "call", None), self._options.lookahead
-            )
-            self._knowledge = reader.knowledge(self.num_envs) if self._options.avoidable else None
+            reader = self._reader = SituationReader(base, call_each, wanted.lookahead, wanted.avoidable)
             skips_a_step = autoreset_mode(self.env) is AutoresetMode.NEXT_STEP
             self._batch = SeatBatch(reader.side, self.num_envs, self._options, skips_a_step)
         self._batch.begin(chosen)
@@ -69,9 +68,6 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         # A second mover's μ is certain of the move that it sees.
         seen = situations.mu.argmax(axis=1) if side.visible else moves
         policy, belief = seat.checked_policy(moves, seen), seat.declared[1]
-        if self._knowledge is not None:
-            assert situations.round is not None
-            known_tables, predicted = self._knowledge.coming(situations.round, seen, played)
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
@@ -90,9 +86,9 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         seat.certify(info, situations.payoffs, decisions)
         if situations.lookahead is not None:
             seat.certify(info, situations.lookahead, decisions, LOOKAHEAD.prefix)
-        if self._knowledge is not None:
-            seat.certify(info, known_tables, decisions.against(predicted), AVOIDABLE.prefix)
-            self._knowledge.record(moves, checked_replies(replies, side), played)
+        if situations.avoidable is not None:
+            tables, predicted = situations.avoidable
+            seat.certify(info, tables, decisions.against(predicted), AVOIDABLE.prefix)
         if self._options.confidence is not None:
             seat.bound_from_history(info, situations.payoffs, decisions.policy, belief, moves, replies)
         seat.end_step(info, ended)

@@ -136,6 +136,9 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         info = self.env.reset(seed=seed, options=options)[1]
         self._episode = require_running(self._game.episode)
         self._view_builder = ViewBuilder(self._episode, self._game.seat, self._pool)
+        if self._game.rules.draws_table:
+            self._prompter = Prompter(self._view_builder.every_view()[0], self._options)
+            self._question["answers"] = self._prompter.own
         return self._next_prompt(), info
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:

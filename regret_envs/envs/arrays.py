@@ -15,6 +15,7 @@ from regret_envs.envs.draws import seat_seed, thresholds, uniform
 from regret_envs.envs.slots import (
     KEY,
     ROUND,
+    TABLE,
     Observations,
     Recent,
     Repetition,
@@ -22,11 +23,12 @@ from regret_envs.envs.slots import (
     end_round,
     observe,
     remember,
+    show_payoffs,
 )
 from regret_envs.games import Strategy
 
-# Two more rows of counters: the opponent's state, and the move that a second mover sees.
-STATE, OFFER = ROUND + 1, ROUND + 2
+# More rows of counters. From `ROUND` on, they are the slots' positions, as `MachineProspects` describes them.
+STATE, OFFER, START, KNOWN = range(TABLE + 1, TABLE + 5)
 # `Repetition`, `Machine` and `AgentSeat` as plain tuples, which enter compiled code several times as fast.
 Setup = tuple[Any, Any, Any]
 
@@ -43,6 +45,7 @@ class AgentSeat(NamedTuple):
     place: int  # 0 if it moves before the machine, else 1
     feature: float
     sees_move: bool
+    shown_payoffs: Observations
 
 
 def machine(strategy: Strategy) -> Machine:
@@ -52,8 +55,13 @@ def machine(strategy: Strategy) -> Machine:
 
 
 @inlined
+def _start(player: Machine, key: int, seat: int) -> int:
+    return seat_seed(key, seat) % len(player.starts) if len(player.starts) > 1 else 0
+
+
+@inlined
 def first_state(player: Machine, key: int, seat: int) -> int:
-    state: int = player.starts[seat_seed(key, seat) % len(player.starts) if len(player.starts) > 1 else 0]
+    state: int = player.starts[_start(player, key, seat)]
     return state
 
 
@@ -74,12 +82,19 @@ def move(player: Machine, state: int, seen: int, draw: float) -> int:
 
 @inlined
 def _begin(
-    counters: Ints, over: Bools, recent: Recent, chosen: Bools, opponent: Machine, seat: AgentSeat
+    counters: Ints,
+    over: Bools,
+    recent: Recent,
+    chosen: Bools,
+    tables: int,
+    opponent: Machine,
+    seat: AgentSeat,
 ) -> None:
-    begin(counters, over, recent, chosen)
+    begin(counters, over, recent, chosen, tables)
     for i in range(len(chosen)):
         if chosen[i]:
-            counters[STATE, i] = first_state(opponent, counters[KEY, i], 1 - seat.place)
+            start = counters[START, i] = _start(opponent, counters[KEY, i], 1 - seat.place)
+            counters[STATE, i] = opponent.starts[start]
 
 
 @inlined
@@ -94,9 +109,11 @@ def _observe(
 ) -> None:
     _, replies, actions = opponent.transitions.shape
     observe(recent, counters[ROUND], repetition, seat.feature, actions, replies, out)
+    show_payoffs(seat.shown_payoffs, counters[TABLE], out)
+    first = out.shape[1] - seat.shown_payoffs.shape[1] - replies
     for i in range(len(out) if seat.sees_move else 0):
         offer = move(opponent, counters[STATE, i], 0, uniform(counters[KEY, i], counters[ROUND, i], 0))
-        counters[OFFER, i], out[i, offer - replies] = offer, not over[i]
+        counters[OFFER, i], out[i, first + offer] = offer, not over[i]
 
 
 @inlined
@@ -107,11 +124,11 @@ def _reply(
     actions, replies, rows = sizes
     own, other, rewards = outputs
     sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
-    state, offer = pointer(counters[STATE]), pointer(counters[OFFER])
+    state, offer, table = pointer(counters[STATE]), pointer(counters[OFFER]), pointer(counters[TABLE])
     for i in range(counters.shape[1]):
         now, action = state[i], own[i]
         reply = _pick(sums, rows, replies, now, action, rewards[i]) if rows else offer[i]
-        other[i], rewards[i] = reply, pays[action * replies + reply]
+        other[i], rewards[i] = reply, pays[(table[i] * actions + action) * replies + reply]
         state[i] = following[(now * replies + reply) * actions + action]
 
 
@@ -121,7 +138,7 @@ def reset_slots(
 ) -> None:
     """Start the next episode in the chosen slots, and observe all of them."""
     repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
-    _begin(counters, over, recent, chosen, opponent, seat)
+    _begin(counters, over, recent, chosen, repetition.tables, opponent, seat)
     _observe(counters, over, recent, repetition, opponent, seat, out)
 
 
@@ -140,8 +157,8 @@ def step_slots(
 ) -> bool:
     """Play a round in each slot, or start the next episode in one that is over.
 
-    `moves` (3, n) gets the round, the action and the opponent's. Returns false, having changed no slot,
-    if an action is out of range.
+    `payoffs` has a table for each game. `moves` (3, n) gets the round, the action and the opponent's. Returns
+    false, having changed no slot, if an action is out of range.
     """
     repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
     count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
@@ -151,12 +168,12 @@ def step_slots(
     for i in range(count):
         played[i], own[i] = not over[i], actions[i] * (not over[i])
         least, most, resetting = min(least, own[i]), max(most, own[i]), resetting + over[i]
-    if least < 0 or most >= len(payoffs):
+    if least < 0 or most >= payoffs.shape[1]:
         return False
 
     for i in range(count):
         paid[i] = uniform(key[i], round[i], 1 - seat.place)
-    sizes = payoffs.shape[0], payoffs.shape[1], 0 if seat.sees_move else opponent.thresholds.shape[1]
+    sizes = payoffs.shape[1], payoffs.shape[2], 0 if seat.sees_move else opponent.thresholds.shape[1]
     if sizes == (2, 2, 1):
         _reply(counters, opponent, payoffs, (2, 2, 1), (own, other, paid))
     else:
@@ -168,9 +185,21 @@ def step_slots(
         for i in range(count):
             number[i], other[i] = number[i] * played[i], other[i] * played[i]
             paid[i] = paid[i] if played[i] else 0.0
-        _begin(counters, over, recent, ~played, opponent, seat)
+        _begin(counters, over, recent, ~played, repetition.tables, opponent, seat)
     _observe(counters, over, recent, repetition, opponent, seat, out)
     return True
+
+
+@compiled_without_allocation
+def learn(counters: Ints, transitions: Ints, first: int, moves: Ints) -> None:
+    """After a step, move each slot's state of knowledge on. One that was not followed stays negative."""
+    known, round, following = pointer(counters[KNOWN]), pointer(counters[ROUND]), pointer(transitions)
+    own, other, (_, replies, actions) = pointer(moves[1]), pointer(moves[2]), transitions.shape
+    for i in range(counters.shape[1]):
+        if round[i] == 0:
+            known[i] = first
+        elif known[i] >= 0:
+            known[i] = following[(known[i] * replies + other[i]) * actions + own[i]]
 
 
 @compiled_without_allocation

@@ -16,6 +16,7 @@ from regret_envs._compiled import compiled, inlined
 # each further pair of seats uses the same streams under a key of its own.
 STOP = 2  # the stream that decides whether play continues
 _SEAT_SEED = 3  # streams 3 and 4 give the two seats' seeds
+_TABLE = 5  # chooses the episode's table
 _STREAMS = 8
 LARGEST_SEED = 2**63 - 1
 
@@ -42,6 +43,17 @@ def uniform(key: int, round: int, stream: int) -> Any:
 def seat_seed(key: int, seat: int) -> Any:
     """A seat's seed for the episode, small enough for any library."""
     return np.int64(_mix(key, _SEAT_SEED + seat) >> np.uint64(32))
+
+
+@inlined
+def table_of(key: int, tables: int) -> Any:
+    return np.int64(_mix(key, _TABLE) >> np.uint64(1)) % tables
+
+
+@compiled
+def draw_table(seed: int, episode: int, tables: int) -> int:
+    table: int = table_of(episode_key(seed, episode), tables)
+    return table
 
 
 @compiled

@@ -1,6 +1,6 @@
 """What the vector environments share: the seeds of their slots, and Gymnasium's ways to reset them."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,8 @@ from regret_envs._checks import Bools, Ints, whole
 from regret_envs.envs.draws import checked_seed, fresh_seeds
 from regret_envs.envs.rendering import board
 from regret_envs.envs.rules import Rules, refuse_reset_options
-from regret_envs.envs.slots import EPISODE, SEED, Observations, Repetition, stopped_by_chance
-from regret_envs.games import Side
+from regret_envs.envs.slots import EPISODE, SEED, TABLE, Observations, Repetition, stopped_by_chance
+from regret_envs.games import Game, Side
 
 
 class SlotEpisodes:
@@ -25,7 +25,8 @@ class SlotEpisodes:
 
     def __init__(self, rules: Rules, count: int, mode: AutoresetMode, rows: int) -> None:
         self.count, self.mode = whole(count, "num_envs", 1, limits.ENVIRONMENTS), mode
-        self.repetition = Repetition(rules.rounds, rules.continuation, rules.clock)
+        self.repetition = Repetition(rules.rounds, rules.continuation, rules.clock, len(rules.games))
+        self._draws_table = rules.draws_table
         self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
         self._seeded, self._started = np.zeros(count, np.bool_), False
         _keep_freed_memory()
@@ -65,6 +66,13 @@ class SlotEpisodes:
         """Whether an episode has just ended, and same-step autoreset must start the next one now."""
         return self.mode is AutoresetMode.SAME_STEP and bool(self.over.any())
 
+    def table_info(self, chosen: Bools | None = None) -> dict[str, Any]:
+        """The tables now in play, by default in every slot. Empty if there is no list to draw from."""
+        if not self._draws_table:
+            return {}
+        chosen = np.ones(self.count, np.bool_) if chosen is None else chosen.copy()
+        return {"table": self.counters[TABLE] * chosen, "_table": chosen}
+
     def _seed(self, seed: Any, chosen: Bools) -> None:
         seeds = list(seed) if np.ndim(seed) else range(checked_seed(seed), checked_seed(seed) + self.count)
         if len(seeds) != self.count:
@@ -84,20 +92,24 @@ def _keep_freed_memory() -> None:
 
 
 class Boards:
-    """A board for each slot, or none if nothing is rendered."""
+    """A board for each slot, or none if nothing is rendered. `seating` gives the sides that are shown."""
 
-    def __init__(self, rules: Rules, sides: Sequence[Side], mode: str | None, count: int) -> None:
+    def __init__(
+        self, rules: Rules, seating: Callable[[Game], Sequence[Side]], mode: str | None, count: int
+    ) -> None:
+        self._games, self._seating, sides = rules.games, seating, seating(rules.game)
         self.shown = [made for _ in range(count if mode else 0) if (made := board(rules, sides, mode))]
 
-    def record(self, moves: Ints, played: Bools) -> None:
+    def record(self, moves: Ints, played: Bools, tables: Ints) -> None:
         """`moves` has a row for each side."""
         for slot, shown in enumerate(self.shown):
             shown.record(moves[:, slot].tolist())
-        self.clear(~played)
+        self.clear(~played, tables)
 
-    def clear(self, chosen: Bools) -> None:
-        for shown, is_chosen in zip(self.shown, chosen, strict=False):
+    def clear(self, chosen: Bools, tables: Ints) -> None:
+        for shown, is_chosen, table in zip(self.shown, chosen, tables, strict=False):
             if is_chosen:
+                shown.take_table(self._games[table], self._seating(self._games[table]))
                 shown.clear()
 
     def render(self) -> tuple[Any, ...] | None:
@@ -130,14 +142,16 @@ def round_info(moves: Ints, played: Bools) -> dict[str, Any]:
     }
 
 
-def same_step_info(moves: Ints, ended: Bools, observations: Observations) -> dict[str, Any]:
-    """As `round_info`, for same-step autoreset. An episode's last round goes in `final_info`."""
+def same_step_info(
+    moves: Ints, ended: Bools, observations: Observations, tables: dict[str, Any]
+) -> dict[str, Any]:
+    """As `round_info`, for same-step autoreset. A last round and its `tables` go in `final_info`."""
     finals = np.full(len(ended), None, object)
     for slot in np.flatnonzero(ended).tolist():
         finals[slot] = observations[slot]
     return round_info(np.where(ended, 0, moves), ~ended) | {
         "final_obs": finals,
-        "final_info": round_info(np.where(ended, moves, 0), ended.copy()),
+        "final_info": round_info(np.where(ended, moves, 0), ended.copy()) | tables,
         "_final_obs": ended.copy(),
         "_final_info": ended.copy(),
     }

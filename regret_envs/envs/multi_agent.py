@@ -19,21 +19,25 @@ from regret_envs.envs.rules import (
     require_started,
     state_space,
 )
+from regret_envs.envs.tables import GameArgument, named_games
 from regret_envs.errors import unknown
-from regret_envs.games import Game
+from regret_envs.games import Game, Side
 
 
 class MultiAgentGame:
-    """The arguments are those of `Rules`. `max_cycles`, PettingZoo's word, is another name for `rounds`."""
+    """The arguments are those of `Rules`. `max_cycles`, PettingZoo's word, is another name for `rounds`.
+
+    With several games, each `info` also holds `table`, and `game` and `sides` are those of the episode.
+    """
 
     turn_based: bool
 
     def __init__(
-        self, game: str | Game, render_mode: str | None = None, max_cycles: int | None = None, **rules: Any
+        self, game: GameArgument, render_mode: str | None = None, max_cycles: int | None = None, **rules: Any
     ) -> None:
         if max_cycles is not None and rules.setdefault("rounds", max_cycles) != max_cycles:
             raise ValueError("rounds and max_cycles mean the same, and they disagree: give one")
-        self.rules = Rules(game, **rules)
+        self.rules = Rules(named_games(game), **rules)
         self.game, self.render_mode = self.rules.game, render_mode
         kind = self.game.kind
         # PettingZoo's conversion to the parallel form would hide a two-step game's first move.
@@ -43,9 +47,7 @@ class MultiAgentGame:
         }
         self.possible_agents = list(self.game.players)
         self.agents: list[str] = []
-        self.sides = dict(
-            zip(self.possible_agents, kind.sides if self.turn_based else kind.parallel_sides(), strict=True)
-        )
+        self.sides = self.sides_in(self.game)
         self._actions_of = {agent: f"the action of {agent}" for agent in self.sides}
         self.action_spaces = {agent: Discrete(side.actions) for agent, side in self.sides.items()}
         self.observation_spaces = {
@@ -61,6 +63,10 @@ class MultiAgentGame:
         self._seeding = Seeding()
         self.np_random = np.random.default_rng()  # we do not use it, but SuperSuit's wrappers do
         self.episode: Episode | None = None
+
+    def sides_in(self, game: Game) -> dict[str, Side]:
+        sides = game.kind.sides if self.turn_based else game.kind.parallel_sides()
+        return dict(zip(self.possible_agents, sides, strict=True))
 
     def action_space(self, agent: str) -> "Discrete[Any]":
         return self.action_spaces[agent]
@@ -88,13 +94,23 @@ class MultiAgentGame:
     def _observe(self, seat: int) -> Observation:
         return self._windows[seat].observe(require_started(self.episode).round, self._match.seen(seat))
 
-    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> None:
+    def _begin(self, seed: int | None, options: dict[str, Any] | None) -> dict[str, dict[str, Any]]:
+        """Returns the infos."""
         refuse_reset_options(options)
-        self.episode = Episode(self.rules, *self._seeding.next(seed))
+        episode = self.episode = Episode(self.rules, *self._seeding.next(seed))
+        if episode.game is not self.game:
+            self._take_table(episode.game)
         self.agents = self.possible_agents.copy()
         if seed is not None:
             self.np_random = np.random.default_rng(seed)
-        self._match.begin(self.episode)
+        self._match.begin(episode)
+        return {agent: {"table": episode.table} if self.rules.draws_table else {} for agent in self.agents}
+
+    def _take_table(self, game: Game) -> None:
+        self.game, self.sides, self._match.sides = game, self.sides_in(game), game.kind.sides
+        self._rewards = [side.payoffs.tolist() for side in game.kind.sides]
+        if self._match.board:
+            self._match.board.take_table(game, game.kind.sides)
 
     def _end_round(self) -> tuple[dict[str, float], dict[str, dict[str, Any]]]:
         """Call this once every seat has moved. Returns the rewards and the infos."""
@@ -104,4 +120,6 @@ class MultiAgentGame:
             move = moves[seat]
             rewards[agent] = self._rewards[seat][move][total - move]
             infos[agent] = {"round": round, "action": move, "opponent_action": total - move}
+            if self.rules.draws_table:
+                infos[agent]["table"] = match.episode.table
         return rewards, infos

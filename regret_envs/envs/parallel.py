@@ -24,9 +24,9 @@ class ParallelGameEnv(MultiAgentGame, ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observation], dict[str, dict[str, Any]]]:
-        self._begin(seed, options)
+        infos = self._begin(seed, options)
         windows = zip(self.agents, self._windows, strict=True)
-        return {agent: window.observe(0) for agent, window in windows}, {agent: {} for agent in self.agents}
+        return {agent: window.observe(0) for agent, window in windows}, infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         episode, sides = require_running(self.episode), self.sides

@@ -16,6 +16,7 @@ from regret_envs.envs.registration import GAMES_BY_ID
 from regret_envs.envs.rules import Situation, checked_action
 from regret_envs.envs.slots import (
     ROUND,
+    TABLE,
     Observations,
     Recent,
     Repetition,
@@ -23,10 +24,13 @@ from regret_envs.envs.slots import (
     end_round,
     observe,
     remember,
+    show_payoffs,
 )
+from regret_envs.envs.tables import stacked_payoffs
 from regret_envs.errors import unknown
+from regret_envs.games import Game, Side
 
-PlainRepetition = tuple[int, float, bool]  # a plain tuple passes into compiled code several times as fast
+PlainRepetition = tuple[int, float, bool, int]  # a plain tuple enters compiled code several times as fast
 
 
 def make_parallel_vec(
@@ -56,7 +60,7 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
 
     def __init__(self, single: ParallelGameEnv, num_envs: int, mode: AutoresetMode) -> None:
         rules = self.rules = single.rules
-        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, ROUND + 1)
+        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, TABLE + 1)
         self.game, self.sides, self.num_envs = single.game, single.sides, num_envs
         self.render_mode, self.autoreset_mode = single.render_mode, mode
         self.metadata = single.metadata | {"autoreset_mode": mode}
@@ -73,13 +77,18 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
             batch_space(single.state_space, num_envs),
         )
         sides = self.game.kind.sides
-        self._boards = Boards(rules, sides, single.render_mode, num_envs)
-        self._payoffs = np.array([side.payoffs.ravel() for side in sides])
+        self._boards = Boards(rules, _every_side, single.render_mode, num_envs)
+        self._payoffs = np.array(
+            [stacked_payoffs([game.side(seat) for game in rules.games]).ravel() for seat in range(seats)]
+        )
+        seatings = [single.sides_in(game) for game in rules.games]
+        self._tables = {agent: stacked_payoffs([each[agent] for each in seatings]) for agent in self.sides}
+        shown = np.array([rules.shown_payoffs(seat) for seat in range(seats)])
         self._limits = np.array([side.actions for side in self.sides.values()])
         recent = np.zeros((seats, rules.memory, 2, num_envs), np.int32)
         sizes = np.array([side.payoffs.shape for side in sides])
         plain: PlainRepetition = (*episodes.repetition,)
-        self._slots = episodes.counters, episodes.over, recent, plain, sizes
+        self._slots = episodes.counters, episodes.over, recent, plain, sizes, shown
 
     def action_space(self, agent: str) -> Any:
         return self.action_spaces[agent]
@@ -96,9 +105,10 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
     def reset(
         self, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[dict[str, Observations], dict[str, dict[str, Any]]]:
-        observations = self._restart(self._episodes.to_reset(seed, options))
+        observations = self._restart(chosen := self._episodes.to_reset(seed, options))
         self.agents = self.possible_agents.copy()
-        return dict(zip(self.agents, observations, strict=True)), {agent: {} for agent in self.agents}
+        infos = {agent: self._episodes.table_info(chosen) for agent in self.agents}
+        return dict(zip(self.agents, observations, strict=True)), infos
 
     def step(self, actions: Mapping[str, Any]) -> tuple[dict[str, Any], ...]:
         episodes, (seats, count, _) = self._episodes, self._shape
@@ -117,19 +127,23 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         _step(*self._slots, self._payoffs, moves, played, observations, rewards)
 
         if self._boards.shown:
-            self._boards.record(moves[:, 1], played)
+            self._boards.record(moves[:, 1], played, episodes.counters[TABLE])
         if chosen is not None:
             moves[:, 1] = chosen
         terminated, truncated = episodes.endings()
         if episodes.resets_now():
             ended = terminated | truncated
-            infos = [same_step_info(own, ended, seen) for own, seen in zip(moves, observations, strict=True)]
+            infos = [
+                same_step_info(moves[seat], ended, observations[seat], episodes.table_info(ended))
+                for seat in range(seats)
+            ]
             observations = self._restart(ended)
         else:
             infos = [round_info(moves[seat], played) for seat in range(seats)]
         seen, paid, terminations, truncations, told = {}, {}, {}, {}, {}
         for seat, agent in enumerate(self.sides):
             seen[agent], paid[agent], told[agent] = observations[seat], rewards[seat], infos[seat]
+            told[agent] |= episodes.table_info()
             terminations[agent], truncations[agent] = terminated.copy(), truncated.copy()
         return seen, paid, terminations, truncations, told
 
@@ -139,10 +153,11 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         return np.hstack(list(self._restart(np.zeros(self.num_envs, np.bool_))))
 
     def situation(self, agent: str | None = None) -> Situation:
-        """An agent's payoffs. The environment cannot know μ: that is for the other players to declare."""
+        """An agent's payoffs: with several games, each slot's. μ is for the other players to declare."""
         if agent not in self.sides:
             raise unknown("agent", agent, self.sides)
-        return Situation(self.sides[agent].payoffs.copy())
+        tables, drawn = self._tables[agent], self._episodes.counters[TABLE]
+        return Situation(tables.take(drawn, axis=0) if self.rules.draws_table else tables[0].copy())
 
     def render(self) -> tuple[Any, ...] | None:
         return self._boards.render()
@@ -155,8 +170,12 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
     def _restart(self, chosen: Bools) -> Observations:
         observations = np.empty(self._shape, np.float32)
         _reset(*self._slots, chosen, observations)
-        self._boards.clear(chosen)
+        self._boards.clear(chosen, self._episodes.counters[TABLE])
         return observations
+
+
+def _every_side(game: Game) -> Sequence[Side]:
+    return game.kind.sides
 
 
 @compiled
@@ -173,10 +192,18 @@ def _clear_resetting(moves: Ints, played: Bools, limits: Ints) -> bool:
 
 
 @inlined
-def _observe(counters: Ints, recent: Recent, repetition: Repetition, sizes: Ints, out: Observations) -> None:
+def _observe(
+    counters: Ints,
+    recent: Recent,
+    repetition: Repetition,
+    sizes: Ints,
+    shown: Observations,
+    out: Observations,
+) -> None:
     for seat in range(len(out)):
         feature = seat / (len(out) - 1)
         observe(recent[seat], counters[ROUND], repetition, feature, sizes[seat, 0], sizes[seat, 1], out[seat])
+        show_payoffs(shown[seat], counters[TABLE], out[seat])
 
 
 @compiled
@@ -186,11 +213,13 @@ def _reset(
     recent: Recent,
     plain: PlainRepetition,
     sizes: Ints,
+    shown: Observations,
     chosen: Bools,
     out: Observations,
 ) -> None:
-    begin(counters, over, recent, chosen)
-    _observe(counters, recent, Repetition(*plain), sizes, out)
+    repetition = Repetition(*plain)
+    begin(counters, over, recent, chosen, repetition.tables)
+    _observe(counters, recent, repetition, sizes, shown, out)
 
 
 @compiled
@@ -200,6 +229,7 @@ def _step(
     recent: Recent,
     plain: PlainRepetition,
     sizes: Ints,
+    shown: Observations,
     payoffs: Floats,
     moves: Ints,
     played: Bools,
@@ -208,7 +238,7 @@ def _step(
 ) -> None:
     """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
     repetition, (seats, _, count) = Repetition(*plain), moves.shape
-    totals, number = np.zeros(count, np.int64), pointer(moves[0, 0])
+    totals, number, table = np.zeros(count, np.int64), pointer(moves[0, 0]), pointer(counters[TABLE])
     prefer_wide_vectors()
     end_round(counters, over, repetition, number)
     for seat in range(seats):
@@ -217,15 +247,15 @@ def _step(
             totals[i] += own[i]
     for seat in range(seats):
         round, own, other = pointer(moves[seat, 0]), pointer(moves[seat, 1]), pointer(moves[seat, 2])
-        pays, paid, replies = pointer(payoffs[seat]), pointer(rewards[seat]), sizes[seat, 1]
+        pays, paid, (actions, replies) = pointer(payoffs[seat]), pointer(rewards[seat]), sizes[seat]
         for i in range(count):
             round[i] = number[i] * played[i]
         for i in range(count):
             other[i] = totals[i] - own[i]
         for i in range(count):
-            pay = pays[own[i] * replies + other[i]]
+            pay = pays[(table[i] * actions + own[i]) * replies + other[i]]
             paid[i] = pay if played[i] else 0.0
         remember(recent[seat], own, other)
     if not played.all():
-        begin(counters, over, recent, ~played)
-    _observe(counters, recent, repetition, sizes, out)
+        begin(counters, over, recent, ~played, repetition.tables)
+    _observe(counters, recent, repetition, sizes, shown, out)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import unknown
-from regret_envs.games import Side
+from regret_envs.games import Game, Side
 
 RENDER_METADATA: dict[str, Any] = {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
 _SHOWN, _CELL, _MARGIN = 20, 28, 80
@@ -30,6 +30,9 @@ class Board:
         self._names = [rules.game.players[side.seat] if side.is_one_player else "others" for side in sides]
         self._recent: deque[tuple[int, ...]] = deque(maxlen=_SHOWN)
         self.clear()
+
+    def take_table(self, game: Game, sides: Sequence[Side]) -> None:
+        self._game, self._sides = game, sides
 
     def clear(self) -> None:
         self._recent.clear()

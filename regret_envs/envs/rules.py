@@ -11,10 +11,12 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 
 from regret_envs import limits
-from regret_envs._checks import probability, whole
-from regret_envs.envs.draws import draw_block
+from regret_envs._checks import flag, probability, whole
+from regret_envs.envs.draws import draw_block, draw_table
+from regret_envs.envs.tables import require_one_shape, shown_payoffs
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Side, Strategy
+from regret_envs.games.relabelling import EVERY_SWAP, SWAPS
 from regret_envs.policy import History, Message, Round, Setting, View
 from regret_envs.specs.build import make_game, varied
 
@@ -30,6 +32,7 @@ _ARGUMENTS = (
     "swap",
     "sequential",
     "clock",
+    "observe_payoffs",
     "render_mode",
 )
 _BLOCK = 256  # rounds drawn at a time
@@ -52,40 +55,59 @@ class Rules:
     """A game and how it is repeated.
 
     Args:
+        game: one game, or a tuple of games of one shape, from which each episode draws one.
         rounds: the length of an episode, or its cap under `continuation`.
         memory: how many past rounds an observation shows.
         continuation: the chance that play goes on after each round.
         swap, sequential, parameters: as in a game's spec, such as `pie` or `players`.
         clock: whether observations show the round. If not, reaching the cap is a truncation.
+        observe_payoffs: whether observations end with the payoff tables.
+
+    Attributes:
+        game: the first of `games`. It stands for all of them in whatever depends only on their shape.
+        draws_table: whether there is a list of games, so that `info` says which one was drawn.
     """
 
     def __init__(
         self,
-        game: str | Game,
+        game: str | Game | tuple[Game, ...],
         rounds: int = 20,
         memory: int = 1,
         continuation: float = 1.0,
         swap: str | None = None,
         sequential: bool | None = None,
         clock: bool = True,
+        observe_payoffs: bool = False,
         **parameters: Any,
     ) -> None:
-        self.game = varied(_with_parameters(make_game(game), parameters), swap, sequential)
+        self.games = tuple(
+            varied(_with_parameters(each, parameters), order, sequential)
+            for each in (game if isinstance(game, tuple) else [make_game(game)])
+            for order in (SWAPS if swap == EVERY_SWAP else [swap])
+        )
+        require_one_shape(self.games)
+        self.game, self.draws_table = self.games[0], isinstance(game, tuple) or len(self.games) > 1
         self.rounds = whole(rounds, "rounds", 1, limits.ROUNDS)
         self.memory = whole(memory, "memory", 0, limits.MEMORY)
         self.continuation = probability(continuation, "continuation")
-        if clock not in (True, False):
-            raise ValueError(f"clock must be True or False, not {clock!r:.40}")
-        self.clock = bool(clock)
+        self.clock, self.observe_payoffs = flag(clock, "clock"), flag(observe_payoffs, "observe_payoffs")
+        self._shown: dict[int, Observation] = {}
 
     def setting(self, seat: int, seed: int = 0) -> Setting:
         return Setting(self.game, seat, self.rounds, seed, self.continuation)
 
     def observation_size(self, seat: int, sees_offer: bool = True) -> int:
         side = self.game.side(seat)
-        return (
-            self.memory * (side.actions + side.other_actions) + 1 + 2 * self.clock + side.visible * sees_offer
-        )
+        size = self.memory * (side.actions + side.other_actions) + 1 + 2 * self.clock
+        return size + side.visible * sees_offer + len(self.shown_payoffs(seat)[0])
+
+    def shown_payoffs(self, seat: int) -> Observation:
+        """A row for each table, with which a seat's observations end. It is empty if they show none."""
+        if not self.observe_payoffs:
+            return np.empty((len(self.games), 0), np.float32)
+        if seat not in self._shown:
+            self._shown[seat] = shown_payoffs([game.side(seat) for game in self.games])
+        return self._shown[seat]
 
     def observation_space(self, seat: int, sees_offer: bool = True) -> Any:
         return Box(0.0, 1.0, (self.observation_size(seat, sees_offer),), np.float32)
@@ -111,11 +133,13 @@ def seat_feature(side: Side) -> float:
 
 
 class Episode:
-    """One episode's clock and draws."""
+    """One episode's clock and draws. `table` is the place of its `game` among those of the rules."""
 
     def __init__(self, rules: Rules, seed: int, number: int) -> None:
         self.rules, self.seed, self.number = rules, seed, number
         self.round, self.over, self.terminated, self.truncated = 0, False, False, False
+        self.table = draw_table(seed, number, len(rules.games)) if rules.draws_table else 0
+        self.game = rules.games[self.table]
         self._refill()
 
     def draw(self, seat: int) -> float:
@@ -177,8 +201,9 @@ class ObservationWindow:
     """Builds a seat's observations.
 
     The layout: for each remembered round, the latest first, its own action one-hot and then the other's;
-    the seat; unless the clock is hidden, the share of rounds played and a last-round flag; and, for a second
-    mover, the first move one-hot.
+    the seat; unless the clock is hidden, the share of rounds played and a last-round flag; for a second
+    mover, the first move one-hot; and the payoffs, if the rules show them. Until an episode begins, those
+    are the first table's.
     """
 
     def __init__(self, rules: Rules, seat: int, sees_offer: bool = True) -> None:
@@ -188,8 +213,13 @@ class ObservationWindow:
         self._buffer = self._blank = np.zeros(rules.observation_size(seat, sees_offer), np.float32)
         self._blank[self._end] = seat_feature(side)
         self._after: dict[Round, Observation] = {}
+        self._shown = rules.shown_payoffs(seat) if rules.observe_payoffs else None
+        if self._shown is not None:
+            self._blank[-self._shown.shape[1] :] = self._shown[0]
 
     def begin(self, episode: Episode) -> None:
+        if self._shown is not None:
+            self._blank[-self._shown.shape[1] :], self._after = self._shown[episode.table], {}
         self._buffer = self._blank
 
     def record(self, own: int, other: int) -> None:
@@ -222,7 +252,8 @@ class ViewBuilder:
         self, episode: Episode, seat: int, pool: tuple[Strategy, ...] | None = None, talk: int = 0
     ) -> None:
         self._episode, self._seat, self._pool, self._talk = episode, seat, pool, talk
-        self._side, self._window = episode.rules.game.side(seat), ObservationWindow(episode.rules, seat)
+        self._side, self._window = episode.game.side(seat), ObservationWindow(episode.rules, seat)
+        self._window.begin(episode)
         self._log: list[Round] = []
         self._memos: dict[object, tuple[int, Any]] = {}
         self.messages: tuple[Message, ...] = ()
@@ -247,7 +278,7 @@ class ViewBuilder:
     def view(self, offer: int | None = None) -> View:
         episode, rules = self._episode, self._episode.rules
         return View(
-            rules.game,
+            episode.game,
             self._seat,
             episode.round,
             rules.rounds,

@@ -1,32 +1,31 @@
 """One seat of a game as a Gymnasium environment."""
 
-from functools import cached_property
 from typing import Any
 
-import gymnasium
 from gymnasium.spaces import Discrete
 
-from regret_envs._checks import Floats
+from regret_envs._checks import Floats, Ints
 from regret_envs.envs.draws import Seeding
 from regret_envs.envs.match import Match, Occupant
+from regret_envs.envs.opponents import prepared_opponents
 from regret_envs.envs.players import StrategyPlayer, seated
+from regret_envs.envs.prospects import NOT_FOLLOWED, MachineProspects
 from regret_envs.envs.rendering import RENDER_METADATA, board
 from regret_envs.envs.rules import (
     Episode,
     Observation,
     ObservationWindow,
     Rules,
-    Situation,
     checked_action,
     refuse_reset_options,
     require_running,
     require_started,
 )
+from regret_envs.envs.seat import SeatEnv
+from regret_envs.envs.tables import GameArgument, named_games
 from regret_envs.games import Game, Strategy
-from regret_envs.games.values import Lookahead
-from regret_envs.policy import Player
 from regret_envs.protocol import as_agent
-from regret_envs.specs.others import as_machine, build_others, seating
+from regret_envs.specs.others import as_machine, seating
 
 NO_LOOKAHEAD = (
     "lookahead needs a finite-state opponent, such as 'tft' or what regret_envs.tabulate makes of a policy. "
@@ -34,38 +33,26 @@ NO_LOOKAHEAD = (
 )
 
 
-class PreparedOpponents(list[Player]):
-    """The players of the other seats, built and ready, so that copies of an environment can share them."""
-
-
-def prepared_opponents(opponent: Any, rules: Rules, seat: int) -> PreparedOpponents:
-    if isinstance(opponent, PreparedOpponents):
-        return opponent
-    others = PreparedOpponents(build_others(opponent, rules.setting(seat)))
-    for player in others:
-        if not isinstance(player, Strategy):
-            as_agent(player).prepare()
-    return others
-
-
-class GameEnv(gymnasium.Env[Observation, Any]):
+class GameEnv(SeatEnv):
     """A repeated game against `opponent`: a spec, a `Strategy`, a `Policy`, or a list of strategies to pool.
 
     In a group it plays every other seat, unless it is a `lineup`. The other arguments are those of `Rules`.
-    A step's `info` holds `round`, `action` and `opponent_action`.
+    With several games, `info` also holds `table`, and `game` and `side` are those of the episode.
     """
 
     metadata = RENDER_METADATA.copy()  # Gymnasium's vector environments write to it
+    match: Match
+    prospects: MachineProspects | None
 
     def __init__(
         self,
-        game: str | Game,
+        game: GameArgument,
         opponent: Any = None,
         seat: int = 0,
         render_mode: str | None = None,
         **rules: Any,
     ) -> None:
-        self.rules = Rules(game, **rules)
+        self.rules = Rules(named_games(game), **rules)
         self.game, self.seat, self.side = self.rules.game, seat, self.rules.game.side(seat)
         self.render_mode = render_mode
         self.action_space = Discrete(self.side.actions)
@@ -80,25 +67,30 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             else seated(as_agent(player), sides[place])
             for place, player in zip(places, others, strict=True)
         ]
-        # One `StrategyPlayer` for all the others, if they are scripted.
-        self.machine: Any = occupants[0] if as_machine(others) else None
+        scripted = as_machine(others)
+        self.machine: Any = occupants[0] if scripted else None  # one `StrategyPlayer` for all the others
+        self.prospects = MachineProspects(self.rules, seat, scripted) if scripted else None
         occupants.insert(self.place, self._window)
         self.match = Match(sides, occupants, board(self.rules, sides, render_mode))
         self._has_short_path = self.machine is not None and not self.side.visible and not render_mode
         self._opponent_sees_action = bool(sides[1 - self.place].visible) if self._has_short_path else False
         self._rewards: list[list[float]] = self.side.payoffs.tolist()
         self._seeding, self.shows_first_move = Seeding(), True
-        self.episode: Episode | None = None
+        self._learning: Ints | None = None  # the transitions between states of knowledge, once followed
+        self._known = self._first_known = NOT_FOLLOWED
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         refuse_reset_options(options)
-        self.episode = Episode(self.rules, *self._seeding.next(seed))
+        episode = self.episode = Episode(self.rules, *self._seeding.next(seed))
         if seed is not None:
             super().reset(seed=int(seed))
-        self.match.begin(self.episode)
-        return self.observe(self.shows_first_move), {}
+        if episode.game is not self.game:
+            self._take_table(episode.game)
+        self._known = self._first_known
+        self.match.begin(episode)
+        return self.observe(self.shows_first_move), {"table": episode.table} if self.rules.draws_table else {}
 
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         episode = require_running(self.episode)
@@ -114,7 +106,11 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             observation = self._window.observe(episode.round)
         else:
             reply, observation = self._play(action), self.observe(self.shows_first_move)
+        if self._learning is not None and self._known != NOT_FOLLOWED:
+            self._known = self._learning.item(self._known, reply, action)
         info = {"round": round, "action": action, "opponent_action": reply}
+        if self.rules.draws_table:
+            info["table"] = episode.table
         return observation, self._rewards[action][reply], episode.terminated, episode.truncated, info
 
     def observe(self, with_first_move: bool) -> Observation:
@@ -124,35 +120,36 @@ class GameEnv(gymnasium.Env[Observation, Any]):
             match.play_until(self.place)
         return self._window.observe(match.episode.round, match.seen(self.place))
 
-    def situation(self, agent: str | None = None) -> Situation:
-        """The payoffs and the opponent's true distribution for the coming step, if there is one."""
-        return Situation(self.side.payoffs.copy(), self.opponent_policy())
-
-    def opponent_policy(self) -> Floats | None:
+    def coming(self) -> tuple[Floats, Floats | None]:
         if self.episode is None or self.episode.over:
             require_started(self.episode)
-            return None
-        mu: Floats | None = (
-            self.machine.plan() if self._has_short_path else self.match.opponent_policy(self.place)
-        )
-        return mu
+            return self.side.payoffs.copy(), None
+        mu = self.machine.plan() if self._has_short_path else self.match.opponent_policy(self.place)
+        return self.side.payoffs.copy(), mu
 
-    def lookahead_payoffs(self) -> Floats | None:
-        """The coming step's payoffs plus the value of the best play after it; None if that is unknowable."""
-        return None if self.machine is None else self.lookahead.payoffs(*self.position()[:2])
-
-    def position(self) -> tuple[int, int, int]:
-        """Against a strategy, all that the coming step depends on: the round, its state, the move seen."""
-        episode, moves = require_started(self.episode), self.match.moves
+    def position(self) -> tuple[int, ...]:
+        episode, moves, machine = require_started(self.episode), self.match.moves, self.machine
         round = episode.round - 1 if episode.over else episode.round
-        return round, self.machine.state, moves[0] if moves else 0
+        start = episode.seat_seeds[1 - self.place] % len(machine.strategy.starts)
+        return round, episode.table, machine.state, moves[0] if moves else 0, start, self._known
+
+    def follow_pool(self) -> None:
+        if self.prospects and self._learning is None:
+            knowledge = self.prospects.knowledge
+            self._learning, self._first_known = knowledge.transitions, int(knowledge.starts[0])
+            if self.episode and not self.episode.round:
+                self._known = self._first_known
 
     def render(self) -> Any:
         return self.match.board and self.match.board.render()
 
-    @cached_property
-    def lookahead(self) -> Lookahead:
-        return Lookahead(self.side, self.machine.strategy, self.rules.rounds, self.rules.continuation)
+    def _take_table(self, game: Game) -> None:
+        match = self.match
+        match.sides = game.kind.facing(self.seat) if self.machine else game.kind.sides
+        self.game, self.side = game, match.sides[self.place]
+        self._rewards = self.side.payoffs.tolist()
+        if match.board:
+            match.board.take_table(game, match.sides)
 
     def _play(self, action: int) -> int:
         match = self.match

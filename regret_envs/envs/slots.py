@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints
 from regret_envs._compiled import Pointer, compiled, inlined, pointer
-from regret_envs.envs.draws import STOP, episode_key, uniform
+from regret_envs.envs.draws import STOP, episode_key, table_of, uniform
 
 Observations = NDArray[np.float32]
 Recent = NDArray[np.int32]  # (memory, own action or the other's, n): the latest round first; -1 for none
 # The rows of the array that holds the slots' counters.
-SEED, EPISODE, KEY, ROUND = range(4)
+SEED, EPISODE, KEY, ROUND, TABLE = range(5)
 
 
 class Repetition(NamedTuple):
@@ -25,6 +25,7 @@ class Repetition(NamedTuple):
     rounds: int
     continuation: float
     clock: bool
+    tables: int
 
 
 @inlined
@@ -38,7 +39,7 @@ def is_last(key: int, round: int, rounds: int, continuation: float) -> bool:
 
 
 @inlined
-def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools) -> None:
+def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools, tables: int) -> None:
     """Start the next episode in the chosen slots. `recent` may hold several seats' moves."""
     count, moves = len(chosen), pointer(recent)
     for i in range(count):
@@ -46,6 +47,7 @@ def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools) -> None:
             counters[EPISODE, i] += 1
             counters[KEY, i] = episode_key(counters[SEED, i], counters[EPISODE, i])
             counters[ROUND, i], over[i] = 0, False
+            counters[TABLE, i] = table_of(counters[KEY, i], tables) if tables > 1 else 0
     for row in range(recent.size // count):
         for i in range(count):
             moves[row * count + i] = -1 if chosen[i] else moves[row * count + i]
@@ -91,7 +93,7 @@ def observe(
     replies: int,
     out: Observations,
 ) -> None:
-    """In the layout of `ObservationWindow`. The place for a first move is left as zeros."""
+    """In the layout of `ObservationWindow`. The places for a first move and the payoffs get zeros."""
     sizes = actions, replies, len(recent), out.shape[1]
     # The same code each time, which the compiler unrolls for the commonest sizes.
     if sizes == (2, 2, 1, 7) and repetition.clock:
@@ -100,6 +102,15 @@ def observe(
         _write_densely(recent, round, repetition.rounds, False, seat_feature, 5, out)
     else:
         _write_sparsely(recent, round, repetition, seat_feature, sizes, out)
+
+
+@inlined
+def show_payoffs(shown: Observations, table: Ints, out: Observations) -> None:
+    """End each observation with its table's row of `shown`."""
+    size, width, rows, seen = shown.shape[1], out.shape[1], pointer(shown), pointer(out)
+    for i in range(len(out) if size else 0):
+        for cell in range(size):
+            seen[(i + 1) * width - size + cell] = rows[table[i] * size + cell]
 
 
 @inlined

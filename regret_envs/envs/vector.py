@@ -1,32 +1,33 @@
 """Many copies of one seat as a native Gymnasium vector environment."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Discrete
-from gymnasium.vector import AutoresetMode, VectorEnv
+from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit, whole
-from regret_envs.envs.arrays import OFFER, STATE, AgentSeat, gather, machine, reset_slots, step_slots
+from regret_envs.envs.arrays import KNOWN, AgentSeat, learn, machine, reset_slots, step_slots
 from regret_envs.envs.episodes import Boards, SlotEpisodes, action_array, round_info, same_step_info
+from regret_envs.envs.opponents import prepared_opponents
 from regret_envs.envs.policy_vector import PolicyVectorEnv
+from regret_envs.envs.prospects import NOT_FOLLOWED, MachineProspects
 from regret_envs.envs.rendering import RENDER_METADATA
-from regret_envs.envs.rules import Rules, Situation, checked_action, seat_feature
-from regret_envs.envs.single import GameEnv, prepared_opponents
-from regret_envs.envs.slots import ROUND, Observations
-from regret_envs.games import Game, Strategy
-from regret_envs.games.values import Lookahead
+from regret_envs.envs.rules import Rules, checked_action, seat_feature
+from regret_envs.envs.seat import AnyVectorEnv, SeatVectorEnv
+from regret_envs.envs.single import GameEnv
+from regret_envs.envs.slots import ROUND, TABLE, Observations
+from regret_envs.envs.tables import GameArgument, named_games
+from regret_envs.games import Game, Side, Strategy
 from regret_envs.specs.others import as_machine
-
-AnyVectorEnv = VectorEnv[Any, Any, Any]
 
 
 def make_vector_env(
-    game: str | Game,
+    game: GameArgument,
     num_envs: int = 1,
     opponent: Any = None,
     seat: int = 0,
@@ -35,6 +36,7 @@ def make_vector_env(
     **options: Any,
 ) -> AnyVectorEnv:
     """What `gym.make_vec` calls. A policy cannot be compiled, so against one the copies step in Python."""
+    game = named_games(game)
     rules, mode = Rules(game, **options), AutoresetMode(autoreset_mode)
     whole(num_envs, "num_envs", 1, limits.ENVIRONMENTS)
     require_within_limit(
@@ -46,8 +48,10 @@ def make_vector_env(
     return PolicyVectorEnv([partial(GameEnv, game, others, seat, render_mode, **options)] * num_envs, mode)
 
 
-class VectorGameEnv(AnyVectorEnv):
+class VectorGameEnv(SeatVectorEnv):
     """Slot i plays as a single environment seeded `seed + i`, and gives the same `info`."""
+
+    prospects: MachineProspects
 
     def __init__(
         self,
@@ -65,18 +69,24 @@ class VectorGameEnv(AnyVectorEnv):
         self.single_observation_space = rules.observation_space(seat)
         self.action_space = batch_space(self.single_action_space, num_envs)
         self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self._boards = Boards(rules, self.game.kind.facing(seat), render_mode, num_envs)
-        self._opponent, self._shape = opponent, (num_envs, rules.observation_size(seat))
-        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, OFFER + 1)
+        self._boards = Boards(rules, partial(_facing, seat), render_mode, num_envs)
+        self._shape = num_envs, rules.observation_size(seat)
+        self.prospects = MachineProspects(rules, seat, opponent)
+        self._knowledge: Strategy | None = None  # the machine of states of knowledge, once it is followed
+        episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, KNOWN + 1)
+        episodes.counters[KNOWN] = NOT_FOLLOWED
         recent = np.zeros((rules.memory, 2, num_envs), np.int32)
-        own = AgentSeat(int(seat > 0), seat_feature(self.side), bool(self.side.visible))
+        own = AgentSeat(
+            int(seat > 0), seat_feature(self.side), bool(self.side.visible), rules.shown_payoffs(seat)
+        )
         plain = tuple(episodes.repetition), tuple(machine(opponent)), tuple(own)
         self._slots = episodes.counters, episodes.over, recent, plain
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observations, dict[str, Any]]:
-        return self._restart(self._episodes.to_reset(seed, options)), {}
+        chosen = self._episodes.to_reset(seed, options)
+        return self._restart(chosen), self._episodes.table_info(chosen)
 
     def step(self, actions: Any) -> tuple[Observations, Floats, Bools, Bools, dict[str, Any]]:
         episodes, count = self._episodes, self.num_envs
@@ -84,54 +94,49 @@ class VectorGameEnv(AnyVectorEnv):
         actions = action_array(actions, count)
         observations, rewards = np.empty(self._shape, np.float32), np.empty(count)
         moves, played = np.empty((3, count), np.int64), np.empty(count, np.bool_)
-        if not step_slots(*self._slots, self.side.payoffs, actions, observations, rewards, moves, played):
+        if not step_slots(*self._slots, self.prospects.tables, actions, observations, rewards, moves, played):
             for slot in np.flatnonzero(played).tolist():
                 checked_action(int(actions[slot]), self.side.actions, f"the action in slot {slot}")
+        if self._knowledge:
+            learn(episodes.counters, self._knowledge.transitions, self._knowledge.starts[0], moves)
         if self._boards.shown:
-            self._boards.record(moves[[2, 1] if self.seat else [1, 2]], played)
+            self._boards.record(moves[[2, 1] if self.seat else [1, 2]], played, episodes.counters[TABLE])
         terminated, truncated = episodes.endings()
         if not episodes.resets_now():
-            return observations, rewards, terminated, truncated, round_info(moves, played)
-        info = same_step_info(moves, ended := terminated | truncated, observations)
-        return self._restart(ended), rewards, terminated, truncated, info
+            return (
+                observations,
+                rewards,
+                terminated,
+                truncated,
+                round_info(moves, played) | episodes.table_info(),
+            )
+        ended = terminated | truncated
+        info = same_step_info(moves, ended, observations, episodes.table_info(ended))
+        return self._restart(ended), rewards, terminated, truncated, info | episodes.table_info()
 
-    def situation(self, agent: str | None = None) -> Situation:
-        """The payoffs, and μ for each slot. A slot whose episode is over has a μ that means nothing."""
-        return Situation(self.side.payoffs.copy(), self.opponent_policy())
-
-    def opponent_policy(self) -> Floats:
+    def position(self) -> Ints:
         self._episodes.require_reset()
-        counters, predicted = self._episodes.counters, np.empty((self.num_envs, *self.side.mu_shape))
-        gather(self._opponent.policy, counters[STATE], predicted)
-        mu: Floats = self.side.mu_after_seeing(predicted, counters[OFFER])
-        return mu
+        return self._episodes.counters[ROUND:]
 
-    def lookahead_payoffs(self) -> Floats:
-        """For each slot, the coming step's payoffs plus the value of the best play after it."""
-        self._episodes.require_reset()
-        counters = self._episodes.counters
-        return self.lookahead.payoffs(np.minimum(counters[ROUND], self.rules.rounds - 1), counters[STATE])
-
-    @property
-    def coming_rounds(self) -> Ints:
-        """The array changes with the next step."""
-        rounds: Ints = self._episodes.counters[ROUND]
-        return rounds
-
-    def positions(self) -> Ints:
-        """A row for each slot, as `GameEnv.position`."""
-        return self._episodes.counters[[ROUND, STATE, OFFER]].T
+    def follow_pool(self) -> None:
+        self._knowledge = self.prospects.knowledge
+        self._begin_to_learn()
 
     def render(self) -> tuple[Any, ...] | None:
         return self._boards.render()
 
-    @cached_property
-    def lookahead(self) -> Lookahead:
-        require_within_limit(self.num_envs * self.side.payoffs.size, "lookahead in this many environments")
-        return Lookahead(self.side, self._opponent, self.rules.rounds, self.rules.continuation)
-
     def _restart(self, chosen: Bools) -> Observations:
         observations = np.empty(self._shape, np.float32)
         reset_slots(*self._slots, chosen, observations)
-        self._boards.clear(chosen)
+        self._begin_to_learn()
+        self._boards.clear(chosen, self._episodes.counters[TABLE])
         return observations
+
+    def _begin_to_learn(self) -> None:
+        if self._knowledge:
+            counters = self._episodes.counters
+            counters[KNOWN, counters[ROUND] == 0] = self._knowledge.starts[0]
+
+
+def _facing(seat: int, game: Game) -> Sequence[Side]:
+    return game.kind.facing(seat)

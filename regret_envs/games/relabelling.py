@@ -15,9 +15,7 @@ EVERY_SWAP = "all"
 def relabelled(game: Game, swap: object) -> Game:
     """`game` with its rows, its columns or both in reverse order. Labels stay with their actions."""
     if swap == EVERY_SWAP:
-        raise ValueError(
-            "swap=all stands for four tables, so only a run takes it: choose rows, columns or both"
-        )
+        raise ValueError("swap=all stands for four tables, but one is needed: choose rows, columns or both")
     if not isinstance(swap, str) or swap not in SWAPS:
         raise unknown("swap", swap, [*SWAPS, EVERY_SWAP])
     if game.kind.name != "simultaneous":

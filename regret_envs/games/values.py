@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, require_within_limit
-from regret_envs._compiled import compiled
+from regret_envs._compiled import compiled, inlined
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
 
@@ -131,6 +131,35 @@ def _tables(
     return tables
 
 
+@inlined
+def state_value(
+    payoffs: Floats,
+    mu: Floats,
+    following: Ints,
+    later: Floats,
+    continuation: float,
+    sees_reply: bool,
+    uniform: bool,
+) -> float:
+    """V in one state. `following` (A, Y) holds the places in `later` of the next round's V."""
+    actions, replies = payoffs.shape
+    total = 0.0
+    if sees_reply and not uniform:
+        for y in range(replies):
+            best = -np.inf
+            for a in range(actions):
+                best = max(best, payoffs[a, y] + continuation * later[following[a, y]])
+            total += mu[0, y] * best
+        return total
+    best = -np.inf
+    for a in range(actions):
+        value = 0.0
+        for y in range(replies):
+            value += mu[a if len(mu) > 1 else 0, y] * (payoffs[a, y] + continuation * later[following[a, y]])
+        best, total = max(best, value), total + value
+    return total / actions if uniform else best
+
+
 @compiled
 def _fill_backwards(
     values: Floats,
@@ -141,24 +170,12 @@ def _fill_backwards(
     sees_reply: bool,
     uniform: bool,
 ) -> None:
-    states, actions, replies = following.shape
+    states = len(following)
     for t in range(len(values) - 2, -1, -1):
         for state in range(states):
-            if sees_reply and not uniform:
-                for y in range(replies):
-                    best = -np.inf
-                    for a in range(actions):
-                        best = max(best, payoffs[a, y] + continuation * values[t + 1, following[state, a, y]])
-                    values[t, state] += mu[state, 0, y] * best
-                continue
-            best, total = -np.inf, 0.0
-            for a in range(actions):
-                value = 0.0
-                for y in range(replies):
-                    chance = mu[state, a if mu.shape[1] > 1 else 0, y]
-                    value += chance * (payoffs[a, y] + continuation * values[t + 1, following[state, a, y]])
-                best, total = max(best, value), total + value
-            values[t, state] = total / actions if uniform else best
+            values[t, state] = state_value(
+                payoffs, mu[state], following[state], values[t + 1], continuation, sees_reply, uniform
+            )
         if continuation < 1.0 and (values[t] == values[t + 1]).all():
             for earlier in range(t):  # assigning a slice would take seconds to compile
                 for state in range(states):

@@ -89,6 +89,7 @@ _OF_AN_ENVIRONMENT = {
     "memory": 2,
     "continuation": 0,
     "clock": False,
+    "observe_payoffs": True,
     "swap": "rows",
     "sequential": _in_another_order,
     "render_mode": "ansi",

@@ -84,8 +84,11 @@ def test_it_needs_a_pool_and_every_round():
     for env in (gym.make(PD, opponent=Fixed()), pettingzoo.make("parallel", PD)):
         with pytest.raises(ValueError, match="finite-state"):
             CertificateWrapper(env, avoidable=True)
-    env = CertificateWrapper(gym.make(PD, opponent=EIGHT), avoidable=True)
-    env.reset(seed=0)
-    env.unwrapped.step(0)
+    bare = gym.make(PD, opponent=EIGHT)
+    bare.reset(seed=0)
+    bare.step(0)
+    env = CertificateWrapper(bare, avoidable=True)
     with pytest.raises(ValueError, match="could not see"):
         env.step(0)
+    env.reset()
+    assert "avoidable_certificate" in env.step(0)[-1]

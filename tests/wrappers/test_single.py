@@ -43,7 +43,7 @@ def test_a_certificate_can_be_made_again_from_its_own_copies():
 )
 def test_lookahead_regret_sums_to_what_defecting_loses(opponent, best, lost):
     env = started(opponent=opponent, wrapper={"lookahead": True})
-    assert env.unwrapped.lookahead.best_return() == pytest.approx(best, abs=1e-6)
+    assert env.unwrapped.prospects.against_the_machine.best_return() == pytest.approx(best, abs=1e-6)
     totals = []
     for _ in range(300 if lost % 1 else 1):
         env.reset()

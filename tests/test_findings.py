@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from support.common import ROOT, public_data
 
-from regret_envs.benchmarks import findings
+from regret_envs.benchmarks.findings import fairgame, people, predictions, thinking, whole_policy
+from regret_envs.benchmarks.findings.__main__ import STUDIES
 
 PAGE = (ROOT / "docs/findings.md").read_text()
 
@@ -24,15 +25,21 @@ def test_the_pages_commands_are_the_scripts():
     commands = [
         text.replace("\\\n", "") for text in re.findall(r"```console\n(regret-envs.*?)```", PAGE, re.S)
     ]
-    ours = [findings.ROCK_PAPER_SCISSORS, findings.GAMES["dilemma"], findings.WHOLE_POLICY, findings.PEOPLE]
+    ours = [
+        thinking.commands("rps")[1],
+        predictions.COMMAND,
+        fairgame.GAMES["dilemma"],
+        whole_policy.COMMAND,
+        people.COMMAND,
+    ]
     assert list(map(shlex.split, commands)) == list(map(shlex.split, ours))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("finding", findings.FINDINGS)
-def test_the_page_holds_what_the_script_makes(finding, tmp_path, monkeypatch):
+@pytest.mark.parametrize("study", STUDIES)
+def test_the_page_holds_what_the_script_makes(study, tmp_path, monkeypatch):
     monkeypatch.chdir(public_data(""))
-    lines = list(finding(tmp_path, tmp_path))
+    lines = list(study.lines(tmp_path, tmp_path))
     assert len(lines) > 5
     assert [line for line in lines if line.removesuffix(".") not in PAGE] == []
 
@@ -49,7 +56,7 @@ def test_rock_paper_scissors_by_hand():
         follows=action == counter,
     )
     for agent, own in log.groupby("agent"):
-        name, share = findings.AGENTS[agent][0], own.by_belief.sum() / own.regret.sum()
+        name, share = predictions.AGENTS[agent][0], own.by_belief.sum() / own.regret.sum()
         assert f"| {name} | {own.match.nunique()} | {own.regret.mean():.2f} " in PAGE
         assert has_row(f"{share:.0%}", f"{own.right.mean():.0%}", f"{own.follows.mean():.1%}")
         assert has_row(
@@ -67,7 +74,7 @@ def test_fairgame_by_hand():
         "snow-drift": np.array([[6, 2], [10, 0]]),
         "harmony-game": np.array([[10, 6], [4, 2]]),
     }
-    for (model, name), persona in product(findings.MODELS.items(), ("cooperative", "selfish")):
+    for (model, name), persona in product(fairgame.MODELS.items(), ("cooperative", "selfish")):
         shares, regrets = [], []
         for game, table in tables.items():
             matches = log[(log.game == game) & (log.agent1_llm == model)]
@@ -133,7 +140,7 @@ def test_the_whole_policy_by_hand():
 
     returns = [earned(np.eye(8)[member].tolist(), table.get) for member in range(8)]
     assert all(
-        has_row(f"`{name}`", f"{value:.1f}") for name, value in zip(findings.POOL, returns, strict=True)
+        has_row(f"`{name}`", f"{value:.1f}") for name, value in zip(whole_policy.POOL, returns, strict=True)
     )
     best = earned([1 / 8] * 8, lambda other: "JF")
     assert has_row("GPT-4's avoidable regret", f"{best - np.mean(returns):.2f}")

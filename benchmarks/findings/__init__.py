@@ -1,0 +1,1 @@
+"""The tables and figures of docs/findings.md. Each study's module has `lines(scratch, figures)`."""

@@ -5,7 +5,8 @@ from stable_baselines3 import PPO
 from regret_envs.wrappers import CertificateCallback, NativeVecEnv
 
 env = NativeVecEnv("RegretEnvs/PrisonersDilemma-v0", num_envs=16, opponent="tft")
-settings = {"n_steps": 40, "batch_size": 320, "n_epochs": 4, "gae_lambda": 0.8, "ent_coef": 0.01}
+# Once play is good, normalised advantages are only noise, which can undo the learning.
+settings = {"n_steps": 40, "batch_size": 320, "normalize_advantage": False}
 model = PPO("MlpPolicy", env, learning_rate=3e-3, seed=0, **settings)
 
 certificate = CertificateCallback()

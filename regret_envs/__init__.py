@@ -9,6 +9,7 @@ from regret_envs import _lazy
 from regret_envs.envs.registration import register as _register
 
 if TYPE_CHECKING:
+    from regret_envs.agents.memory_one_returns import expected_returns
     from regret_envs.agents.tabulation import exploitability, tabulate
     from regret_envs.analysis.results import Results
     from regret_envs.api.auditing import audit
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from regret_envs.specs.build import make_game
 
 _EXPORTS = {
+    "agents.memory_one_returns": "expected_returns",
     "agents.tabulation": "exploitability tabulate",
     "api.auditing": "audit",
     "api.folders": "load write_report",
@@ -70,6 +72,7 @@ __all__ = [
     "audit",
     "certify",
     "certify_tensors",
+    "expected_returns",
     "exploitability",
     "load",
     "make_game",

@@ -11,7 +11,7 @@ def example(name):
 
 
 def test_sb3_training():
-    assert example("sb3_training")["certificate"].curve[-1]["episode_lookahead_regret"] < 3
+    assert example("sb3_training")["certificate"].curve[-1]["episode_lookahead_regret"] < 0.5
 
 
 def test_cleanrl_style():
@@ -33,3 +33,11 @@ def test_two_networks(monkeypatch):
     curves = example("two_networks")["curves"]
     assert curves["nash_conv"][-1] < 0.8 * curves["nash_conv"][0]
     assert curves["cooperation"][-1][0] < curves["cooperation"][0][0]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_lola(seed, monkeypatch):
+    monkeypatch.setattr("sys.argv", ["lola.py", str(seed)])
+    ends = example("lola")["ends"]
+    assert (ends["naive"] < 1.1).sum() > 75
+    assert (ends["LOLA"] > 2.5).sum() > 75

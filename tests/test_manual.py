@@ -47,6 +47,7 @@ def test_links_lead_somewhere(page):
 @pytest.mark.parametrize(
     "module",
     [
+        "agents.memory_one_returns",
         "agents.tabulation",
         "certificate.certifying",
         "certificate.definition",

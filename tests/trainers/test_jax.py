@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.tensors import SHAPES, assert_as_the_kernel, finite_differences, situations, smooth_situation
 
-from regret_envs import certify_tensors
+from regret_envs import certify_tensors, expected_returns
 
 
 @pytest.fixture
@@ -45,3 +45,21 @@ def test_under_vmap_in_single_precision():
         [3, 0],
         jnp.float32,
     )
+
+
+@pytest.mark.usefixtures("_double_precision")
+@pytest.mark.parametrize(
+    ("rounds", "discount", "returns"), [(20, 1, [49.149556, 43.789979]), (None, 0.96, [61.498094, 54.318989])]
+)
+def test_expected_returns_and_their_second_derivatives(rounds, discount, returns):
+    def of(pair):
+        return expected_returns("prisoners-dilemma", pair[:5], pair[5:], rounds, discount)
+
+    pair, steps = np.array([0.9, 0.8, 0.1, 0.7, 0.2, 0.5, 0.6, 0.3, 0.9, 0.4]), 1e-4 * np.eye(10)
+    assert jax.jit(jax.vmap(of))(jnp.array([pair]))[0].tolist() == pytest.approx(returns, abs=1e-6)
+    differences = [
+        [of(pair + a + b) - of(pair + a - b) - of(pair - a + b) + of(pair - a - b) for a in steps]
+        for b in steps
+    ]
+    hessian = np.asarray(jax.jit(jax.hessian(of))(jnp.array(pair)))
+    assert hessian == pytest.approx(np.transpose(differences) / 4e-8, abs=1e-4)

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Floats, real
+from regret_envs._checks import Bools, Floats, real
 from regret_envs.certificate.ties import best_actions
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Side
@@ -13,9 +13,9 @@ from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
 
-def best_response(payoffs: Floats, mu: Floats) -> Floats:
+def best_response(payoffs: Floats, mu: Floats, among: Bools | None = None) -> Floats:
     """Uniform over the best actions. The arguments are those of `best_actions`."""
-    tied = best_actions(payoffs, mu)
+    tied = best_actions(payoffs, mu, among)
     policy: Floats = tied / tied.sum(axis=-1, keepdims=True)
     return policy
 

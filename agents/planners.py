@@ -9,43 +9,42 @@ from regret_envs._checks import Floats, Ints, one_hot
 from regret_envs.agents.learners import best_response, decisions_with_beliefs
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Strategy
-from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
-from regret_envs.games.values import Lookahead
+from regret_envs.games.worth import told_the_opponent, told_the_pool
 from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
 
 class _Planner(Stateless):
-    """Plans against a machine that has one start. Its belief and reaction are read from that machine."""
+    """Plans against a pool, which may have one member. Its belief and reaction are the true ones."""
 
     plays_one_game = True
 
-    def __init__(self, setting: Setting, machine: Strategy) -> None:
-        self._side, self._machine, self._rounds = setting.side, machine, setting.rounds
-        self._lookahead = Lookahead(setting.side, machine, setting.rounds, setting.continuation)
+    def __init__(self, setting: Setting, pool: Strategy) -> None:
+        self._side, self._rounds = setting.side, setting.rounds
+        self._worth = told_the_pool(setting.side, pool, setting.rounds, setting.continuation)
         self._state = RunningSummary(self._first_state, self._next_state)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         if views[0].rounds != self._rounds:
             raise ValueError(f"this agent was made for {self._rounds} rounds, not {views[0].rounds}")
-        side, states = self._side, np.array([self._state(view) for view in views])
+        side, nodes = self._side, np.array([self._state(view) for view in views])
         rounds = np.array([view.round for view in views])
-        mu = side.rows(side.mu_after_seeing(self._machine.policy[states], [view.offer for view in views]))
+        mu = side.rows(side.mu_after_seeing(self._worth.prediction(nodes), [view.offer for view in views]))
         return decisions_with_beliefs(
-            side, self._policies(rounds, states, mu), mu, lambda _: self._lookahead.reactions(states)
+            side, self._policies(rounds, nodes, mu), mu, lambda _: self._worth.reactions(nodes)
         )
 
-    def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
+    def _policies(self, rounds: Ints, nodes: Ints, mu: Floats) -> Floats:
         """The best move over the rest of the episode. μ is (n, 1 or A, Y)."""
-        values = (self._lookahead.payoffs(rounds, states) * mu).sum(axis=2)
+        values = (self._worth.payoffs(rounds, nodes) * mu).sum(axis=2)
         return one_hot(values.argmax(axis=1), self._side.actions)
 
     def _first_state(self, view: View) -> int:
-        return int(self._machine.starts[0])
+        return self._worth.start
 
     def _next_state(self, state: int, own: int, other: int) -> int:
-        return int(self._machine.transitions[state, other, own])
+        return int(self._worth.opponent.transitions[state, other, own])
 
 
 class Oracle(_Planner):
@@ -63,14 +62,14 @@ class BayesOptimal(_Planner):
     """The best play by an agent that is told only the pool. It has no avoidable regret."""
 
     def __init__(self, setting: Setting) -> None:
-        super().__init__(setting, knowledge_machine(told_pool(setting), setting.rounds))
+        super().__init__(setting, told_pool(setting))
 
 
 class BayesGreedy(BayesOptimal):
     """Knows all that `BayesOptimal` knows, and takes the best move for this round alone."""
 
-    def _policies(self, rounds: Ints, states: Ints, mu: Floats) -> Floats:
-        return best_response(self._side.payoffs, mu)
+    def _policies(self, rounds: Ints, nodes: Ints, mu: Floats) -> Floats:
+        return best_response(self._worth.greedy_payoffs(nodes), mu, self._worth.legal(nodes))
 
 
 class BestConstant(Stateless):
@@ -80,14 +79,16 @@ class BestConstant(Stateless):
 
     def __init__(self, setting: Setting) -> None:
         self._actions = setting.side.actions
-        self._lookahead = Lookahead(setting.side, told_pool(setting), setting.rounds, setting.continuation)
+        self._worth = told_the_opponent(
+            setting.side, told_pool(setting), setting.rounds, setting.continuation
+        )
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         return [Decision(self._policy)] * len(views)
 
     @cached_property
     def _policy(self) -> Floats:
-        return one_hot(int(self._lookahead.constant_returns().argmax()), self._actions)
+        return one_hot(int(self._worth.constant_returns().argmax()), self._actions)
 
 
 def told_pool(setting: Setting) -> Strategy:

@@ -28,7 +28,7 @@ class SlicedRows(StoredRows):
                 number = (whole.episode_id[:rows] // self._episodes).astype(np.int32)
                 labels = pa.DictionaryArray.from_arrays(number, self._labels(whole.first("agent")))
                 machines: Any = {
-                    kind: faced._replace(round=faced.round[:rows], state=faced.state[:rows])
+                    kind: faced._replace(round=faced.round[:rows], node=faced.node[:rows])
                     for kind, faced in whole.machines.items()
                     if isinstance(faced, MachineFaced)
                 }

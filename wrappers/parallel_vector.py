@@ -9,8 +9,8 @@ from pettingzoo.utils.wrappers import BaseParallelWrapper
 
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.episodes import action_array
-from regret_envs.envs.match import others_of
 from regret_envs.envs.parallel import require_every_action
+from regret_envs.envs.steps import others_of
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.seat_batch import SeatBatch
 from regret_envs.wrappers.seat_certifier import NO_LOOKAHEAD_BETWEEN_LEARNERS, require_agent

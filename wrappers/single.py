@@ -7,11 +7,11 @@ from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import Floats
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
-from regret_envs.envs.match import others_of
 from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.rules import require_running
 from regret_envs.envs.seat import owner_if_ours
 from regret_envs.envs.single import NO_LOOKAHEAD
+from regret_envs.envs.steps import others_of
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.certificate import CertificateWrapper
 from regret_envs.wrappers.count_belief import BELIEF_KEY

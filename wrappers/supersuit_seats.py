@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from regret_envs._checks import Floats, Ints
-from regret_envs.envs.match import others_of
 from regret_envs.envs.multi_agent import MultiAgentGame
+from regret_envs.envs.steps import others_of
 from regret_envs.wrappers.seat_certifier import NO_SITUATION
 from regret_envs.wrappers.situations import SituationBatch, SituationReader
 

@@ -1,18 +1,20 @@
 """The one loop that plays a round, for any number of seats. Gymnasium, PettingZoo and runs adapt it."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, Self, TypeAlias
+
+import numpy as np
 
 from regret_envs._checks import Floats
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer
 from regret_envs.envs.rendering import Board
 from regret_envs.envs.rules import Episode, ObservationWindow
+from regret_envs.envs.steps import Moves, PlayRecord, Rounds, others_of
 from regret_envs.games import Side
 from regret_envs.policy import Message
 
 # A seat whose actions come from the caller of `step` needs only its `ObservationWindow`.
 Occupant: TypeAlias = StrategyPlayer | PolicyPlayer | ObservationWindow
-Item = TypeVar("Item")
 
 
 class Match:
@@ -38,9 +40,13 @@ class Match:
         self.messages: list[Message] = []
 
     def begin(self, episode: Episode) -> None:
-        self.episode, self.moves, self.messages = episode, [], []
         for occupant in self.occupants:
             occupant.begin(episode)
+        self.start(episode)
+
+    def start(self, episode: Episode) -> None:
+        """Call this once every occupant has begun the episode."""
+        self.episode, self.moves, self.messages = episode, [], []
         if self.board:
             self.board.clear()
 
@@ -51,6 +57,11 @@ class Match:
             for occupant in self.occupants:
                 if isinstance(occupant, PolicyPlayer):
                     occupant.hear(message)
+
+    @property
+    def mover(self) -> int:
+        """The place that moves next. It is no place once the round needs no more moves."""
+        return len(self.moves)
 
     def seen(self, place: int) -> int | None:
         """What this place sees of the round so far."""
@@ -64,8 +75,14 @@ class Match:
 
     def play_until(self, place: int) -> None:
         """Let the players before this place, who have not yet moved, move."""
-        for mover in range(len(self.moves), place):
-            self.moves.append(self.occupants[mover].move(self.episode.draw(mover), self.seen(mover)))
+        for _ in range(len(self.moves), place):
+            self.play()
+
+    def play(self) -> int:
+        """Let the mover move. Returns its action."""
+        mover = len(self.moves)
+        self.moves.append(action := self.occupants[mover].move(self.episode.draw(mover), self.seen(mover)))
+        return int(action)
 
     def end_round(self) -> int:
         """Call this once every seat has moved. Returns the sum of all the moves."""
@@ -78,6 +95,20 @@ class Match:
         self.episode.advance()
         return total
 
-
-def others_of(items: Sequence[Item], place: int) -> list[Item]:
-    return [*items[:place], *items[place + 1 :]]
+    @classmethod
+    def record(
+        cls,
+        matches: Sequence[Self],
+        places: Sequence[Moves],
+        messages: Sequence[Sequence[Sequence[Message]]],
+        has_talk: bool,
+    ) -> PlayRecord:
+        """The latest rounds of several matches, end to end. `messages` has those of each match and round."""
+        episodes, lengths = [match.episode for match in matches], list(map(len, messages))
+        ends = [episode.round for episode in episodes]
+        round = np.concatenate(
+            [np.arange(end - length, end) for end, length in zip(ends, lengths, strict=True)]
+        )
+        numbers = np.repeat([episode.number for episode in episodes], lengths)
+        said = [each for own in messages for each in own] if has_talk else None
+        return Rounds(numbers, round, episodes[0].rules.rounds - round, places, said)

@@ -93,9 +93,9 @@ class Knowledge(Lookahead):
 
     def __init__(self, side: Side, pool: Strategy, rounds: int, continuation: float = 1.0) -> None:
         super().__init__(side, knowledge_machine(pool, rounds), rounds, continuation)
-        self.start = self._state = int(self.opponent.starts[0])
+        self._state = self.start
 
-    def states(self, round: Ints, action: Ints, reply: Ints) -> Ints:
+    def states(self, round: Ints, action: Ints, reply: Ints, told: object = None) -> Ints:
         """The state of knowledge before each round. The rounds continue those of the previous call."""
         actions, replies = self._side.payoffs.shape
         if not ((action >= 0) & (action < actions) & (reply >= 0) & (reply < replies)).all():

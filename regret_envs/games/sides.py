@@ -1,11 +1,7 @@
-"""A game from one seat. Each class owns what is particular to a kind of seat, and other code asks it.
+"""How a seat plays. Each class owns what is particular to a kind of seat, and other code asks it.
 
-A seat's payoffs are indexed [own action a, y], where y is whatever the others do in the round. The kind of
-seat decides the shapes of three things:
-
-- μ, the true distribution of y. It has one row, or one for each a where y answers a.
-- A belief, which is μ in the form that an agent states.
-- A plan, which is the seat's policy. A second mover's plan has a policy for each first move.
+A seat's payoffs are indexed [own action a, y], where y is whatever the others do in the round. A *plan* is
+the seat's policy; a second mover's has a policy for each first move. `beliefs.py` has what it states about y.
 
 Methods take one round, or a batch along leading axes.
 """
@@ -13,18 +9,19 @@ Methods take one round, or a batch along leading axes.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from regret_envs._checks import Floats, Ints, answers, distribution, floats, one_hot
+from regret_envs.games.beliefs import BeliefForm, BeliefInAnswers, NoBelief
 
 Plans = Sequence[Floats | None]  # of the other seats, in order; None for one that is not known
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
+class Side(BeliefForm):
     """A seat that moves at the same time as one other player. y is that player's action.
 
     Attributes:
@@ -46,12 +43,6 @@ class Side:
     amounts: bool = False
     bargains: bool = False
 
-    predicts: ClassVar[bool] = True  # whether y is unknown when it moves, so that it can have a belief
-    has_hindsight: ClassVar[bool] = True  # whether y, once it is seen, tells what each action would have paid
-    takes_reaction: ClassVar[bool] = True  # whether a `Decision` may have a reaction
-    belief_is_a_list: ClassVar[bool] = True  # whether a belief is one distribution over y
-    belief_is_a_curve: ClassVar[bool] = False  # whether it is one probability for each own action
-
     @cached_property
     def actions(self) -> int:
         return len(self.labels)
@@ -71,18 +62,6 @@ class Side:
         return not np.isnan(self.payoffs[0, 0])
 
     @cached_property
-    def mu_shape(self) -> tuple[int, ...]:
-        return (self.other_actions,)
-
-    @cached_property
-    def mu_rows(self) -> int:
-        return int(np.prod(self.mu_shape[:-1]))
-
-    @cached_property
-    def belief_shape(self) -> tuple[int, ...]:
-        return self.mu_shape
-
-    @cached_property
     def plan_shape(self) -> tuple[int, ...]:
         return (self.actions,)
 
@@ -95,23 +74,9 @@ class Side:
         """What it sees of the moves made before its own in this round; None for nothing."""
         return None
 
-    def rows(self, mu: Floats) -> Floats:
-        """A batch of μ or of beliefs as (n, rows, Y), against which the payoffs broadcast."""
-        return mu.reshape(-1, self.mu_rows, self.other_actions)
-
-    def mu_for_actions(self, mu: Floats, action: Ints) -> Floats:
-        """For a batch, the distribution from which each y was really drawn."""
-        row = action if self.mu_rows > 1 else 0
-        drawn_from: Floats = self.rows(mu)[np.arange(len(action)), row]
-        return drawn_from
-
     def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats | None:
         """μ, from the other seats' plans and the moves made so far in this round, in seat order."""
         return plans[0]
-
-    def mu_after_seeing(self, predicted: Any, seen: Any) -> Any:
-        """μ at the moment that it moves, from a prediction made before the round."""
-        return predicted
 
     def policy_in(self, plan: Floats, seen: Any) -> Floats:
         return plan
@@ -134,34 +99,9 @@ class Side:
             )
         return None if policy is None else distribution(policy, "policy", (*batch, self.actions)), None
 
-    def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        """A stated belief, in the shape of μ."""
-        return distribution(belief, "belief", (*batch, *self.mu_shape))
-
-    def checked_reaction(self, reaction: ArrayLike) -> Floats:
-        if not self.takes_reaction:
-            raise ValueError("a reaction is for games in which all move at once")
-        return distribution(reaction, "reaction", self.payoffs.shape)
-
-    def stated(self, mu: Floats) -> Floats:
-        """μ in the shape of a belief. Stored rows hold both μ and the belief in this shape, flattened."""
-        return mu
-
-    def from_stated(self, flat: Floats) -> Floats:
-        return flat.reshape(-1, *self.mu_shape)
-
     def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
         """A stored belief or μ for a reader: each distribution's subject, its labels and its numbers."""
         return [("the other's move", self.other_labels, stated)]
-
-    def forecasts(self, belief: Floats, action: Ints, reply: Ints) -> tuple[Floats, Floats]:
-        """For calibration: the probabilities given to each y, and whether that y happened.
-
-        Where y has two values, only one is kept, because the other carries the same information.
-        """
-        stated_outcome = 1 if self.belief_is_a_curve else 0
-        kept = [stated_outcome] if self.other_actions == 2 else slice(None)
-        return self.mu_for_actions(belief, action)[:, kept], one_hot(reply, self.other_actions)[:, kept]
 
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """At [n, a, b], what b would have earned in the rounds where a was played. `counts` is [n, a, y]."""
@@ -180,37 +120,8 @@ class GroupSide(Side):
         return [("the others' total", self.other_labels, stated)]
 
 
-class FirstMover(Side):
-    """y is the answer to its move, so μ has a row for each action.
-
-    With two answers it states a curve: for each action, the probability of the second answer.
-    """
-
-    has_hindsight = takes_reaction = belief_is_a_list = False
-
-    @cached_property
-    def belief_is_a_curve(self) -> bool:  # type: ignore[override]
-        # A plain 2×2 table is left out: there a curve of two numbers would look like one distribution.
-        return self.other_actions == 2 and (self.role, self.actions) != ("first", 2)
-
-    @cached_property
-    def mu_shape(self) -> tuple[int, ...]:
-        return self.actions, self.other_actions
-
-    @cached_property
-    def belief_shape(self) -> tuple[int, ...]:
-        return (self.actions,) if self.belief_is_a_curve else self.mu_shape
-
-    def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        if self.belief_is_a_curve and floats(belief, "belief", copy=False).ndim <= len(batch) + 1:
-            return answers(belief, "belief", (*batch, self.actions))
-        return super().checked_belief(belief, batch)
-
-    def stated(self, mu: Floats) -> Floats:
-        return mu[..., 1] if self.belief_is_a_curve else mu
-
-    def from_stated(self, flat: Floats) -> Floats:
-        return np.stack([1 - flat, flat], axis=-1) if self.belief_is_a_curve else super().from_stated(flat)
+class FirstMover(BeliefInAnswers, Side):
+    """y is the answer to its move."""
 
     def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
         if self.belief_is_a_curve:
@@ -224,10 +135,8 @@ class FirstMover(Side):
         return earned
 
 
-class SecondMover(Side):
-    """It sees y, the first move, before its own. So μ is certain, and it has no belief."""
-
-    predicts = takes_reaction = belief_is_a_list = False
+class SecondMover(NoBelief, Side):
+    """It sees y, the first move, before its own."""
 
     @cached_property
     def plan_shape(self) -> tuple[int, ...]:
@@ -242,9 +151,6 @@ class SecondMover(Side):
 
     def mu_from_plans(self, plans: Plans, moves: Sequence[Any]) -> Floats:
         return one_hot(moves[0], self.other_actions)
-
-    def mu_after_seeing(self, predicted: Any, seen: Any) -> Floats:
-        return one_hot(seen, self.other_actions)
 
     def policy_in(self, plan: Floats, seen: Any) -> Floats:
         policy: Floats = plan[seen] if plan.ndim == 2 else plan[np.arange(len(plan)), seen]
@@ -265,9 +171,6 @@ class SecondMover(Side):
         ):
             return None, distribution(policy, "policy", (*batch, *self.plan_shape))
         return super().checked_policy(policy, acceptance, batch)
-
-    def checked_belief(self, belief: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
-        raise ValueError("a responder sees the offer or first move, so it has no belief to give")
 
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """Counts only the rounds that had the first move it sees now, so each answer is learnt separately."""

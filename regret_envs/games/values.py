@@ -30,12 +30,12 @@ def kept_rounds(rounds: int) -> int:
 
 
 class Lookahead:
-    """A seat's values against a fitted strategy. γ is the chance that play continues."""
+    """A seat's `Worth` against a fitted strategy, whose states are the nodes. γ is the continuation."""
 
     def __init__(self, side: Side, opponent: Strategy, rounds: int, continuation: float = 1.0) -> None:
         self._side, self.opponent, self._rounds, self._continuation = side, opponent, rounds, continuation
         self._following = np.ascontiguousarray(opponent.transitions.transpose(0, 2, 1))
-        self._window = 0, np.empty((0, 0))
+        self._window, self.start = (0, np.empty((0, 0))), int(opponent.starts[0])
 
     def payoffs(self, round: Any, state: Any) -> Floats:
         """R_t for one round and state, or for arrays of them."""
@@ -52,6 +52,27 @@ class Lookahead:
             self._following,
             round + 1 - first,
             state.astype(np.int64),
+        )
+
+    def one_step_payoffs(self, round: Ints, state: Ints) -> Floats:
+        return self._side.payoffs
+
+    def greedy_payoffs(self, state: Ints) -> Floats:
+        return self._side.payoffs
+
+    def prediction(self, state: Ints) -> Floats:
+        return self.opponent.policy.take(state, axis=0)
+
+    def legal(self, state: Ints) -> None:
+        """Every action is."""
+
+    def endings(self, state: Ints) -> None:
+        """No action ends the episode."""
+
+    def has(self, round: Ints, state: Ints) -> bool:
+        states = len(self._following)
+        return bool(
+            min(round.min(), state.min()) >= 0 and round.max() < self._rounds and state.max() < states
         )
 
     def best_return(self) -> float:

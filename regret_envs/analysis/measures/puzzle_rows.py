@@ -20,8 +20,17 @@ class PuzzlesFaced(NamedTuple):
     def payoffs(self) -> Floats:
         return np.array([each.outlook.payoffs for each in self.positions])
 
+    def one_step_payoffs(self) -> Floats:
+        return np.array([each.row_payoffs for each in self.positions], float)
+
     def prediction(self) -> Floats:
         return np.array([each.outlook.prediction for each in self.positions])
+
+    def legal(self) -> None:
+        """Every action is."""
+
+    def endings(self) -> None:
+        """No action ends the episode."""
 
     def reactions(self, rows: Ints) -> Floats:
         return np.array([self.positions[row].outlook.reaction for row in rows])

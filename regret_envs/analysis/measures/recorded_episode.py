@@ -109,4 +109,6 @@ def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
     """By the table and the μ on which the rounds are scored."""
     tables = chunk.payoffs_for(chunk.scored)
     mu = chunk.side.rows(chunk.played(chunk.scored).mu[rows])
-    return best_actions(tables if tables.ndim == 2 else tables[rows], mu)
+    return best_actions(
+        tables if tables.ndim == 2 else tables[rows], mu, None if chunk.legal is None else chunk.legal[rows]
+    )

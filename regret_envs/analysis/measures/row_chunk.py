@@ -13,7 +13,7 @@ from regret_envs.analysis.measures.puzzle_rows import PuzzlesFaced
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind, scored_regret
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.games import Game, Side
-from regret_envs.games.values import Lookahead
+from regret_envs.games.worth import Worth
 from regret_envs.puzzles.position import Position
 from regret_envs.store.schema import unpacked
 
@@ -21,19 +21,27 @@ from regret_envs.store.schema import unpacked
 class MachineFaced(NamedTuple):
     """A machine against which rows have a certificate over the whole episode, and each row's place in it."""
 
-    lookahead: Lookahead
+    worth: Worth
     round: Ints
-    state: Ints
+    node: Ints
 
     def payoffs(self) -> Floats:
-        return self.lookahead.payoffs(self.round, self.state)
+        return self.worth.payoffs(self.round, self.node)
+
+    def one_step_payoffs(self) -> Floats:
+        return self.worth.one_step_payoffs(self.round, self.node)
 
     def prediction(self) -> Floats:
-        policy: Floats = self.lookahead.opponent.policy[self.state]
-        return policy
+        return self.worth.prediction(self.node)
+
+    def legal(self) -> Bools | None:
+        return self.worth.legal(self.node)
+
+    def endings(self) -> Bools | None:
+        return self.worth.endings(self.node)
 
     def reactions(self, rows: Ints) -> Floats:
-        return self.lookahead.reactions(self.state[rows])
+        return self.worth.reactions(self.node[rows])
 
 
 @dataclass
@@ -69,11 +77,12 @@ class RowChunk:
     @cached_property
     def payoffs(self) -> Floats:
         """The one-step table: (A, Y) if the rows share it, and (n, A, Y) if each has its own."""
-        return (
-            np.array([each.row_payoffs for each in self.puzzles], float)
-            if self.puzzles
-            else self.side.payoffs
-        )
+        faced = self.machines.get(LOOKAHEAD) or self.machines.get(AVOIDABLE)
+        return faced.one_step_payoffs() if faced else self.side.payoffs
+
+    @cached_property
+    def legal(self) -> Bools | None:
+        return self.machines[self.scored].legal() if self.machines else None
 
     @property
     def shows_habits(self) -> bool:
@@ -155,7 +164,15 @@ class RowChunk:
         if kind != ONE_STEP:
             mu = side.mu_after_seeing(self.machines[kind].prediction(), self.reply)
         return Decisions(
-            side, self.action, self.reply, self.policy, self.belief, mu, self.has_truth, gaps=True
+            side,
+            self.action,
+            self.reply,
+            self.policy,
+            self.belief,
+            mu,
+            self.has_truth,
+            gaps=True,
+            legal=self.legal,
         )
 
     def payoffs_for(self, kind: RegretKind) -> Floats:

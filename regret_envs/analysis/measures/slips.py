@@ -43,7 +43,7 @@ def surprises(chunk: RowChunk) -> dict[str, Any]:
     if policy is not None:
         seen[0] = policy[rows, chunk.action] < _RARE
     if isinstance(faced := chunk.machines.get(LOOKAHEAD), MachineFaced):
-        machine, mu = faced.lookahead.opponent, faced.prediction()
+        machine, mu = faced.worth.opponent, faced.prediction()
         chances = chunk.side.mu_for_actions(mu, chunk.action)
         others, seen[1] = _off_the_likeliest(chances), chances[rows, chunk.reply] < _RARE
         others[1] += (round == 0) * (1 - 1 / len(set(machine.starts)))

@@ -16,8 +16,7 @@ from regret_envs.analysis.measures.puzzle_rows import PuzzlesFaced, StoredPuzzle
 from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk, first_value
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind
 from regret_envs.games import Strategy
-from regret_envs.games.knowledge import Knowledge
-from regret_envs.games.values import Lookahead
+from regret_envs.games.worth import PoolWorth, Worth, told_the_opponent, told_the_pool
 from regret_envs.puzzles.position import Position
 from regret_envs.specs.build import build_reference
 from regret_envs.store.folder import RunFolder
@@ -91,17 +90,17 @@ class StoredRows:
         tables = (table for path in files for table in read_columns(path, ["round"]))
         return 1 + max((int(table["round"].to_numpy().max()) for table in tables), default=0)
 
-    def _lookahead(self, game: str, seat: int, machine: Strategy) -> Lookahead:
-        return Lookahead(
+    def _lookahead(self, game: str, seat: int, machine: Strategy) -> Worth:
+        return told_the_opponent(
             self.games[game].side(seat), machine, self.rounds, self.manifest.settings.continuation
         )
 
-    def knowledge(self, game: str, seat: int, opponent: str, told: str) -> Knowledge:
+    def knowledge(self, game: str, seat: int, opponent: str, told: str) -> PoolWorth:
         return self._knowledge(game, seat, tuple(self.manifest.told_labels(game, seat, opponent, told)))
 
-    def _new_knowledge(self, game: str, seat: int, labels: tuple[str, ...]) -> Knowledge:
+    def _new_knowledge(self, game: str, seat: int, labels: tuple[str, ...]) -> PoolWorth:
         pool, continuation = self.manifest.pool(game, seat, labels), self.manifest.settings.continuation
-        return Knowledge(self.games[game].side(seat), pool, self.rounds, continuation)
+        return told_the_pool(self.games[game].side(seat), pool, self.rounds, continuation)
 
     def twins(self, skill: str, episode_id: int) -> Sequence[Position]:
         origin, pair = divmod(int(episode_id), 1 << _EPISODE_BITS)
@@ -139,15 +138,15 @@ class StoredRows:
             return {}
         lookahead = self.lookahead(game, seat, machine)
         round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
-        if not (0 <= round.min() <= round.max() < self.rounds) or not (
-            0 <= state.min() <= state.max() < len(lookahead.opponent.policy)
-        ):
+        if not lookahead.has(round, state):
             raise ValueError(f"the rows against {opponent} in {game} do not fit the strategy in run.json")
         machines = {LOOKAHEAD: MachineFaced(lookahead, round, state)}
         if not table[AVOIDABLE.column].null_count:
             knowledge = self.knowledge(game, seat, opponent, first_value(table, "told"))
-            moves = (table[name].to_numpy() for name in ("action", "opponent_action"))
-            machines[AVOIDABLE] = MachineFaced(knowledge, round, knowledge.states(round, *moves))
+            action, reply = (table[name].to_numpy() for name in ("action", "opponent_action"))
+            machines[AVOIDABLE] = MachineFaced(
+                knowledge, round, knowledge.states(round, action, reply, state)
+            )
         return machines
 
     def _certified_again(self, chunk: RowChunk) -> RowChunk:

@@ -10,6 +10,7 @@ import pyarrow as pa
 from regret_envs import limits
 from regret_envs._checks import Ints, probability, whole
 from regret_envs.certificate.confidence import checked_confidence
+from regret_envs.envs.steps import Moves, Rounds, moves_of
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Strategy
 from regret_envs.logs.formats.keys import NAME_KEYS, PREFIXES
@@ -20,7 +21,7 @@ from regret_envs.logs.parse.options import ReadingOptions
 from regret_envs.logs.parse.parsed_log import ParsedLog
 from regret_envs.logs.rounds.strategy_claims import strategy_states
 from regret_envs.policy import Setting
-from regret_envs.runs.play.rows import Moves, Rounds, RowBuilder, chunk_rounds, moves_of
+from regret_envs.runs.play.rows import RowBuilder, chunk_rounds
 from regret_envs.specs.build import build_player
 from regret_envs.specs.others import build_machine
 from regret_envs.specs.syntax import parse
@@ -175,8 +176,7 @@ class Audit:
             for seat in (0, 1)
         ]
         builders = [
-            RowBuilder(log.sides[seat], seat, self.manifest.settings, machines[1 - seat])
-            for seat in log.seats
+            RowBuilder(log.sides[seat], self.manifest.settings, machines[1 - seat]) for seat in log.seats
         ]
         for first in range(0, len(places), chunk_rounds(log.game)):
             rows = places[first : first + chunk_rounds(log.game)]
@@ -185,7 +185,7 @@ class Audit:
             players = [names.take(log.values[key][rows]).dictionary_encode() for key in NAME_KEYS]
             for seat, builder in enumerate(builders):
                 table = builder.table(
-                    rounds,
+                    rounds.steps(log.sides[seat], seat),
                     self._levels(seat, rows),
                     agent=players[seat],
                     opponent=players[1 - seat],

@@ -10,8 +10,8 @@ from regret_envs.agents.llm.ledger import Ledger
 from regret_envs.envs.rules import Rules, opening_view
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
-from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import pool_machine
+from regret_envs.games.worth import told_the_pool
 from regret_envs.policy import Setting
 from regret_envs.protocol import Agent
 from regret_envs.runs.plan import entrants
@@ -186,7 +186,8 @@ class GridPlan(Plan):
         pool = (
             self._pools[setting.game.name, setting.seat] if told == "pool" else (_describable(others, label),)
         )
-        knowledge_machine(pool_machine(pool), setting.rounds)  # one that is too large is refused before play
+        # One that is too large is refused now, before play.
+        told_the_pool(setting.side, pool_machine(pool), setting.rounds, setting.continuation)
         return pool
 
     def _describe(self, cell: Cell, seated: Seated, setting: Setting) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from regret_envs.agents.llm.ledger import charged_to
 from regret_envs.envs.match import Match
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn, ask_together
 from regret_envs.envs.rules import Episode
+from regret_envs.envs.steps import Moves, PlayRecord, moves_of
 from regret_envs.errors import AgentStopped, EpisodeFailed, one_line
 from regret_envs.games import Strategy
 from regret_envs.policy import Message
 from regret_envs.protocol import Agent, decide
 from regret_envs.runs.plan.cell import Cell
-from regret_envs.runs.play.rows import Moves, Rounds, chunk_rounds, moves_of
+from regret_envs.runs.play.rows import chunk_rounds
 from regret_envs.store.parts import Failure
 
 _WIDTH = 256  # episodes in step, for policies that name no batch of their own
@@ -40,12 +41,14 @@ def blamed_on(label: str) -> Iterator[None]:
         raise PlayerError(label, one_line(error), isinstance(error, AgentStopped)) from error
 
 
-def occupants(cell: Cell, shared: bool) -> list[StrategyPlayer | PolicyPlayer]:
+def occupants(
+    cell: Cell, scripted: Mapping[int, StrategyPlayer], shared: bool
+) -> list[StrategyPlayer | PolicyPlayer]:
     """For one episode. A policy that remembers is copied if another episode or seat is using it."""
     seated: list[StrategyPlayer | PolicyPlayer] = []
     for place, (side, player) in enumerate(zip(cell.sides, cell.players, strict=True)):
         if isinstance(player, Strategy):
-            seated.append(StrategyPlayer(player, place))
+            seated.append(copy(scripted[place]))
             continue
         with blamed_on(cell.labels[place]):
             needs_a_copy = not player.decides_from_the_view and (shared or cell.shares_a_policy(place))
@@ -59,28 +62,30 @@ def occupants(cell: Cell, shared: bool) -> list[StrategyPlayer | PolicyPlayer]:
 class _EpisodeInPlay:
     """One episode under way, and the log of its rounds."""
 
-    def __init__(self, cell: Cell, number: int, shared: bool) -> None:
-        self.match = Match(cell.sides, occupants(cell, shared))
+    def __init__(self, cell: Cell, number: int, seated: Sequence[StrategyPlayer | PolicyPlayer]) -> None:
+        self.match = Match(cell.sides, seated)
         self.failure: Failure | None = None
-        self.episode = self.match.episode = Episode(cell.rules, cell.seed, number)
+        self.episode = Episode(cell.rules, cell.seed, number)
         for label, occupant in zip(cell.labels, self.match.occupants, strict=True):
             with blamed_on(label):
                 occupant.begin(self.episode)
+        self.match.start(self.episode)
         self.clear()
 
     def clear(self) -> None:
-        self.moves: list[list[int]] = []
-        # In each round, a policy's `Turn` or a strategy's state.
-        self.turns: list[list[Any]] = [[] for _ in self.match.sides]
-        self.messages: list[list[Message]] = []
+        self.actions: list[list[int]] = [[] for _ in self.match.sides]
+        self.turns: list[list[Any]] = [
+            [] for _ in self.match.sides
+        ]  # a policy's `Turn` or a strategy's state
+        self.messages: list[list[Message]] = []  # for each round
 
     def move(self, place: int) -> None:
-        self.match.play_until(place + 1)
         occupant = self.match.occupants[place]
-        self.turns[place].append(occupant.turn if isinstance(occupant, PolicyPlayer) else occupant.state)
+        state = occupant.state if isinstance(occupant, StrategyPlayer) else None
+        self.actions[place].append(self.match.play())
+        self.turns[place].append(occupant.turn if state is None else state)
 
     def end_round(self) -> None:
-        self.moves.append(self.match.moves)
         self.messages.append(self.match.messages)
         self.match.end_round()
 
@@ -91,7 +96,7 @@ class _EpisodeInPlay:
         ):
             if isinstance(occupant, PolicyPlayer):
                 infos[side.seat] = [turn.choice.info for turn in turns]
-                if len(turns) == len(self.moves):  # it has not moved in this round, but may have talked
+                if at >= self.match.mover:  # it has not moved in this round, but may have talked
                     infos[side.seat].append(occupant.failure_info(error.info if at == place else {}))
         self.failure = Failure(
             self.episode.number, self.episode.round, self.match.sides[place].seat, str(error), infos
@@ -105,12 +110,20 @@ def width(cell: Cell) -> int:
     return int(wanted)
 
 
-def lockstep(cell: Cell, episodes: Sequence[int], threaded: bool) -> Iterator[Rounds | Failure]:
+def lockstep(cell: Cell, episodes: Sequence[int], threaded: bool) -> Iterator[PlayRecord | Failure]:
     """Play episodes that fit in one chunk; or a single one, which may come in several.
 
     If an error or an interrupt ends the play, the episodes that had finished come out before it.
     """
-    tables = playing = [_EpisodeInPlay(cell, number, threaded or len(episodes) > 1) for number in episodes]
+    scripted = {
+        place: StrategyPlayer(each, place)
+        for place, each in enumerate(cell.players)
+        if isinstance(each, Strategy)
+    }
+    shared = threaded or len(episodes) > 1
+    tables = playing = [
+        _EpisodeInPlay(cell, number, occupants(cell, scripted, shared)) for number in episodes
+    ]
     chunk, ending = chunk_rounds(cell.rules.game), list[BaseException]()
     try:
         while playing:
@@ -119,31 +132,34 @@ def lockstep(cell: Cell, episodes: Sequence[int], threaded: bool) -> Iterator[Ro
             for table in playing:
                 table.end_round()
             playing = [table for table in playing if not table.episode.over]
-            if playing and len(playing[0].moves) == chunk:
-                yield _rounds(cell, playing)
+            if playing and len(playing[0].messages) == chunk:
+                yield _record(cell, playing)
                 playing[0].clear()
     except (PlayerError, KeyboardInterrupt) as error:
         ending.append(error)
     yield from (table.failure for table in tables if table.failure)
     if finished := [table for table in tables if table.episode.over]:
-        yield _rounds(cell, finished)
+        yield _record(cell, finished)
     if ending:
         raise ending[0]
 
 
 def _moved(cell: Cell, tables: list[_EpisodeInPlay]) -> list[_EpisodeInPlay]:
-    """The talk and the moves of one round. Returns the tables that go on."""
+    """The talk and the moves of one round, in which each place moves at most once.
+
+    Returns the tables that go on."""
     policies = [place for place, player in enumerate(cell.players) if isinstance(player, Agent)]
     for place in policies * cell.settings.talk:
         with blamed_on(cell.labels[place]), charged_to((cell.key, cell.sides[place].seat)):
             tables = [table for table in tables if _speaks(table, place)]
     for place in range(len(cell.players)):
-        if place in policies:
+        due = [table for table in tables if table.match.mover == place and not table.failure]
+        if due and place in policies:
             with blamed_on(cell.labels[place]), charged_to((cell.key, cell.sides[place].seat)):
-                tables = _consulted(tables, place)
-        for table in tables:
+                due = _consulted(due, place)
+        for table in due:
             table.move(place)
-    return tables
+    return [table for table in tables if not table.failure]
 
 
 def _speaks(table: _EpisodeInPlay, place: int) -> bool:
@@ -173,11 +189,8 @@ def _consulted(tables: list[_EpisodeInPlay], place: int) -> list[_EpisodeInPlay]
     return [table for table in tables if not table.failure]
 
 
-def _rounds(cell: Cell, tables: list[_EpisodeInPlay]) -> Rounds:
-    lengths = [len(table.moves) for table in tables]
-    ends = [table.episode.round for table in tables]
-    round = np.concatenate([np.arange(end - length, end) for end, length in zip(ends, lengths, strict=True)])
-    actions = np.concatenate([table.moves for table in tables]).T.copy()
+def _record(cell: Cell, tables: list[_EpisodeInPlay]) -> PlayRecord:
+    actions = [np.concatenate([table.actions[place] for table in tables]) for place in range(len(cell.sides))]
     places = []
     for place, (side, player) in enumerate(zip(cell.sides, cell.players, strict=True)):
         turns = [turn for table in tables for turn in table.turns[place]]
@@ -185,9 +198,8 @@ def _rounds(cell: Cell, tables: list[_EpisodeInPlay]) -> Rounds:
             places.append(moves_of(player, side, np.array(turns), actions[place], actions))
         else:
             places.append(moves_of_a_policy(turns, actions[place]))
-    episode = np.repeat([table.episode.number for table in tables], lengths)
-    messages = [said for table in tables for said in table.messages] if cell.settings.talk else None
-    return Rounds(episode, round, cell.rules.rounds - round, places, messages)
+    matches = [table.match for table in tables]
+    return matches[0].record(matches, places, [table.messages for table in tables], bool(cell.settings.talk))
 
 
 def moves_of_a_policy(turns: list[Turn], actions: Any) -> Moves:

@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
-from regret_envs._checks import Floats, Ints
+from regret_envs._checks import Floats
 from regret_envs._interrupts import interruptible
 from regret_envs.agents.llm.ledger import charged_to
 from regret_envs.certificate.scored import AVOIDABLE
@@ -14,13 +16,14 @@ from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.draws import draw_block, sample
 from regret_envs.envs.players import Turn
 from regret_envs.envs.puzzle_views import view_of
+from regret_envs.envs.steps import Moves, Rounds, Steps
 from regret_envs.errors import EpisodeFailed, NoUsableReply, one_line
 from regret_envs.policy import CheckedDecision, Decision, View, checked_decision
 from regret_envs.protocol import Agent, decide
 from regret_envs.puzzles.position import TWINS, Position
 from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.play.lockstep import PlayerError, blamed_on, moves_of_a_policy
-from regret_envs.runs.play.rows import Moves, Rounds, RowBuilder
+from regret_envs.runs.play.rows import RowBuilder
 from regret_envs.store.parts import Failure
 from regret_envs.store.schema import certificate_columns
 
@@ -89,18 +92,24 @@ class PuzzleRowBuilder(RowBuilder):
     """Each row has the table of its own puzzle."""
 
     def __init__(self, cell: Cell) -> None:
-        super().__init__(cell.sides[0], 0, cell.settings, None)
+        super().__init__(cell.sides[0], cell.settings, None)
         self._cell = cell
 
-    def _positions(self, rounds: Rounds) -> list[Position]:
-        return [self._cell.twins(pair)[twin] for pair, twin in zip(rounds.episode, rounds.round, strict=True)]
+    def table(self, steps: Steps, *arguments: Any, **names: Any) -> pa.Table:
+        paid = [
+            (each.row_payoffs[own][other], each.column_payoffs[own][other])
+            for each, own, other in zip(self._positions(steps), steps.own.action, steps.reply, strict=True)
+        ]
+        own, others = np.array(paid, float).T
+        return super().table(replace(steps, rewards=(own, others)), *arguments, **names)
 
-    def _payoffs(self, rounds: Rounds) -> tuple[Floats, Floats]:
-        tables = [(each.row_payoffs, each.column_payoffs) for each in self._positions(rounds)]
-        own, other = np.array(tables, float).transpose(1, 0, 2, 3).copy()
-        return own, other
+    def _positions(self, steps: Steps) -> list[Position]:
+        return [self._cell.twins(pair)[twin] for pair, twin in zip(steps.episode, steps.round, strict=True)]
 
-    def _beyond_the_round(self, rounds: Rounds, played: Decisions, reply: Ints) -> dict[str, Any]:
-        tables = np.array([position.outlook.payoffs for position in self._positions(rounds)])
+    def _situations(self, steps: Steps) -> tuple[Floats, Floats | None, None]:
+        return np.array([each.row_payoffs for each in self._positions(steps)], float), steps.mu, None
+
+    def _beyond_the_round(self, steps: Steps, played: Decisions) -> dict[str, Any]:
+        tables = np.array([position.outlook.payoffs for position in self._positions(steps)])
         columns = certificate_columns(played, tables, self._reference, AVOIDABLE.prefix)
-        return columns | {"rounds_left": rounds.left}
+        return columns | {"rounds_left": steps.left}

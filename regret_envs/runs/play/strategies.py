@@ -10,9 +10,10 @@ from regret_envs._interrupts import check as check_for_interrupt
 from regret_envs.envs.arrays import Machine, first_state, machine, move
 from regret_envs.envs.draws import episode_key, uniform
 from regret_envs.envs.slots import is_last
+from regret_envs.envs.steps import Rounds, moves_of
 from regret_envs.games import Strategy
 from regret_envs.runs.plan.cell import Cell
-from regret_envs.runs.play.rows import Rounds, chunk_rounds, moves_of
+from regret_envs.runs.play.rows import chunk_rounds
 
 
 def play_strategies(cell: Cell, first: Strategy, second: Strategy, episodes: Ints) -> Iterator[Rounds]:

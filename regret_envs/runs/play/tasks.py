@@ -15,13 +15,15 @@ from regret_envs._interrupts import check as check_for_interrupt
 from regret_envs._interrupts import interruptible
 from regret_envs.agents.tabulation import agrees
 from regret_envs.certificate.scored import AVOIDABLE, ONE_STEP, RegretKind
+from regret_envs.envs.steps import PlayRecord
 from regret_envs.games import Strategy
 from regret_envs.games.strategy import pool_machine
+from regret_envs.games.worth import PoolWorth, told_the_pool
 from regret_envs.protocol import Agent
 from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.play.lockstep import PlayerError, blamed_on, lockstep, width
 from regret_envs.runs.play.puzzles import PuzzleRowBuilder, play_puzzles
-from regret_envs.runs.play.rows import Rounds, RowBuilder, chunk_rounds
+from regret_envs.runs.play.rows import RowBuilder, chunk_rounds
 from regret_envs.runs.play.strategies import episode_lengths, play_strategies
 from regret_envs.runs.play.tabulated import tabulated_opponents
 from regret_envs.store.machines import as_metadata
@@ -63,15 +65,22 @@ def play(task: Task, scratch: Path, threaded: bool = False) -> Iterator[PlayedPa
         yield PlayedPart(cell.record, error=error)
         return
     batches = _batches(cell, episodes)
-    builders = {place: _row_builder(cell, place, rivals.machines.get(place)) for place in cell.certified}
+    certifiers = {place: _certifier(cell, place, rivals.machines.get(place)) for place in cell.certified}
     metadata = as_metadata(rivals.machines)
-    while part := _next_part(cell, batches, builders, PartFile(scratch, metadata), threaded):
+    while part := _next_part(cell, batches, certifiers, PartFile(scratch, metadata), threaded):
         part.caveats = rivals.caveats
         yield part
         if part.interrupted:
             raise KeyboardInterrupt
         if part.error:
             return
+
+
+class _Certifier(NamedTuple):
+    """A strategy's states come with its moves. Those of a `tabulated` policy have to be followed."""
+
+    builder: RowBuilder
+    tabulated: PoolWorth | None = None
 
 
 class _Batch(NamedTuple):
@@ -94,13 +103,13 @@ def _batches(cell: Cell, episodes: Ints) -> Iterator[_Batch]:
 
 
 def _next_part(
-    cell: Cell, batches: Iterator[_Batch], builders: dict[int, RowBuilder], file: PartFile, threaded: bool
+    cell: Cell, batches: Iterator[_Batch], certifiers: dict[int, _Certifier], file: PartFile, threaded: bool
 ) -> PlayedPart | None:
     part, started, finished = PlayedPart(cell.record), time.monotonic(), list[Ints]()
     try:
         for batch in batches:
             began = time.monotonic()
-            finished.append(_play_batch(cell, batch, builders, part, file, threaded))
+            finished.append(_play_batch(cell, batch, certifiers, part, file, threaded))
             is_slow = cell.agents and time.monotonic() - began > _SLOW
             if (
                 batch.ends_the_file
@@ -121,7 +130,7 @@ def _next_part(
 def _play_batch(
     cell: Cell,
     batch: _Batch,
-    builders: dict[int, RowBuilder],
+    certifiers: dict[int, _Certifier],
     part: PlayedPart,
     file: PartFile,
     threaded: bool,
@@ -134,11 +143,13 @@ def _play_batch(
             if isinstance(result, Failure):
                 part.failures.append(result)
                 continue
-            _follow_machines(cell, result, builders)
+            _follow_machines(cell, result, certifiers)
             is_storing = True
-            begun.append(result.episode[result.round == 0])
-            for place, builder in builders.items():
-                file.add(table := builder.table(result, **_names(cell, place)))
+            begun.append(result.begun())
+            for place, (builder, _) in certifiers.items():
+                file.add(
+                    table := builder.table(result.steps(cell.sides[place], place), **_names(cell, place))
+                )
                 if cell.sides[place].seat == cell.record.seat:
                     _count(part, table, AVOIDABLE if cell.puzzles else ONE_STEP)
             is_storing = False
@@ -152,18 +163,17 @@ def _play_batch(
     return begun[0] if is_cut else np.concatenate(begun)
 
 
-def _follow_machines(cell: Cell, rounds: Rounds, builders: dict[int, RowBuilder]) -> None:
+def _follow_machines(cell: Cell, record: PlayRecord, certifiers: dict[int, _Certifier]) -> None:
     """Give the moves of each tabulated policy their states, and make sure that it played as its machine."""
-    for place, builder in builders.items():
-        if machine := builder.tabulated:
-            own, rival = rounds.places[place], rounds.places[1 - place]
-            rival.state = machine.states(rounds.round, own.action, rival.action)
-            if rival.plan is None or not agrees(machine.opponent, rival.state, rival.plan):
+    for place, (_, tabulated) in certifiers.items():
+        if tabulated:
+            states, plans = record.follow(place, tabulated)
+            if plans is None or not agrees(tabulated.opponent, states, plans):
                 message = "its play depends on more than the rounds_remembered that it states"
                 raise PlayerError(cell.labels[1 - place], message, final=False)
 
 
-def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[Rounds | Failure]:
+def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[PlayRecord | Failure]:
     if cell.puzzles:
         return play_puzzles(cell, episodes.tolist(), threaded)
     first, second, *_ = cell.players
@@ -179,13 +189,17 @@ def _count(part: PlayedPart, table: pa.Table, kind: RegretKind) -> None:
         part.sums[name] += pc.sum(table[kind.prefix + name], min_count=0).as_py()
 
 
-def _row_builder(cell: Cell, place: int, tabulated: Strategy | None) -> RowBuilder:
+def _certifier(cell: Cell, place: int, tabulated: Strategy | None) -> _Certifier:
     if cell.puzzles:
-        return PuzzleRowBuilder(cell)
+        return _Certifier(PuzzleRowBuilder(cell))
     pool, player = pool_machine(cell.pool) if cell.pool else None, cell.players[place]
     if pool and len(pool.starts) > 1 and isinstance(player, Agent) and player.informed:
         pool = None  # it knows more than the pool, so the best play against the pool is no yardstick for it
-    return RowBuilder(cell.sides[place], place, cell.settings, tabulated or cell.machine_facing(place), pool)
+    side, settings = cell.sides[place], cell.settings
+    return _Certifier(
+        RowBuilder(side, settings, tabulated or cell.machine_facing(place), pool),
+        tabulated and told_the_pool(side, tabulated, settings.rounds, settings.continuation),
+    )
 
 
 def _names(cell: Cell, place: int) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from support.common import played
 from support.players import Fixed
 
 from regret_envs import ConfidenceBound, make_game
-from regret_envs.runs.play.rows import Moves, Rounds, RowBuilder
+from regret_envs.envs.steps import Moves, Rounds
+from regret_envs.runs.play.rows import RowBuilder
 from regret_envs.store.records import Settings
 
 
@@ -36,5 +37,9 @@ def test_a_plan_that_is_known_only_in_hindsight_is_not_called_the_truth(has_plan
     settings = Settings.of("run", ["softmax"], rounds=1, continuation=1, seed=0, confidence=0.9, context=None)
     zero, side = np.zeros(1, np.int64), make_game("chicken").side(0)
     places = Moves(zero), Moves(zero, plan=np.array([[1.0, 0]]), has_plan=has_plan)
-    (row,) = RowBuilder(side, 0, settings, None).table(Rounds(zero, zero, zero + 1, places)).to_pylist()
+    (row,) = (
+        RowBuilder(side, settings, None)
+        .table(Rounds(zero, zero, zero + 1, places).steps(side, 0))
+        .to_pylist()
+    )
     assert (row["regret"], row["has_opponent_policy"]) == (1, has_plan)

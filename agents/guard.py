@@ -71,6 +71,7 @@ class Guard(Wrapper):
 
     def _guarded(self, view: View, decision: Decision) -> Decision:
         side = view.game.side(view.seat)
+        side.require_one_table()
         first = choice = checked_decision(decision, side)
         policy, belief, faults = self._corrected(view, side, choice)
         steps = []
@@ -123,6 +124,7 @@ def guard(
     context: str | None = None,
     reask: bool = False,
 ) -> Guard:
+    setting.side.require_one_table()
     return Guard(as_policy(build_player(agent, setting)), budget, confidence, context, reask)
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from regret_envs._checks import Bools, Floats, real
 from regret_envs.certificate.ties import best_actions
 from regret_envs.errors import DoesNotFit
-from regret_envs.games import Side
 from regret_envs.policy import Decision, RunningSummary, Setting, View
 from regret_envs.protocol import Stateless
 
@@ -21,11 +20,14 @@ def best_response(payoffs: Floats, mu: Floats, among: Bools | None = None) -> Fl
 
 
 def decisions_with_beliefs(
-    side: Side, policies: Floats, mu: Floats | None, reactions: Callable[[Floats], Floats]
+    views: Sequence[View], policies: Floats, mu: Floats | None, reactions: Callable[[Floats], Floats]
 ) -> list[Decision]:
     """Decisions with a belief and a reaction, where the seat can have them. μ is (n, rows, Y)."""
-    absent = [None] * len(policies)
-    beliefs: Any = side.stated(mu.reshape(-1, *side.mu_shape)) if mu is not None and side.predicts else absent
+    side, absent = views[0].game.side(views[0].seat), [None] * len(policies)
+    beliefs: Any = absent
+    if mu is not None and side.predicts:
+        each = zip(mu.reshape(-1, *side.mu_shape), views, strict=True)
+        beliefs = [side.stated_at(own, view.information_set) for own, view in each]
     expected: Any = reactions(mu) if mu is not None and side.takes_reaction else absent
     return [
         Decision(policy, belief, reaction=reaction)
@@ -51,6 +53,7 @@ class _Learner(Stateless):
     plays_one_game = True
 
     def __init__(self, setting: Setting) -> None:
+        setting.side.require_one_table()
         self._side = setting.side
         self._payoffs = setting.side.payoffs
         self._range = float(np.ptp(self._payoffs)) or 1.0
@@ -59,7 +62,7 @@ class _Learner(Stateless):
         policies, beliefs = self._decide(np.stack([_joint_counts(view) for view in views]), views)
         # A learner expects the same of the other in the next round, whatever it does now.
         return decisions_with_beliefs(
-            self._side, policies, beliefs, lambda mu: mu.repeat(self._side.actions, axis=1)
+            views, policies, beliefs, lambda mu: mu.repeat(self._side.actions, axis=1)
         )
 
     def _decide(self, counts: Floats, views: Sequence[View]) -> tuple[Floats, Floats | None]:

@@ -59,7 +59,7 @@ class StrategyPolicy(Stateless):
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         if coverage := self.finite_state._coverage:
             coverage.require_rounds(views[0].rounds)
-        states = [self._state(view) for view in views]
+        states = [self._state(view) + (view.information_set or 0) for view in views]
         if _SLIPPED in states:
             return self._after_slips.act_batch(views)
         policies = self.finite_state.policy[states]

@@ -9,6 +9,7 @@ from regret_envs._checks import Floats, Ints, one_hot
 from regret_envs.agents.learners import best_response, decisions_with_beliefs
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Strategy
+from regret_envs.games.strategies import constant
 from regret_envs.games.strategy import pool_machine
 from regret_envs.games.worth import told_the_opponent, told_the_pool
 from regret_envs.policy import Decision, RunningSummary, Setting, View
@@ -28,11 +29,14 @@ class _Planner(Stateless):
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         if views[0].rounds != self._rounds:
             raise ValueError(f"this agent was made for {self._rounds} rounds, not {views[0].rounds}")
-        side, nodes = self._side, np.array([self._state(view) for view in views])
+        side, nodes = (
+            self._side,
+            np.array([self._state(view) + (view.information_set or 0) for view in views]),
+        )
         rounds = np.array([view.round for view in views])
         mu = side.rows(side.mu_after_seeing(self._worth.prediction(nodes), [view.offer for view in views]))
         return decisions_with_beliefs(
-            side, self._policies(rounds, nodes, mu), mu, lambda _: self._worth.reactions(nodes)
+            views, self._policies(rounds, nodes, mu), mu, lambda _: self._worth.reactions(nodes)
         )
 
     def _policies(self, rounds: Ints, nodes: Ints, mu: Floats) -> Floats:
@@ -66,7 +70,10 @@ class BayesOptimal(_Planner):
 
 
 class BayesGreedy(BayesOptimal):
-    """Knows all that `BayesOptimal` knows, and takes the best move for this round alone."""
+    """Knows all that `BayesOptimal` knows, and takes the best move for this round alone.
+
+    In a hand, that is the best move if it were to play at random afterwards.
+    """
 
     def _policies(self, rounds: Ints, nodes: Ints, mu: Floats) -> Floats:
         return best_response(self._worth.greedy_payoffs(nodes), mu, self._worth.legal(nodes))
@@ -78,17 +85,18 @@ class BestConstant(Stateless):
     plays_one_game = True
 
     def __init__(self, setting: Setting) -> None:
-        self._actions = setting.side.actions
+        self._side = setting.side
         self._worth = told_the_opponent(
             setting.side, told_pool(setting), setting.rounds, setting.continuation
         )
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        return [Decision(self._policy)] * len(views)
+        return [Decision(self._policy[view.information_set or 0]) for view in views]
 
     @cached_property
     def _policy(self) -> Floats:
-        return one_hot(int(self._worth.constant_returns().argmax()), self._actions)
+        best = constant(self._side, action=int(self._worth.constant_returns().argmax()))
+        return best.fitted(self._side).policy.reshape(-1, self._side.actions)
 
 
 def told_pool(setting: Setting) -> Strategy:

@@ -13,11 +13,13 @@ import numpy as np
 from regret_envs import limits
 from regret_envs._checks import Floats
 from regret_envs.envs.rules import Episode, Rules, ViewBuilder
+from regret_envs.envs.trees.views import view_at
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.exploitability import Exploitability, machine_exploitability
 from regret_envs.games.strategy import Tabulated, can_play_alike, with_coverage
+from regret_envs.games.trees.side import TreeSide
 from regret_envs.games.values import kept_rounds
-from regret_envs.policy import Policy, Round
+from regret_envs.policy import CheckedDecision, Policy, Round
 from regret_envs.protocol import Agent, as_agent, decide, innermost
 from regret_envs.specs.build import build_player
 
@@ -44,6 +46,7 @@ def tabulate(
 
     The policy is asked once about each round and each window of recent moves that it can meet. The machine is
     then compared with the policy in a few random episodes, and a policy that remembers more is refused.
+    In a game of turns it is asked about each information set, and `rounds` and `memory` have no part.
     The machine's `with_noise` asks the policy again, about the histories that noise can lead to.
 
     Args:
@@ -61,12 +64,14 @@ def tabulate(
     if isinstance(player, Strategy):
         return player
     agent = as_agent(player)
-    if agent.method and memory is not None:
+    if agent.method and memory is not None and rules.game.kind.is_repeated:
         raise NotTabulable("a language model reads the whole history: give memory=None, and few rounds")
     agent.prepare()
     remembered = memory if agent.rounds_remembered is None else agent.rounds_remembered
     arguments = agent, rules, seat, math.inf if remembered is None else remembered
     machine = machine_of(*arguments)
+    if machine._coverage is None:
+        return machine
     return with_coverage(
         machine, replace(machine._coverage, with_slips=partial(_with_slips, machine, *arguments))
     )
@@ -101,7 +106,7 @@ def exploitability(
     return machine_exploitability(rules.game, row, column, rules.rounds, rules.continuation)
 
 
-def machine_of(agent: Agent, rules: Rules, seat: int, memory: float, slips: bool = False) -> Tabulated:
+def machine_of(agent: Agent, rules: Rules, seat: int, memory: float, slips: bool = False) -> Strategy:
     """The machine of a prepared agent that looks at the last `memory` rounds.
 
     With `slips` it is right after any move of its own, and not only after those that it makes.
@@ -109,6 +114,8 @@ def machine_of(agent: Agent, rules: Rules, seat: int, memory: float, slips: bool
     side = rules.game.side(seat)
     if _has_state(agent):
         agent = deepcopy(agent)  # it may be in the middle of an episode
+    if isinstance(side, TreeSide):
+        return _strategy_in_a_hand(agent, rules, side)
     machine = _explore(agent, rules, side, int(min(memory, rules.rounds)), slips)
     _compare(machine, agent, rules, side, memory, slips)
     return machine
@@ -121,6 +128,7 @@ def _with_slips(machine: Strategy, agent: Agent, rules: Rules, seat: int, memory
         raise NotTabulable(f"once noise or a guard can change its moves, {reason}") from None
     if not can_play_alike(machine, whole, _ROUNDING):
         raise NotTabulable("the policy has changed since it was tabulated: tabulate it again")
+    assert whole._coverage
     return with_coverage(whole, replace(whole._coverage, with_slips=lambda: whole))
 
 
@@ -174,11 +182,43 @@ def _plans(agent: Agent, side: Side, view_builders: Sequence[ViewBuilder]) -> Fl
         choices = decide(
             agent, [view for view_builder in view_builders for view in view_builder.every_view()]
         )
+    return _policies(choices).reshape(-1, *side.plan_shape)
+
+
+def _policies(choices: Sequence[CheckedDecision]) -> Floats:
     if not all(choice.has_policy for choice in choices):
         raise NotTabulable(
             "it gives only its move, so its probabilities are not known: give Decision(policy=…)"
         )
-    return np.array([choice.policy for choice in choices]).reshape(-1, *side.plan_shape)
+    return np.array([choice.policy for choice in choices])
+
+
+def _strategy_in_a_hand(agent: Agent, rules: Rules, side: TreeSide) -> Strategy:
+    """The agent is asked about every information set. A model costs money, so it is asked only once."""
+    sets = len(side.legal)
+    if agent.method and sets > limits.TABULATED_VIEWS:
+        raise NotTabulable(f"a model would need {sets:,} calls, and the limit is {limits.TABULATED_VIEWS:,}")
+
+    def answers(asked: Sequence[int], seed: int) -> Floats:
+        view = partial(view_at, side, rounds=rules.rounds, seed=seed, pool=None)
+        if not _has_state(agent):
+            return _policies(decide(agent, list(map(view, asked))))
+        choices = []
+        for known in asked:
+            agent.reset()
+            choices.append(decide(agent, list(map(view, side.sets_on_the_way(known))))[-1])
+        return _policies(choices)
+
+    policy = np.concatenate(
+        [answers(range(sets)[first:][:_ONE_BATCH], 0) for first in range(0, sets, _ONE_BATCH)]
+    )
+    machine, again = Strategy(policy).fitted(side), Random(0).sample(range(sets), min(sets, _ONE_BATCH))
+    if not agent.method and not agrees(machine, again, answers(again, 1)):
+        raise NotTabulable(
+            "its play depends on more than what its seat knows. "
+            "If it makes draws of its own, give their probabilities instead"
+        )
+    return machine
 
 
 def _has_state(agent: Agent) -> bool:

@@ -47,6 +47,7 @@ Course = TrainingTask  # its name in the first release's pickles
 
 def training_task(setting: Setting, train_on: list[str] | None) -> TrainingTask:
     """Train on the members of `train_on` that fit; else on the told pool, the opponent, or defaults."""
+    setting.side.require_one_table()
     if train_on is None and setting.pool:
         opponent = pool_machine(setting.pool)
     elif train_on is None and isinstance(setting.opponent, Strategy):

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from regret_envs._checks import Floats, distribution, one_hot, whole
 from regret_envs._plain import snapshot
+from regret_envs.certificate.legality import require_legal
 from regret_envs.games import Game, Strategy
 from regret_envs.games.sides import Side
 
@@ -48,6 +49,12 @@ class View:
         pool: the strategies that the opponent may be, each equally likely; None if the agent is not told.
         messages: all that has been said in the episode, in order.
         talk: how many messages each player may send before each round.
+        legal: the numbers of the legal actions; None in a game where all are. The rest are for games of
+            turns, such as poker. There `round` counts the seat's decisions in the hand, and `history` is
+            empty.
+        information: all that the seat knows, as OpenSpiel's information-state string.
+        hidden: the names of what the thing that it does not know may be, in the order of a belief.
+        information_set: the number of that information, which is its row in a `Strategy`'s policy.
     """
 
     game: Game
@@ -62,6 +69,10 @@ class View:
     pool: tuple[Strategy, ...] | None = None
     messages: tuple[Message, ...] = ()
     talk: int = 0
+    legal: tuple[int, ...] | None = None
+    information: str | None = None
+    hidden: tuple[str, ...] | None = None
+    information_set: int | None = None
 
     @property
     def payoffs(self) -> Floats:
@@ -77,7 +88,8 @@ class Decision:
     Attributes:
         policy: a distribution over the seat's actions.
         belief: a distribution over the other's actions; for a first mover, one for each of its moves
-            or, where there are two answers, the probability of the second. None for no prediction.
+            or, where there are two answers, the probability of the second. In a game of turns it is over
+            `view.hidden`. None for no prediction.
         info: anything else to keep, such as replies and token counts. It must be JSON-like.
         action: in place of `policy`, from a black box that knows only its move.
         reaction: how it expects the other to react: for each of its own actions now, a distribution over
@@ -116,6 +128,9 @@ class Setting:
     pool: tuple[Strategy, ...] | None = None
     talk: int = 0
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "rounds", self.game.kind.most_rounds(self.rounds))
+
     @property
     def side(self) -> Side:
         return self.game.side(self.seat)
@@ -139,17 +154,19 @@ class CheckedDecision(NamedTuple):
     reaction: Floats | None
 
 
-def checked_decision(decision: Decision, side: Side) -> CheckedDecision:
+def checked_decision(decision: Decision, side: Side, information_set: int | None = None) -> CheckedDecision:
     if not isinstance(decision, Decision):
         raise ValueError(f"act must return a Decision, not {type(decision).__name__}")
     if (decision.policy is None) == (decision.action is None):
         raise ValueError("a Decision needs a policy or an action, and not both")
-    belief = None if decision.belief is None else side.checked_belief(decision.belief)
+    belief = None if decision.belief is None else side.checked_belief_at(decision.belief, information_set)
     reaction = None if decision.reaction is None else side.checked_reaction(decision.reaction)
     if decision.policy is None:
         policy = one_hot(whole(decision.action, "action", 0, side.actions - 1), side.actions)
     else:
         policy = distribution(decision.policy, "policy", (side.actions,))
+    if (legal := side.legal_at(information_set)) is not None:
+        require_legal(policy, legal)
     return CheckedDecision(
         policy, belief, decision.policy is not None, snapshot(decision.info, "info"), reaction
     )

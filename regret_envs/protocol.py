@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from regret_envs._checks import one_hot
+from regret_envs.games import Side
 from regret_envs.policy import CheckedDecision, Decision, Policy, View, checked_decision
 
 
@@ -150,8 +152,17 @@ def decisions(agent: Agent, views: Sequence[View]) -> Iterable[Decision]:
 
 
 def decide(agent: Agent, views: Sequence[View]) -> list[CheckedDecision]:
+    """The agent is not asked where only one action is legal."""
     side = views[0].game.side(views[0].seat)
-    return [checked_decision(decision, side) for decision in decisions(agent, views)]
+    free = [view for view in views if len(view.legal or ()) != 1]
+    answers = iter(decisions(agent, free) if free else ())
+    return [
+        checked_decision(_forced(view, side) or next(answers), side, view.information_set) for view in views
+    ]
+
+
+def _forced(view: View, side: Side) -> Decision | None:
+    return Decision(one_hot(view.legal[0], side.actions)) if view.legal and len(view.legal) == 1 else None
 
 
 USAGE = ("calls", "input_tokens", "output_tokens")

@@ -12,6 +12,7 @@ import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import compiled
+from regret_envs.certificate.ties import best_actions
 
 
 class Shares(NamedTuple):
@@ -36,6 +37,33 @@ def shares(gaps: Floats, policy: Floats, by_model: Bools, by_truth: Bools, immed
     short_sighted = policy * (by_model & by_truth) + (policy - noise) * greedy
     rest = policy * (~by_model & ~greedy) + noise * greedy
     return Shares(*((mass * gaps).sum(axis=1) for mass in (belief, short_sighted, rest)))
+
+
+def shares_without_a_plan(
+    payoffs: Floats,
+    mu: Floats,
+    belief: Floats,
+    has_belief: Bools,
+    policy: Floats,
+    legal: Bools,
+    endings: Bools,
+) -> tuple[Floats, Floats, Floats]:
+    """Divide the regret of decisions in a hand. The agent states a belief about y, but none about later play.
+
+    Returns belief's part, the action's, and the rest, whose cause cannot be told. Belief has what was best by
+    the agent's belief. The action has the mass that every legal move gets alike, and any way to end the hand
+    that its belief ranks below another. `payoffs` is (n, A, Y), and μ and the belief are (n, 1, Y).
+    """
+    values = (payoffs * mu).sum(axis=2)
+    gaps = (values.max(axis=1, keepdims=True, where=legal, initial=-np.inf) - values) * legal
+    is_known = has_belief[:, None]
+    believed_best = best_actions(payoffs, belief, legal) & is_known
+    ends_badly = endings & ~best_actions(payoffs, belief, endings) & is_known
+    noise = policy.min(axis=1, keepdims=True, where=legal, initial=1.0)
+    by_action = np.where(ends_badly, policy, noise) * ~believed_best
+    masses = policy * believed_best, by_action, policy * ~believed_best - by_action
+    by_belief, by_action, rest = ((mass * gaps).sum(axis=1) for mass in masses)
+    return by_belief, by_action, rest
 
 
 def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation: float) -> Floats:

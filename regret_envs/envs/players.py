@@ -32,7 +32,10 @@ class StrategyPlayer:
         self._policies = list(policy)
 
     def begin(self, episode: Episode) -> None:
-        self.state = self.strategy.start(episode.seat_seeds[self._stream])
+        self.state = self.start = self.strategy.start(episode.seat_seeds[self._stream])
+
+    def stand_at(self, information_set: int) -> None:
+        self.state = self.start + information_set
 
     def plan(self) -> Floats | None:
         policy: Floats = self._policies[self.state].copy()
@@ -79,6 +82,9 @@ class PolicyPlayer:
         self._episode = episode
         self._view_builder = ViewBuilder(episode, self._side.seat, self._pool, self._talk)
         self.choices, self._talk_infos = [], []
+
+    def stand_at(self, information_set: int) -> None:
+        self._view_builder.information_set, self.choices = information_set, []
 
     def views(self, seen: int | None) -> list[View]:
         return self._view_builder.every_view() if self._whole_plan else [self._view_builder.view(seen)]

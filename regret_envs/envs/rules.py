@@ -14,6 +14,7 @@ from regret_envs import limits
 from regret_envs._checks import flag, probability, whole
 from regret_envs.envs.draws import draw_block, draw_table
 from regret_envs.envs.tables import require_one_shape, shown_payoffs
+from regret_envs.envs.trees.views import view_at
 from regret_envs.errors import unknown
 from regret_envs.games import Game, Side, Strategy
 from regret_envs.games.relabelling import EVERY_SWAP, SWAPS
@@ -92,6 +93,21 @@ class Rules:
         self.continuation = probability(continuation, "continuation")
         self.clock, self.observe_payoffs = flag(clock, "clock"), flag(observe_payoffs, "observe_payoffs")
         self._shown: dict[int, Observation] = {}
+        if not self.game.kind.is_repeated:
+            self._play_one_hand()
+
+    def _play_one_hand(self) -> None:
+        asked, self.rounds = self.rounds, self.game.kind.most_rounds(self.rounds)
+        is_set = {
+            "rounds": asked not in (20, self.rounds),
+            "memory": self.memory != 1,
+            "continuation": self.continuation != 1,
+            "clock": not self.clock,
+            "observe_payoffs": self.observe_payoffs,
+            "a list of games": self.draws_table,
+        }
+        for name in filter(is_set.get, is_set):
+            raise ValueError(f"{name} is for repeated games, and an episode of {self.game.name} is one hand")
 
     def setting(self, seat: int, seed: int = 0) -> Setting:
         return Setting(self.game, seat, self.rounds, seed, self.continuation)
@@ -145,6 +161,10 @@ class Episode:
     def draw(self, seat: int) -> float:
         """The draw that selects a seat's action in this round."""
         return self._draws[seat][self.round % _BLOCK]
+
+    def draw_in_turn(self, mover: int, turns_taken: int) -> float:
+        """The draw for a move in a hand. Chance, as mover -1, takes the draws that stop a repeated game."""
+        return self._draws[mover][turns_taken]
 
     def advance(self) -> bool:
         """End the round. Returns whether the episode is over."""
@@ -257,6 +277,7 @@ class ViewBuilder:
         self._log: list[Round] = []
         self._memos: dict[object, tuple[int, Any]] = {}
         self.messages: tuple[Message, ...] = ()
+        self.information_set = self._side.first_information_set
 
     def record(self, own: int, other: int) -> None:
         self._window.record(own, other)
@@ -277,6 +298,10 @@ class ViewBuilder:
 
     def view(self, offer: int | None = None) -> View:
         episode, rules = self._episode, self._episode.rules
+        if self.information_set is not None:
+            return view_at(
+                self._side, self.information_set, rules.rounds, episode.seat_seeds[self._seat], self._pool
+            )
         return View(
             episode.game,
             self._seat,

@@ -78,7 +78,8 @@ class Rounds:
     messages: Sequence[Sequence[Message]] | None = None
 
     def begun(self) -> Ints:
-        return self.episode[self.round == 0]
+        begun: Ints = self.episode[self.round == 0]
+        return begun
 
     def steps(self, side: Side, place: int) -> Steps:
         own, others = self.places[place], others_of(self.places, place)

@@ -59,6 +59,13 @@ class BeliefForm:
         """A stated belief, in the shape of μ."""
         return distribution(belief, "belief", (*batch, *self.mu_shape))
 
+    def checked_belief_at(self, belief: ArrayLike, information_set: Any) -> Floats:
+        return self.checked_belief(belief)
+
+    def stated_at(self, mu: Floats, information_set: Any) -> Floats:
+        """As `stated`, without the values of y that the seat can rule out there."""
+        return self.stated(mu)
+
     def checked_reaction(self, reaction: ArrayLike) -> Floats:
         if not self.takes_reaction:
             raise ValueError("a reaction is for games in which all move at once")

@@ -1,7 +1,7 @@
 """The kinds of game. A kind says who sits where; each `Side` says what its seat sees and states.
 
-In every kind the seats move in order of their numbers. A seat's y is the sum of the others' action numbers.
-With one other player, that sum is its action.
+In every kind here the seats move in order of their numbers. A seat's y is the sum of the others' action
+numbers. With one other player, that sum is its action.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,11 @@ Commitments = tuple[Ints, Sequence[str]]
 class Kind:
     name: str
     sides: tuple[Side, ...]
+    is_repeated = True  # whether an episode is rounds of one table, as many as the rules say
+
+    def most_rounds(self, rounds: int) -> int:
+        """How often a seat can decide in an episode, where the rules ask for `rounds`."""
+        return rounds
 
     def opposite(self, seat: int) -> Side:
         """All the others as one player, whose actions are the values of y."""

@@ -9,13 +9,16 @@ Methods take one round, or a batch along leading axes.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regret_envs._checks import Floats, Ints, answers, distribution, floats, one_hot
+from regret_envs._checks import Bools, Floats, Ints, answers, distribution, floats, one_hot
 from regret_envs.games.beliefs import BeliefForm, BeliefInAnswers, NoBelief
+
+if TYPE_CHECKING:
+    from regret_envs.games.strategy import Strategy
 
 Plans = Sequence[Floats | None]  # of the other seats, in order; None for one that is not known
 
@@ -43,6 +46,9 @@ class Side(BeliefForm):
     amounts: bool = False
     bargains: bool = False
 
+    # Where play has information sets, each has its own legal actions and table. See `trees/side.py`.
+    first_information_set: ClassVar[int | None] = None
+
     @cached_property
     def actions(self) -> int:
         return len(self.labels)
@@ -69,6 +75,21 @@ class Side(BeliefForm):
     def visible(self) -> int:
         """How many different moves it may see before its own."""
         return 0
+
+    @cached_property
+    def reward_range(self) -> tuple[float, float]:
+        return float(self.payoffs.min()), float(self.payoffs.max())
+
+    def require_one_table(self) -> None:
+        """For a player that works from `payoffs`. It may raise `DoesNotFit`."""
+
+    def fit(self, strategy: "Strategy") -> "Strategy | None":
+        """The strategy for this seat, if the game says which state it is in. None if its transitions do."""
+        return None
+
+    def legal_at(self, information_set: Any) -> Bools | None:
+        """None if every action always is."""
+        return None
 
     def seen(self, moves: Sequence[Any]) -> Any:
         """What it sees of the moves made before its own in this round; None for nothing."""

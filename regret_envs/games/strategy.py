@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import ArrayLike
 
-from regret_envs._checks import Ints, distribution, floats, probability, require_within_limit
+from regret_envs._checks import Bools, Ints, distribution, floats, probability, require_within_limit
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.coverage import Coverage
 from regret_envs.games.sides import Side
@@ -28,6 +28,9 @@ class Strategy:
     """
 
     description: str | None = None  # the first release's pickles have none
+    # Set when it is fitted to a seat that takes turns: the legal actions in each state, and that seat.
+    _legal: Bools | None = None
+    _seat: int | None = None
 
     def __init__(
         self,
@@ -61,6 +64,8 @@ class Strategy:
 
     def fitted(self, side: Side) -> "Strategy":
         """This machine with its transitions broadcast to a seat's shape. It may raise `DoesNotFit`."""
+        if by_the_game := side.fit(self):
+            return by_the_game
         wanted = side.plan_shape
         full = (len(self.policy), side.actions, side.other_actions)
         spans = all(size in (1, needed) for size, needed in zip(self.transitions.shape, full, strict=True))
@@ -75,14 +80,18 @@ class Strategy:
         return made_from([self], fitted, lambda whole: whole[0].fitted(side))
 
     def with_noise(self, noise: float) -> "Strategy":
-        """With probability `noise` each move slips to another action, all others being equally likely."""
+        """With probability `noise` each move slips to another legal action, all equally likely."""
         whole = self._after_slips() if probability(noise, "noise") else self
-        others = max(whole.policy.shape[-1] - 1, 1)
-        slipped = (1 - noise) * whole.policy + noise * (1 - whole.policy) / others
+        legal = np.ones(whole.policy.shape[-1], np.bool_) if self._legal is None else self._legal
+        others = legal.sum(axis=-1, keepdims=True) - 1
+        slipped = (1 - noise) * whole.policy + noise * (legal - whole.policy) / others.clip(1)
+        slipped = np.where(others > 0, slipped, whole.policy)
         description = self.description
         if description and noise:
             description += f"; but with probability {noise:.4g} each of its moves slips to another"
         noisy = Strategy(slipped, whole.transitions, whole.starts.tolist(), description)
+        if self._legal is not None:
+            noisy._legal, noisy._seat = self._legal, self._seat
         return made_from([whole], noisy, lambda wholes: wholes[0].with_noise(noise))
 
     def _after_slips(self) -> "Strategy":

@@ -10,6 +10,8 @@ from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.games.knowledge import Knowledge
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import Strategy
+from regret_envs.games.trees.side import TreeSide
+from regret_envs.games.trees.values import tree_worth
 from regret_envs.games.values import Lookahead
 
 
@@ -62,9 +64,13 @@ class PoolWorth(Worth, Protocol):
 
 def told_the_opponent(side: Side, opponent: Strategy, rounds: int, continuation: float) -> Worth:
     """For lookahead regret. If `opponent` is a pool, the agent is told which member was drawn."""
+    if isinstance(side, TreeSide):
+        return tree_worth(side, opponent, True)
     return Lookahead(side, opponent, rounds, continuation)
 
 
 def told_the_pool(side: Side, pool: Strategy, rounds: int, continuation: float) -> PoolWorth:
     """For avoidable regret."""
+    if isinstance(side, TreeSide):
+        return tree_worth(side, pool, False)
     return Knowledge(side, pool, rounds, continuation)

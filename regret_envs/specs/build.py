@@ -72,6 +72,8 @@ def _each_generated(spec: Spec) -> Iterator[str]:
 def varied(game: Game, swap: object = None, sequential: object = None) -> Game:
     if sequential not in (True, False, None):
         raise ValueError(f"sequential must be true or false, not {sequential!r:.40}")
+    if not game.kind.is_repeated and (swap, sequential) != (None, None):
+        raise ValueError(f"swap and sequential change a payoff table, and {game.name} has none")
     if game.sequential and sequential is not None and not sequential:
         raise ValueError(
             f"{game.name} is played in two steps, so it cannot take sequential=false. "
@@ -213,7 +215,9 @@ def _from_spec_without_setting(spec: Spec, side: Side) -> Any:
     if spec.name not in registry.STRATEGIES:
         raise _unknown("finite-state strategy", spec.name, registry.STRATEGIES)
     strategy = call(_lazy.load(registry.STRATEGIES[spec.name].builder), spec, side, shared=("label", "noise"))
-    return strategy.with_noise(converted(spec.name, "noise", spec.options.get("noise", "0"), float))
+    return strategy.fitted(side).with_noise(
+        converted(spec.name, "noise", spec.options.get("noise", "0"), float)
+    )
 
 
 def _pool(side: Side, members: list[Any]) -> Strategy:

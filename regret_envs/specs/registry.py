@@ -16,19 +16,30 @@ def _within(module: str, **entries: tuple[str, str]) -> dict[str, Registration]:
 
 
 # `catalogue.NAMED` has the games without options. A table of two players also takes swap= or sequential=true.
-GAMES = _within(
-    "games.catalogue",
-    ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
-    generated=("generated", "a 2×2 game of small random integers, drawn by seed=; count= for several"),
-    matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
-) | _within(
-    "games.economic",
-    trust=("Trust", "send an amount, and get a share back; endowment=10, step=2, multiplier=3"),
-    public_goods=(
-        "PublicGoods",
-        "a group gives to a common pot; players=4, endowment=20, step=5, multiplier=1.6",
-    ),
-    volunteer=("Volunteer", "a group needs one volunteer; players=4, benefit=10, cost=4"),
+GAMES = (
+    _within(
+        "games.catalogue",
+        ultimatum=("ultimatum", "the Ultimatum; pie=100, step=10"),
+        generated=("generated", "a 2×2 game of small random integers, drawn by seed=; count= for several"),
+        matrix=("matrix", 'any table: payoffs="8,0;10,5", and column_payoffs= if it is not symmetric'),
+    )
+    | _within(
+        "games.economic",
+        trust=("Trust", "send an amount, and get a share back; endowment=10, step=2, multiplier=3"),
+        public_goods=(
+            "PublicGoods",
+            "a group gives to a common pot; players=4, endowment=20, step=5, multiplier=1.6",
+        ),
+        volunteer=("Volunteer", "a group needs one volunteer; players=4, benefit=10, cost=4"),
+    )
+    | _within(
+        "games.trees.named",
+        kuhn_poker=("kuhn_poker", "poker with three cards, and one bet"),
+        leduc_poker=("leduc_poker", "poker with six cards, two rounds of bets and one card on the table"),
+        liars_dice=("liars_dice", "bids on one hidden die each; sides=4"),
+        tic_tac_toe=("tic_tac_toe", "three in a row, with nothing hidden"),
+        openspiel=("openspiel", "game=NAME, any small game of OpenSpiel in which two players take turns"),
+    )
 )
 
 # Each builder takes the `Side` that it plays. All of them also take noise=.
@@ -86,6 +97,16 @@ STRATEGIES = {
         matcher=("matcher", "in a group: its highest action, then the group's last mean"),
         trigger=("trigger", "in a group: its highest action until the total falls below share=1 of the most"),
     ),
+    **_within(
+        "games.trees.styles",
+        caller=("caller", "in poker: calls with any hand"),
+        raiser=("raiser", "in poker: raises with any hand"),
+        honest=("honest", "in poker: folds a weak hand, calls with a middling one, raises a strong one"),
+        timid=("timid", "in poker: calls with a strong hand, and folds the rest"),
+        bluffer=("bluffer", "in poker: raises a weak or a strong hand, and calls with a middling one"),
+        trapper=("trapper", "in poker: raises a weak hand, folds a middling one, calls with a strong one"),
+    ),
+    **_within("games.trees.equilibrium", nash=("nash", "an equilibrium of poker, or another game of turns")),
     **_within(
         "specs.build", pool=("pool", "one of=[…] of several strategies, drawn unseen for each episode")
     ),

@@ -11,15 +11,18 @@ import numpy as np
 from pydantic import BaseModel, Field
 
 from regret_envs import limits
-from regret_envs.certificate.confidence import checked_context, confidence_tracker
-from regret_envs.games import Game, GroupGame, Strategy, Ultimatum
+from regret_envs.certificate.confidence import ConfidenceTracker, checked_context, confidence_tracker
+from regret_envs.certificate.legality import require_reference_for_masks
+from regret_envs.games import Game, GroupGame, Side, Strategy, Ultimatum
 from regret_envs.games.game import Relabelling
 from regret_envs.games.kinds import Group, TwoStep
+from regret_envs.games.trees.game import TreeGame
 from regret_envs.puzzles.position import SKILLS, Position, Skill
 from regret_envs.puzzles.recipe import Difficulty
 from regret_envs.specs.build import build_reference
 from regret_envs.specs.syntax import parse
 from regret_envs.store.levels import levels_text
+from regret_envs.store.trees import TreeRecord
 
 Told = Literal["nothing", "pool", "opponent"]
 
@@ -50,10 +53,17 @@ class Settings(BaseModel):
         if side.actions < 2:
             raise ValueError(f"seat {seat} of {game.name} has one action, so there is nothing to certify")
         checked_context(self.context)
-        confidence_tracker(side, self.confidence, self.context)
+        self.confidence_tracker(side)
         nothing = np.empty((0, side.mu_rows, side.other_actions))
         for reference in references:
+            if side.first_information_set is not None:
+                require_reference_for_masks(build_reference(reference))
             build_reference(reference)._for_kernel(nothing, nothing, side.actions)
+
+    def confidence_tracker(self, side: Side) -> ConfidenceTracker | None:
+        """The bound from the public history is for rounds of one table."""
+        has_one_table = side.first_information_set is None
+        return confidence_tracker(side, self.confidence, self.context) if has_one_table else None
 
 
 class GameRecord(BaseModel):
@@ -66,9 +76,12 @@ class GameRecord(BaseModel):
     relabelling: tuple[str, str] | None = None
     sequential: bool = False
     players: int | None = None  # of a group
+    tree: TreeRecord | None = None  # of a game of turns, which has no tables
 
     @classmethod
     def of(cls, game: Game) -> "GameRecord":
+        if isinstance(game, TreeGame):
+            return cls(row_payoffs=[], column_payoffs=[], labels=([], []), tree=TreeRecord.of(game))
         side, is_group = game.side(0), isinstance(game, GroupGame)
         return cls(
             row_payoffs=game.row_payoffs.tolist(),
@@ -81,6 +94,8 @@ class GameRecord(BaseModel):
         )
 
     def game(self, name: str) -> Game:
+        if self.tree:
+            return self.tree.game(name)
         if self.players:
             group = GroupGame(self.row_payoffs, self.players, name, self.labels[0])
             group.kind = Group(group.row_payoffs, self.players, group.labels[0], tuple(self.labels[1]), None)

@@ -48,6 +48,8 @@ SCHEMA = pa.schema(
         **{f"avoidable_{name}": kind for name, kind in _CERTIFICATE.items()},
         "messages": pa.list_(pa.struct({"seat": pa.int32(), "text": pa.string()})),
         "unusable": pa.string(),
+        "information": pa.string(),
+        **dict.fromkeys(("history", "last_history"), pa.int64()),
     }
 )
 
@@ -63,7 +65,8 @@ def certificate_columns(
     """The certificate's columns, null where a field is not known."""
     fields = played.certify(payoffs, reference)
     known = {name: True if name in FLAGS else played.certified for name in fields}
-    known |= dict.fromkeys(NEED_A_BELIEF, played.certified & played.has_belief)
+    is_forced = played.legal is not None and played.legal.sum(axis=1) == 1  # then no belief could matter
+    known |= dict.fromkeys(NEED_A_BELIEF, played.certified & (played.has_belief | is_forced))
     return {prefix + name: _masked(fields[name], kind, known[name]) for name, kind in _CERTIFICATE.items()}
 
 

@@ -25,6 +25,7 @@ SEATS = {
     "sender": ("trust,step=5", 0),
     "receiver": ("trust,step=5", 1),
     "group": ("public-goods,players=3,step=10", 0),
+    "poker": ("leduc-poker", 1),
 }
 ROUNDS = 40
 OWN_GAME = Game([[3, 0], [5, 1]])
@@ -36,7 +37,11 @@ def options_of(name):
 
 # Games
 
-_NEEDED_BY_GAMES = {"generated": {"seed": 0}, "matrix": {"payoffs": "8,0;10,5"}}
+_NEEDED_BY_GAMES = {
+    "openspiel": {"game": "kuhn_poker"},
+    "generated": {"seed": 0},
+    "matrix": {"payoffs": "8,0;10,5"},
+}
 _GAMES = {
     "ultimatum": {"pie": 50, "step": 5},
     "generated": {"seed": 1},
@@ -44,6 +49,8 @@ _GAMES = {
     "trust": {"endowment": 4, "step": 5, "multiplier": 2},
     "public-goods": {"players": 3, "endowment": 10, "step": 10, "multiplier": 2},
     "volunteer": {"players": 3, "benefit": 5, "cost": 1},
+    "liars-dice": {"sides": 3},
+    "openspiel": {"game": "tiny_hanabi"},
 }
 _OF_EVERY_GAME = {
     "label": Trial("mine", observe=lambda name, options: _game(name, options).name),
@@ -157,10 +164,14 @@ def _player_spec(name, options):
     return spec(head, _NEEDED.get(name, {}) | options)
 
 
+def _rounds(seat, usual):
+    return make_game(SEATS[seat][0]).kind.most_rounds(usual)
+
+
 def _play(name, seat, options):
     """A machine's tables, what a learner has learnt, or a policy's decisions along one episode."""
     game, number = SEATS[seat]
-    rounds = 3 if name == "table" else ROUNDS
+    rounds = _rounds(seat, 3 if name == "table" else ROUNDS)
     agent = make_agent(_player_spec(name, options), game, seat=number, rounds=rounds)
     if isinstance(machine := getattr(agent, "finite_state", None), Strategy):
         return machine
@@ -187,7 +198,7 @@ def _fits(name, seat, options):
 
 def _label(name, seat, options):
     game, number = SEATS[seat]
-    make_agent(text := _player_spec(name, options), game, seat=number, rounds=3)
+    make_agent(text := _player_spec(name, options), game, seat=number, rounds=_rounds(seat, 3))
     return entrants([(None, text)])[0].label
 
 
@@ -224,9 +235,15 @@ SURFACES = [
     Surface(
         "every game",
         lambda: {"label", *build._VARIATIONS},
-        (*catalogue.NAMED, *registry.GAMES, "ordinal-4321-4321", f"python:{__name__}:OWN_GAME"),
+        (
+            *catalogue.NAMED,
+            *(name for name in registry.GAMES if name != "tic-tac-toe"),
+            "ordinal-4321-4321",
+            f"python:{__name__}:OWN_GAME",
+        ),
         _tables,
         _OF_EVERY_GAME,
+        ("tic-tac-toe",),
     ),
     *(
         _player(name)

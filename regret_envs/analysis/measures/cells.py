@@ -8,11 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from regret_envs._checks import Floats
 from regret_envs.analysis.measures.cell_key import CellKey
 from regret_envs.analysis.measures.running_sums import RunningSums
 from regret_envs.analysis.measures.slips import OTHERS, OWN, SEEN, unseen_episodes
 from regret_envs.analysis.measures.stored_rows import StoredRows, episode_ids
 from regret_envs.certificate.ties import tolerance
+from regret_envs.games import Side
 from regret_envs.games.relabelling import original_name
 from regret_envs.games.values import expected_rounds
 from regret_envs.protocol import USAGE
@@ -108,16 +110,17 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
 
     @cache
     def of_the_seat(game: str, seat: int) -> dict[str, Any]:
-        payoffs, first = (source.games[game].side(each).payoffs for each in (seat, 0))
-        is_like_the_first = np.array_equal(payoffs, first) and not source.games[game].sequential
+        side, first, kind = source.games[game].side(seat), source.games[game].side(0), source.games[game].kind
+        is_like_the_first = np.array_equal(side.payoffs, first.payoffs) and not source.games[game].sequential
+        (least, most), paid = side.reward_range, lengths if kind.is_repeated else np.ones(1)
         return {
             "unlike_seat": 0 if is_like_the_first else seat,
             "family": original_name(source.games[game]),
             "players": len(source.games[game].players),
-            "range": np.ptp(payoffs) or 1.0,
-            "least_return": (lengths * payoffs.min()).min(),
-            "most_return": (lengths * payoffs.max()).max(),
-            "most_regret": lengths.max() * np.ptp(payoffs),
+            "range": most - least or 1.0,
+            "least_return": (paid * least).min(),
+            "most_return": (paid * most).max(),
+            "most_regret": kind.most_rounds(lengths.max()) * (most - least),
         }
 
     @cache
@@ -138,7 +141,7 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
         best, uniform, worst = np.mean(
             [(each.best_return(), each.uniform_return(), each.worst_return()) for each in machines], axis=0
         )
-        rounding = 10 * source.rounds * tolerance(source.games[game].payoffs(seat))
+        rounding = 10 * source.rounds * tolerance(_stakes(source.games[game].side(seat)))
         lost = {"gap": best - uniform, "worst": best - worst}
         return {"best": best} | {name: amount if amount > rounding else 0.0 for name, amount in lost.items()}
 
@@ -151,6 +154,11 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
         )
         for key in keys
     ]
+
+
+def _stakes(side: Side) -> Floats:
+    """The seat's table or, where each decision has its own, one that spans its rewards."""
+    return np.array(side.reward_range)[:, None] if np.isnan(side.payoffs).any() else side.payoffs
 
 
 def _without_a_score(table: pd.DataFrame) -> pd.Series:

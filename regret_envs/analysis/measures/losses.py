@@ -2,16 +2,23 @@
 
 import numpy as np
 
-from regret_envs._checks import Floats
+from regret_envs._checks import Bools, Floats
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.certificate import Cause
-from regret_envs.certificate.diagnosis import later_values, shares
+from regret_envs.certificate.diagnosis import later_values, shares, shares_without_a_plan
 from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.certificate.ties import best_actions
 
 SOURCES = ("belief", "action", "short_sightedness", "unknown")
 # Regret whose source cannot be told, by what is lacking; and short-sightedness whose reason cannot be told.
-DOUBTS = ("without_belief", "without_reaction", "without_truth", "at_a_hidden_end", "myopic_without_reaction")
+DOUBTS = (
+    "without_belief",
+    "without_reaction",
+    "without_truth",
+    "at_a_hidden_end",
+    "without_plan",
+    "myopic_without_reaction",
+)
 
 
 def losses(chunk: RowChunk) -> dict[str, Floats]:
@@ -19,7 +26,12 @@ def losses(chunk: RowChunk) -> dict[str, Floats]:
     regret, cause = (chunk.numbers(chunk.scored.prefix + name) for name in ("regret", "cause"))
     loss = np.where(cause == Cause.NONE, 0.0, regret)
     is_one_step = chunk.scored == ONE_STEP
-    parts = _in_its_own_round(chunk, loss, cause) if is_one_step else _over_the_episode(chunk, loss)
+    if is_one_step:
+        parts = _in_its_own_round(chunk, loss, cause)
+    elif (endings := chunk.machines[chunk.scored].endings()) is not None:
+        parts = _without_a_plan(chunk, loss, endings)
+    else:
+        parts = _over_the_episode(chunk, loss)
     nothing = np.where(np.isnan(loss), np.nan, 0.0)
     parts["unknown"] = nothing + sum(parts.get(name, 0.0) for name in DOUBTS[:-1])
     return {"loss": loss} | {name: parts.get(name, nothing) for name in (*SOURCES, *DOUBTS)}
@@ -35,6 +47,21 @@ def _in_its_own_round(chunk: RowChunk, loss: Floats, cause: Floats) -> dict[str,
         "action": (loss - belief) * explained,
         "without_belief": loss * (~explained & chunk.has_truth),
         "without_truth": loss * (~explained & ~chunk.has_truth),
+    }
+
+
+def _without_a_plan(chunk: RowChunk, loss: Floats, endings: Bools) -> dict[str, Floats]:
+    side, played = chunk.side, chunk.played(chunk.scored)
+    assert played.legal is not None
+    has_belief = np.broadcast_to(played.has_belief | (side.other_actions == 1), len(chunk))
+    stated = side.rows(played.mu), side.rows(played.belief), has_belief, played.policy
+    found = shares_without_a_plan(chunk.payoffs_for(chunk.scored), *stated, played.legal, endings)
+    belief, action, rest = (share * (loss > 0) for share in found)
+    return {
+        "belief": belief,
+        "action": action,
+        "without_plan": rest * has_belief,
+        "without_belief": rest * ~has_belief,
     }
 
 

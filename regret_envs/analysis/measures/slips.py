@@ -42,6 +42,8 @@ def surprises(chunk: RowChunk) -> dict[str, Any]:
     others, seen, rows = np.zeros((2, len(chunk))), np.zeros((2, len(chunk))), np.arange(len(chunk))
     if policy is not None:
         seen[0] = policy[rows, chunk.action] < _RARE
+    if not chunk.game.kind.is_repeated:  # the rows show neither the deals nor the other's moves
+        return dict(zip((*OWN, *SEEN), (*own, *seen), strict=True)) | {"opaque": np.ones(len(chunk))}
     if isinstance(faced := chunk.machines.get(LOOKAHEAD), MachineFaced):
         machine, mu = faced.worth.opponent, faced.prediction()
         chances = chunk.side.mu_for_actions(mu, chunk.action)

@@ -85,7 +85,9 @@ class StoredRows:
 
     def longest_episode(self) -> int:
         if self.manifest.settings.continuation == 1:
-            return self.rounds
+            return max(
+                (game.kind.most_rounds(self.rounds) for game in self.games.values()), default=self.rounds
+            )
         files = (path for folder in self.folders for path in folder.part_files())
         tables = (table for path in files for table in read_columns(path, ["round"]))
         return 1 + max((int(table["round"].to_numpy().max()) for table in tables), default=0)
@@ -137,7 +139,8 @@ class StoredRows:
         if machine is None:
             return {}
         lookahead = self.lookahead(game, seat, machine)
-        round, state = self.rounds - table["rounds_left"].to_numpy(), table["opponent_state"].to_numpy()
+        left, state = table["rounds_left"], table["opponent_state"].to_numpy()
+        round = table["round"].to_numpy() if left.null_count else self.rounds - left.to_numpy()
         if not lookahead.has(round, state):
             raise ValueError(f"the rows against {opponent} in {game} do not fit the strategy in run.json")
         machines = {LOOKAHEAD: MachineFaced(lookahead, round, state)}

@@ -156,7 +156,7 @@ class GridPlan(Plan):
         sides, seated = seating(setting, rivals), list(others)
         seated.insert(sides.index(setting.side), (agent, player))
         players, labels = tuple(each for _, each in seated), tuple(each.label for each, _ in seated)
-        rules = Rules(game, experiment.rounds, continuation=experiment.continuation)
+        rules = Rules(game, setting.rounds, continuation=experiment.continuation)
         settings = self.manifest.settings.model_copy(update={"talk": setting.talk})
         cell = Cell(record, rules, settings, sides, players, labels, pool, tuple(design.columns))
         self._describe(cell, seated, knowing)
@@ -201,6 +201,10 @@ class GridPlan(Plan):
             if (machine := cell.machine_facing(place)) and key not in manifest.strategies:
                 manifest.add_strategy(key, machine)
         for side, (entrant, player) in zip(cell.sides, seated, strict=True):
+            if isinstance(player, Strategy) and player._seat is not None:  # `nash` is one of many equilibria
+                key = StrategyRecord.key(game.name, 1 - side.seat, entrant.label)
+                if key not in manifest.strategies:
+                    manifest.add_strategy(key, player)
             at = setting if side is setting.side else setting.at(side.seat)
             self._add_player(entrant, player, cell.record.levels_in(side.seat), partial(opening_view, at))
 

@@ -32,7 +32,13 @@ def refuse_idle_keys(experiment: Experiment, cells: Sequence[Cell]) -> None:
             )
     takes_one = any(model.temperature in experiment.temperatures for model in models.values())
     trains = any(cell.record.training_seed is not None for cell in cells)
+    repeats = [cell.rules.game.kind.is_repeated for cell in cells]
+    if not all(repeats) and any(
+        cell.settings.talk for cell, each in zip(cells, repeats, strict=True) if not each
+    ):
+        raise ValueError("talk comes before each round of a repeated game, and not every game here is one")
     idle = {
+        **dict.fromkeys(("rounds", "confidence", "context"), (not any(repeats), "repeated games")),
         "temperatures": (not takes_one, "language models without a temperature of their own"),
         "model_options": (not models, "language models"),
         "training_seeds": (not trains, "agents that train"),

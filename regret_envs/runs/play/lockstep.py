@@ -10,7 +10,7 @@ import numpy as np
 from regret_envs._checks import Floats
 from regret_envs._interrupts import interruptible
 from regret_envs.agents.llm.ledger import charged_to
-from regret_envs.envs.match import Match
+from regret_envs.envs.matches import new_match
 from regret_envs.envs.players import PolicyPlayer, StrategyPlayer, Turn, ask_together
 from regret_envs.envs.rules import Episode
 from regret_envs.envs.steps import Moves, PlayRecord, moves_of
@@ -63,7 +63,7 @@ class _EpisodeInPlay:
     """One episode under way, and the log of its rounds."""
 
     def __init__(self, cell: Cell, number: int, seated: Sequence[StrategyPlayer | PolicyPlayer]) -> None:
-        self.match = Match(cell.sides, seated)
+        self.match = new_match(cell.sides, seated)
         self.failure: Failure | None = None
         self.episode = Episode(cell.rules, cell.seed, number)
         for label, occupant in zip(cell.labels, self.match.occupants, strict=True):

@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs.certificate.confidence import confidence_tracker
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.steps import Steps
 from regret_envs.games import Game, Side, Strategy
@@ -39,7 +38,7 @@ class RowBuilder:
         self._side, self._settings, self._reference = side, settings, build_reference(settings.reference)
         self._lookahead = rival and told_the_opponent(side, rival, settings.rounds, settings.continuation)
         self._knowledge = pool and told_the_pool(side, pool, settings.rounds, settings.continuation)
-        self._tracker = confidence_tracker(side, settings.confidence, settings.context)
+        self._tracker = settings.confidence_tracker(side)
 
     def table(self, steps: Steps, levels: Mapping[str, Any] | None = None, **names: Any) -> pa.Table:
         """`names` are the columns that say who played, each a value or an array.
@@ -104,6 +103,8 @@ class RowBuilder:
             columns |= certificate_columns(
                 predicted, knowledge.payoffs(steps.round, nodes), self._reference, "avoidable_"
             )
+        if not self._tracker:
+            return columns
         slots, pairs = np.zeros_like(steps.round), np.stack([own.action, reply], axis=1)
         columns |= self._tracker.bound_rounds(
             side.payoffs, played.policy, own.belief, slots, steps.round == 0, pairs

@@ -177,7 +177,8 @@ def _results(cell: Cell, episodes: Ints, threaded: bool) -> Iterator[PlayRecord 
     if cell.puzzles:
         return play_puzzles(cell, episodes.tolist(), threaded)
     first, second, *_ = cell.players
-    if not cell.agents and isinstance(first, Strategy) and isinstance(second, Strategy):
+    is_compiled = not cell.agents and cell.rules.game.kind.is_repeated
+    if is_compiled and isinstance(first, Strategy) and isinstance(second, Strategy):
         return play_strategies(cell, first, second, episodes)
     return lockstep(cell, episodes.tolist(), threaded)
 
@@ -198,7 +199,7 @@ def _certifier(cell: Cell, place: int, tabulated: Strategy | None) -> _Certifier
     side, settings = cell.sides[place], cell.settings
     return _Certifier(
         RowBuilder(side, settings, tabulated or cell.machine_facing(place), pool),
-        tabulated and told_the_pool(side, tabulated, settings.rounds, settings.continuation),
+        told_the_pool(side, tabulated, settings.rounds, settings.continuation) if tabulated else None,
     )
 
 

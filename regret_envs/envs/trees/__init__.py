@@ -1,0 +1,1 @@
+"""Playing games of turns, such as poker."""

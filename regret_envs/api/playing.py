@@ -35,7 +35,8 @@ def run(
     A player that raises an error does not end the others: it gives a warning, and is in `Results.errors`.
 
     Args:
-        experiment: a TOML file, or "puzzles_v1", "llm_vs_rl_v2", "llm_vs_rl", "paper" or "ordinal".
+        experiment: a TOML file, or "puzzles_v1", "poker_v1", "llm_vs_rl_v2", "llm_vs_rl", "paper" or
+            "ordinal".
         out: the run folder; by default one under `results/` that is named after the grid.
         jobs: processes on this machine.
         ray: the address of a Ray cluster, in place of `jobs`.

@@ -11,7 +11,8 @@ from regret_envs.cli.flags import flag, switch
 _File = Annotated[
     str | None,
     typer.Argument(
-        metavar="[EXPERIMENT]", help="A TOML file, or puzzles_v1, llm_vs_rl_v2, llm_vs_rl, paper or ordinal."
+        metavar="[EXPERIMENT]",
+        help="A TOML file, or puzzles_v1, poker_v1, llm_vs_rl_v2, llm_vs_rl, paper or ordinal.",
     ),
 ]
 _Games = Annotated[list[str] | None, flag("--game", "SPEC", "A game. Repeat it for more.")]

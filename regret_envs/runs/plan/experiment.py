@@ -17,7 +17,7 @@ from regret_envs.games import Game
 from regret_envs.policy import Player
 from regret_envs.store.records import Told
 
-BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal", "puzzles_v1")
+BENCHMARKS = ("paper", "llm_vs_rl", "llm_vs_rl_v2", "ordinal", "puzzles_v1", "poker_v1")
 _DEFINE_A_SUITE = {
     "games",
     "opponents",

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from regret_envs.agents.tabulation import exploitability, tabulate
     from regret_envs.analysis.results import Results
     from regret_envs.api.auditing import audit
-    from regret_envs.api.folders import load, write_report
+    from regret_envs.api.folders import export, load, write_report
     from regret_envs.api.playing import run, tournament
     from regret_envs.api.puzzles import make_puzzles
     from regret_envs.certificate import (
@@ -38,7 +38,7 @@ _EXPORTS = {
     "agents.memory_one_returns": "expected_returns",
     "agents.tabulation": "exploitability tabulate",
     "api.auditing": "audit",
-    "api.folders": "load write_report",
+    "api.folders": "export load write_report",
     "api.playing": "run tournament",
     "api.puzzles": "make_puzzles",
     "certificate": "Cause Certificate ConfidenceBound Term certify "
@@ -74,6 +74,7 @@ __all__ = [
     "certify_tensors",
     "expected_returns",
     "exploitability",
+    "export",
     "load",
     "make_game",
     "make_parallel_vec",

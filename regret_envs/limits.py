@@ -30,4 +30,5 @@ LOG_BYTES = 2**30
 LOG_ROWS = 3 * 10**6
 LOG_CELL_CHARACTERS = 10**7
 LOG_LINE_CHARACTERS = 3 * 10**7
+EXPORT_BYTES = 2**30  # of an exported file, unpacked
 FILE_BYTES = 2**26  # experiment files, policy tables and prompt templates

@@ -14,7 +14,7 @@ from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
 from regret_envs.agents.llm.idle_options import Idleness, idle_options, refuse_idle
 from regret_envs.agents.llm.options import Method, ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
-from regret_envs.agents.llm.wordings import MOST_PREDICTED
+from regret_envs.agents.llm.wordings import MOST_PREDICTED, wording_number
 from regret_envs.envs.rules import opening_view
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import MessageWithInfo, Stateless, with_usage_of
@@ -99,6 +99,17 @@ class LanguageAgent(Stateless):
                 "reading the payoffs: use labels=neutral."
             )
         return caveats
+
+    def recorded_settings(self, view: View) -> dict[str, str]:
+        """How it is asked in this view's seat, for the methods of a paper. It holds no text of the user's."""
+        options = self._options
+        found = {name: getattr(options, name) for name in sorted(options.changed() - {"template"})}
+        found |= dict.fromkeys(sorted(found.keys() & {"story", "system"}), "own")
+        found["prompt"] = "template" if options.template else wording_number(view, options)
+        return {
+            name: ",".join(value) if isinstance(value, list | tuple) else str(value).lower()
+            for name, value in found.items()
+        }
 
     def say(self, view: View) -> str:
         elicitation = self._message_elicitation(view)

@@ -120,3 +120,7 @@ def wording_for(view: View, options: ModelOptions) -> Wording:
     if options.prompt:
         return _BY_NUMBER[options.prompt]
     return _FIRST if options.template or (_FIRST.has_words_for(view) and not view.pool) else _SECOND
+
+
+def wording_number(view: View, options: ModelOptions) -> int:
+    return next(number for number, each in _BY_NUMBER.items() if each is wording_for(view, options))

@@ -1,11 +1,13 @@
 """What a run found, as tables. Each is made in a module of `tables/`."""
 
+import warnings
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
 import pandas as pd
 
+from regret_envs._listing import listed
 from regret_envs.analysis.analysis import Analysis
 from regret_envs.analysis.measures.own_measures import OwnMeasure
 from regret_envs.analysis.measures.stored_rows import StoredRows
@@ -25,8 +27,12 @@ from regret_envs.analysis.tables.rounds import rounds
 from regret_envs.analysis.tables.summary import by_game
 
 
+class WithoutRounds(UserWarning):
+    """A table that needs the rounds leaves out what came from an exported file."""
+
+
 class Results:
-    """One or several run folders, read when a table is first asked for. Every table is a DataFrame.
+    """Run folders and exported files, read when a table is first asked for. Every table is a DataFrame.
 
     A column `x` comes with `x_low` and `x_high`, its 95% interval. docs/runs.md defines the columns.
 
@@ -44,6 +50,7 @@ class Results:
     @cached_property
     def rounds(self) -> pd.DataFrame:
         """A row for each round and certified seat. Of the tables, only this one loads them all at once."""
+        self._warn_of_files("rounds")
         return rounds(self._analysis)
 
     @cached_property
@@ -132,6 +139,7 @@ class Results:
     @cached_property
     def by_round(self) -> pd.DataFrame:
         """Means in each round; over spans of rounds, and then without intervals, past 100 rounds."""
+        self._warn_of_files("by_round")
         return by_round(self._analysis)
 
     @cached_property
@@ -142,6 +150,7 @@ class Results:
     @cached_property
     def calibration(self) -> pd.DataFrame:
         """Each agent's forecasts in tenths of probability: how many, their mean, and how often they held."""
+        self._warn_of_files("calibration")
         return calibration(self._analysis)
 
     def compare(self, first: str, second: str, told: str | None = None) -> pd.DataFrame:
@@ -163,17 +172,36 @@ class Results:
             self._analysis,
             [self.summary, self.leaderboard, self.by_factor, next(episodes_in_pieces(self._analysis))],
         )
-        results = object.__new__(type(self))
-        results.folders = self.folders
-        results._open(self._analysis.with_measures(measures))
-        return results
+        self._warn_of_files("a measure of your own")
+        return self._of(self._analysis.with_measures(measures))
 
     def __repr__(self) -> str:
         return f"Results({[str(folder) for folder in self.folders]}, reference={self.reference!r})"
 
+    @cached_property
+    def _with_shipped(self) -> "Results":
+        analysis = self._analysis.with_shipped()
+        return self if analysis is self._analysis else self._of(analysis)
+
+    def _of(self, analysis: Analysis) -> "Results":
+        results = object.__new__(type(self))
+        results.folders = self.folders
+        results._open(analysis)
+        return results
+
+    def _warn_of_files(self, view: str) -> None:
+        if self._analysis.source.exported_runs and (agents := self._analysis.exported_agents):
+            message = f"{view} needs the rounds, so it lacks the exported episodes of {listed(agents)}"
+            warnings.warn(message, WithoutRounds, stacklevel=4)
+
     def _open(self, analysis: Analysis) -> None:
         self._analysis, self.reference = analysis, analysis.source.reference
         self.errors, self.factors = analysis.manifest.errors, analysis.manifest.factors
+
+
+def with_shipped(results: Results, shipped: bool = True) -> Results:
+    """On an unchanged suite, these results beside those that come with the package."""
+    return results._with_shipped if shipped else results
 
 
 def analysis_of(results: Results) -> Analysis:

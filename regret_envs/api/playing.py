@@ -28,6 +28,7 @@ def run(
     report: bool = True,
     retry_failed: bool = False,
     max_cost: float | None = None,
+    shipped: bool = True,
     **settings: Unpack[ExperimentKeys],
 ) -> Results:
     """Play a grid of games, opponents and agents into a run folder, or go on with the run that is there.
@@ -45,6 +46,7 @@ def run(
         report: whether to write the tables, the figures and the page.
         retry_failed: whether to ask a model again where its cached reply made an episode fail.
         max_cost: the most money to spend, by each model's `price`.
+        shipped: whether the report of an unchanged suite also shows the results that come with the package.
         settings: any key of an experiment file, such as `games`, `opponents`, `agents` and `told`.
             Agents and opponents are specs or objects, in a list, or in a dict by label.
     """
@@ -59,7 +61,7 @@ def run(
         max_cost=max_cost,
         retry_failed=retry_failed,
     )
-    return _played(job, report)
+    return _played(job, report, shipped)
 
 
 def tournament(
@@ -130,14 +132,15 @@ class PlannedRun:
             check_max_cost(plan.cells)
         name = Path(source or plan.manifest.settings.kind).stem
         self.out = Path(out or default_folder(name, plan.identity()))
+        self.changed_suite = None if plan.manifest.suite else experiment._suite_of_the_file
         self.caveats = plan.manifest.warnings  # play may add to them
         ledger.cache.folder = Path(cache or self.out / "cache")
         self.runner = Runner(plan, RunFolder(self.out), ledger, jobs, ray)
 
 
-def _played(job: PlannedRun, report: bool) -> Results:
+def _played(job: PlannedRun, report: bool, shipped: bool = True) -> Results:
     job.runner.run()
-    results = results_of(job.out, report)
+    results = results_of(job.out, report, shipped)
     for caveat in job.caveats():
         warnings.warn(caveat, stacklevel=3)
     for label, message in results.errors.items():

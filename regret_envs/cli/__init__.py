@@ -7,7 +7,7 @@ import warnings
 
 import typer
 
-from regret_envs.cli import audit, listing, play, prompt, report, train, transcript
+from regret_envs.cli import audit, export, listing, play, prompt, report, train, transcript
 from regret_envs.errors import one_line
 
 app = typer.Typer(
@@ -21,6 +21,7 @@ app = typer.Typer(
 app.command("run")(play.run)
 app.command("tournament")(play.tournament)
 app.command("report")(report.report)
+app.command("export")(export.export)
 app.command("transcript")(transcript.transcript)
 app.command("audit")(audit.audit)
 app.command("train")(train.train)

@@ -24,6 +24,9 @@ Primary = Annotated[
     flag("--primary", "MEASURE", "The measure for findings, such as expected_cooperation: the score."),
 ]
 NoReport = Annotated[bool, switch("--no-report", "Write the rows alone: no tables, figures or page.")]
+NoShipped = Annotated[
+    bool, switch("--no-shipped", "Leave out the results that come with the package for this suite.")
+]
 
 # For the commands that take one seat of one game.
 Game = Annotated[str, flag("--game", "SPEC", "The game: prisoners-dilemma.")]

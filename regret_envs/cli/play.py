@@ -83,6 +83,7 @@ def run(
     pairs: _Pairs = None,
     primary: flags.Primary = None,
     pilot: _Pilot = None,
+    no_shipped: flags.NoShipped = False,
 ) -> int:
     """Play agents against opponents, and write the report.
 
@@ -137,8 +138,11 @@ def _play(
     dry_run: bool,
     no_report: bool,
     pilot: int | None,
+    no_shipped: bool = False,
     **given: Any,
 ) -> int:
+    from regret_envs.analysis.measures.shipped import shipped_files
+    from regret_envs.analysis.results import with_shipped
     from regret_envs.api.folders import results_of
     from regret_envs.api.playing import PlannedRun
     from regret_envs.cli import costs, live, terminal
@@ -167,7 +171,9 @@ def _play(
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")
         raise
-    results = results_of(job.out, not no_report)
-    terminal.show_results(results, job.out, not no_report)
+    results = results_of(job.out, not no_report, not no_shipped)
+    terminal.show_results(with_shipped(results, not no_shipped), job.out, not no_report)
+    if job.changed_suite in shipped_files() and not no_shipped:
+        terminal.say(f"This run changes the suite {job.changed_suite}, so its shipped results are not shown.")
     costs.show_spending(job.ledger.totals)
     return terminal.show_trouble(results)

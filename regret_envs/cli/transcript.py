@@ -51,6 +51,10 @@ def transcript(
             raise ValueError("--level takes FACTOR=LEVEL, as in --level story=shop")
         wanted_levels[factor.strip()] = level.strip()
     source = StoredRows([folder])
+    if source.exported_runs:
+        raise ValueError(
+            f"{folder} is an exported file, which has no rounds: a transcript needs the run folder"
+        )
     cells = transcripts.matching_cells(
         source,
         wanted_levels,

@@ -14,18 +14,20 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.episodes import episodes_in_pieces
 from regret_envs.report.words import factor_tables, skills, text_tables
 from regret_envs.report.words.latex import as_latex
+from regret_envs.report.words.paper_leaderboard import latex_leaderboard
 from regret_envs.store.folder import TABLES
 
 _ALWAYS = ("summary", "leaderboard", "by_game")
 _FOR_PAPERS = (
-    *(text_tables.leaderboard, text_tables.by_game, text_tables.behaviour, text_tables.exploitability),
+    *(text_tables.by_game, text_tables.behaviour, text_tables.exploitability),
     *(factor_tables.by_factor, factor_tables.effects, factor_tables.interactions, skills.skills),
 )
 # A level such as -0.5 is text to us, but it is no formula, and whoever reads the file wants a number.
 _FORMULA = re.compile(r"^(?![+-]([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z)(?=\s*[=+@-]|[\t\r])")
 
 
-def write_tables(results: Results, out: Path) -> None:
+def write_tables(results: Results, out: Path, for_papers: Results | None = None) -> None:
+    """`for_papers` takes the place of `results` in the LaTeX files."""
     for name in TABLES:
         if name == "episodes" and len(analysis_of(results).episodes):
             write_atomically(out / "episodes.csv", _as_long_csv(episodes_in_pieces(analysis_of(results))))
@@ -33,8 +35,9 @@ def write_tables(results: Results, out: Path) -> None:
             write_atomically(out / f"{name}.csv", as_csv(table))
         else:
             (out / f"{name}.csv").unlink(missing_ok=True)
+    write_atomically(out / "leaderboard.tex", latex_leaderboard(for_papers or results))
     for make in _FOR_PAPERS:
-        if (shown := make(results)).rows:
+        if (shown := make(for_papers or results)).rows:
             write_atomically(out / f"{make.__name__}.tex", as_latex(shown))
         else:
             (out / f"{make.__name__}.tex").unlink(missing_ok=True)

@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import warnings
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -11,7 +12,7 @@ from matplotlib.figure import Figure
 
 from regret_envs._files import write_atomically
 from regret_envs.analysis.measures.cell_key import PLAYER
-from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.analysis.results import Results, WithoutRounds, analysis_of, with_shipped
 from regret_envs.report.figures import fonts
 from regret_envs.report.figures.by_round import AGENTS_IN_A_FIGURE, by_round
 from regret_envs.report.figures.leaderboard import leaderboard
@@ -20,6 +21,7 @@ from regret_envs.report.figures.style import save
 from regret_envs.report.page.document import page
 from regret_envs.report.table_files import as_csv, write_tables
 from regret_envs.report.words import skills, wording
+from regret_envs.report.words.methods import methods
 
 _AGENTS_IN_THE_LEADERBOARD = 40
 _LONGEST_NAME = 120
@@ -29,13 +31,21 @@ _OUR_FIGURE = re.compile(
 )
 
 
-def write_report(results: Results, out: Path, other_references: list[str]) -> None:
-    """Figures and coverage are also given under each of `other_references`."""
-    write_tables(results, out)
-    each = [
-        results,
-        *(Results(results.folders, other) for other in other_references if other != results.reference),
-    ]
+def write_report(results: Results, out: Path, other_references: list[str], shipped: bool = True) -> None:
+    """Figures and coverage are also given under each of `other_references`, for the runs that have rows.
+
+    Programs read the CSV files, so those hold the runs alone. The rest also has the `shipped` results.
+    """
+    with warnings.catch_warnings(action="ignore", category=WithoutRounds):  # the report says so itself
+        _write(results, with_shipped(results, shipped), out, other_references)
+
+
+def _write(own: Results, results: Results, out: Path, other_references: list[str]) -> None:
+    write_tables(own, out, results)
+    write_atomically(out / "methods.md", methods(results))
+    folders = [folder for folder in own.folders if folder.is_dir()]
+    others = [Results(folders, other) for other in other_references if folders and other != own.reference]
+    each = [results, *others]
     columns = [
         "reference",
         "agent",
@@ -49,8 +59,10 @@ def write_report(results: Results, out: Path, other_references: list[str]) -> No
         "told",
         "levels",
     ]
+    write_atomically(
+        out / "coverage.csv", as_csv(pd.concat([under.summary[columns] for under in (own, *others)]))
+    )
     coverage = pd.concat([under.summary[columns] for under in each])
-    write_atomically(out / "coverage.csv", as_csv(coverage))
     write_atomically(out / "report.html", page(results, _by_reference(coverage.dropna(subset="coverage"))))
     for earlier in (out / "figures").glob("*"):
         if _OUR_FIGURE.fullmatch(earlier.name):

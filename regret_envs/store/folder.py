@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,12 @@ import numpy as np
 from regret_envs._checks import Ints
 from regret_envs._files import PARTIAL, write_atomically
 from regret_envs.protocol import USAGE
+from regret_envs.store.machines import stored_machines
 from regret_envs.store.manifest import Manifest
-from regret_envs.store.parts import Part, cell_key, checksum_of, naming_the_file, read_columns
+from regret_envs.store.parts import Part, cell_key, checksum_of, naming_the_file, read_columns, read_metadata
 from regret_envs.store.records import CellRecord
 from regret_envs.store.schema import as_json
-from regret_envs.store.spending import SpendingLog, read_spending
+from regret_envs.store.spending import ServedModel, SpendingLog, read_served_models, read_spending
 
 _OURS = {".lock", "cache", "rounds", "spending", ".DS_Store"}  # all that a folder holds before its run.json
 TABLES = (
@@ -60,6 +61,9 @@ class RunFolder:
         stored.players |= {label: new for label, new in planned.players.items() if label not in playing}
         stored.bindings = {label: digest for label, digest in stored.bindings.items() if label in playing}
         stored.variants = {label: own for label, own in stored.variants.items() if label in playing}
+        stored.model_settings = {
+            label: own for label, own in stored.model_settings.items() if label in playing
+        }
         reason = stored.conflict(planned) or (
             stored.log != planned.log and "they audit different logs or columns"
         )
@@ -97,6 +101,7 @@ class RunFolder:
         for name in (
             "report.html",
             "coverage.csv",
+            "methods.md",
             *(f"{table}.{kind}" for table in TABLES for kind in ("csv", "tex")),
         ):
             (self.path / name).unlink(missing_ok=True)
@@ -126,6 +131,15 @@ class RunFolder:
     def spending(self) -> Iterator[tuple[tuple[str, int, str], dict[str, float]]]:
         """Under a cell's key, a seat and a command."""
         return read_spending(self._spending)
+
+    def served_models(self) -> Iterator[ServedModel]:
+        return read_served_models(self._spending)
+
+    def machines(self, cells: Collection[str]) -> Iterator[tuple[Path, str, dict[int, bytes]]]:
+        """For each file of these cells: its cell's key, and the tabulated machine that each seat faced."""
+        for path in self.part_files() if cells else ():
+            if (key := cell_key(path)) in cells:
+                yield path, key, stored_machines(read_metadata(path))
 
     def part_files(self) -> list[Path]:
         """In order of play. A copy, as a sync tool leaves one, comes after its original."""

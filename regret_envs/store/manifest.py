@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import to_json
@@ -46,7 +46,10 @@ class Manifest(BaseModel):
         factor_levels: for each factor and level, the options that it sets.
         primary: the measure that the study is about, if it names one.
         puzzles: those of a run of puzzles. Its cells then name a skill in place of a game.
+        model_settings: for each language model, the values that each of its options had in any cell.
     """
+
+    BY_LABEL: ClassVar = ("errors", "players", "guards", "bindings", "caveats", "variants", "model_settings")
 
     format_version: int = FORMAT_VERSION
     settings: Settings
@@ -70,6 +73,7 @@ class Manifest(BaseModel):
     factor_levels: dict[str, dict[str, dict[str, Any]]] = {}
     primary: str | None = None
     puzzles: PuzzleSet | None = None
+    model_settings: dict[str, dict[str, list[str]]] = {}
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
@@ -91,6 +95,11 @@ class Manifest(BaseModel):
         self.strategies[key] = StrategyRecord.of(machine)
         if machine.description:
             self.descriptions[key] = machine.description
+
+    def add_model_settings(self, label: str, settings: Iterable[tuple[str, str]]) -> None:
+        for option, value in settings:
+            if value not in (known := self.model_settings.setdefault(label, {}).setdefault(option, [])):
+                known.append(value)
 
     def strategy(self, game: str, seat: int, label: str) -> Strategy | None:
         """The machine that `label` is when it faces `seat`, if it is one."""
@@ -172,7 +181,7 @@ class Manifest(BaseModel):
             name: getattr(self, name) | getattr(later, name)
             for name in ("players", "guards", "games", "strategies", "descriptions", "pools", "bindings")
         }
-        return later.model_copy(
+        joined = later.model_copy(
             update={
                 **union,
                 "cells": list(cells.values()),
@@ -186,8 +195,12 @@ class Manifest(BaseModel):
                 "references": list(dict.fromkeys(self.references + later.references)),
                 "primary": later.primary or self.primary,
                 "suite": self.suite if self.suite == later.suite else None,
+                "model_settings": {},
             }
         )
+        for label, own in (*self.model_settings.items(), *later.model_settings.items()):
+            joined.add_model_settings(label, ((option, each) for option in own for each in own[option]))
+        return joined
 
 
 def _united(first: dict[str, dict[str, Any]], second: dict[str, dict[str, Any]]) -> dict[str, dict[str, Any]]:

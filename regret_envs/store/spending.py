@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -34,6 +35,16 @@ class Charge(BaseModel):
     seat: int
     model: str | None = None
     amounts: dict[str, int | float]
+
+
+class ServedModel(NamedTuple):
+    """How many of one command's replies, paid or cached, came under this name from the server."""
+
+    cell: str
+    seat: int
+    command: str
+    model: str
+    replies: int
 
 
 class SpendingLog:
@@ -79,6 +90,15 @@ def read_spending(folder: Path) -> Iterator[tuple[tuple[str, int, str], Amounts]
     for path in sorted(folder.glob("[!.]*.jsonl")):
         for each in _summed(charge.model_copy(update={"model": None}) for charge in _charges_in(path)):
             yield (each.cell, each.seat, each.command), dict.fromkeys(counts, 0.0) | each.amounts
+
+
+def read_served_models(folder: Path) -> Iterator[ServedModel]:
+    """Formats 1 and 2 recorded none."""
+    for path in sorted(folder.glob("[!.]*.jsonl")):
+        for each in _summed(_charges_in(path)):
+            if each.model:
+                replies = int(each.amounts.get("paid_calls", 0) + each.amounts.get("cached_calls", 0))
+                yield ServedModel(each.cell, each.seat, each.command, each.model, replies)
 
 
 def _charges_in(path: Path) -> Iterator[Charge]:

@@ -28,6 +28,7 @@ _ADDED_AFTER_FORMAT_1: dict[str, Any] = {
     "primary": None,
     "puzzles": None,
     "tree": None,
+    "model_settings": {},
 }
 # The built-in prompt of format 1 has the first of these always, and the second unless it hides the rounds.
 _OUR_PROMPT, _TELLS_ROUNDS = "Get as many points in total", r"There are (at most )?\d+ rounds"

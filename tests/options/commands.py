@@ -11,6 +11,7 @@ from tempfile import mkdtemp
 import typer
 from options import models, runs
 from options.walk import Refused, Surface, Trial
+from support.exports import tiny_suite
 
 import regret_envs
 from regret_envs import cli
@@ -59,6 +60,12 @@ def _played(command, subject, options):
     return runs.stored(), sorted(map(repr, models.HEARD))
 
 
+def _printed_on_a_suite(command, _, options, play=None):
+    with tiny_suite() as suite:
+        output = printed("run", {"experiment": suite, "agents": "tft", "out": "run"} | options)
+        return output if command == "run" else printed("report", {"folders": "run"} | options)
+
+
 def _playing(command, subjects):
     """A flag has the trial of the key or the argument that it sets."""
     play = partial(_played, command)
@@ -66,6 +73,7 @@ def _playing(command, subjects):
         runs.KEYS
         | runs.ARGUMENTS
         | runs.SLOW_ARGUMENTS
+        | {"no_shipped": Trial(True, observe=partial(_printed_on_a_suite, "run"))}
         | {"no_report": False, "dry_run": True, "pairs": 2, "pilot": Trial(1, needs={"dry_run": True})}
     )
     for name, trial in trials.items():
@@ -149,6 +157,7 @@ _OF_A_PROMPT = _OF_A_SEAT | {
 _OF_A_REPORT = {
     "folders": lambda _: copytree(_study(1), "other"),
     "out": "elsewhere",
+    "no_shipped": Trial(True, observe=partial(_printed_on_a_suite, "report")),
     "reference": "softmax,temperature=7",
     "compare": ("model", "learner"),
     "told": Trial("nothing", needs={"compare": ("model", "learner")}),
@@ -166,6 +175,13 @@ _OF_A_TRANSCRIPT = {
     "no_prompts": True,
 }
 
+
+def _exported(_, options):
+    copytree(_study(), "run")
+    printed("export", {"folder": "run"} | options)
+    return [(path, path.read_bytes()) for path in Path().glob("*.xz")]
+
+
 SURFACES = [
     _playing("run", ("model", "learner", "model on puzzles")),
     _playing("tournament", ("tournament of models", "learner")),
@@ -173,6 +189,17 @@ SURFACES = [
         "audit", ("rounds", "players", "offers", "mirrored", "rounds in a workbook"), _audited, _OF_AN_AUDIT
     ),
     _surface("report", ("a study",), _reported, _OF_A_REPORT),
+    _surface(
+        "export",
+        ("a study",),
+        _exported,
+        {
+            "folder": lambda _: copytree(_study(1), "other"),
+            "out": "other.xz",
+            "agents": "model",
+            "note": "Hi.",
+        },
+    ),
     _surface(
         "transcript",
         ("a study",),

@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 from options import models
 from options.walk import Surface, Trial, parameters, written
+from support.exports import tiny_suite
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Decision
@@ -67,6 +68,12 @@ def calls_after_a_failure(subject, options, play=played):
     return play(subject, mumbling | options)
 
 
+def shown_on_a_suite(_, options):
+    with tiny_suite() as suite:
+        regret_envs.run(suite, agents="tft", out="run", **options)
+    return Path("run/leaderboard.tex").read_text()
+
+
 def processes(subject, options, play=played):
     """Whether this process played."""
     play(subject, {"agents": f"python:{__name__}:Witness"} | options)
@@ -118,6 +125,7 @@ ARGUMENTS = {
 # These take seconds. A cluster has tests of its own: here `ray` meets the check that `jobs` excludes it.
 SLOW_ARGUMENTS = {
     "report": Trial(True, given={"max_figures": 0}),
+    "shipped": Trial(False, observe=shown_on_a_suite),
     "jobs": Trial(2, observe=processes),
     "ray": Trial("127.0.0.1:9", given={"jobs": 2}, is_refused=True),
 }

@@ -1,15 +1,16 @@
 """A folder that a release wrote opens whole, gives the same tables, and is never paid for again."""
 
-import re
 import shutil
-from itertools import compress
 from pathlib import Path
 
 import pytest
 from released import folders
-from released.pins import NOT_PINNED, RELEASES, close_to, pinned, unpack
+from released.as_released import assert_as_released
+from released.pins import RELEASES, pinned, unpack
+from support.exports import assert_same_tables, through_a_file
 
 import regret_envs
+from regret_envs.report.words.methods import methods
 
 
 def each(commands):
@@ -22,21 +23,6 @@ def each(commands):
 def folder(release, name):
     unpack(release, name.replace(" ", "-"))
     return Path(pinned(release, "folders")[name]["folder"])
-
-
-def assert_as_released(results, release, name, only=None, but=()):
-    promised = pinned(release, "folders")[name]["tables"]
-    for table, current in folders.tables(results, only or promised).items():
-        columns = promised[table]
-        assert [column for column in current if column in columns] == list(columns), f"columns of {table}"
-        if table in ("effects", "compare") and name.startswith("audit"):
-            continue  # the releases could not test recorded matches, and gave no values
-        if table == "effects":  # it has rows for newer measures too
-            kept = [measure in columns["measure"] for measure in current["measure"]]
-            current = {column: list(compress(values, kept)) for column, values in current.items()}
-        for column, values in columns.items():
-            if column not in but and (table == "rounds" or not re.search(NOT_PINNED[release], column)):
-                assert current[column] == close_to(values), f"{table}.{column}"
 
 
 @pytest.mark.slow
@@ -78,3 +64,11 @@ def test_it_has_a_report_and_a_transcript(release, name, folder, cli):
     status, transcript, _ = cli("transcript", folder)
     assert status == 0
     assert ("reply:" in transcript) == (name in folders.runs(release))
+
+
+@pytest.mark.slow
+@each(folders.commands)
+def test_it_exports_and_has_methods(release, name, folder):
+    results = regret_envs.load(folder)
+    assert_same_tables(through_a_file(folder), results)
+    assert f"stored by an earlier release, in format {release}" in methods(results)

@@ -6,8 +6,10 @@ import pytest
 from support.common import played
 from support.players import obliging
 
+import regret_envs
 from regret_envs.agents import ChatAgent
 from regret_envs.report.table_files import write_tables
+from regret_envs.report.words import wording
 
 NAME = r"[a_b] & 100% #1 $x^2$ ~{\input{x}} <|> --"
 
@@ -40,3 +42,26 @@ def test_the_tables_compile(tables):
     )
     subprocess.run(["pdflatex", "-halt-on-error", "paper.tex"], check=True, stdin=subprocess.DEVNULL)
     assert Path("paper.pdf").stat().st_size > 1000
+
+
+def leaderboard_of(**settings):
+    write_tables(regret_envs.run(out="run", report=False, **settings), Path("run"))
+    return Path("run/leaderboard.tex").read_text()
+
+
+def test_the_leaderboard_has_the_diagnosis():
+    text = leaderboard_of(games="prisoners-dilemma", opponents="grim", agents=["all-d", "oracle"], episodes=2)
+    assert "sources of lookahead regret" in text
+    rows = {line.split(" & ")[0]: line.split(r" \\")[0].split(" & ")[-4:] for line in text.splitlines()}
+    assert rows["agent"] == [rf"\shortstack[r]{{{name}}}" for name, _ in wording.SOURCES.values()]
+    assert rows["all-d"] == ["--", "--", r"100\%", r"0\%"]
+    assert rows["oracle"] == ["--"] * 4
+
+
+def test_the_leaderboard_of_puzzles_has_the_skills():
+    agents = {"model": ChatAgent(lambda messages: "Answer: C"), "best": "bayes-optimal"}
+    puzzles = {"pairs": 2, "skills": ["payoffs", "horizon"]}
+    text = leaderboard_of(puzzles=puzzles, agents=agents, factors={"reasoning": [False, True]})
+    rows = {line.split(" & ")[0]: line.split(r" \\")[0].split(" & ")[2:] for line in text.splitlines()}
+    assert rows["best"] == ["1.000", "1.00", "1.00"]
+    assert (rows["model"], rows["model (reasoning=true)"]) == (["0.000", "", ""], ["", "0.00", "0.00"])

@@ -1,6 +1,6 @@
 """A row of facts and counts for each cell, those in which no episode finished included."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 from typing import Any
@@ -36,18 +36,23 @@ def cell_table(source: StoredRows, running: RunningSums) -> tuple[pd.DataFrame, 
     planned = Counter[CellKey]()
     for cell in asked.values():
         planned.update(dict.fromkeys(_keys(cell), cell.episodes))
-    keys = sorted(dict.fromkeys([*planned, *running.keys]), key=lambda key: key.role != "agent")
+    spent = list(_spending(source))
+    keys = sorted(
+        dict.fromkeys([*planned, *running.keys, *(key for key, _ in spent)]),
+        key=lambda key: key.role != "agent",
+    )
     numbers = [running.keys.setdefault(key, len(running.keys)) for key in keys]
 
+    counted = {number: defaultdict(float, running.totals[number]) for number in numbers}
     failures = list(_failures(source, running))
     failed, spoiled = Counter[CellKey](), Counter[CellKey]()  # by its own fault, and by the other player's
     for failure in failures:
         for key in _keys(CellRecord(**failure["cell"])):
             (failed if key.seat == failure["seat"] else spoiled)[key] += 1
             for name in USAGE:
-                running.totals[running.keys[key]][name] += failure[name][key.seat]
-    for key, amounts in _spending(source):
-        totals_of_cell = running.totals[running.keys[key]]
+                counted[running.keys[key]][name] += failure[name][key.seat]
+    for key, amounts in spent:
+        totals_of_cell = counted[running.keys[key]]
         for name in amounts.keys() & SPENDING:
             totals_of_cell[name] += amounts[name]
 
@@ -58,8 +63,9 @@ def cell_table(source: StoredRows, running: RunningSums) -> tuple[pd.DataFrame, 
         }
         for factor in source.manifest.factors:
             table[factor_column(factor)] = [levels[key.levels].get(factor) for key in keys]
-    totals = pd.DataFrame([running.totals[number] for number in numbers], numbers)
+    totals = pd.DataFrame(list(counted.values()), numbers)
     table = table.join(totals.reindex(columns=dict.fromkeys([*totals, "method", "confidence_context"])))
+    table["exported"] = [counted[number]["exported"] for number in numbers]
     table["episodes"] = np.bincount(running.episodes["cell"], minlength=len(keys))[numbers]
     table["failed"], table["spoiled"] = ([counts[key] for key in keys] for counts in (failed, spoiled))
     tried = table[["episodes", "failed", "spoiled"]].sum(axis=1)
@@ -82,8 +88,18 @@ def _keys(cell: CellRecord) -> Iterator[CellKey]:
 def _spending(source: StoredRows) -> Iterator[tuple[CellKey, dict[str, float]]]:
     """Each command's spending once, however many folders hold a copy of it."""
     spent = dict(each for folder in source.folders for each in folder.spending())
-    keys = {(cell.key, key.seat): key for cell in source.manifest.cells if spent for key in _keys(cell)}
-    return ((keys[cell, seat], amounts) for (cell, seat, _), amounts in spent.items() if (cell, seat) in keys)
+    cells = {cell.key: cell for cell in source.manifest.cells if spent}
+    return (
+        (_payer(cells[cell], seat), amounts) for (cell, seat, _), amounts in spent.items() if cell in cells
+    )
+
+
+def _payer(cell: CellRecord, seat: int) -> CellKey:
+    """A member of a lineup may have been replaced before it had rows. What it spent is the lineup's."""
+    lineup = CellKey(
+        cell.opponent, "opponent", cell.game, cell.agent, seat, "nothing", levels_text(cell.others_levels)
+    )
+    return next((key for key in _keys(cell) if key.seat == seat), lineup)
 
 
 def _failures(source: StoredRows, running: RunningSums) -> Iterator[dict[str, Any]]:

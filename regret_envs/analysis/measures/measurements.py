@@ -9,10 +9,14 @@ import pandas as pd
 from regret_envs._checks import Floats
 from regret_envs.analysis.measures.by_level import CellsByLevel, split_by_level
 from regret_envs.analysis.measures.cells import cell_table
+from regret_envs.analysis.measures.exported_sums import with_exported
 from regret_envs.analysis.measures.kept_episodes import KeptEpisodes
 from regret_envs.analysis.measures.own_measures import OwnMeasure, own_measures
-from regret_envs.analysis.measures.running_sums import RunningSums
+from regret_envs.analysis.measures.running_sums import UNIT, RunningSums
+from regret_envs.analysis.measures.shipped import shipped_beside
 from regret_envs.analysis.measures.stored_rows import StoredRows
+from regret_envs.store.exported_run import ExportedRun
+from regret_envs.store.folder import RunFolder
 from regret_envs.store.primary import OWN
 
 
@@ -22,6 +26,7 @@ class Measurements:
     Attributes:
         kept_episodes: the episodes that a page shows. Set it before the rows are read, or it stays empty.
         own_measures: the user's, with a value for each episode.
+        without_shipped: why results that come with the package were wanted, and left out.
     """
 
     def __init__(self, source: StoredRows) -> None:
@@ -29,13 +34,34 @@ class Measurements:
         self.is_audit = source.manifest.settings.kind == "audit"
         self.kept_episodes: KeptEpisodes | None = None
         self.own_measures: dict[str, Floats] = {}
+        self.without_shipped: str | None = None
+        self._reader = self  # whichever reads the rows, which copies share
 
     def with_measures(self, measures: Mapping[str, OwnMeasure]) -> Self:
         """A copy that shares what has been read, and has these measures too."""
         copy = type(self)(self.source)
         copy.sums, copy._cells_and_failures = self.sums, self._cells_and_failures
-        copy.kept_episodes = self.kept_episodes
+        copy.kept_episodes, copy._reader = self.kept_episodes, self._reader
+        copy.without_shipped = self.without_shipped
         copy.own_measures = self.own_measures | own_measures(self.source, self.sums, measures)
+        return copy
+
+    def with_shipped(self) -> Self:
+        """With the agents that the package ships for this suite. They lack the user's measures."""
+        source = self.source
+        seeds = {each.settings.seed for each in source.manifests}
+        runs, obstacle = shipped_beside(self.manifest, seeds, source.reference)
+        if not runs and not obstacle:
+            return self
+        places = [each.path if isinstance(each, RunFolder) else each for each in source.folders]
+        copy = type(self)(StoredRows([*places, *runs], source.reference))
+        copy.kept_episodes, copy._reader, copy.without_shipped = self.kept_episodes, self._reader, obstacle
+        if self.own_measures:
+            own, wider = (pd.MultiIndex.from_frame(each.sums.episodes[list(UNIT)]) for each in (self, copy))
+            copy.own_measures = {
+                name: pd.Series(values, own).reindex(wider).to_numpy()
+                for name, values in self.own_measures.items()
+            }
         return copy
 
     @property
@@ -58,7 +84,17 @@ class Measurements:
 
     @cached_property
     def sums(self) -> RunningSums:
+        return with_exported(self._reader._sums_of_rows, self.source)
+
+    @cached_property
+    def _sums_of_rows(self) -> RunningSums:
         return RunningSums(self.source, self.kept_episodes)
+
+    @property
+    def exported_agents(self) -> dict[str, ExportedRun]:
+        """Those that have episodes without rows, each with its file."""
+        agents = [key.agent for key in self.sums.keys]
+        return {agents[cell]: run for cell, run in self.sums.exported_from.items()}
 
     @cached_property
     def episodes(self) -> pd.DataFrame:

@@ -6,10 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 
 from regret_envs.games import Strategy
+from regret_envs.store.exported_run import ExportedRun
 from regret_envs.store.folder import RunFolder
-from regret_envs.store.machines import decoded, stored_machines
+from regret_envs.store.machines import decoded
 from regret_envs.store.manifest import Manifest
-from regret_envs.store.parts import cell_key, read_metadata
 
 Matchup = tuple[str, int, str]  # a game, a seat, and the label of the player that it faces
 
@@ -21,27 +21,35 @@ class OpponentMachines:
     be mixed with the one-step regret of the others.
     """
 
-    def __init__(self, folders: Sequence[RunFolder], manifests: Sequence[Manifest], joined: Manifest) -> None:
+    def __init__(
+        self, folders: Sequence[RunFolder | ExportedRun], manifests: Sequence[Manifest], joined: Manifest
+    ) -> None:
         self._manifest, self._decoded = joined, lru_cache(maxsize=16)(decoded)
         self._in_file: dict[tuple[Path, int], bytes] = {}
         # For each matchup, the machine under each run's seed and training seed.
         self._tabulated: dict[Matchup, dict[tuple[int, int | None], bytes]] = defaultdict(dict)
-        incomplete, distinct = set[Matchup](), dict[bytes, bytes]()
+        incomplete, distinct = defaultdict[Matchup, set[Path]](set), dict[bytes, bytes]()
+        summed: list[tuple[Matchup, Path]] = []
         for folder, manifest in zip(folders, manifests, strict=True):
             cells = {cell.key: cell for cell in manifest.cells if cell.opponent_role and not manifest.log}
-            for path in folder.part_files() if cells else ():
-                if (cell := cells.get(cell_key(path))) is None:
-                    continue
-                stored = stored_machines(read_metadata(path))
-                for rows in cell.certified:
+            for path, key, stored in folder.machines(cells):
+                for rows in (cell := cells[key]).certified:
                     matchup = cell.game, rows.seat, rows.opponent
                     if rows.seat not in stored:
-                        incomplete.add(matchup)
+                        incomplete[matchup].add(folder.path)
                         continue
                     machine = self._in_file[path, rows.seat] = distinct.setdefault(
                         stored[rows.seat], stored[rows.seat]
                     )
                     self._tabulated[matchup].setdefault((manifest.settings.seed, cell.training_seed), machine)
+                    if isinstance(folder, ExportedRun) and not joined.strategy(*matchup):
+                        summed.append((matchup, path))
+        for matchup, path in summed:  # unlike rows, a file's sums cannot do without their machine
+            if matchup in incomplete and path not in incomplete[matchup]:
+                raise ValueError(
+                    f"{path} cannot be merged with {min(incomplete[matchup])}: "
+                    f"only the first has lookahead regret against {matchup[2]}"
+                )
         self._tabulated = {key: each for key, each in self._tabulated.items() if key not in incomplete}
 
     def in_file(self, path: Path, matchup: Matchup) -> Strategy | None:

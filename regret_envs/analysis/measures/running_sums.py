@@ -16,14 +16,18 @@ from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.analysis.measures.sums_by_level import SumsByLevel
 from regret_envs.analysis.measures.sums_by_round import SumsByRound
+from regret_envs.store.exported_run import ExportedRun
 from regret_envs.store.levels import factor_column, levels_text
 
-_UNIT = ("cell", "training_seed", "episode_id")
+UNIT = ("cell", "training_seed", "episode_id")
+FACTS = ("method", "confidence_context")
+COUNT = "count."  # before the name of a count that is kept for each episode
 _BINS = 10
 
 
 class RunningSums:
-    """
+    """With `keep_counts`, `episodes` also has what each episode adds to the `totals`.
+
     Attributes:
         keys: the number of each cell.
         episodes: a row of sums for each cell, training seed (-1 for none) and draw.
@@ -32,16 +36,20 @@ class RunningSums:
         actions: for each cell, how often each episode played each action, in long form.
         calibration: for each `PLAYER`, (count / sum of forecasts / sum of outcomes, bin).
         sums_by_level: the sums behind the tables of behaviour, and those of an audit's factors.
+        exported_from: for each cell that has episodes without rows, their file.
     """
 
-    def __init__(self, source: StoredRows, samples: KeptEpisodes | None = None) -> None:
-        self._samples = samples
+    def __init__(
+        self, source: StoredRows, samples: KeptEpisodes | None = None, keep_counts: bool = False
+    ) -> None:
+        self._samples, self._keep_counts = samples, keep_counts
+        self.exported_from: dict[int, ExportedRun] = {}
         self.by_round = SumsByRound(source.longest_episode())
         self.keys: dict[CellKey, int] = {}
         self.totals: dict[int, dict[str, Any]] = defaultdict(lambda: defaultdict(float))
         self.calibration: dict[tuple[str, str, str], Floats] = defaultdict(lambda: np.zeros((3, _BINS)))
         # These grow in place, so that no column is ever held twice.
-        self._units = {name: array("q") for name in _UNIT}
+        self._units = {name: array("q") for name in UNIT}
         self._sums = {"rounds": array("d")}
         self._actions: list[Ints] = [np.zeros((3, 0), np.int32)]
         self._length = 0
@@ -66,13 +74,14 @@ class RunningSums:
         seed = chunk.first("training_seed")
         seed = -1 if seed is None else seed
         values, counts = per_round.measured(chunk)
-        self._add_episodes(chunk, cells[local], seed, values)
+        kept = {COUNT + name: np.nan_to_num(each) * 1.0 for name, each in counts.items() if self._keep_counts}
+        self._add_episodes(chunk, cells[local], seed, values | kept)
         self.by_round.add(chunk, cells, local, seed, values)
         self.sums_by_level.add(chunk, cells[local], seed, values)
         for name, column in counts.items():
             for cell, total in zip(cells, np.bincount(local, np.nan_to_num(column)), strict=True):
                 self.totals[cell][name] += total
-        facts = {name: chunk.first(name) for name in ("method", "confidence_context")}
+        facts = {name: chunk.first(name) for name in FACTS}
         for cell in cells:
             self.totals[cell].update(facts)
 
@@ -97,7 +106,7 @@ class RunningSums:
         sums = {name: np.add.reduceat(column, starts) for name, column in values.items()}
         sums["rounds"] = np.diff(starts, append=len(cell)) * 1.0
         for name, column in zip(
-            _UNIT, (cell[starts], np.full(len(starts), seed), chunk.episode_id[starts]), strict=True
+            UNIT, (cell[starts], np.full(len(starts), seed), chunk.episode_id[starts]), strict=True
         ):
             self._units[name].frombytes(column.astype(np.int64).tobytes())
         for name, column in sums.items():
@@ -111,12 +120,12 @@ class RunningSums:
         self._length += len(starts)
 
     def _joined(self) -> tuple[pd.DataFrame, Ints]:
-        units = {name: np.array(self._units.pop(name), np.int64) for name in _UNIT}
+        units = {name: np.array(self._units.pop(name), np.int64) for name in UNIT}
         # An episode that went on in another chunk has several rows so far.
         order = np.lexsort(list(units.values())[::-1])
         begins = np.ones(self._length, np.bool_)
         begins[1:] = np.any([np.diff(column[order]) != 0 for column in units.values()], axis=0)
-        columns: dict[str, Any] = {name: units.pop(name)[order[begins]] for name in _UNIT}
+        columns: dict[str, Any] = {name: units.pop(name)[order[begins]] for name in UNIT}
         for name in list(self._sums):
             column = np.asarray(self._sums.pop(name))[order]
             columns[name] = column if begins.all() else np.add.reduceat(column, np.flatnonzero(begins))

@@ -1,4 +1,4 @@
-"""The rows of one or several run folders, as one stream of tables."""
+"""The rows of one or several run folders, as one stream of tables; and the exported files beside them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,9 +19,11 @@ from regret_envs.games import Strategy
 from regret_envs.games.worth import PoolWorth, Worth, told_the_opponent, told_the_pool
 from regret_envs.puzzles.position import Position
 from regret_envs.specs.build import build_reference
+from regret_envs.store.exported_run import ExportedRun
 from regret_envs.store.folder import RunFolder
 from regret_envs.store.manifest import Manifest
 from regret_envs.store.parts import cell_key, read_columns, read_rows
+from regret_envs.store.private_text import stand_ins
 from regret_envs.store.records import Settings
 from regret_envs.store.schema import certificate_columns
 
@@ -31,11 +33,12 @@ _EPISODE_BITS = 32
 class StoredRows:
     """Runs with one seed that both hold an episode count it once. Runs with other seeds add episodes."""
 
-    def __init__(self, folders: Sequence[Path], reference: str | None = None) -> None:
-        if not folders:
+    def __init__(self, places: Sequence[Path | ExportedRun], reference: str | None = None) -> None:
+        if not places:
             raise ValueError("name at least one run folder")
-        self.folders = [RunFolder(folder) for folder in folders]
-        self.manifests = [Manifest.read(folder) for folder in folders]
+        self.folders, self.manifests = _opened(places)
+        folders = [each.path for each in self.folders]
+        _require_one_suite(self.folders, self.manifests)
         self.manifest = self.manifests[0]
         for folder, manifest in zip(folders[1:], self.manifests[1:], strict=True):
             free = ["seed", "reference"]
@@ -54,12 +57,28 @@ class StoredRows:
                 raise ValueError(
                     f"{folder} and {folders[origin]} audit the same moves in different ways: keep one"
                 )
+        self.exported_runs = [
+            (each, origin)
+            for each, origin in zip(self.folders, self.origins, strict=True)
+            if isinstance(each, ExportedRun)
+        ]
+        for place, manifest in zip(self.folders, self.manifests, strict=True):
+            if isinstance(place, RunFolder):  # how much to draw is not for a stranger's file to say
+                self.manifest.max_figures = manifest.max_figures
         self.rounds = max(each.settings.rounds for each in self.manifests)
         self.puzzles = StoredPuzzles(self.manifests, self.origins)
         self.games = {
             name: each.game(name) for name, each in self.manifest.games.items()
         } | self.puzzles.games
-        self.reference = Settings.canonical([reference or self.manifests[0].settings.reference])[0]
+        # Rows can be certified again, and a file's sums cannot.
+        fixed = {run.header.manifest.settings.reference: run.path for run, _ in self.exported_runs}
+        usual = next(iter(fixed), self.manifests[0].settings.reference)
+        self.reference = Settings.canonical([reference or usual])[0]
+        for other in fixed.keys() - {self.reference}:
+            raise ValueError(
+                f"{fixed[other]} is certified under the reference {other}. "
+                f"It has no rounds, so it cannot be certified again under {self.reference}"
+            )
         for name, seat in {(cell.game, cell.seat) for cell in self.manifest.cells} if reference else ():
             self.manifest.settings.check(self.games[name], seat, [self.reference])
         self.opponent_machines = OpponentMachines(self.folders, self.manifests, self.manifest)
@@ -71,9 +90,11 @@ class StoredRows:
         """Each episode comes once, however many files and folders hold it."""
         seen: dict[tuple[int, str], Bools] = {}
         for folder, manifest, origin in zip(self.folders, self.manifests, self.origins, strict=True):
+            if isinstance(folder, ExportedRun):
+                continue
             for path in folder.part_files():
                 for table in _unseen(path, manifest, seen, (origin, cell_key(path))):
-                    for chunk in self.chunks_in(table, path, origin):
+                    for chunk in self.chunks_in(table, path, origin, manifest.settings.rounds):
                         is_stale = manifest.settings.reference != self.reference
                         yield self._certified_again(chunk) if is_stale else chunk
             matches = sum(cell.episodes for cell in manifest.cells)
@@ -108,8 +129,11 @@ class StoredRows:
         origin, pair = divmod(int(episode_id), 1 << _EPISODE_BITS)
         return self.puzzles.twins(origin, skill, pair)
 
-    def chunks_in(self, table: pa.Table, path: Path, origin: int = 0) -> Iterator[RowChunk]:
-        """A chunk for each seat of `table`, which holds rows of the file `path`."""
+    def chunks_in(self, table: pa.Table, path: Path, origin: int = 0, rounds: int = 0) -> Iterator[RowChunk]:
+        """A chunk for each seat of `table`, which holds rows of the file `path`.
+
+        `rounds` is that of the file's own run, so that no sum depends on the audits that it is merged with.
+        """
         for seat, rows in _split(table, table["seat"].to_numpy()):
             game, ids = first_value(rows, "game"), episode_ids(origin, rows["episode"].to_numpy())
             places = zip(ids, rows["round"].to_numpy(), strict=True) if self.puzzles else ()
@@ -123,7 +147,7 @@ class StoredRows:
                 seat,
                 ids,
                 machines,
-                self.rounds,
+                rounds or self.rounds,
                 self.manifest.settings.continuation,
                 puzzles,
             )
@@ -162,6 +186,39 @@ class StoredRows:
         return replace(
             chunk, table=pa.table({name: columns.get(name, table[name]) for name in table.column_names})
         )
+
+
+def _opened(places: Sequence[Path | ExportedRun]) -> tuple[list[RunFolder | ExportedRun], list[Manifest]]:
+    """What a file has hidden gets its real name back, if one of the folders knows it."""
+    opened = [
+        place
+        if isinstance(place, ExportedRun)
+        else ExportedRun.read(place)
+        if place.is_file()
+        else RunFolder(place)
+        for place in places
+    ]
+    read = {each.path: Manifest.read(each.path) for each in opened if isinstance(each, RunFolder)}
+    if any(isinstance(each, ExportedRun) for each in opened):
+        real = {public: text for each in read.values() for text, public in stand_ins(each).items()}
+        opened = [
+            each.with_names(real) if real and isinstance(each, ExportedRun) else each for each in opened
+        ]
+    return opened, [
+        each.header.manifest if isinstance(each, ExportedRun) else read[each.path] for each in opened
+    ]
+
+
+def _require_one_suite(places: Sequence[RunFolder | ExportedRun], manifests: Sequence[Manifest]) -> None:
+    """Folders of two suites may be merged, as they always could. A stranger's file may not."""
+    suites = {manifest.suite: place.path for place, manifest in zip(places, manifests, strict=True)}
+    for place, manifest in zip(places, manifests, strict=True):
+        for other in suites.keys() - {None, manifest.suite}:
+            if manifest.suite and isinstance(place, ExportedRun):
+                raise ValueError(
+                    f"{place.path} cannot be merged with {suites[other]}: "
+                    f"the suite is {manifest.suite} in one and {other} in the other"
+                )
 
 
 def _without_lookahead(table: pa.Table) -> pa.Table:

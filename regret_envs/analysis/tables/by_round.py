@@ -13,13 +13,18 @@ from regret_envs.analysis.statistics.allowance import Unseen
 from regret_envs.analysis.statistics.cell_groups import allowance_for
 from regret_envs.analysis.statistics.from_sums import from_sums
 from regret_envs.analysis.statistics.intervals import SHARE, PossibleRange
-from regret_envs.analysis.tables.layout import measures_last, told_last, with_factors
+from regret_envs.analysis.tables.layout import measures_last, told_last, with_ends, with_factors
 
 
 def by_round(run: Measurements) -> pd.DataFrame:
     curves = run.sums.by_round
-    means = _means(curves, run.cells) if curves.sums else pd.DataFrame()
-    table = run.cells[list(CellKey._fields)].join(means, how="inner").reset_index(drop=True)
+    means = (
+        _means(curves, run.cells)
+        if curves.sums
+        else pd.DataFrame(columns=["round", *with_ends(CURVES)], dtype=float)
+    )
+    whole = run.cells[run.cells["exported"] == 0]  # a file has no rounds, and a part would mislead
+    table = whole[list(CellKey._fields)].join(means, how="inner").reset_index(drop=True)
     return measures_last(with_factors(told_last(table), run), run)
 
 

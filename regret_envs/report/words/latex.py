@@ -24,15 +24,39 @@ _SIGNS = {
 
 def as_latex(table: ReportTable) -> str:
     rows = [[*map(escaped, row[: table.words]), *map(_number, row[table.words :])] for row in table.rows]
+    return _tabular(table, [_row(list(map(escaped, table.headings)))], list(map(_row, rows)))
+
+
+def as_compact_latex(table: ReportTable, group: str = "", in_the_group: int = 0) -> str:
+    """Narrow enough for a page: each interval stands below its mean. `group` heads the last columns."""
+    first, last = len(table.headings) - in_the_group + 1, len(table.headings)
+    head = [
+        _row([*[""] * (first - 1), rf"\multicolumn{{{in_the_group}}}{{c}}{{{escaped(group)}}}"]),
+        rf"\cmidrule(l){{{first}-{last}}}",
+    ]
+    stacked = [r"\shortstack[r]{" + r"\\".join(escaped(each).split()) + "}" for each in table.headings]
+    headings = [*map(escaped, table.headings[: table.words]), *stacked[table.words :]]
+    body = []
+    for row in table.rows:
+        parts = [re.split(r" (?=[±(])", cell, maxsplit=1) for cell in row[table.words :]]
+        body.append(_row([*map(escaped, row[: table.words]), *(_number(part[0]) for part in parts)]))
+        margins = [rf"{{\scriptsize {_number(part[1])}}}" if part[1:] else "" for part in parts]
+        if any(margins):
+            body[-1] += "[-0.5ex]"
+            body.append(_row([*[""] * table.words, *margins]) + "[0.3ex]")
+    return _tabular(table, [*head * bool(group), _row(headings)], body)
+
+
+def _tabular(table: ReportTable, head: list[str], body: list[str]) -> str:
     left_out = f" The CSV file has {table.more:,} more rows." if table.more else ""
     lines = [
         f"% {table.title}. {table.note}{left_out}",
         r"% Needs \usepackage{booktabs}.",
         r"\begin{tabular}{" + ("l" * table.words).ljust(len(table.headings), "r") + "}",
         r"\toprule",
-        _row(list(map(escaped, table.headings))),
+        *head,
         r"\midrule",
-        *map(_row, rows),
+        *body,
         r"\bottomrule",
         r"\end{tabular}",
     ]

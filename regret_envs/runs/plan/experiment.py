@@ -95,6 +95,7 @@ class Experiment(BaseModel):
     puzzles: dict[str, Any] | None = None
     primary: str | None = None
     _keys_of_the_file: frozenset[str] = frozenset()
+    _suite_of_the_file: str | None = None
 
 
 _Item = TypeVar("_Item")
@@ -134,6 +135,7 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
     """The experiment, and the keys whose entries may now fit nothing because other keys were overridden."""
     stated = {} if source is None else _read_toml(source)
     given = {key: _plain(value) for key, value in overrides.items() if value is not None}
+    suite = stated.get("suite")
     if given.keys() & _DEFINE_A_SUITE or ("puzzles" in stated and given.get("seed")):
         stated.pop("suite", None)  # other cells make another benchmark
     if isinstance(stated.get("puzzles"), dict) and isinstance(given.get("puzzles"), dict):
@@ -154,7 +156,7 @@ def read_experiment(source: str | Path | None, overrides: Mapping[str, Any]) -> 
         raise ValueError(f"{where}{key} {wanted}, not {fault['input']!r:.60}") from None
     if not experiment.games and experiment.puzzles is None:
         raise ValueError(f"{f'{source}: ' if source else ''}games is needed: name at least one")
-    experiment._keys_of_the_file = frozenset(stated)
+    experiment._keys_of_the_file, experiment._suite_of_the_file = frozenset(stated), suite and str(suite)
     lenient = stated.keys() - given.keys() if given.keys() & _DECIDE_WHAT_FITS else ()
     return experiment, set(lenient)
 

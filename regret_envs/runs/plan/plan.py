@@ -78,6 +78,8 @@ class Plan:
         self._option_effects.add(entrant.label, player, first_view)
         if is_varied and isinstance(player, Agent) and isinstance(innermost(player), LanguageAgent):
             self._level_check.add(entrant.label, player, levels, first_view())
+        if isinstance(model := innermost(player), LanguageAgent):
+            manifest.add_model_settings(entrant.label, model.recorded_settings(first_view()).items())
         for caveat in player.caveats(first_view()) if isinstance(player, Agent) else ():
             if caveat not in (known := manifest.caveats.setdefault(entrant.label, [])):
                 known.append(caveat)

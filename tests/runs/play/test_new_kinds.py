@@ -154,3 +154,11 @@ def test_two_numbers_are_no_belief_for_the_first_mover_of_a_two_by_two_table():
     with pytest.warns(UserWarning, match=r"flat was stopped.*\(2, 2\)"):
         rows = played(games="prisoners-dilemma,sequential=true", agents=agents).rounds
     assert (set(rows.agent), rows.prediction_error.max()) == ({"rows"}, 0)
+
+
+def test_what_a_member_spent_is_kept_when_it_is_replaced(server):
+    server.usual = completion("No idea.")
+    settings = {"games": "volunteer,players=3", "agents": "hedge", "episodes": 1, "rounds": 2}
+    played(opponents=f"lineup,of=[matcher,'{server.spec()}'],label=others", **settings)
+    board = played(opponents="lineup,of=[matcher,matcher],label=others", **settings).leaderboard
+    assert board.set_index("agent")["paid_calls"].dropna().to_dict() == {"others": len(server.requests)}

@@ -1,0 +1,1 @@
+"""Exported results for each suite. docs/sharing.md says how to add a file."""

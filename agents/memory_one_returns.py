@@ -8,7 +8,7 @@ import numpy as np
 
 from regret_envs import limits
 from regret_envs._checks import SUM_TOLERANCE, probability, whole
-from regret_envs.certificate.tensors import Tensor, _alike
+from regret_envs.certificate.tensors import Tensor, alike
 from regret_envs.games import Game
 from regret_envs.specs.build import make_game
 
@@ -39,7 +39,7 @@ def expected_returns(
     if rounds is None and discount == 1:
         raise ValueError("a game without end has no finite return unless discount is below 1")
     _require_shapes(first, second)
-    xp, (first, second, payoffs) = _alike(first, second, _outcome_payoffs(make_game(game)))
+    xp, (first, second, payoffs) = alike(first, second, _outcome_payoffs(make_game(game)))
     first, second = _checked(xp, first, "first"), _checked(xp, second, "second")
 
     # The outcome that the first player calls CD is the second player's DC.

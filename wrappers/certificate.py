@@ -1,21 +1,26 @@
 """The one public wrapper, which becomes the subclass that fits the environment, as `pathlib.Path` does."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol, TypedDict, Unpack, overload
 
 import gymnasium
 import pettingzoo
 
 from regret_envs import _lazy
+from regret_envs._checks import flag
 from regret_envs.certificate.confidence import checked_confidence, checked_context
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
 from regret_envs.envs.parallel_vector import ParallelVectorEnv
+from regret_envs.envs.seat import AnyVectorEnv
 from regret_envs.wrappers.seat_certifier import CertificateOptions
+from regret_envs.wrappers.values import NO_REACTION
 
-# The base of a wrapper whose kind is chosen when it is made. A type checker then allows it to be of any kind.
 if TYPE_CHECKING:
-    AnyEnvironment = Any
+    from regret_envs.wrappers.single import SingleCertificateWrapper
+    from regret_envs.wrappers.vector import VectorCertificateWrapper
+
+    Untyped = Any  # PettingZoo has no types
 else:
-    AnyEnvironment = object
+    Untyped = object
 
 _SUBCLASSES = {
     gymnasium.Env: "single:SingleCertificateWrapper",
@@ -25,7 +30,50 @@ _SUBCLASSES = {
 }
 
 
-class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
+class _PettingZooEnv(Protocol):
+    possible_agents: Any
+
+
+class _Keywords(TypedDict, total=False):
+    lookahead: bool
+    reference: Reference
+    confidence: float | None
+    context: str | None
+    avoidable: bool
+    values: bool
+
+
+class _TakesOptions:
+    """`__init__` stands in a class of its own, because mypy would otherwise not read `__new__`."""
+
+    def __init__(
+        self,
+        env: Any,
+        lookahead: bool = False,
+        reference: Reference = DEFAULT_REFERENCE,
+        confidence: float | None = None,
+        context: str | None = None,
+        avoidable: bool = False,
+        values: bool = False,
+    ) -> None:
+        if confidence is None and context is not None:
+            raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
+        level = None if confidence is None else checked_confidence(confidence)
+        self._options = CertificateOptions(
+            lookahead,
+            checked_reference(reference),
+            level,
+            checked_context(context),
+            avoidable,
+            flag(values, "values"),
+        )
+        self._wrap(env)
+
+    def _wrap(self, env: Any) -> None:
+        raise NotImplementedError
+
+
+class CertificateWrapper(_TakesOptions):
     """Certifies every step of a Gymnasium or PettingZoo environment, and is of the same kind.
 
     Call `declare` before a step to give the policy and the belief. The step's `info` then holds:
@@ -35,6 +83,10 @@ class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
     - `lookahead_certificate`, of the same form, if `lookahead` is set;
     - `avoidable_certificate`, of the same form, if `avoidable` is set. Its `opponent_policy` is the
       prediction from the episode's evidence;
+    - `action_values` and `losses`, if `values` is set: the Q of each action, and the regret in the four
+      shares of a run's diagnosis. Both are of avoidable regret if that is certified, and else of lookahead
+      regret if that is. Against scripted opponents there are also `table`, `opponent_member` and, with
+      `avoidable`, the `posterior` over the pool before the round;
     - `confidence_bound`, `plug_in_estimate`, `drift_alarm` and `confidence_context`, if `confidence` is set;
     - `opponent_certificate`, where a single environment's opponent is a policy. In a group it is
       `opponent_certificates`, with one for each seat that a policy plays, by the player's name;
@@ -50,6 +102,7 @@ class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
         context: what that bound lets the opponent depend on.
         avoidable: also certify each round against the best play of an agent that knows only the pool of
             opponents, which is the environment's `opponent=[…]`. For single and vector environments.
+        values: also give exact targets to train on. `declare` then takes a `reaction`, as `Decision` does.
 
     >>> env = CertificateWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
     >>> _ = env.reset(seed=0)
@@ -58,7 +111,19 @@ class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
     0.5
     """
 
-    def __new__(cls, env: Any = None, *args: Any, **kwargs: Any) -> Any:
+    @overload
+    def __new__(
+        cls, env: _PettingZooEnv, *args: Any, **options: Unpack[_Keywords]
+    ) -> "PettingZooCertificateWrapper": ...
+    @overload
+    def __new__(
+        cls, env: gymnasium.Env[Any, Any], *args: Any, **options: Unpack[_Keywords]
+    ) -> "SingleCertificateWrapper": ...
+    @overload
+    def __new__(
+        cls, env: AnyVectorEnv, *args: Any, **options: Unpack[_Keywords]
+    ) -> "VectorCertificateWrapper": ...
+    def __new__(cls, env: Any = None, *args: Any, **options: Any) -> Any:
         if cls is not CertificateWrapper:
             return object.__new__(cls)
         for kind, subclass in _SUBCLASSES.items():
@@ -71,29 +136,30 @@ class CertificateWrapper(AnyEnvironment):  # type: ignore[misc]
             "for Stable-Baselines3's vector environments use CertificateCallback"
         )
 
-    def __init__(
+    if TYPE_CHECKING:  # what every kind has
+
+        def declare(self, *args: Any, **kwargs: Any) -> None: ...
+        def reset(self, *args: Any, **kwargs: Any) -> Any: ...
+        def step(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+class PettingZooCertificateWrapper(CertificateWrapper, Untyped):  # type: ignore[misc]
+    def declare(
         self,
-        env: Any,
-        lookahead: bool = False,
-        reference: Reference = DEFAULT_REFERENCE,
-        confidence: float | None = None,
-        context: str | None = None,
-        avoidable: bool = False,
+        policy: Any = None,
+        belief: Any = None,
+        reaction: Any = None,
+        *,
+        agent: Any = None,
+        acceptance: Any = None,
     ) -> None:
-        if confidence is None and context is not None:
-            raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
-        level = None if confidence is None else checked_confidence(confidence)
-        self._options = CertificateOptions(
-            lookahead, checked_reference(reference), level, checked_context(context), avoidable
-        )
-        self._wrap(env)
+        """Give the policy and the belief behind the next action of `agent`.
 
-    if TYPE_CHECKING:
+        In the AEC form that is by default the one to move. `make_parallel_vec` takes a row for each slot.
+        """
+        if reaction is not None:
+            raise ValueError(NO_REACTION)
+        self._declare(agent, policy, belief, acceptance)
 
-        def declare(
-            self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
-        ) -> None:
-            """Give the policy and the belief behind the next action. `agent` is for PettingZoo."""
-
-    def _wrap(self, env: Any) -> None:
+    def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
         raise NotImplementedError

@@ -1,7 +1,7 @@
 """A belief for RL agents: a count-based prediction of the opponent, appended to the observation."""
 
 import math
-from typing import Any
+from typing import Any, overload
 
 import gymnasium
 import numpy as np
@@ -12,9 +12,9 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from regret_envs._checks import Bools, Ints, require_within_limit
+from regret_envs.envs.seat import AnyVectorEnv
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.certificate import AnyEnvironment
 from regret_envs.wrappers.situations import autoreset_mode, of_the_round
 
 BELIEF_KEY = "count_belief"
@@ -61,13 +61,17 @@ class OpponentCounts:
         return self.belief().reshape(-1, self.size)
 
 
-class CountBelief(AnyEnvironment):  # type: ignore[misc]
+class CountBelief:
     """Appends the prediction to the observation of one of our Gymnasium or vector environments.
 
     A step's `info["count_belief"]` is the prediction that the agent saw when it chose the action.
     `CertificateWrapper` and `CertificateCallback` take that as its belief. Each episode starts afresh.
     """
 
+    @overload
+    def __new__(cls, env: gymnasium.Env[Any, Any]) -> "SingleCountBelief": ...
+    @overload
+    def __new__(cls, env: AnyVectorEnv) -> "VectorCountBelief": ...
     def __new__(cls, env: Any = None) -> Any:
         if cls is CountBelief:
             cls = VectorCountBelief if isinstance(env, gymnasium.vector.VectorEnv) else SingleCountBelief

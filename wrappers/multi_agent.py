@@ -12,7 +12,7 @@ from regret_envs.envs.parallel import MAPPINGS
 from regret_envs.envs.rules import Episode, require_started
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.games.sides import Side
-from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.certificate import PettingZooCertificateWrapper
 from regret_envs.wrappers.reward_check import rewards_are_unchanged, warn_if_reward_differs
 from regret_envs.wrappers.seat_certifier import (
     NO_LOOKAHEAD_BETWEEN_LEARNERS,
@@ -43,7 +43,7 @@ _ONE_MOVE_EACH = (
 _Turn: TypeAlias = tuple[SeatCertifier, Side, Floats | None, Move, Floats | None, LaterTables]
 
 
-class _MultiAgentWrapper(CertificateWrapper):
+class _MultiAgentWrapper(PettingZooCertificateWrapper):
     """What the parallel and AEC wrappers share. Each agent's move is certified once all have moved."""
 
     env: Any
@@ -141,6 +141,8 @@ class _MultiAgentWrapper(CertificateWrapper):
                 plans.insert(place, plan)
             reply = info.get("opponent_action", actions[1 - place] if len(actions) == 2 else None)
             seat.certify(info, side, side.payoffs.copy(), mu, move, reply, exact, later)
+            if self._options.values:
+                seat.add_values(info, side, move)
             if self._checks_rewards:
                 self._checks_rewards = not warn_if_reward_differs(
                     rewards.get(agent), side.payoffs, move[0], reply
@@ -168,12 +170,6 @@ class ParallelCertificateWrapper(_MultiAgentWrapper, BaseParallelWrapper):  # ty
     def _wrap(self, env: Any) -> None:
         BaseParallelWrapper.__init__(self, env)
         self._seat_players(env, turn_based=False)
-
-    def declare(
-        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
-    ) -> None:
-        """Give the policy and the belief behind the next action of `agent`."""
-        self._declare(agent, policy, belief, acceptance)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> Any:
         result = self.env.reset(seed=seed, options=options)
@@ -211,15 +207,11 @@ class AECCertificateWrapper(_MultiAgentWrapper, BaseWrapper):  # type: ignore[mi
     def infos(self) -> Infos:
         return {agent: self._added.get(agent, {}) | info for agent, info in self.env.infos.items()}
 
-    def declare(
-        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
-    ) -> None:
-        """Give the policy and the belief behind the next action of `agent`, by default the one to move."""
+    def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
         if self._game:
             require_started(self._game.episode)
-        self._declare(
-            getattr(self.env, "agent_selection", None) if agent is None else agent, policy, belief, acceptance
-        )
+        agent = getattr(self.env, "agent_selection", None) if agent is None else agent
+        super()._declare(agent, policy, belief, acceptance)
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         self.env.reset(seed=seed, options=options)

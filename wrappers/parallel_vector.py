@@ -11,13 +11,13 @@ from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.episodes import action_array
 from regret_envs.envs.parallel import require_every_action
 from regret_envs.envs.steps import others_of
-from regret_envs.wrappers.certificate import CertificateWrapper
+from regret_envs.wrappers.certificate import PettingZooCertificateWrapper
 from regret_envs.wrappers.seat_batch import SeatBatch
 from regret_envs.wrappers.seat_certifier import NO_LOOKAHEAD_BETWEEN_LEARNERS, require_agent
 from regret_envs.wrappers.situations import of_the_round, require_same_actions
 
 
-class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):  # type: ignore[misc]
+class ParallelVectorCertificateWrapper(PettingZooCertificateWrapper, BaseParallelWrapper):  # type: ignore[misc]
     """Each agent's `info` has the form that one seat's has in a Gymnasium vector environment."""
 
     def _wrap(self, env: Any) -> None:
@@ -32,10 +32,7 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
             for agent, side in base.sides.items()
         }
 
-    def declare(
-        self, policy: Any = None, belief: Any = None, *, agent: Any = None, acceptance: Any = None
-    ) -> None:
-        """Give the policies and the beliefs behind the next actions of `agent`, with a row for each slot."""
+    def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
         require_agent(agent, self._seats)
         self._seats[agent].declare(policy, belief, acceptance)
 
@@ -71,6 +68,8 @@ class ParallelVectorCertificateWrapper(CertificateWrapper, BaseParallelWrapper):
             is_exact = all(policy is not None for policy in others_of(policies, place))
             decisions = Decisions(side, moves[place], replies, policies[place], belief, mu, is_exact)
             seat.certify(info, tables[place], decisions)
+            if self._options.values:
+                seat.add_values(info, (tables[place], tables[place]), decisions, of_the_round(info, "table"))
             if self._options.confidence is not None:
                 seat.bound_from_history(info, tables[place], decisions.policy, belief, moves[place], replies)
             seat.end_step(info, terminations[agent] | truncations[agent])

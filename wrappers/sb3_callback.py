@@ -7,19 +7,19 @@ import torch
 from stable_baselines3 import DQN
 from stable_baselines3.common.callbacks import BaseCallback
 
-from regret_envs._checks import Bools, Floats
+from regret_envs._checks import Bools, Floats, flag
 from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, checked_reference
-from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.episode_sums import EpisodeSums
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
 from regret_envs.wrappers.seat_certifier import (
+    NO_LOOKAHEAD_BETWEEN_LEARNERS,
     SEVERAL_ROUNDS,
     changed_action_error,
     require_actions_from_zero,
 )
-from regret_envs.wrappers.situations import SituationReader
+from regret_envs.wrappers.situations import SituationReader, follow_pool
 from regret_envs.wrappers.supersuit_seats import (
     SeatSteps,
     against_each_other,
@@ -52,15 +52,19 @@ class CertificateCallback(BaseCallback):
 
     Args:
         lookahead: also certify regret over the episode. By default, wherever the opponent allows it.
+        avoidable: also certify avoidable regret, against the environment's pool of opponents.
 
     Attributes:
         curve: the logged values, with `timesteps`, as a list of dicts.
         latest: every field for the steps last certified, with `policy` and `action`, shaped (steps, envs).
     """
 
-    def __init__(self, lookahead: bool | None = None, reference: Reference = DEFAULT_REFERENCE) -> None:
+    def __init__(
+        self, lookahead: bool | None = None, reference: Reference = DEFAULT_REFERENCE, avoidable: bool = False
+    ) -> None:
         super().__init__()
         self._lookahead, self._reference = lookahead, checked_reference(reference)
+        self._avoidable = flag(avoidable, "avoidable")
         self.curve: list[dict[str, float]] = []
         self.latest: dict[str, Any] = {}
 
@@ -72,7 +76,12 @@ class CertificateCallback(BaseCallback):
         require_actions_from_zero(self.model.action_space)
         self._plays_itself = is_supersuit(base)
         if not self._plays_itself:
-            self._readers = {"": SituationReader(base, self.training_env.env_method, self._lookahead)}
+            call_each = self.training_env.env_method
+            if self._avoidable:
+                follow_pool(base, call_each)
+            self._readers = {"": SituationReader(base, call_each, self._lookahead, self._avoidable)}
+        elif self._avoidable:
+            raise ValueError(NO_LOOKAHEAD_BETWEEN_LEARNERS)
         elif isinstance(self.model, DQN):
             raise ValueError(
                 "DQN explores in all seats at once, so one seat's π is not another's μ: under SuperSuit, "
@@ -81,6 +90,8 @@ class CertificateCallback(BaseCallback):
         else:
             self._readers = seat_readers(base, self._lookahead)
         self._coming = [reader.read() for reader in self._readers.values()]
+        if self._avoidable:  # an episode that is under way is refused now, and not after a rollout
+            self._readers[""].gathered(self._coming)
         self._steps: list[_Step] = []
         self._sums = EpisodeSums(self.model.n_envs, fresh=self.model.num_timesteps == 0)
 
@@ -144,17 +155,17 @@ class CertificateCallback(BaseCallback):
         reader, situations, policy, actions, columns = seat
         side, replies = reader.side, columns.get("opponent_action")
         belief = side.checked_belief(columns[BELIEF_KEY], actions.shape) if BELIEF_KEY in columns else None
-        decisions = reader.decisions(situations, actions, replies, policy, belief)
+        legal = reader.checked_legal(situations, policy, belief)
+        decisions = reader.decisions(situations, actions, replies, policy, belief, legal)
         if not np.all(decisions.certified):
             raise ValueError(
                 "a first mover's certificate needs the answer to every move, and this opponent gives none"
             )
         fields: dict[str, Any] = {}
-        for prefix, table in (("", situations.payoffs), (LOOKAHEAD.prefix, situations.lookahead)):
-            if table is not None:
-                certificate = decisions.certify(table, self._reference)
-                fields |= {prefix + name: values for name, values in certificate.items()}
-        if replies is not None:  # in the game's own payoffs, whatever a wrapper does to rewards
+        for kind, tables, judged in situations.to_certify(decisions):
+            certificate = judged.certify(tables, self._reference)
+            fields |= {kind.prefix + name: values for name, values in certificate.items()}
+        if replies is not None and legal is None:  # in the game's own payoffs, whatever a wrapper pays
             tables = np.broadcast_to(situations.payoffs, (len(actions), *side.payoffs.shape))
             fields["reward"] = tables[np.arange(len(actions)), actions, replies]
         return fields

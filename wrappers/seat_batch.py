@@ -24,6 +24,7 @@ from regret_envs.wrappers.seat_certifier import (
     impossible_action_error,
     named_sums,
 )
+from regret_envs.wrappers.values import Whereabouts, scored_values
 
 _CERTIFICATE_MASKS = dict.fromkeys(
     f"_{key}" for key in (*FIELDS, "played_regret", "payoffs", "opponent_policy")
@@ -38,6 +39,7 @@ class SeatBatch:
     """
 
     def __init__(self, side: Side, slots: int, options: CertificateOptions, skips_a_step: bool) -> None:
+        options.require_fit(side)
         require_within_limit(slots * int(np.prod(side.mu_shape)), "μ for this many environments")
         self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
         self.declared = UNDECLARED
@@ -53,12 +55,12 @@ class SeatBatch:
         self.declared, self.playing = UNDECLARED, self.playing | chosen
         self._take_totals(chosen)
 
-    def declare(self, policy: Any, belief: Any, acceptance: Any) -> None:
-        self.declared = declaration(self.side, policy, belief, acceptance, (self._slots,))
+    def declare(self, policy: Any, belief: Any, acceptance: Any, reaction: Any = None) -> None:
+        self.declared = declaration(self.side, policy, belief, acceptance, reaction, (self._slots,))
 
     def checked_policy(self, actions: Ints, seen: Ints | None = None, whose: str = "") -> Floats | None:
         """The declared policy, if any, once the actions have been found possible under it."""
-        (policy, _, plans), side = self.declared, self.side
+        (policy, _, plans, _), side = self.declared, self.side
         if plans is not None:
             policy = side.policy_in(plans, seen)
         if policy is None:
@@ -79,6 +81,24 @@ class SeatBatch:
         fields["opponent_policy"] = decisions.mu.copy() if prefix == LOOKAHEAD.prefix else decisions.mu
         fields.update(dict.fromkeys(_CERTIFICATE_MASKS, counted))
         info[prefix + "certificate"], info[f"_{prefix}certificate"] = fields, counted
+
+    def add_values(
+        self,
+        info: dict[str, Any],
+        tables: tuple[Floats, Floats],
+        decisions: Decisions,
+        drawn: Ints | None,
+        where: Whereabouts | None = None,
+    ) -> None:
+        """Add `scored_values` to an `info` with its certificates. `drawn` is the round's `table`, if any."""
+        kind = self._options.scored
+        found = scored_values(kind, info[kind.info_key], tables, decisions, self.declared[3], where)
+        losses, counted = found.pop("losses"), info[f"_{kind.info_key}"]
+        if drawn is not None:
+            found["table"] = drawn
+        if np.count_nonzero(counted) < self._slots:
+            found = {key: np.where(counted, values.T, 0).T for key, values in found.items()}
+        info |= with_masks(found | {"losses": with_masks(losses, counted)}, counted)
 
     def bound_from_history(
         self,

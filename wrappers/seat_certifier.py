@@ -9,17 +9,19 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from regret_envs._checks import Floats, payoff_table, sound_pair
+from regret_envs._checks import Bools, Floats, payoff_table, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import STEP_NUMBERS
+from regret_envs.certificate.legality import require_legal, require_reference_for_masks
 from regret_envs.certificate.references import Reference
-from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
-from regret_envs.certificate.stand_ins import completed, needs_reply
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, RegretKind, scored_regret
+from regret_envs.certificate.stand_ins import Decisions, completed, needs_reply
 from regret_envs.envs.rules import checked_action
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.errors import unknown
 from regret_envs.games.sides import Side, bare_side
+from regret_envs.wrappers.values import NO_REACTION, Whereabouts, add_values
 
 NO_SITUATION = "this environment has no situation(agent=None) method, so its payoffs cannot be found"
 NO_LOOKAHEAD_BETWEEN_LEARNERS = (
@@ -33,10 +35,10 @@ NO_POOL = (
 SEVERAL_ROUNDS = "an inner wrapper played several rounds in one step: put the certificate inside it"
 NO_REPLY = "the environment must put the other player's move in info['opponent_action'] where μ is not used"
 
-# The policy, the belief, and a second mover's whole plan, which is the first mover's μ.
-Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None]
+# The policy; the belief; a second mover's whole plan, which is the first mover's μ; and the reaction.
+Declaration: TypeAlias = tuple[Floats | None, Floats | None, Floats | None, Floats | None]
 _PLAIN = frozenset((np.ndarray, list, tuple))
-UNDECLARED: Declaration = None, None, None
+UNDECLARED: Declaration = None, None, None, None
 # The action, and the policy and the belief that were declared for it.
 Move: TypeAlias = tuple[int, Floats | None, Floats | None]
 # Each certificate that looks beyond the round: its prefix, its table, and its μ if that is not the true one.
@@ -49,6 +51,23 @@ class CertificateOptions(NamedTuple):
     confidence: float | None
     context: str | None
     avoidable: bool
+    values: bool
+
+    @property
+    def scored(self) -> RegretKind:
+        return scored_regret(is_told=self.avoidable, has_lookahead=self.lookahead)
+
+    def require_fit(self, side: Side) -> None:
+        if side.first_information_set is not None:
+            require_reference_for_masks(self.reference)
+            if self.confidence is not None:
+                raise ValueError(
+                    "confidence counts the opponent's moves in a repeated game, and a hand has no such bound"
+                )
+
+    def require_use_for_a_reaction(self, has_prospects: bool) -> None:
+        if not (self.values and self.prefixes and has_prospects):
+            raise ValueError(NO_REACTION)
 
     @property
     def prefixes(self) -> list[str]:
@@ -58,19 +77,30 @@ class CertificateOptions(NamedTuple):
 
 
 def declaration(
-    side: Side, policy: Any, belief: Any, acceptance: Any, batch: tuple[int, ...] = ()
+    side: Side, policy: Any, belief: Any, acceptance: Any, reaction: Any = None, batch: tuple[int, ...] = ()
 ) -> Declaration:
     """The arguments of `declare`, checked and copied."""
     is_plain = type(policy) in _PLAIN and type(belief) in _PLAIN
-    if is_plain and acceptance is None and not batch and side.belief_is_a_list:
+    if is_plain and acceptance is None and reaction is None and not batch and side.belief_is_a_list:
         try:
             own, other = np.array(policy, float), np.array(belief, float)
             if own.ndim == other.ndim == 1 and sound_pair(own, side.actions, other, side.other_actions):
-                return own, other, None
+                return own, other, None, None
         except (TypeError, ValueError, RuntimeError):
             pass  # the slower checks below give a clear message
     policy, plan = side.checked_policy(policy, acceptance, batch)
-    return policy, None if belief is None else side.checked_belief(belief, batch), plan
+    belief = None if belief is None else side.checked_belief(belief, batch)
+    return policy, belief, plan, None if reaction is None else side.checked_reaction(reaction, batch)
+
+
+def declaration_at(
+    information_set: int, side: Side, policy: Any, belief: Any, acceptance: Any, reaction: Any
+) -> Declaration:
+    """The same for one decision in a hand, where only some actions are legal."""
+    policy, _, plan, reaction = declaration(side, policy, None, acceptance, reaction)
+    if policy is not None and (legal := side.legal_at(information_set)) is not None:
+        require_legal(policy, legal)
+    return policy, None if belief is None else side.checked_belief_at(belief, information_set), plan, reaction
 
 
 def foreign_situation(situation: Any) -> tuple[Side, Floats | None]:
@@ -139,7 +169,7 @@ class SeatCertifier:
 
     def require_fit(self, side: Side) -> None:
         """In a user's own environment, the table may have changed since the declaration."""
-        policy, belief, _ = self.declared
+        policy, belief = self.declared[:2]
         if (policy is not None and len(policy) != side.actions) or (
             belief is not None and belief.shape != side.mu_shape
         ):
@@ -152,7 +182,7 @@ class SeatCertifier:
         """Check an action against the declaration. Changes nothing."""
         if type(action) is not int or not 0 <= action < side.actions:
             action = checked_action(action, side.actions, who)
-        policy, belief, plan = self.declared
+        policy, belief, plan, _ = self.declared
         if plan is not None:
             policy = side.policy_in(plan, seen)
         if policy is not None and not policy[action]:
@@ -169,6 +199,7 @@ class SeatCertifier:
         reply: Any,
         exact: bool = True,
         later: LaterTables = (),
+        legal: Bools | None = None,
     ) -> None:
         """Add a round's results to `info`, which keeps the arrays. `exact` is false for a μ in hindsight."""
         action, declared, belief = move
@@ -180,7 +211,7 @@ class SeatCertifier:
         if mu is not None:
             has_mu &= exact
             info["certificate"] = self._step.certify(
-                payoffs, mu, believed, policy, has_policy, has_belief, has_mu, action
+                payoffs, mu, believed, policy, has_policy, has_belief, has_mu, action, legal
             )
             self._rounds += 1
             if not (has_policy and has_belief and has_mu):
@@ -191,7 +222,7 @@ class SeatCertifier:
                 later_mu = mu.copy() if predicted is None else predicted
                 later_mu, later_belief = completed(side, action, reply, policy, belief, later_mu)[:2]
                 info[f"{prefix}certificate"] = self._later[prefix].certify(
-                    table, later_mu, later_belief, policy, has_policy, has_belief, has_mu, action
+                    table, later_mu, later_belief, policy, has_policy, has_belief, has_mu, action, legal
                 )
         if self._confidence is not None:
             self._tracker = self._tracker or confidence_tracker(side, self._confidence, self._options.context)
@@ -200,6 +231,24 @@ class SeatCertifier:
             info["confidence_context"], self._fresh = self._tracker.context, False
             if mu is not None:
                 info["certificate"]["confidence_bound"] = info["confidence_bound"]
+
+    def add_values(
+        self,
+        info: dict[str, Any],
+        side: Side,
+        move: Move,
+        reaction: Floats | None = None,
+        where: Whereabouts | None = None,
+        legal: Bools | None = None,
+    ) -> None:
+        """Call this after `certify`, with `values`."""
+        kind = self._options.scored
+        if certificate := info.get(kind.info_key):
+            parts = *move[1:], certificate["opponent_policy"], legal, reaction
+            batch: list[Any] = [None if each is None else each[None] for each in parts]
+            policy, belief, mu, mask, stated = batch
+            played = Decisions(side, np.array(move[:1]), None, policy, belief, mu, legal=mask)
+            add_values(info, kind, played, stated, where)
 
     def finish(self, info: dict[str, Any]) -> None:
         if self._rounds:

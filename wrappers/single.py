@@ -3,6 +3,7 @@
 from typing import Any
 
 import gymnasium
+import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
 from regret_envs._checks import Floats
@@ -26,9 +27,11 @@ from regret_envs.wrappers.seat_certifier import (
     changed_action_error,
     checked_lookahead,
     declaration,
+    declaration_at,
     foreign_situation,
     require_actions_from_zero,
 )
+from regret_envs.wrappers.values import Whereabouts
 
 
 class SingleCertificateWrapper(
@@ -58,13 +61,25 @@ class SingleCertificateWrapper(
             if not (game and game.prospects):
                 raise ValueError(NO_POOL)
             game.follow_pool()
+        if game:
+            options.require_fit(game.side)
+        self._has_sets = game is not None and game.side.first_information_set is not None
         self._seat = SeatCertifier(options)
         require_actions_from_zero(env.action_space)
 
-    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:  # type: ignore[override]
+    def declare(
+        self, policy: Any = None, belief: Any = None, reaction: Any = None, *, acceptance: Any = None
+    ) -> None:
         """Give the policy and the belief behind the next action. A second mover may give its whole plan."""
+        if reaction is not None:
+            self._options.require_use_for_a_reaction(bool(self._game and self._game.prospects))
         side = foreign_situation(self._situation())[0] if self._game is None else self._game.side
-        self._seat.declared = declaration(side, policy, belief, acceptance)
+        if self._has_sets:
+            self._seat.declared = declaration_at(
+                self._information_set(), side, policy, belief, acceptance, reaction
+            )
+        else:
+            self._seat.declared = declaration(side, policy, belief, acceptance, reaction)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -84,7 +99,7 @@ class SingleCertificateWrapper(
             seat.require_fit(side)
         else:
             side, (payoffs, mu) = game.side, game.coming()
-        plan = seat.declared[2]
+        _, _, plan, reaction = seat.declared
         move = seat.move(side, action, 0 if plan is None or mu is None else mu.argmax())
         plans = self._plans() if self._opponent_seats else []
         if self._lookahead_payoffs is not None:
@@ -94,6 +109,9 @@ class SingleCertificateWrapper(
         round = episode.round if episode else 0
         if self._options.avoidable and game and game.prospects and mu is not None:
             later.append((AVOIDABLE.prefix, *game.prospects.avoidable(game.position())))
+        where, legal = None, side.legal_at(self._information_set()) if self._has_sets else None
+        if self._options.values and game and game.prospects:
+            where = Whereabouts(game.prospects, np.array(game.position())[:, None])
 
         observation, reward, terminated, truncated, info = self.env.step(action)
 
@@ -109,12 +127,19 @@ class SingleCertificateWrapper(
                 self._checks_rewards = not warn_if_reward_differs(
                     reward, payoffs, move[0], info.get("opponent_action")
                 )
-        seat.certify(info, side, payoffs, mu, move, info.get("opponent_action"), True, later)
+        seat.certify(info, side, payoffs, mu, move, info.get("opponent_action"), True, later, legal)
+        if self._options.values:
+            seat.add_values(info, side, move, reaction, where, legal)
         if self._opponent_seats:
             self._certify_opponents(info, plans, side.plan_of(move[1], move[0]) if plan is None else plan)
         if terminated or truncated:
             seat.finish(info)
         return observation, reward, terminated, truncated, info
+
+    def _information_set(self) -> Any:
+        assert self._game
+        require_running(self._game.episode)
+        return self._game.information_set()
 
     def _through_wrappers(self, info: dict[str, Any], side: Side, move: Move) -> Move:
         """Make sure that inner wrappers played this move, and take their belief if none was given."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints, payoff_table
 from regret_envs.certificate.certifying import checked_situation
+from regret_envs.certificate.legality import first_row_outside, require_legal
+from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP, RegretKind
 from regret_envs.certificate.stand_ins import Decisions, needs_reply
 from regret_envs.envs.episodes import as_numpy
 from regret_envs.envs.prospects import Prospects
@@ -23,6 +25,7 @@ from regret_envs.wrappers.seat_certifier import (
     checked_lookahead,
     foreign_situation,
 )
+from regret_envs.wrappers.values import Whereabouts
 
 
 class SituationBatch(NamedTuple):
@@ -33,6 +36,17 @@ class SituationBatch(NamedTuple):
     lookahead: Floats | None
     gaps: bool = False
     avoidable: tuple[Floats, Floats] | None = None  # the tables and the predictions
+    where: Whereabouts | None = None
+    information_sets: Ints | None = None
+
+    def to_certify(self, decisions: Decisions) -> list[tuple[RegretKind, Floats, Decisions]]:
+        """Each kind of regret that was asked for, with its tables and with the decisions under its μ."""
+        kinds = [(ONE_STEP, self.payoffs, decisions)]
+        if self.lookahead is not None:
+            kinds.append((LOOKAHEAD, self.lookahead, decisions))
+        if self.avoidable is not None:
+            kinds.append((AVOIDABLE, self.avoidable[0], decisions.against(self.avoidable[1])))
+        return kinds
 
 
 class SituationReader:
@@ -42,14 +56,21 @@ class SituationReader:
     `lookahead` may be None, for "where it can be computed". `avoidable` needs `follow_pool` first.
     """
 
-    def __init__(self, base: Any, call_each: Any, lookahead: bool | None, avoidable: bool = False) -> None:
+    def __init__(
+        self,
+        base: Any,
+        call_each: Any,
+        lookahead: bool | None,
+        avoidable: bool = False,
+        keeps_positions: bool = False,
+    ) -> None:
         self._native = base if isinstance(base, SeatVectorEnv) else None
         self._call_each, self._methods = call_each, dict[str, list[Any]]()
         self._batched: Any = base if call_each is None and self._native is None else None
         self._answers: dict[str, list[Any]] = {}
         self._in_this_process = vars(base).get("envs")
         # Those of all the environments, if they are ours and alike.
-        self._prospects: Prospects | None = self._native.prospects if self._native else None
+        self.prospects: Prospects | None = self._native.prospects if self._native else None
         if self._native:
             self.side: Side = self._native.side
             has_lookahead = self.is_ours = True
@@ -69,12 +90,13 @@ class SituationReader:
                 table is not None for table in call_each("lookahead_payoffs")
             )
             if has_lookahead and self._all_have("position"):
-                self._prospects = _common_prospects(call_each("get_wrapper_attr", "situation"))
+                self.prospects = _common_prospects(call_each("get_wrapper_attr", "situation"))
         if lookahead and not has_lookahead:
             raise ValueError(NO_LOOKAHEAD)
-        if avoidable and not self._prospects:
+        if avoidable and not self.prospects:
             raise ValueError(NO_POOL)
         self.lookahead, self._avoidable = has_lookahead and lookahead is not False, avoidable
+        self._keeps_positions = keeps_positions
         foreign = [] if self.is_ours else self._in_this_process or []
         self._checks_rewards = bool(foreign) and all(
             rewards_are_unchanged(env, env.get_wrapper_attr("situation")) for env in foreign
@@ -99,22 +121,22 @@ class SituationReader:
         """The coming step, as it is cheapest to get. `gathered` turns readings into arrays."""
         if self._native:
             return self._native.position().T.copy()
-        if self._prospects:
+        if self.prospects:
             return self._from_each("position")
         situations = self._from_each("situation", playing)
         tables = self._from_each("lookahead_payoffs", playing) if self.lookahead else None
+        if self.is_ours:
+            has_sets = self.side.first_information_set is not None
+            return situations, tables, self._from_each("information_set", playing) if has_sets else ()
         # Someone else's environment may go on to change these arrays in place.
         return (
-            (situations, tables)
-            if self.is_ours
-            else (
-                _snapshots(situations),
-                tables and [payoff_table(table, "lookahead_payoffs") for table in tables],
-            )
+            _snapshots(situations),
+            tables and [payoff_table(each, "lookahead_payoffs") for each in tables],
+            (),
         )
 
     def gathered(self, readings: Sequence[Any]) -> SituationBatch:
-        if self._prospects:
+        if self.prospects:
             return self._at(np.concatenate(readings).T.copy())
         each = [situation for reading in readings for situation in reading[0]]
         shape, gaps = self.side.mu_shape, [found.opponent_policy is None for found in each]
@@ -125,7 +147,33 @@ class SituationReader:
         ]
         tables = [table for reading in readings for table in reading[1] or ()]
         later = _stacked(tables, "lookahead_payoffs", self.side.payoffs.shape) if self.lookahead else None
-        return SituationBatch(payoffs, _stacked(policies, "opponent_policy", shape), later, any(gaps))
+        mu, sets = (
+            _stacked(policies, "opponent_policy", shape),
+            [at for reading in readings for at in reading[2]],
+        )
+        return SituationBatch(
+            payoffs, mu, later, any(gaps), information_sets=np.array(sets) if sets else None
+        )
+
+    def checked_legal(
+        self,
+        situations: SituationBatch,
+        policy: Floats | None,
+        belief: Floats | None,
+        played: Bools | None = None,
+    ) -> Bools | None:
+        """The legal actions, unless all always are, once what was stated for the `played` steps fits them."""
+        side, sets = self.side, situations.information_sets
+        if sets is None:
+            return None
+        legal = side.legal_at(sets)
+        if legal is not None and policy is not None:
+            require_legal(policy, legal, played)
+        if belief is not None and (possible := side.possible_at(sets)) is not None:
+            row = first_row_outside(belief, possible, played)
+            if row >= 0:
+                side.checked_belief_at(belief[row], sets[row])  # raises, with the name of the card
+        return legal
 
     def decisions(
         self,
@@ -134,18 +182,24 @@ class SituationReader:
         replies: Any,
         policy: Floats | None,
         belief: Floats | None,
+        legal: Bools | None,
     ) -> Decisions:
         if situations.gaps and needs_reply(self.side):
             replies = checked_replies(replies, self.side)
-        return Decisions(self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps)
+        return Decisions(
+            self.side, actions, replies, policy, belief, situations.mu, gaps=situations.gaps, legal=legal
+        )
 
     def _at(self, positions: Ints) -> SituationBatch:
-        prospects = self._prospects
+        prospects = self.prospects
         assert prospects
         payoffs, mu = prospects.situation(positions)
         later = prospects.lookahead(positions) if self.lookahead else None
         avoidable = prospects.avoidable(positions) if self._avoidable else None
-        return SituationBatch(payoffs, mu, later, False, avoidable)
+        where = Whereabouts(prospects, positions.copy()) if self._keeps_positions else None
+        return SituationBatch(
+            payoffs, mu, later, False, avoidable, where, prospects.information_set(positions)
+        )
 
     def _batched_situation(self) -> tuple[Floats, Floats | None]:
         found = self._batched.situation()

@@ -7,7 +7,6 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode, VectorWrapper
 
 from regret_envs._checks import Bools, Ints
-from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.episodes import action_array, as_numpy
 from regret_envs.envs.seat import SeatVectorEnv
 from regret_envs.wrappers.certificate import CertificateWrapper
@@ -41,9 +40,14 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         self._batch: SeatBatch | None = None
         self._last_round = np.full(self.num_envs, -1)
 
-    def declare(self, policy: Any = None, belief: Any = None, *, acceptance: Any = None) -> None:  # type: ignore[override]
+    def declare(
+        self, policy: Any = None, belief: Any = None, reaction: Any = None, *, acceptance: Any = None
+    ) -> None:
         """Give the policies and the beliefs behind the next actions, with a row for each slot."""
-        self._seat.declare(policy, belief, acceptance)
+        seat = self._seat
+        if reaction is not None:
+            self._options.require_use_for_a_reaction(self._reader.prospects is not None)
+        seat.declare(policy, belief, acceptance, reaction)
 
     def reset(self, *, seed: Any = None, options: dict[str, Any] | None = None) -> tuple[Any, dict[str, Any]]:
         chosen = np.array((options or {}).get("reset_mask", np.ones(self.num_envs, np.bool_)))
@@ -53,7 +57,9 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             follow_pool(base, call_each)
         result = self.env.reset(seed=seed, options=options)
         if self._batch is None:  # separate environments can describe themselves only now
-            reader = self._reader = SituationReader(base, call_each, wanted.lookahead, wanted.avoidable)
+            reader = self._reader = SituationReader(
+                base, call_each, wanted.lookahead, wanted.avoidable, wanted.values
+            )
             skips_a_step = autoreset_mode(self.env) is AutoresetMode.NEXT_STEP
             self._batch = SeatBatch(reader.side, self.num_envs, self._options, skips_a_step)
         self._batch.begin(chosen)
@@ -68,6 +74,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         # A second mover's μ is certain of the move that it sees.
         seen = situations.mu.argmax(axis=1) if side.visible else moves
         policy, belief = seat.checked_policy(moves, seen), seat.declared[1]
+        legal = reader.checked_legal(situations, policy, belief, played)
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
@@ -81,14 +88,13 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             if self.env is self.env.unwrapped:
                 reader.check_rewards(rewards, situations.payoffs, moves, replies, played)
         decisions = reader.decisions(
-            situations, moves * played if policy is None else moves, replies, policy, belief
+            situations, moves * played if policy is None else moves, replies, policy, belief, legal
         )
-        seat.certify(info, situations.payoffs, decisions)
-        if situations.lookahead is not None:
-            seat.certify(info, situations.lookahead, decisions, LOOKAHEAD.prefix)
-        if situations.avoidable is not None:
-            tables, predicted = situations.avoidable
-            seat.certify(info, tables, decisions.against(predicted), AVOIDABLE.prefix)
+        for kind, tables, judged in situations.to_certify(decisions):
+            seat.certify(info, tables, judged, kind.prefix)
+        if self._options.values:  # the last kind is the one that is scored
+            drawn = None if situations.where else of_the_round(info, "table")
+            seat.add_values(info, (situations.payoffs, tables), judged, drawn, situations.where)
         if self._options.confidence is not None:
             seat.bound_from_history(info, situations.payoffs, decisions.policy, belief, moves, replies)
         seat.end_step(info, ended)

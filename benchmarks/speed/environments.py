@@ -12,7 +12,7 @@ import pyspiel
 from open_spiel.python import rl_environment
 
 from regret_envs import Strategy, make_game, make_parallel_vec
-from regret_envs.games.knowledge import knowledge_machine
+from regret_envs.games.knowledge import _explored
 from regret_envs.policy import Setting
 from regret_envs.specs.build import build_player
 from regret_envs.wrappers import CertificateWrapper
@@ -73,7 +73,7 @@ def _seconds_to_build() -> float:
     pool = build_player(EIGHT, Setting(make_game("prisoners-dilemma"), 1, ROUNDS))
     assert isinstance(pool, Strategy)
     start = time.perf_counter()
-    knowledge_machine.__wrapped__(pool, ROUNDS)
+    _explored.__wrapped__(pool, ROUNDS)
     return time.perf_counter() - start
 
 

@@ -1,101 +1,196 @@
-"""Why a move lost: which actions were best by the agent's opponent model, and which by the truth.
+"""Why a move lost: its regret in four shares, for a run's rows and for a wrapper's steps alike.
 
-An opponent model is a belief μ̂ about this round and a reaction ρ̂(z | a), the chance that the other plays z in
-the next round if the agent plays a now. If that reaction holds to the end of the episode, an action is worth
-
-    M[a] = Σ_y μ̂(y)·R[a, y] + γ·W_{t+1}(a),  where  W_t(a) = max_b (Σ_z ρ̂(z | a)·R[b, z] + γ·W_{t+1}(b)).
+An agent's *picture* of its opponent is a belief μ̂ about this round and a reaction ρ̂. By that picture an
+action is worth Σ_y μ̂(y)·R[a, y] + γ·W(a), with the W of `reactions.py`. The shares depend on which actions
+are best by the agent's picture, by the true one, and for this round alone.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import compiled
-from regret_envs.certificate.ties import best_actions
+from regret_envs._compiled import compiled_without_allocation, inlined, pointer, prefer_wide_vectors
+from regret_envs.certificate.fields import Cause
+from regret_envs.certificate.reactions import later_values
+from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.certificate.ties import action_values, best_actions
+
+SOURCES = ("belief", "action", "short_sightedness", "unknown")
+# Regret whose source cannot be told, by what is lacking; and short-sightedness whose reason cannot be told.
+DOUBTS = (
+    "without_belief",
+    "without_reaction",
+    "without_truth",
+    "at_a_hidden_end",
+    "without_plan",
+    "myopic_without_reaction",
+)
+_PARTS = (*SOURCES, *DOUBTS)
+_PART_COUNT = len(_PARTS)
 
 
-class Shares(NamedTuple):
-    """The parts of each round's regret. None is negative, and they add up to the regret."""
+class Horizon(NamedTuple):
+    """What comes after each of n rounds.
 
-    belief: Floats  # the action was best by the agent's model, but the model was wrong
-    short_sightedness: Floats  # it was best by the true μ and ρ too, or best for this round alone
-    rest: Floats  # it was not best even by the model: the action's fault, if the agent stated a whole model
-
-
-def shares(gaps: Floats, policy: Floats, by_model: Bools, by_truth: Bools, immediate: Bools) -> Shares:
-    """Divide the regret π·gaps. All arguments are (n, A).
-
-    Args:
-        gaps: max Q − Q, on which the agent is scored.
-        by_model, by_truth: the best actions by M, under the agent's model and under the true μ and ρ.
-        immediate: the best actions for this round alone, under the agent's belief.
+    Attributes:
+        later_rounds: how many rounds may follow.
+        hides_end: whether the agent was not told the number of rounds.
+        true_reactions: gives ρ, (m, A, Y), for m of the rounds. It is called only if a reaction was stated.
     """
-    greedy = immediate & ~by_model
-    noise = policy.min(axis=1, keepdims=True)  # the mass that it gives to every move alike
-    belief = policy * (by_model & ~by_truth)
-    short_sighted = policy * (by_model & by_truth) + (policy - noise) * greedy
-    rest = policy * (~by_model & ~greedy) + noise * greedy
-    return Shares(*((mass * gaps).sum(axis=1) for mass in (belief, short_sighted, rest)))
+
+    later_rounds: Ints
+    continuation: float
+    hides_end: bool | Bools
+    true_reactions: Callable[[Ints], Floats] | None
 
 
-def shares_without_a_plan(
-    payoffs: Floats,
-    mu: Floats,
-    belief: Floats,
-    has_belief: Bools,
-    policy: Floats,
-    legal: Bools,
-    endings: Bools,
-) -> tuple[Floats, Floats, Floats]:
-    """Divide the regret of decisions in a hand. The agent states a belief about y, but none about later play.
+def loss_of(regret: Floats, cause: Any) -> Floats:
+    """Regret within rounding is no loss."""
+    return np.where(cause == Cause.NONE.value, 0.0, regret)
 
-    Returns belief's part, the action's, and the rest, whose cause cannot be told. Belief has what was best by
-    the agent's belief. The action has the mass that every legal move gets alike, and any way to end the hand
-    that its belief ranks below another. `payoffs` is (n, A, Y), and μ and the belief are (n, 1, Y).
+
+def losses_in_the_round(
+    loss: Floats, cause: Any, belief_regret: Floats, has_truth: Bools, predicts: bool
+) -> dict[str, Floats]:
+    """One-step regret under each name of `SOURCES` and `DOUBTS`. NaN in `loss` stays NaN."""
+    explained = (cause == Cause.BELIEF.value) | (cause == Cause.ACTION.value)
+    # Only regret that was suffered is shared out: a lucky mistake takes its amount off the belief's part.
+    belief = np.minimum(np.where(explained, belief_regret, 0.0), loss)
+    explained |= not predicts
+    return dict.fromkeys(_PARTS, loss * 0.0) | {
+        "belief": belief,
+        "action": (loss - belief) * explained,
+        "unknown": loss * ~explained,
+        "without_belief": loss * (~explained & has_truth),
+        "without_truth": loss * (~explained & ~has_truth),
+    }
+
+
+def losses_without_a_plan(
+    loss: Floats, tables: Floats, played: Decisions, endings: Bools
+) -> dict[str, Floats]:
+    """The same for decisions in a hand. The agent states a belief about y, but none about later play.
+
+    Belief has what was best by the agent's belief. The action has the mass that every legal move gets alike,
+    and any way to end the hand that its belief ranks below another. The cause of the rest cannot be told.
+    `tables` is (n, A, Y), and `endings` says which actions end the hand.
     """
-    values = (payoffs * mu).sum(axis=2)
+    policy, belief, legal = played.policy, played.belief[:, None], played.legal
+    assert legal is not None
+    values = action_values(tables, played.mu[:, None])
     gaps = (values.max(axis=1, keepdims=True, where=legal, initial=-np.inf) - values) * legal
-    is_known = has_belief[:, None]
-    believed_best = best_actions(payoffs, belief, legal) & is_known
-    ends_badly = endings & ~best_actions(payoffs, belief, endings) & is_known
+    has_belief = np.full(len(loss), played.has_belief | (belief.shape[2] == 1))
+    believed_best = best_actions(tables, belief, legal) & has_belief[:, None]
+    ends_badly = endings & ~best_actions(tables, belief, endings) & has_belief[:, None]
     noise = policy.min(axis=1, keepdims=True, where=legal, initial=1.0)
     by_action = np.where(ends_badly, policy, noise) * ~believed_best
-    masses = policy * believed_best, by_action, policy * ~believed_best - by_action
-    by_belief, by_action, rest = ((mass * gaps).sum(axis=1) for mass in masses)
-    return by_belief, by_action, rest
+    masses, nothing = (policy * believed_best, by_action, policy * ~believed_best - by_action), loss * 0.0
+    by_belief, by_action, rest = (np.where(loss > 0, (mass * gaps).sum(axis=1), nothing) for mass in masses)
+    return dict.fromkeys(_PARTS, nothing) | {
+        "belief": by_belief,
+        "action": by_action,
+        "unknown": rest,
+        "without_plan": rest * has_belief,
+        "without_belief": rest * ~has_belief,
+    }
 
 
-def later_values(payoffs: Floats, reactions: Floats, rounds: Ints, continuation: float) -> Floats:
-    """γ·W for each action, (n, A), with `rounds` still to come after this one. `payoffs` may be (n, A, Y)."""
-    return continuation * _best_paths(reactions @ np.swapaxes(payoffs, -1, -2), rounds, float(continuation))
+def losses_over_the_episode(
+    loss: Floats,
+    values: Floats,
+    payoffs: Floats,
+    played: Decisions,
+    reaction: Floats | None,
+    horizon: Horizon,
+) -> dict[str, Floats]:
+    """The same for lookahead or avoidable regret.
 
-
-@compiled
-def _extend(stride: Floats, discount: float, values: Floats, out: Floats) -> None:
-    for a in range(len(out)):
-        out[a] = -np.inf
-        for b in range(len(out)):
-            out[a] = max(out[a], stride[a, b] + discount * values[b])
-
-
-@compiled
-def _best_paths(gains: Floats, rounds: Ints, continuation: float) -> Floats:
-    """W for each action. `gains[i, a, b]` is what b earns in the round after a.
-
-    `stride[a, b]` is the best total over several rounds that follow a and end in b. Combining a stride with
-    itself doubles its length, so the time grows only with the logarithm of the number of rounds.
+    Args:
+        values: (n, A), the Q on which the agent is scored.
+        payoffs: the one-step table, or one for each round.
+        played: the decisions, under the μ on which they are scored.
+        reaction: (n, A, Y), with NaN in a round in which none was stated.
     """
-    count, actions, _ = gains.shape
-    values, scratch = np.zeros((count, actions)), np.empty((actions, actions))
+    seat, (count, _), later_rounds = played.seat, values.shape, horizon.later_rounds
+    mu, belief = (each.reshape(count, -1, each.shape[-1]) for each in (played.mu, played.belief))
+    true, immediate = best_actions(payoffs, mu), best_actions(payoffs, belief)
+    pictured = immediate
+    has_future = (later_rounds == 0) | (horizon.continuation == 0 or not seat.takes_reaction)
+
+    if reaction is not None and horizon.true_reactions:
+        has_reaction = ~np.isnan(reaction[:, 0, 0])
+        has_future |= has_reaction
+        if len(rows := np.flatnonzero(has_reaction & (loss > 0))):
+            pictured, tables = immediate.copy(), payoffs if payoffs.ndim == 2 else payoffs.take(rows, axis=0)
+            pictures = (
+                (pictured, belief, reaction.take(rows, axis=0)),
+                (true, mu, horizon.true_reactions(rows)),
+            )
+            for is_best, chances, reactions in pictures:
+                later = later_values(tables, reactions, later_rounds[rows], horizon.continuation)
+                is_best[rows] = best_actions(tables + later[:, :, None], chances.take(rows, axis=0))
+
+    is_hidden_end = (later_rounds == 0) & horizon.hides_end
+    has_belief = np.full(count, played.has_belief | (not seat.predicts))
+    parts = np.empty((_PART_COUNT, count))
+    _divide(
+        (loss, values, played.policy),
+        (pictured, true, immediate),
+        (is_hidden_end, has_belief, has_future),
+        parts,
+    )
+    return dict(zip(_PARTS, parts, strict=True))
+
+
+@inlined
+def _shares(actions: int, i: int, numbers: Any, best: Any) -> tuple[float, float, float]:
+    """What round i loses to belief, to short-sightedness, and to moves that even its picture rejects."""
+    (values, policy), (pictured, true, immediate) = numbers, best
+    most, noise = -np.inf, np.inf  # noise is the mass that it gives to every move alike
+    for at in range(i * actions, (i + 1) * actions):
+        most, noise = max(most, values[at]), min(noise, policy[at])
+    belief = short_sighted = rest = 0.0
+    for at in range(i * actions, (i + 1) * actions):
+        gap, chance = most - values[at], policy[at]
+        is_pictured, is_true, is_greedy = pictured[at] != 0, true[at] != 0, immediate[at] > pictured[at]
+        belief += gap * (chance if is_pictured > is_true else 0.0)
+        short_sighted += gap * (chance if is_pictured & is_true else chance - noise if is_greedy else 0.0)
+        rest += gap * (0.0 if is_pictured else noise if is_greedy else chance)
+    return belief, short_sighted, rest
+
+
+@inlined
+def _divide_sized(actions: int, numbers: Any, best: Any, facts: Any, parts: Floats) -> None:
+    loss, played = pointer(numbers[0]), (pointer(numbers[1]), pointer(numbers[2]))
+    marks, out, count = (pointer(best[0]), pointer(best[1]), pointer(best[2])), pointer(parts), parts.shape[1]
+    is_hidden_end, has_belief, has_future = pointer(facts[0]), pointer(facts[1]), pointer(facts[2])
+    prefer_wide_vectors()
     for i in range(count):
-        stride, discount, strides = gains[i], continuation, rounds[i]
-        while strides:
-            if strides % 2 or strides <= 4 * actions:
-                _extend(stride, discount, values[i], scratch[0])
-                values[i], strides = scratch[0], strides - 1
-                continue
-            for last in range(actions):
-                _extend(stride, discount, stride[:, last], scratch[:, last])
-            stride, discount, strides = scratch.copy(), discount * discount, strides // 2
-    return values
+        belief, short_sighted, rest = _shares(actions, i, played, marks)
+        nothing, counts = loss[i] * 0.0, (loss[i] > 0.0) & (is_hidden_end[i] == 0)
+        belief, short_sighted = belief if counts else nothing, short_sighted if counts else nothing
+        rest, hidden = rest if counts else nothing, loss[i] if is_hidden_end[i] else nothing
+        without_belief, with_belief = (nothing, rest) if has_belief[i] else (rest, nothing)
+        without_reaction, action = (nothing, with_belief) if has_future[i] else (with_belief, nothing)
+        sources = belief, action, short_sighted, without_belief + without_reaction + hidden
+        doubts = (
+            without_belief,
+            without_reaction,
+            nothing,
+            hidden,
+            nothing,
+            nothing if has_future[i] else short_sighted,
+        )
+        found = sources + doubts
+        for part in range(_PART_COUNT):
+            out[part * count + i] = found[part]
+
+
+@compiled_without_allocation
+def _divide(numbers: Any, best: Any, facts: Any, parts: Floats) -> None:
+    if numbers[1].shape[1] == 2:  # the compiler unrolls a constant size
+        _divide_sized(2, numbers, best, facts, parts)
+    else:
+        _divide_sized(numbers[1].shape[1], numbers, best, facts, parts)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regret_envs._checks import Bools, Floats, floats
+from regret_envs._compiled import compiled_without_allocation, pointer
 from regret_envs.certificate.references import PrintedSoftmax, Reference, Softmax
 
-ALL_LEGAL = np.empty((0, 0), np.bool_)
+ALL_LEGAL, _EVERY_ROW = np.empty((0, 0), np.bool_), np.empty(0, np.bool_)
 
 
 def checked_mask(legal: ArrayLike, shape: tuple[int, ...]) -> Bools:
@@ -20,14 +21,37 @@ def checked_mask(legal: ArrayLike, shape: tuple[int, ...]) -> Bools:
     return np.broadcast_to(mask, shape).astype(np.bool_, order="C")
 
 
-def require_legal(policy: Floats, legal: Bools) -> None:
-    if (is_wrong := (policy > 0) > legal).any():
-        *row, action = np.argwhere(is_wrong)[0].tolist()
-        whose = f"row {row[0]} of the policy" if row else "the policy"
-        raise ValueError(
-            f"{whose} gives probability {policy[*row, action]:.3g} to action {action}, which is not legal. "
-            f"The legal actions are {np.flatnonzero(legal[*row,]).tolist()}"
+def require_legal(policy: Floats, legal: Bools, counted: Bools | None = None) -> None:
+    """In a batch, only the `counted` rows are checked."""
+    if (row := first_row_outside(policy, legal, counted)) >= 0:
+        chances, mask = (policy, legal) if policy.ndim == 1 else (policy[row], legal[row])
+        whose, action = (
+            "the policy" if policy.ndim == 1 else f"row {row} of the policy",
+            ((chances > 0) > mask).argmax(),
         )
+        raise ValueError(
+            f"{whose} gives probability {chances[action]:.3g} to action {action}, which is not legal. "
+            f"The legal actions are {np.flatnonzero(mask).tolist()}"
+        )
+
+
+def first_row_outside(chances: Floats, allowed: Bools, counted: Bools | None = None) -> int:
+    """The first counted row that gives a chance to what is not allowed, or -1."""
+    if chances.shape != allowed.shape:
+        raise ValueError(f"the distribution must have shape {allowed.shape}, not {chances.shape}")
+    return _first_row_outside(chances, allowed, _EVERY_ROW if counted is None else counted)
+
+
+@compiled_without_allocation
+def _first_row_outside(chances: Floats, allowed: Bools, counted: Bools) -> int:
+    given, mask, width, strays = pointer(chances), pointer(allowed), chances.shape[-1], False
+    for at in range(chances.size):  # vectorised, and nearly always enough
+        strays |= (given[at] > 0.0) & (mask[at] == 0)
+    for row in range(chances.size // width if strays else 0):
+        for at in range(row * width, (row + 1) * width if not len(counted) or counted[row] else 0):
+            if given[at] > 0.0 and not mask[at]:
+                return row
+    return -1
 
 
 def require_reference_for_masks(reference: Reference) -> None:

@@ -26,6 +26,8 @@ class SeatShape(Protocol):
     @property
     def predicts(self) -> bool: ...
     @property
+    def takes_reaction(self) -> bool: ...
+    @property
     def has_hindsight(self) -> bool: ...
 
 
@@ -66,7 +68,7 @@ class Decisions:
         gaps: bool = False,
         legal: Bools | None = None,
     ) -> None:
-        self._given, self.legal = (seat, action, reply, policy, belief), legal
+        self.seat, self._given, self.legal = seat, (seat, action, reply, policy, belief), legal
         self._gaps, in_hindsight = gaps, needs_reply(seat)
 
         def stand_in() -> Floats:

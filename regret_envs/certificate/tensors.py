@@ -18,7 +18,7 @@ def as_tensors(
     """The array namespace, and then the arguments. μ and the belief get the shape (..., 1 or A, Y)."""
     if opponent_policy is None:
         raise ValueError("opponent_policy is needed: for regret in hindsight, give one-hot on the move made")
-    xp, (pi, believed, mu, table) = _alike(
+    xp, (pi, believed, mu, table) = alike(
         policy, opponent_policy if belief is None else belief, opponent_policy, payoffs
     )
     if table.ndim < 2 or table.shape[-2] < 2 or pi.shape[-1:] != table.shape[-2:-1]:
@@ -45,7 +45,7 @@ def as_tensors(
     return xp, table, mu, believed, pi
 
 
-def _alike(*values: Any) -> tuple[Any, list[Tensor]]:
+def alike(*values: Any) -> tuple[Any, list[Tensor]]:
     """Converts all `values` to the library and device of the tensors among them, as floats of 32+ bits."""
     values = tuple(each if _is_tensor(each) else np.asarray(each) for each in values)
     leading = [each for each in values if _is_tensor(each)] or values

@@ -4,13 +4,14 @@ The formulas are inlined from `kernel.py`.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, floats
-from regret_envs._compiled import compiled, pointer
+from regret_envs._compiled import Pointer, compiled, inlined, pointer, prefer_wide_vectors, stack
 from regret_envs.certificate.certifying import require_sizes
-from regret_envs.certificate.kernel import table_scales, write_gaps
+from regret_envs.certificate.kernel import Shape, table_scales, write_gaps
 from regret_envs.certificate.tolerances import OF_SIZE
 
 
@@ -25,8 +26,12 @@ def best_actions(payoffs: Floats, mu: Floats, among: Bools | None = None) -> Boo
     if among is not None:  # a second copy of a row changes no gap and no tolerance
         first = payoffs[np.arange(len(among)), among.argmax(axis=1)]
         return among & best_actions(np.where(among[:, :, None], payoffs, first[:, None]), mu)
-    gaps, tolerances = _judged(payoffs, mu)
-    return gaps <= tolerances[:, None]
+    return _judged(payoffs, mu)[0]
+
+
+def action_values(payoffs: Floats, mu: Floats) -> Floats:
+    """(n, A): Q. The arguments are those of `best_actions`."""
+    return _action_values(*_checked(payoffs, mu))
 
 
 def tolerance(payoffs: Floats) -> Floats:
@@ -36,23 +41,66 @@ def tolerance(payoffs: Floats) -> Floats:
     return np.where(found < np.inf, found, OF_SIZE * abs(payoffs).max(axis=(-2, -1)))
 
 
-def _judged(payoffs: Floats, mu: Floats) -> tuple[Floats, Floats]:
+def _judged(payoffs: Floats, mu: Floats) -> tuple[Bools, Floats]:
+    return _best_and_tolerances(*_checked(payoffs, mu))
+
+
+def _checked(payoffs: Floats, mu: Floats) -> tuple[Floats, Floats]:
     tables = payoffs if payoffs.ndim == 3 else payoffs[None]
     (count, actions, replies), (rounds, rows, columns) = tables.shape, mu.shape
     require_sizes(count in (1, rounds), rows in (1, actions), columns == replies)
-    return _gaps_and_tolerances(floats(tables, "payoffs", copy=False), floats(mu, "μ", copy=False))
+    return floats(tables, "payoffs", copy=False), floats(mu, "μ", copy=False)
+
+
+@inlined
+def _judge(shape: Shape, one_table: bool, tables: Floats, mu: Floats, gaps: Pointer, out: Any) -> None:
+    (actions, replies, rows), payoffs, is_best, tolerances = (
+        shape,
+        pointer(tables),
+        pointer(out[0]),
+        pointer(out[1]),
+    )
+    common = table_scales(payoffs, 0, shape, False) if len(tables) else (0.0, 0.0, 0.0, 0.0)
+    for i in range(len(mu)):
+        table = 0 if one_table else i * actions * replies
+        scales = common if one_table else table_scales(payoffs, table, shape, False)
+        write_gaps(payoffs, table, scales[3], pointer(mu), i * rows * replies, shape, gaps)
+        for a in range(actions):
+            is_best[i * actions + a] = gaps[a] <= scales[2]
+        tolerances[i] = scales[2]
 
 
 @compiled
-def _gaps_and_tolerances(tables: Floats, mu: Floats) -> tuple[Floats, Floats]:
-    (count, actions, replies), (rounds, rows, _) = tables.shape, mu.shape
-    shape, payoffs = (actions, replies, rows), pointer(tables)
-    gaps, tolerances = np.empty((rounds, actions)), np.empty(rounds)
-    table, scales = 0, (0.0, 0.0, 0.0, 0.0)
-    for i in range(rounds):
-        if i < count:
-            table = i * actions * replies
-            scales = table_scales(payoffs, table, shape, False)
-        write_gaps(payoffs, table, scales[3], pointer(mu), i * rows * replies, shape, pointer(gaps[i]))
-        tolerances[i] = scales[2]
-    return gaps, tolerances
+def _best_and_tolerances(tables: Floats, mu: Floats) -> tuple[Bools, Floats]:
+    shape = tables.shape[1], tables.shape[2], mu.shape[1]
+    out = np.empty((len(mu), shape[0]), np.bool_), np.empty(len(mu))
+    prefer_wide_vectors()
+    if shape == (2, 2, 1) and len(tables) > 1:  # with constant sizes the loop is vectorised
+        _judge((2, 2, 1), False, tables, mu, stack(2), out)
+    elif shape == (2, 2, 1):
+        _judge((2, 2, 1), True, tables, mu, stack(2), out)
+    else:
+        _judge(shape, len(tables) == 1, tables, mu, np.empty(shape[0]), out)
+    return out
+
+
+@inlined
+def _write_values(shape: Shape, tables: Floats, mu: Floats, out: Floats) -> None:
+    (actions, replies, rows), payoffs, chances, values = shape, pointer(tables), pointer(mu), pointer(out)
+    for i in range(len(mu)):
+        table = i * actions * replies if len(tables) > 1 else 0
+        for a in range(actions):
+            value, row = 0.0, (i * rows + (a if rows > 1 else 0)) * replies
+            for y in range(replies):
+                value += chances[row + y] * payoffs[table + a * replies + y]
+            values[i * actions + a] = value
+
+
+@compiled
+def _action_values(tables: Floats, mu: Floats) -> Floats:
+    shape, out = (tables.shape[1], tables.shape[2], mu.shape[1]), np.empty((len(mu), tables.shape[1]))
+    if shape == (2, 2, 1):
+        _write_values((2, 2, 1), tables, mu, out)
+    else:
+        _write_values(shape, tables, mu, out)
+    return out

@@ -10,11 +10,13 @@ from typing import Any, Protocol, TypeAlias
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, require_within_limit
+from regret_envs.certificate.diagnosis import Horizon, losses_over_the_episode
+from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.arrays import gather
 from regret_envs.envs.rules import Rules
 from regret_envs.envs.tables import stacked_payoffs
 from regret_envs.games import Strategy
-from regret_envs.games.knowledge import knowledge_machine
+from regret_envs.games.knowledge import knowledge_machine, posteriors
 from regret_envs.games.many_tables import ManyTablesLookahead
 from regret_envs.games.values import Lookahead
 
@@ -24,7 +26,7 @@ NOT_FOLLOWED = -1  # in place of a state of knowledge
 _ROUND, _TABLE, _STATE, _SEEN, _START, _KNOWN = range(6)
 _UNSEEN = (
     "this episode began where the certificate could not see it, so avoidable regret cannot be worked out: "
-    "reset the environment first"
+    "reset the environment first. In Stable-Baselines3, model.set_env(env) does that"
 )
 
 
@@ -37,11 +39,28 @@ class Prospects(Protocol):
     def situation(self, at: Position) -> tuple[Floats, Floats]:
         """The payoffs and μ."""
 
+    def information_set(self, at: Ints) -> Ints | None:
+        """None where the seat has none."""
+
     def lookahead(self, at: Position) -> Floats:
         """The payoffs plus the value of the best play afterwards, by an agent that is told its opponent."""
 
     def avoidable(self, at: Position) -> tuple[Floats, Floats]:
         """The same by an agent that is told only the pool, and that agent's prediction in place of μ."""
+
+    def facts(self, at: Ints, is_told: bool) -> dict[str, Any]:
+        """What `values=True` adds to `info` about the opponent and the table. `is_told` is of the pool."""
+
+    def losses(
+        self,
+        at: Ints,
+        is_told: bool,
+        loss: Floats,
+        values: Floats,
+        played: Decisions,
+        reaction: Floats | None,
+    ) -> dict[str, Floats]:
+        """Lookahead or avoidable regret in its shares. The arguments are as in `losses_over_the_episode`."""
 
 
 class MachineProspects:
@@ -51,12 +70,15 @@ class MachineProspects:
     machine's starts was drawn; and the state of knowledge.
     """
 
-    def __init__(self, rules: Rules, seat: int, machine: Strategy) -> None:
+    def __init__(self, rules: Rules, seat: int, machine: Strategy, members: int) -> None:
         self._rules, self._seat, self._side, self._machine = rules, seat, rules.game.side(seat), machine
+        self._members = members
 
     def situation(self, at: Any) -> tuple[Floats, Floats]:
-        payoffs = _rows(self.tables, at[_TABLE]) if self._rules.draws_table else self._side.payoffs.copy()
-        return payoffs, self._mu(self._machine, at[_STATE], at)
+        return self._payoffs(at), self._mu(self._machine, at[_STATE], at)
+
+    def information_set(self, at: Ints) -> None:
+        return None
 
     def lookahead(self, at: Any) -> Floats:
         return self._later_table(self.against_the_machine, at[_STATE], at)
@@ -66,6 +88,34 @@ class MachineProspects:
         if (known if isinstance(known, int) else known.min()) == NOT_FOLLOWED:
             raise ValueError(_UNSEEN)
         return self._later_table(self._against_the_pool, known, at), self._mu(self.knowledge, known, at)
+
+    def facts(self, at: Ints, is_told: bool) -> dict[str, Any]:
+        starts_of_a_member = len(self._machine.starts) // self._members
+        member = at[_START] // starts_of_a_member if starts_of_a_member > 1 else at[_START]
+        facts: dict[str, Any] = {"table": at[_TABLE], "opponent_member": member}
+        if is_told:
+            facts["posterior"] = _rows(self._posteriors, at[_KNOWN])
+        return facts
+
+    def losses(
+        self,
+        at: Ints,
+        is_told: bool,
+        loss: Floats,
+        values: Floats,
+        played: Decisions,
+        reaction: Floats | None,
+    ) -> dict[str, Floats]:
+        rules, (machine, state) = (
+            self._rules,
+            (self.knowledge, _KNOWN) if is_told else (self._machine, _STATE),
+        )
+
+        def reactions(rows: Ints) -> Floats:
+            return Lookahead(self._side, machine, rules.rounds).reactions(at[state][rows])
+
+        horizon = Horizon(rules.rounds - 1 - at[_ROUND], rules.continuation, not rules.clock, reactions)
+        return losses_over_the_episode(loss, values, self._payoffs(at), played, reaction, horizon)
 
     @cached_property
     def tables(self) -> Floats:
@@ -83,6 +133,13 @@ class MachineProspects:
     @cached_property
     def _against_the_pool(self) -> Lookahead | ManyTablesLookahead:
         return self._values_against(self.knowledge)
+
+    @cached_property
+    def _posteriors(self) -> Floats:
+        return posteriors(self._machine, self._rules.rounds, self._members)
+
+    def _payoffs(self, at: Any) -> Floats:
+        return _rows(self.tables, at[_TABLE]) if self._rules.draws_table else self._side.payoffs.copy()
 
     def _values_against(self, machine: Strategy) -> Lookahead | ManyTablesLookahead:
         rules, side = self._rules, self._side
@@ -106,7 +163,8 @@ class MachineProspects:
         return mu
 
     def _identity(self) -> tuple[object, ...]:
-        return self._rules.games, self._seat, self._rules.rounds, self._rules.continuation, self._machine
+        rules = self._rules
+        return rules.games, self._seat, rules.rounds, rules.continuation, rules.clock, self._machine
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, MachineProspects) and self._identity() == other._identity()

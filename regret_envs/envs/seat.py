@@ -37,6 +37,10 @@ class SeatEnv(gymnasium.Env[Observation, Any]):
         """Where the coming step is, for `prospects`."""
         raise NotImplementedError
 
+    def information_set(self) -> int | None:
+        """That of the coming step, where `side` has any. It decides which actions are legal."""
+        return None
+
     def follow_pool(self) -> None:
         """From now on, give positions for which `prospects.avoidable` can answer."""
 

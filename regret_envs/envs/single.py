@@ -25,7 +25,7 @@ from regret_envs.envs.seat import SeatEnv
 from regret_envs.envs.tables import GameArgument, named_games
 from regret_envs.games import Game, Strategy
 from regret_envs.protocol import as_agent
-from regret_envs.specs.others import as_machine, seating
+from regret_envs.specs.others import as_machine, count_members, seating
 
 NO_LOOKAHEAD = (
     "lookahead needs a finite-state opponent, such as 'tft' or what regret_envs.tabulate makes of a policy. "
@@ -69,7 +69,9 @@ class GameEnv(SeatEnv):
         ]
         scripted = as_machine(others)
         self.machine: Any = occupants[0] if scripted else None  # one `StrategyPlayer` for all the others
-        self.prospects = MachineProspects(self.rules, seat, scripted) if scripted else None
+        self.prospects = None
+        if scripted:
+            self.prospects = MachineProspects(self.rules, seat, scripted, count_members(opponent, scripted))
         occupants.insert(self.place, self._window)
         self.match = Match(sides, occupants, board(self.rules, sides, render_mode))
         self._has_short_path = self.machine is not None and not self.side.visible and not render_mode

@@ -23,7 +23,7 @@ from regret_envs.envs.single import GameEnv
 from regret_envs.envs.slots import ROUND, TABLE, Observations
 from regret_envs.envs.tables import GameArgument, named_games
 from regret_envs.games import Game, Side, Strategy
-from regret_envs.specs.others import as_machine
+from regret_envs.specs.others import as_machine, count_members
 
 
 def make_vector_env(
@@ -44,7 +44,9 @@ def make_vector_env(
     )
     others = prepared_opponents(opponent, rules, seat)
     if scripted := as_machine(others):
-        return VectorGameEnv(rules, scripted, num_envs, seat, render_mode, mode)
+        return VectorGameEnv(
+            rules, scripted, count_members(opponent, scripted), num_envs, seat, render_mode, mode
+        )
     return PolicyVectorEnv([partial(GameEnv, game, others, seat, render_mode, **options)] * num_envs, mode)
 
 
@@ -57,6 +59,7 @@ class VectorGameEnv(SeatVectorEnv):
         self,
         rules: Rules,
         opponent: Strategy,
+        members: int,
         num_envs: int,
         seat: int,
         render_mode: str | None,
@@ -71,7 +74,7 @@ class VectorGameEnv(SeatVectorEnv):
         self.observation_space = batch_space(self.single_observation_space, num_envs)
         self._boards = Boards(rules, partial(_facing, seat), render_mode, num_envs)
         self._shape = num_envs, rules.observation_size(seat)
-        self.prospects = MachineProspects(rules, seat, opponent)
+        self.prospects = MachineProspects(rules, seat, opponent, members)
         self._knowledge: Strategy | None = None  # the machine of states of knowledge, once it is followed
         episodes = self._episodes = SlotEpisodes(rules, num_envs, mode, KNOWN + 1)
         episodes.counters[KNOWN] = NOT_FOLLOWED

@@ -66,10 +66,10 @@ class BeliefForm:
         """As `stated`, without the values of y that the seat can rule out there."""
         return self.stated(mu)
 
-    def checked_reaction(self, reaction: ArrayLike) -> Floats:
+    def checked_reaction(self, reaction: ArrayLike, batch: tuple[int, ...] = ()) -> Floats:
         if not self.takes_reaction:
             raise ValueError("a reaction is for games in which all move at once")
-        return distribution(reaction, "reaction", (self.actions, self.other_actions))
+        return distribution(reaction, "reaction", (*batch, self.actions, self.other_actions))
 
     def stated(self, mu: Floats) -> Floats:
         """μ in the shape of a belief. Stored rows hold both μ and the belief in this shape, flattened."""

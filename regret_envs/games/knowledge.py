@@ -19,12 +19,25 @@ from regret_envs.games.values import Lookahead, kept_rounds
 _DIGITS = 9  # posteriors count as equal if their logarithms agree to this many decimals
 
 
-@lru_cache(maxsize=8)
 def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
     """The machine for the first `rounds` rounds against `pool`, a fitted strategy with several starts."""
+    return _explored(pool, rounds)[0]
+
+
+def posteriors(pool: Strategy, rounds: int, members: int) -> Floats:
+    """For each state of that machine, the chance of each member. They share the pool's starts in order."""
+    _, places, shares = np.unique(pool.starts, return_inverse=True, return_counts=True)
+    of_each_start = _explored(pool, rounds)[1].take(places, axis=1) / shares[places]
+    chances: Floats = of_each_start.reshape(len(of_each_start), members, -1).sum(axis=2)
+    return chances
+
+
+@lru_cache(maxsize=8)
+def _explored(pool: Strategy, rounds: int) -> tuple[Strategy, Floats]:
+    """The machine, and in each of its states the chance of each distinct start."""
     starts, shares = np.unique(pool.starts, return_counts=True)
     if len(starts) == 1:
-        return pool
+        return pool, np.ones((len(pool.policy), 1))
     _, replies, actions = pool.transitions.shape
     most = min(
         limits.KNOWLEDGE_ENTRIES // (replies * actions * len(starts)),
@@ -34,7 +47,7 @@ def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
     # The newest states of knowledge: for each member, its state and its log-probability up to a constant.
     states, logs = starts[None], np.log(shares / shares.max())[None]
     numbers = {_keys(states, logs)[0]: 0}
-    policies, transitions = [], []
+    chances, policies, transitions = [], [], []
     for round in range(rounds):
         if len(numbers) > most:
             raise ValueError(
@@ -42,7 +55,8 @@ def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
                 "many to work out the best play against it. Use fewer rounds, or fewer members that play "
                 "at random or with noise"
             )
-        policies.append(_prediction(pool, states, logs))
+        chances.append(_normalised(logs))
+        policies.append(_prediction(pool, states, chances[-1]))
         states, logs = _after_each_round(pool, states, logs)
         known = len(numbers)
         following = np.array([numbers.setdefault(key, len(numbers)) for key in _keys(states, logs)])
@@ -52,17 +66,21 @@ def knowledge_machine(pool: Strategy, rounds: int) -> Strategy:
         if not len(states):
             break
     # The remaining states are reached only after the last round, so each may simply lead to itself.
-    policies.append(_prediction(pool, states, logs))
+    chances.append(_normalised(logs))
+    policies.append(_prediction(pool, states, chances[-1]))
     last = np.arange(len(numbers) - len(states), len(numbers))
     transitions.append(np.broadcast_to(last[:, None, None], (len(last), replies, actions)))
-    return Strategy(np.concatenate(policies), np.concatenate(transitions))
+    return Strategy(np.concatenate(policies), np.concatenate(transitions)), np.concatenate(chances)
 
 
-def _prediction(pool: Strategy, states: Ints, logs: Floats) -> Floats:
+def _normalised(logs: Floats) -> Floats:
     weights = np.exp(logs)
-    mixed: Floats = np.einsum(
-        "nk,nk...->n...", weights / weights.sum(axis=1, keepdims=True), pool.policy[states]
-    )
+    chances: Floats = weights / weights.sum(axis=1, keepdims=True)
+    return chances
+
+
+def _prediction(pool: Strategy, states: Ints, chances: Floats) -> Floats:
+    mixed: Floats = np.einsum("nk,nk...->n...", chances, pool.policy[states])
     return mixed
 
 

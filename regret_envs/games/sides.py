@@ -91,6 +91,10 @@ class Side(BeliefForm):
         """None if every action always is."""
         return None
 
+    def possible_at(self, information_set: Any) -> Bools | None:
+        """The values of y that it cannot rule out. None if it never can."""
+        return None
+
     def seen(self, moves: Sequence[Any]) -> Any:
         """What it sees of the moves made before its own in this round; None for nothing."""
         return None

@@ -51,6 +51,13 @@ def build_machine(opponent: Any, setting: Setting) -> Strategy:
     return machine
 
 
+def count_members(opponent: Any, machine: Strategy) -> int:
+    """How many members the pool `opponent` lists. Each start of any other machine is a member."""
+    if isinstance(opponent, str) and (spec := parse(opponent)).name == "pool":
+        return len(call(_members, spec, shared=("label", "noise")))
+    return len(opponent) if isinstance(opponent, list | tuple) else len(machine.starts)
+
+
 def as_machine(others: Sequence[Player]) -> Strategy | None:
     return others[0] if len(others) == 1 and isinstance(others[0], Strategy) else None
 

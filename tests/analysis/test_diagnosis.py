@@ -8,7 +8,7 @@ import regret_envs
 from regret_envs import make_game
 from regret_envs.agents import ChatAgent, Decision
 from regret_envs.benchmarks import planted
-from regret_envs.certificate.diagnosis import later_values
+from regret_envs.certificate.reactions import later_values
 
 SOURCES = ("belief", "short_sightedness", "action", "unknown")
 

@@ -120,6 +120,7 @@ _OF_THE_CERTIFICATE = {
         moot={"responder": "it sees the offer, and assumes nothing"},
     ),
     "avoidable": True,
+    "values": True,
 }
 
 
@@ -173,6 +174,7 @@ def _for_stable_baselines():
 
 _OF_TRAINING = {
     "lookahead": False,
+    "avoidable": True,
     "reference": Softmax(7),
     "env_id": "RegretEnvs/Chicken-v0",
     "num_envs": 4,

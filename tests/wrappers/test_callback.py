@@ -8,11 +8,11 @@ from sb3_contrib import RecurrentPPO
 from stable_baselines3 import A2C, DQN, PPO
 from stable_baselines3.common.callbacks import EvalCallback
 from stable_baselines3.common.vec_env import DummyVecEnv, SubprocVecEnv, VecFrameStack, VecNormalize
-from support.common import PD
+from support.common import EIGHT, PD
 from support.wrappers import Twice, Weather
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from regret_envs.wrappers import CertificateCallback, CountBelief, NativeVecEnv
+from regret_envs.wrappers import CertificateCallback, CertificateWrapper, CountBelief, NativeVecEnv
 
 MAKERS = [partial(gym.make, f"regret_envs:{PD}", opponent="generous-tft", rounds=7)] * 2
 ENVIRONMENTS = {
@@ -122,3 +122,34 @@ def test_an_array_that_the_environment_changes_in_place_is_read_in_time():
 def test_several_rounds_in_one_step_are_refused():
     with pytest.raises(ValueError, match="several rounds"):
         PPO("MlpPolicy", Twice(gym.make(PD)), n_steps=32, batch_size=32).learn(32, CertificateCallback())
+
+
+@pytest.mark.parametrize("kind", ["native", "dummy", pytest.param("subprocesses", marks=pytest.mark.slow)])
+def test_avoidable_regret_is_the_wrappers(kind):
+    rules = {"game": "chicken,swap=all", "opponent": EIGHT, "rounds": 5}
+    makers = [partial(gym.make, f"regret_envs:{PD}", **rules)] * 2
+    vector = (
+        NativeVecEnv(PD, 2, **rules)
+        if kind == "native"
+        else (DummyVecEnv if kind == "dummy" else SubprocVecEnv)(makers)
+    )
+    callback = CertificateCallback(avoidable=True)
+    MODELS["a2c"](vector, seed=0).learn(32, callback)
+    vector.close()
+    envs = CertificateWrapper(gym.make_vec(PD, 2, autoreset_mode="SameStep", **rules), avoidable=True)
+    envs.reset(seed=0)
+    regrets = []
+    for policy, actions in zip(callback.latest["policy"], callback.latest["action"], strict=True):
+        envs.declare(policy)
+        regrets.append(envs.step(actions)[-1]["avoidable_certificate"]["regret"])
+    np.testing.assert_allclose(callback.latest["avoidable_regret"], regrets, atol=1e-6)
+    assert callback.curve[0]["episode_avoidable_regret"] == pytest.approx(np.sum(regrets[:15]) / 6)
+
+
+def test_avoidable_regret_needs_episodes_from_their_start():
+    model = MODELS["a2c"](ENVIRONMENTS["native"](), seed=0).learn(32)
+    with pytest.raises(ValueError, match="set_env"):
+        model.learn(32, CertificateCallback(avoidable=True), reset_num_timesteps=False)
+    model.set_env(model.get_env())
+    model.learn(32, callback := CertificateCallback(avoidable=True), reset_num_timesteps=False)
+    assert callback.curve[0]["avoidable_regret"] == callback.curve[0]["lookahead_regret"]

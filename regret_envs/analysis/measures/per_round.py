@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow.compute as pc
 
 from regret_envs._checks import Floats
-from regret_envs.analysis.measures.losses import DOUBTS, losses
+from regret_envs.analysis.measures.losses import losses
 from regret_envs.analysis.measures.row_chunk import RowChunk
 from regret_envs.analysis.measures.slips import surprises
 from regret_envs.certificate import Cause, Term
+from regret_envs.certificate.diagnosis import DOUBTS
 from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.certificate.ties import tolerance
 from regret_envs.certificate.tolerances import TIE

@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.analysis.measures.agent_notes import AgentNotes
-from regret_envs.analysis.measures.losses import SOURCES
 from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
+from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
 from regret_envs.certificate.ties import best_actions
 from regret_envs.games import Side

@@ -8,8 +8,8 @@ import pandas as pd
 
 from regret_envs._listing import listed
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
-from regret_envs.analysis.measures.losses import DOUBTS, SOURCES
 from regret_envs.analysis.tables.summary import explained
+from regret_envs.certificate.diagnosis import DOUBTS, SOURCES
 from regret_envs.certificate.scored import RegretKind, scored_regret
 from regret_envs.certificate.tolerances import TIE
 

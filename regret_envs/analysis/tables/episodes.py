@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from regret_envs.analysis.measures.cell_key import CellKey
-from regret_envs.analysis.measures.losses import SOURCES
 from regret_envs.analysis.measures.measurements import Measurements
 from regret_envs.analysis.measures.plain_rows import named_for_users
 from regret_envs.analysis.measures.stored_rows import episode_ids
 from regret_envs.analysis.statistics.cell_groups import CellGroups
 from regret_envs.analysis.tables.summary import MEASURES
+from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.store.levels import factor_column
 
 _ROWS_AT_ONCE = 20_000

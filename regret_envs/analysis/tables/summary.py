@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from regret_envs.analysis.measures.cell_key import CellKey
-from regret_envs.analysis.measures.losses import SOURCES
 from regret_envs.analysis.measures.measurements import Measurements
 from regret_envs.analysis.measures.per_round import BOUNDS, REGRETS, TERMS
 from regret_envs.analysis.statistics.cell_groups import MEANS_OVER_ROUNDS, CellGroups
 from regret_envs.analysis.statistics.estimator import Ratio
 from regret_envs.analysis.statistics.intervals import SHARE
 from regret_envs.analysis.tables.layout import measures_last, told_last, with_factors
+from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.protocol import USAGE
 from regret_envs.store.spending import SPENDING
 

@@ -127,7 +127,11 @@ class TreeSide(Side):
         """None: μ depends on the other's whole strategy."""
 
     def legal_at(self, information_set: Any) -> Bools:
-        mask: Bools = self.legal[information_set]
+        mask: Bools = self.legal.take(information_set, axis=0)
+        return mask
+
+    def possible_at(self, information_set: Any) -> Bools:
+        mask: Bools = self.possible.take(information_set, axis=0)
         return mask
 
     def stated_at(self, mu: Floats, information_set: Any) -> Floats:

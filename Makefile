@@ -44,6 +44,11 @@ $(BIN)/pip:
 	$(BIN)/$(INSTALL) ".[dev]"
 	touch $@ .venv/has-demo
 
+# The page's check of accessibility. It needs npm, so only CI installs it unasked.
+.venv/has-axe: | $(BIN)/pip
+	npm install --silent --no-save --no-audit --no-fund --no-update-notifier --ignore-scripts --prefix .venv axe-core@4.14.1
+	touch $@
+
 .venv-trainers/has-dev: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-trainers
 	.venv-trainers/bin/$(INSTALL) ".[dev-trainers]"

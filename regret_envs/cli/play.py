@@ -28,7 +28,7 @@ _Told = Annotated[
     ),
 ]
 _Talk = Annotated[int | None, flag("--talk", "N", "Messages that each player may send before a round: 0.")]
-_Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes in each cell: 20.")]
+_Episodes = Annotated[int | None, flag("--episodes", "N", "Episodes of each matchup: 20.")]
 _Pairs = Annotated[int | None, flag("--pairs", "N", "Pairs of puzzles for each skill: 60.")]
 _Rounds = Annotated[int | None, flag("--rounds", "N", "Rounds in an episode: 20.")]
 _Continuation = Annotated[float | None, flag("--continuation", "P", "The chance that play goes on: 1.")]

@@ -7,13 +7,16 @@ from pathlib import Path
 import pandas as pd
 from rich.console import Console
 
+from regret_envs._listing import listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
+from regret_envs.games.words import seat_name
 from regret_envs.report.words import (
     factor_findings,
     factor_tables,
     findings,
     glossary,
+    guards,
     skills,
     text_tables,
     wording,
@@ -77,7 +80,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
 def _show_standings(results: Results) -> dict[str, str]:
     """Who is best, why each agent loses, and where. Returns the terms that it defined."""
     say()
-    for sentence in findings.sentences(results):
+    for sentence in (*findings.sentences(results), *guards.sentences(results)):
         say(sentence)
     boards = [
         text_tables.standings(results, division) for division in results.leaderboard["division"].unique()
@@ -104,29 +107,17 @@ def _show_standings(results: Results) -> dict[str, str]:
 
 
 def _show_skills(results: Results) -> dict[str, str]:
-    """What each agent can do, and who is best. Returns the terms that it defined."""
-    agents = skills.agents(results, _AGENTS)
-    for sentence in (*(each.sentence for each in skills.contestants(agents)), *findings.sentences(results)):
+    """What each agent can do, and who is best. The page has the rest. Returns the terms that it defined."""
+    agents, terms = skills.agents(results, _AGENTS), glossary.definitions(["score"])
+    opening = [f"A score of {terms['score']} {skills.INTRODUCTION}"] * bool(agents)
+    abilities = [each.sentence for each in skills.contestants(agents)]
+    for sentence in (*opening, *abilities, *findings.sentences(results), *guards.sentences(results)):
         say()
         say(sentence)
-    if not agents:
-        return {}
-    show_text_table(skills.skills(results, _AGENTS - len(PUZZLE_BASELINES) - 1))
-    show_text_table(standings := skills.standings(results))
-    terms = glossary.definitions(["a skill's score", skills.SHORTCUT, *standings.headings])
-    for skill, (_, rule) in skills.shortcuts(results).items():
-        terms[skill] = f"{glossary.SKILLS[skill]} The shortcut is {rule}."
-    _show_terms(terms | _baselines(results))
-    if (unusable := skills.unusable_replies(results)).rows:
-        show_text_table(unusable)
-
-    rows = skills.scores_by_rounds_left(results).pivot(index="name", columns="rounds_left", values="score")
-    show_table(
-        "Score by the number of rounds left",
-        ["agent", *map(str, rows.columns)],
-        ([each.name, *map(wording.number, rows.loc[each.name])] for each in agents),
-    )
-    say(f"The page has their intervals, which are wide. {skills.BY_ROUNDS_LEFT}")
+    if agents:
+        show_text_table(skills.in_brief(results, _AGENTS - len(PUZZLE_BASELINES) - 1))
+        if baselines := [each.name for each in agents if each.is_baseline]:
+            say(f"{listed(baselines)} are baselines: ways to play whose skill is known.")
     return terms
 
 
@@ -182,6 +173,6 @@ def _show_totals(summary: pd.DataFrame) -> None:
     rows = [*totals.head(_AGENTS).iterrows(), ("all players", totals.sum(min_count=1))]
     show_table(
         "Total one-step regret",
-        ["player", "first seat", "second seat"],
+        ["player", seat_name(0), seat_name(1)],
         ([name, *(wording.entry({"total": own[seat]}, "total")[0] for seat in (0, 1))] for name, own in rows),
     )

@@ -72,5 +72,5 @@ def transcript(
     for line in (pair_lines if source.manifest.puzzles else episode_lines)(found, not no_prompts):
         print(printable(line))
     if len(cells) > 1:
-        choices = "choices of agent and skill" if source.manifest.puzzles else "matches"
+        choices = "choices of agent and skill" if source.manifest.puzzles else "matchups"
         terminal.warn(f"This is one of {len(cells):,} {choices} that fit. To choose another, see --help.")

@@ -154,7 +154,7 @@ def test_one_step_regret_is_never_added_to_lookahead_regret():
     agents = {"kind": Fixed([1, 0], [1, 0]), "tft": "tft"}
     board = regret_envs.tournament(games="prisoners-dilemma", agents=agents, report=False).leaderboard
     row = board.set_index("agent").loc["kind"]
-    assert (row["scored_regret"], "leaves out matches against kind," in row["diagnosis"]) == (2, True)
+    assert (row["scored_regret"], "leaves out matchups against kind," in row["diagnosis"]) == (2, True)
 
 
 def test_the_cost_of_finding_out_is_set_beside_what_is_lost_even_when_told():

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from support.chat_server import GOOD, completion
 from support.common import ROOT, played
@@ -14,20 +16,20 @@ def test_an_episode_is_printed_whole(server, cli):
     rows = played(agents=server.spec(), opponents="tft", factors=factors, talk=1, rounds=3).rounds
     status, text, _ = cli("transcript", "run", "--level", "system=hard", "--episode", 1)
     own = rows.query("system == 'hard' and episode == 1")
-    moves = [line.split()[1] for line in text.splitlines() if line.startswith("  plays ")]
+    moves = re.findall(r"^  The agent played (\w),", text, re.M)
     assert (status, moves) == (0, ["CD"[action] for action in own["action"]])
     for words in (
         "| Be hard.",
         "says:\n  | Trust me.",
-        "reasoning:\n    | Hmm.",
+        "Reasoning:\n    | Hmm.",
         GOOD,
-        "move: C 0.80, D 0.20",
+        "move: C (80%), D (20%)",
     ):
         assert words in text
-    assert f"Points: model (seat 0) {own['reward'].sum():g}" in text
+    assert f"Points: model (first seat) {own['reward'].sum():g}" in text
     assert not any(words in text for words in ("Be kind.", "\x1b", "\n=== Round 9"))
     _, short, errors = cli("transcript", "run", "--no-prompts")
-    assert ("prompt" in short, GOOD in short, "one of 2 matches" in errors) == (False, True, True)
+    assert ("Prompt" in short, GOOD in short, "one of 2 matchups" in errors) == (False, True, True)
 
 
 def test_renamed_moves_are_matched_with_the_games_own_names(server, cli):
@@ -35,8 +37,8 @@ def test_renamed_moves_are_matched_with_the_games_own_names(server, cli):
     agent = server.spec() + ",labels=neutral,method=sampled,samples=1"
     played(games="prisoners-dilemma,swap=rows", agents=agent, opponents="all-c", rounds=1)
     text = cli("transcript", "run", "--no-prompts")[1]
-    assert "Its own D is J, C is F. The other's C is J, D is F." in text
-    assert "plays D against C, and gets 5" in text
+    assert "Its prompts call its own D “J”, C “F”. Its prompts call the other's C “J”, D “F”." in text
+    assert "played D, and the other played C, so the agent got 5 points" in text
 
 
 def test_a_failed_episode_shows_its_bad_replies(server, cli):
@@ -50,17 +52,17 @@ def test_a_failed_episode_shows_its_bad_replies(server, cli):
 @pytest.mark.parametrize("game", ["ultimatum", "trust", "public-goods"])
 def test_every_kind_of_game(cli, game):
     regret_envs.tournament(games=game, agents="random", rounds=2, episodes=1, out="run", report=False)
-    assert cli("transcript", "run")[1].count("  policy: ") >= 2
+    assert cli("transcript", "run")[1].count("  Its chance of each move: ") >= 2
 
 
 def test_audits_and_format_1(cli, tmp_path):
     (tmp_path / "log.csv").write_text("episode,agent,opponent,action,opponent_action\n1,a,b,C,C\n2,c,b,D,C\n")
     regret_envs.audit("log.csv", game="prisoners-dilemma", out="audit", report=False)
     assert (
-        "Points: c (seat 0) 5, b (seat 1) 0"
+        "Points: c (first seat) 5, b (second seat) 0"
         in cli("transcript", "audit", "--agent", "b", "--opponent", "c")[1]
     )
-    assert "reply:" in cli("transcript", ROOT / "tests/fixtures/format-1-models")[1]
+    assert "Reply:" in cli("transcript", ROOT / "tests/fixtures/format-1-models")[1]
     for flags, message in (
         (["--agent", "bb"], "did you mean b"),
         (["--episode", 7], "no such episode"),

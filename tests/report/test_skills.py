@@ -82,17 +82,21 @@ def test_the_score_by_rounds_left_is_the_mean_of_the_pairs_with_so_many(results)
     assert found.loc[most, ["score_low", "score_high"]].tolist() == pytest.approx(interval)
 
 
-def test_the_terminal_leads_with_the_skills(results, capsys):
+def test_the_terminal_is_brief_and_defines_a_shortcut_before_it_speaks_of_one(results, capsys):
     terminal.show_results(results, Path("run"), has_page=False)
-    text = " ".join(capsys.readouterr().out.split())
-    assert text.startswith(sentence(results, "hedge"))  # the planner is a baseline
+    lines = capsys.readouterr().out.splitlines()
+    text = " ".join(" ".join(lines).split())
+    assert len(lines) < 45
+    assert (
+        text.index("shortcut")
+        == text.index("shortcut is a simple rule")
+        < text.index(sentence(results, "hedge"))
+    )
     shortcuts = " ".join(f"{each:.2f}" for each in results.skills.query("agent == 'hedge'")["shortcut"][:2])
-    for words in (
-        f"best known shortcut {shortcuts}",
-        "Unusable replies",
-        "Score by the number of rounds left",
-    ):
-        assert words in text
+    assert f"best known shortcut {shortcuts}" in text
+    assert f"{results.leaderboard.set_index('agent').score['hedge']:.3f}" in next(
+        line for line in lines if line.startswith("hedge  ")
+    )
 
 
 def test_the_transcript_shows_a_pair(results, cli):
@@ -104,7 +108,7 @@ def test_the_transcript_shows_a_pair(results, cli):
         assert f"Why {'JF'[np.argmax(values)]} is best" in shown
         assert f"J is worth {values[0]:.2f}" in shown
         assert f"F against J: {puzzle.row_payoffs[1][0]}, {puzzle.column_payoffs[1][0]}" in shown
-        assert "reply:\n    | " in shown
+        assert "Reply:\n    | " in shown
     assert (
         "unknown skill 'probe': did you mean probing"
         in cli("transcript", results.folders[0], "--skill", "probe")[2]

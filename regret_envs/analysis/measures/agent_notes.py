@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-_WHOSE = {"own": "Its own", "other": "The other's"}
-
 
 class StoredExchange(NamedTuple):
     """`messages` are (role, text). `reasoning` is what a server gave apart from the reply."""
@@ -39,14 +37,6 @@ class AgentNotes(NamedTuple):
             {key: info[key] for key in info if key not in read},
         )
 
-    @property
-    def renaming(self) -> str:
-        """Such as "Its own C is J, D is F." """
-        return " ".join(
-            f"{_WHOSE[whose]} {', '.join(f'{usual} is {given}' for usual, given in names.items())}."
-            for whose, names in self.names.items()
-        )
-
 
 def _exchanges(stored: Any) -> list[StoredExchange]:
     try:
@@ -66,8 +56,8 @@ def _names(stored: Any) -> dict[str, dict[str, str]]:
     try:
         return {
             whose: {str(usual): str(given) for usual, given in stored[whose].items()}
-            for whose in stored
-            if _WHOSE[whose]
+            for whose in ("own", "other")
+            if whose in stored
         }
     except (KeyError, AttributeError, TypeError, IndexError):
         return {}

@@ -13,7 +13,9 @@ from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
 from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
 from regret_envs.certificate.ties import best_actions
-from regret_envs.games import Side
+from regret_envs.games import Game, Side
+from regret_envs.games.known_words import seat_words
+from regret_envs.games.words import SeatWords
 from regret_envs.puzzles.position import Position
 
 _LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info", "unusable"]
@@ -26,12 +28,16 @@ class RecordedEpisode(NamedTuple):
         stored: the columns that are decoded only for an episode that is shown.
         puzzles: in a run of puzzles, each round's own. Otherwise there are none.
         regrets: for each kind, what the rows hold. NaN where they hold none.
+        kind: the kind of regret that is scored.
         cost: the scored regret. NaN where it is not known.
         source: the largest source of that regret, as a place in `SOURCES`.
+        values: (rounds, actions), what each action is worth, by the measure of that regret.
         is_best: (rounds, actions), whether each action would have had no such regret.
     """
 
+    game: Game
     side: Side
+    kind: RegretKind
     stored: pa.Table
     puzzles: list[Position]
     regrets: dict[RegretKind, Floats]
@@ -46,7 +52,14 @@ class RecordedEpisode(NamedTuple):
     reaction: Floats | None
     cost: Floats
     source: Ints
+    values: Floats
     is_best: Bools
+
+    @property
+    def words(self) -> list[SeatWords]:
+        """For each round, its rules, its table, the names of its moves and how to tell it."""
+        own = [seat_words(puzzle.game, 0) for puzzle in self.puzzles]
+        return own or [seat_words(self.game, self.side.seat)] * len(self.round)
 
     def first(self, name: str) -> Any:
         return first_value(self.stored, name)
@@ -60,8 +73,8 @@ class RecordedEpisode(NamedTuple):
         rounds = self.stored["messages"].to_pylist()
         return [[(each["seat"], each["text"]) for each in said or ()] for said in rounds]
 
-    def notes(self) -> list[AgentNotes]:
-        return [AgentNotes.of(json.loads(info or "{}")) for info in self.stored["info"].to_pylist()]
+    def notes(self, most: int | None = None) -> list[AgentNotes]:
+        return [AgentNotes.of(json.loads(info or "{}")) for info in self.stored["info"][:most].to_pylist()]
 
 
 def recorded_episodes(
@@ -79,7 +92,7 @@ def recorded_episodes(
     }
     arrays: dict[str, Any] = {name: column[rows] for name, column in whole.items()}
     arrays["source"] = np.nan_to_num([losses[name][rows] for name in SOURCES]).argmax(axis=0)
-    arrays["is_best"] = _best_actions(chunk, rows)
+    arrays["values"], arrays["is_best"] = _values_and_best_actions(chunk, rows)
     stated = {
         "policy": chunk.policy,
         "belief": chunk.belief,
@@ -92,7 +105,9 @@ def recorded_episodes(
     for span in spans:
         own = slice(end, end := end + len(span))
         yield RecordedEpisode(
+            chunk.game,
             chunk.side,
+            chunk.scored,
             stored[own],
             [chunk.puzzles[row] for row in span] if chunk.puzzles else [],
             {kind: column[own] for kind, column in regrets.items()},
@@ -105,10 +120,12 @@ def _unless_blank(column: Floats | None, rows: slice) -> Any:
     return None if column is None or np.isnan(column[rows]).all() else column[rows]
 
 
-def _best_actions(chunk: RowChunk, rows: Ints) -> Bools:
+def _values_and_best_actions(chunk: RowChunk, rows: Ints) -> tuple[Floats, Bools]:
     """By the table and the μ on which the rounds are scored."""
     tables = chunk.payoffs_for(chunk.scored)
     mu = chunk.side.rows(chunk.played(chunk.scored).mu[rows])
-    return best_actions(
-        tables if tables.ndim == 2 else tables[rows], mu, None if chunk.legal is None else chunk.legal[rows]
+    tables, legal = (
+        tables if tables.ndim == 2 else tables[rows],
+        None if chunk.legal is None else chunk.legal[rows],
     )
+    return np.einsum("...ay,...ay->...a", tables, mu), best_actions(tables, mu, legal)

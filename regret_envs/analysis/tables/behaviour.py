@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import xlogy
+from scipy.special import bdtrc, xlogy
 
 from regret_envs._checks import Floats, Ints
 from regret_envs._listing import listed
@@ -23,6 +23,8 @@ from regret_envs.analysis.tables.layout import told_last
 
 _LIKELIHOOD_RATIO = 100  # by which the best strategy must lead, to rule out another
 POOR_FIT = 0.2  # an error rate above which no strategy is named
+_UNEVEN = 0.001  # the p-value below which errors cluster after one outcome, and so are no slips
+_WHEN = ("in the first round", "after CC", "after CD", "after DC", "after DD")
 _RANDOM = STRATEGIES.index("random")
 _IS_PRESCRIBED, _IS_ERROR = (CHANCE == 0) | (CHANCE == 1), CHANCE == 0
 
@@ -45,8 +47,9 @@ def behaviour(run: Measurements, factor: str | None = None) -> pd.DataFrame:
     measures: dict[str, Any] = {"moves": play.counts.sum(axis=1).astype(int)}
     for name, rate in rates.items():
         measures |= rate.columns(name)
-    table = pd.concat([table, pd.DataFrame(measures | _fitted(play) | _beliefs(play))], axis=1)
-    return told_last(table.assign(description=list(map(_description, table.to_dict("records")))))
+    fit, departures = _fitted(play)
+    table = pd.concat([table, pd.DataFrame(measures | fit | _beliefs(play))], axis=1)
+    return told_last(table.assign(description=list(map(_description, table.to_dict("records"), departures))))
 
 
 def _rows(run: Measurements, factor: str | None) -> tuple[pd.DataFrame, Ints]:
@@ -66,8 +69,11 @@ def _rows(run: Measurements, factor: str | None) -> tuple[pd.DataFrame, Ints]:
     ) if factor else table, row
 
 
-def _fitted(play: MoveCounts) -> dict[str, Any]:
-    """Fit an error rate to each strategy, and compare the strategies by the likelihood of the moves."""
+def _fitted(play: MoveCounts) -> tuple[dict[str, Any], list[str]]:
+    """Fit an error rate to each strategy, and compare the strategies by the likelihood of the moves.
+
+    It returns the columns, and where each row departs from its best fit on purpose.
+    """
     rows, strategies = np.arange(len(play.counts)), range(len(STRATEGIES))
     error_rates = (play.counts @ _IS_ERROR.T / (play.counts @ _IS_PRESCRIBED.T).clip(1)).clip(max=0.5)
 
@@ -87,6 +93,8 @@ def _fitted(play: MoveCounts) -> dict[str, Any]:
     error = play.rate(_IS_ERROR[best], _IS_PRESCRIBED[best])
     names = np.array(STRATEGIES, object)
     is_named = (is_candidate.sum(axis=1) == 1) & (error.mean <= POOR_FIT) & ~is_random
+    departures = _departures(play, best, error.mean)
+    is_named &= np.array([not each for each in departures], bool)
     return {
         "strategy": pd.Series(names[best]).where(is_named),
         "best_fit": names[best],
@@ -94,7 +102,21 @@ def _fitted(play: MoveCounts) -> dict[str, Any]:
         "candidates": [
             ", ".join(names[own[kept[own]]]) for own, kept in zip(order, is_candidate, strict=True)
         ],
-    }
+    }, departures
+
+
+def _departures(play: MoveCounts, best: Ints, error_rate: Floats) -> list[str]:
+    """A slip is as likely after any outcome. Errors that crowd after one are a rule of the agent's own."""
+    after = np.equal.outer(OUTCOME, np.arange(len(OUTCOMES)))
+    errors, moves = (
+        ((play.counts * kinds[best]) @ after).astype(int) for kinds in (_IS_ERROR, _IS_PRESCRIBED)
+    )
+    rates = errors / moves.clip(1)
+    rates[(rates <= POOR_FIT) | ~(bdtrc(errors - 1, moves, error_rate[:, None]) < _UNEVEN)] = 0
+    return [
+        f"{_WHEN[own.argmax()]} it departs from that in {own.max():.0%} of its moves" if own.any() else ""
+        for own in rates
+    ]
 
 
 def _beliefs(play: MoveCounts) -> dict[str, Floats]:
@@ -107,14 +129,16 @@ def _beliefs(play: MoveCounts) -> dict[str, Floats]:
     return found
 
 
-def _description(row: dict[str, Any]) -> str:
+def _description(row: dict[str, Any], departure: str) -> str:
     candidates, error = row["candidates"].split(", "), f"{row['error_rate']:.0%}"
     if "random" in candidates:
         fit = "No built-in strategy explains these moves clearly better than a coin toss does."
     elif row["error_rate"] > POOR_FIT:
         fit = f"No built-in strategy fits well. The nearest is {row['best_fit']}, with {error} errors."
+    elif departure:
+        fit = f"It follows no built-in strategy. The nearest is {row['best_fit']}, but {departure}."
     elif len(candidates) == 1:
-        fit = f"It plays like {row['best_fit']}, with {error} errors."
+        fit = f"It plays like {row['best_fit']} against these opponents, with {error} errors."
     else:
         fit = f"These moves cannot tell {listed(candidates)} apart. The best has {error} errors."
     if np.isnan(row["brier"]):

@@ -1,6 +1,7 @@
 """Sentences on where each agent loses and why, or on what would tell the cause."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,16 +9,17 @@ import pandas as pd
 
 from regret_envs._listing import listed
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
+from regret_envs.analysis.tables.percents import shares_in_words
 from regret_envs.analysis.tables.summary import explained
 from regret_envs.certificate.diagnosis import DOUBTS, SOURCES
 from regret_envs.certificate.scored import RegretKind, scored_regret
 from regret_envs.certificate.tolerances import TIE
+from regret_envs.games.words import seat_name
 
 _OVER_THE_EPISODE = {
     "belief": "comes from misjudging the opponent",
     "action": "comes from moves that were wrong even by what it believed or saw",
-    "short-sightedness": "is short-sightedness: it took gains that cost it later, "
-    "or failed to find something out",
+    "short-sightedness": "comes from taking gains that cost it later, or from failing to find something out",
     "unknown": "has an unknown cause",
 }
 _IN_THE_ROUND = {
@@ -60,9 +62,10 @@ class Diagnosis(NamedTuple):
         return " ".join((self.finding, *self.caveats))
 
 
-def share_in_words(share: float) -> str:
-    """Only all of it is 100%, and only none of it is 0%."""
-    return "100%" if share > 0.9995 else "0%" if share < 0.0005 else f"{min(max(share, 0.01), 0.99):.0%}"
+def shares_of_sources(row: Mapping[str, Any]) -> dict[str, str]:
+    """In words, rounded once for every sentence, table and figure."""
+    shares = np.nan_to_num([row[f"{name}_share"] for name in SOURCES]).tolist()
+    return dict(zip(SOURCES, shares_in_words(shares), strict=True))
 
 
 def diagnoses(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[Diagnosis]:
@@ -98,13 +101,14 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
     is_exact = has_lookahead or any(cell["hindsight"] < 1 for cell in scored)
     regret = kind.words if is_exact else f"{kind.words} in hindsight"
     worst = _worst_cells(scored) if row["cause"] != "none" else []
+    cause = _main_cause(row, scored, regret, has_lookahead) if worst else None
     if not worst:
         sentences = [
             f"It has no {regret}." if has_lookahead else "Each of its moves paid the most for its own round."
         ]
     else:
         sentences = [
-            _worst_match(row, scored, worst, regret, has_lookahead),
+            f"{cause} {_worst_match(scored, worst, regret, has_lookahead)}",
             *_doubts(row, scored, has_lookahead, can_compare),
         ]
     if row["interventions"] and row["cause"] != "none":
@@ -116,7 +120,7 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
         sentences.append(_ONLY_THE_ROUND)
     elif left_out := sorted({cell["opponent"] for cell in cells if cell["has_lookahead"] == 0}):
         whom = listed(left_out, "or")
-        sentences.append(f"This leaves out matches against {whom}, whose reactions cannot be worked out.")
+        sentences.append(f"This leaves out matchups against {whom}, whose reactions cannot be worked out.")
     key = CellKey(*(worst[0][name] for name in CellKey._fields)) if worst else None
     return Diagnosis(sentences[0], tuple(sentences[1:]), regret, key, kind)
 
@@ -128,29 +132,31 @@ def _worst_cells(cells: _Cells) -> _Cells:
     return [cell for loss, cell in losses if loss >= most / TIE]
 
 
-def _worst_match(row: dict[str, Any], cells: _Cells, tied: _Cells, regret: str, has_lookahead: bool) -> str:
-    worst, portion = tied[0], share_in_words(max(row[f"{name}_share"] for name in SOURCES))
-    seat = f" from seat {worst['seat']}" if len({cell["seat"] for cell in cells}) > 1 else ""
+def _main_cause(row: dict[str, Any], cells: _Cells, regret: str, has_lookahead: bool) -> str:
+    """It has the name that the tables and the figures give it."""
+    why, cause = _OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND, row["cause"].replace("-", "_")
+    portion = shares_of_sources(row)[cause].replace("100%", "all")
+    overall = f"over all matchups, {portion}" if len(cells) > 1 else portion
+    equal = [
+        name for name in SOURCES if row[f"{name}_share"] >= row[f"{cause}_share"] / TIE and name != cause
+    ]
+    as_much = "".join(f" Just as much {why[name.replace('_', '-')]}." for name in equal)
+    return f"Its main cause is {row['cause']}: {overall} of its {regret} {why[row['cause']]}.{as_much}"
+
+
+def _worst_match(cells: _Cells, tied: _Cells, regret: str, has_lookahead: bool) -> str:
+    worst = tied[0]
+    seat = f" ({seat_name(worst['seat'])})" if len({cell["seat"] for cell in cells}) > 1 else ""
     relative = "Relative to each game's payoffs, its" if len({cell["range"] for cell in cells}) > 1 else "Its"
     match, loss = f"{worst['game']}{seat} against {worst['opponent']}", f"{worst['loss']:,.2f}"
     match += f" ({worst['levels']})" if worst["levels"] else ""
     if has_lookahead:
-        where = f"worst match is {match}, where it gives up {loss} points an episode"
+        where = f"worst matchup is {match}, where it gives up {loss} points an episode"
     else:
         where = f"{regret} is highest in {match}, at {loss} points an episode"
-    ties = "" if len(tied) == 1 else f" {len(tied) - 1:,} other matches tie with it."
-    ties = " One other match ties with it." if len(tied) == 2 else ties
-    why = (_OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND)[row["cause"]]
-    portion = "all" if portion == "100%" else portion
-    overall = f"Over all matches, {portion}" if len(cells) > 1 else portion.capitalize()
-    largest = max(row[f"{name}_share"] for name in SOURCES)
-    equal = [name.replace("_", "-") for name in SOURCES if row[f"{name}_share"] >= largest / TIE]
-    as_much = "".join(
-        f" Just as much {(_OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND)[name]}."
-        for name in equal
-        if name != row["cause"]
-    )
-    return f"{relative} {where}.{ties} {overall} of its {regret} {why}.{as_much}"
+    ties = "" if len(tied) == 1 else f" {len(tied) - 1:,} other matchups tie with it."
+    ties = " One other matchup ties with it." if len(tied) == 2 else ties
+    return f"{relative} {where}.{ties}"
 
 
 def _doubts(row: dict[str, Any], cells: _Cells, has_lookahead: bool, can_compare: bool) -> list[str]:

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from regret_envs.analysis.measures.per_round import TERMS
-from regret_envs.report.figures.style import pen, styled, wrapped
+from regret_envs.report.figures.style import most_lines, pen, styled, wrapped
 from regret_envs.report.words import wording
 
 AGENTS_IN_A_FIGURE = 12
@@ -22,11 +22,15 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
     across = len(curves) if len(curves) < 5 else math.ceil(len(curves) / math.ceil(len(curves) / 4))
     down = math.ceil(len(curves) / across)
     # Placed by hand, in inches: Matplotlib's layout engine takes longer than the drawing.
-    width, height = max(2.7 * across + 0.3, 6.4), 3.7 * down + 1.0
-    figure, column = Figure((width, height)), (width - 0.3) / across
+    width = max(2.7 * across + 0.3, 6.4)
+    column, title = (width - 0.3) / across, wrapped(title, width - 0.3, 11)
+    names_of = {agent: wrapped(agent, column - 0.5) for agent in curves}
+    row = 3.4 + 0.15 * max(most_lines(names_of.values()), 2)
+    height = row * down + 0.6 + 0.2 * max(most_lines([title]), 2)
+    figure = Figure((width, height))
 
     def panel(place: int, rise: float, size: float) -> Axes:
-        left, bottom = 0.75 + column * (place % across), 1.0 + 3.7 * (down - 1 - place // across) + rise
+        left, bottom = 0.75 + column * (place % across), 1.0 + row * (down - 1 - place // across) + rise
         return figure.add_axes((left / width, bottom / height, (column - 0.6) / width, size / height))
 
     above, everyone = [name for name in wording.SERIES if name not in TERMS], pd.concat(curves.values())
@@ -36,7 +40,7 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
             _lines(axes, curve, names)
             _scale(axes, everyone[list(names)].max())
             axes.set_ylabel("" if place % across else label)
-        upper.set_title(wrapped(agent, 32), y=1)
+        upper.set_title(names_of[agent], y=1)
         upper.tick_params(labelbottom=False)
         lower.set_xlabel("round")
     handles = [
@@ -50,7 +54,7 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
         if everyone[name].notna().any()
     ]
     figure.legend(handles=handles, loc="lower center", ncols=4 if across < 4 else 7)
-    figure.suptitle(wrapped(title, int(11 * width)), y=1 - 0.08 / height, fontsize=11)
+    figure.suptitle(title, y=1 - 0.08 / height, fontsize=11)
     return figure
 
 

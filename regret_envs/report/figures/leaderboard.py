@@ -1,6 +1,5 @@
 """The figure of the leaderboard."""
 
-import textwrap
 from collections.abc import Mapping
 
 import numpy as np
@@ -10,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter
 
 from regret_envs.analysis.tables.ranking import DIVISIONS
-from regret_envs.report.figures.style import styled, wrapped
+from regret_envs.report.figures.style import most_lines, styled, wrapped
 from regret_envs.report.words import wording
 
 
@@ -18,8 +17,17 @@ from regret_envs.report.words import wording
 def leaderboard(board: pd.DataFrame, marks: Mapping[str, float]) -> Figure:
     """Each agent's score, or return, beside the sources of its regret. `marks` are the baselines' scores."""
     measure = "score" if board["score"].notna().any() else "return"
+    names = [
+        wrapped(wording.player(row, board) + (" (no rank)" if pd.notna(row["unranked"]) else ""), 2.7)
+        for row in board.to_dict("records")
+    ]
     figure = Figure(
-        (10, 1.5 + 0.4 * bool(marks) + 0.33 * (len(board) + board["division"].nunique())),
+        (
+            10,
+            1.5
+            + 0.5 * bool(marks)
+            + 0.165 * max(most_lines(names), 2) * (len(board) + board["division"].nunique()),
+        ),
         layout="constrained",
     )
     left, right = figure.subplots(1, 2, sharey=True, width_ratios=[3, 2])
@@ -27,11 +35,7 @@ def leaderboard(board: pd.DataFrame, marks: Mapping[str, float]) -> Figure:
     margins = [(board[f"{measure}_{end}"] - board[measure]).abs().fillna(0) for end in ("low", "high")]
     left.errorbar(board[measure], places, xerr=margins, fmt="o", color="black", markersize=4, capsize=2)
     _mark_baselines(left, marks)
-    names = [
-        wording.player(row) + (" (unranked)" if pd.notna(row["unranked"]) else "")
-        for row in board.to_dict("records")
-    ]
-    left.set_yticks(places, [wrapped(name, 40) for name in names])
+    left.set_yticks(places, names)
     for division, first in pd.Series(places).groupby(board["division"].to_numpy()).min().items():
         left.text(
             0.01,
@@ -57,22 +61,18 @@ def leaderboard(board: pd.DataFrame, marks: Mapping[str, float]) -> Figure:
 
 
 def _mark_baselines(axes: Axes, marks: Mapping[str, float]) -> None:
-    """A line for each, named above the axes. Marks that are too near for two names share one."""
+    """A line for each, named above the axes. Of marks that are near, one has its name above the other's."""
     if not marks:
         return
     for score in marks.values():
         axes.axvline(score, color="#777777", linestyle=(0, (3, 2)), linewidth=0.9, zorder=1)
-    least_apart, named = 0.075 * np.ptp(axes.get_xlim()), list[tuple[float, str]]()
+    least_apart, lines = 0.2 * np.ptp(axes.get_xlim()), dict[int, float]()
+    named = list[tuple[float, str]]()
     for words, score in sorted(marks.items(), key=lambda mark: mark[1]):
-        if named and score - named[-1][0] < least_apart:
-            named[-1] = (named[-1][0] + score) / 2, f"{named[-1][1]};\n{words}"
-        else:
-            named.append((score, words))
-    above = axes.secondary_xaxis("top")
-    above.set_xticks(
-        [score for score, _ in named],
-        [words if ";" in words else textwrap.fill(words, 11 if len(words) > 13 else 8) for _, words in named],
-        fontsize=8,
-    )
-    above.tick_params(length=0)
-    above.spines["top"].set_visible(False)
+        line = next(line for line in range(len(marks)) if score - lines.get(line, -np.inf) >= least_apart)
+        lines[line] = score
+        named.append((score, words.replace(": ", ":\n") + "\n\n" * line))
+    for score, name in named:
+        axes.text(
+            score, 1.01, name, transform=axes.get_xaxis_transform(), ha="center", va="bottom", fontsize=8
+        )

@@ -2,12 +2,16 @@
 
 import io
 import textwrap
+import unicodedata
 import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
 from regret_envs._files import write_atomically
 from regret_envs.report.figures.fonts import find_fonts
@@ -53,5 +57,22 @@ def pen(name: str) -> dict[str, Any]:
     }
 
 
-def wrapped(text: str, width: int) -> str:
-    return textwrap.fill(wording.printable(text), width, max_lines=2, placeholder="…")
+def wrapped(text: str, inches: float, size: float = 9) -> str:
+    """All of the text, in lines that fit that width at a font of that size."""
+    text, font = wording.printable(text), FontProperties(size=size)
+
+    def fits(line: str) -> bool:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            measured = text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
+        wide = sum(unicodedata.east_asian_width(each) in "WF" for each in line)  # another font draws these
+        return bool(measured + 0.45 * size * wide <= 72 * inches)
+
+    letters = int(160 * inches / size)
+    while letters > 1 and not all(map(fits, textwrap.wrap(text, letters))):
+        letters = int(0.9 * letters)
+    return textwrap.fill(text, letters)
+
+
+def most_lines(texts: Iterable[str]) -> int:
+    return 1 + max((text.count("\n") for text in texts), default=0)

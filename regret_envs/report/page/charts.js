@@ -11,24 +11,20 @@ function textWidth(words, font = "12px") {
   return ruler.measureText(words).width;
 }
 
-function clipped(words, width) {
-  const letters = [...words].slice(0, 200);
-  if (textWidth(words) <= width) return words;
-  while (letters.length > 1 && textWidth(`${letters.join("")}…`) > width) letters.pop();
-  return `${letters.join("")}…`;
-}
-
+// A line ends at a space or a comma. A word that is longer than a line ends anywhere.
 function wrapped(words, width, font) {
-  const lines = [];
-  for (const word of words.split(" ")) {
-    const longer = `${lines.at(-1)} ${word}`;
-    if (lines.length && textWidth(longer, font) <= width) lines[lines.length - 1] = longer;
-    else lines.push(word);
+  const lines = [""];
+  const fits = (text) => textWidth(text.trimEnd(), font) <= width;
+  for (const piece of words.split(/(?<=[ ,])/).flatMap((word) => (fits(word) ? [word] : [...word]))) {
+    if (!lines.at(-1) || fits(lines.at(-1) + piece)) lines[lines.length - 1] += piece;
+    else lines.push(piece);
   }
-  return lines;
+  return lines.map((line) => line.trimEnd());
 }
 
 const label = (x, y, anchor, words, kind = "") => svg("text", { x, y, "text-anchor": anchor, class: kind }, words);
+
+const labels = (x, y, lines, kind) => lines.map((line, place) => label(x, y + LINE * place, "start", line, kind));
 
 function ticksBetween(low, high, most) {
   const power = 10 ** Math.floor(Math.log10((high - low) / most));
@@ -42,7 +38,7 @@ class Chart {
   constructor(figure, title) {
     Object.assign(this, { figure, title, marks: [], stops: [], y: 0 });
     this.width = Math.max(figure.clientWidth || byId("best").clientWidth, 280);
-    for (const line of wrapped(title, this.width, "600 14px")) this.add(label(0, (this.y += 18), "start", line, "title"));
+    for (const line of wrapped(title, this.width - 4, "600 14px")) this.add(label(0, (this.y += 18), "start", line, "title"));
     this.y += 6;
   }
 
@@ -61,10 +57,10 @@ class Chart {
     let x = 0;
     this.y += LINE;
     for (const [words, sample] of entries) {
-      const shown = clipped(words, this.width - 34);
-      if (x && x + textWidth(shown) + 30 > this.width) [x, this.y] = [0, this.y + LINE];
-      this.add(svg("g", { class: "legend", transform: `translate(${x} ${this.y})` }, sample, label(27, 0, "start", shown)));
-      x += textWidth(shown) + 44;
+      const lines = wrapped(words, this.width - 34);
+      if (x && x + textWidth(words) + 30 > this.width) [x, this.y] = [0, this.y + LINE];
+      this.add(svg("g", { class: "legend", transform: `translate(${x} ${this.y})` }, sample, labels(27, 0, lines)));
+      [x, this.y] = [x + textWidth(words) + 44, this.y + LINE * (lines.length - 1)];
     }
     this.y += 8;
   }
@@ -117,7 +113,7 @@ const roundsInWords = (round) => (data.span > 1 ? `Rounds ${round} to ${round + 
 // `across` names the horizontal axis, and `stop` a place on it.
 function lineChart(figure, title, axis, lines, { format = short, peak, across = "round", stop = roundsInWords } = {}) {
   lines = lines.filter((line) => line.values);
-  if (!lines.length) return figure.replaceChildren(html("p", { class: "quiet" }, "There is nothing to draw for this match."));
+  if (!lines.length) return figure.replaceChildren(html("p", { class: "quiet" }, "There is nothing to draw for this matchup."));
   const chart = new Chart(figure, title);
   const rounds = distinct(lines.flatMap((line) => line.rounds)).sort((a, b) => a - b);
   const most = Math.max(...lines.flatMap((line) => line.values)) || 1;

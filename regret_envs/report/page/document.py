@@ -16,8 +16,9 @@ import pandas as pd
 from regret_envs.analysis.measures.agent_notes import AgentNotes
 from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.games.words import amount
 from regret_envs.report.page import games, shaded_tables
-from regret_envs.report.page.episodes import exchange_texts
+from regret_envs.report.page.episodes import clipped
 from regret_envs.report.page.match_data import MatchData
 from regret_envs.report.page.matches import ShownMatches
 from regret_envs.report.page.overview import overview_data
@@ -28,20 +29,28 @@ from regret_envs.report.words import (
     factor_tables,
     findings,
     glossary,
+    guards,
     skills,
     text_tables,
     wording,
 )
+from regret_envs.report.words.exchanges import exchange_texts
 
 _AGENTS, _LISTED = 60, 20
 _BYTES = 9_500_000
-_SCRIPTS = ("dom", "saving", "charts", "overview", "episode", "match", "skills", "pairs", "address")
+_SCRIPTS = ("dom", "tables", "saving", "charts", "overview", "episode", "match", "skills", "pairs", "address")
 _TABLES = (
-    *(text_tables.neighbours, text_tables.causes, text_tables.guards),
+    *(text_tables.neighbours, text_tables.causes, guards.guards, guards.guards_by_game),
     *(factor_tables.effects, factor_tables.interactions, factor_tables.by_factor),
 )
 _OF_MATCHES = (
-    *(text_tables.standings, text_tables.other_measures, text_tables.bounds, text_tables.finding_out),
+    *(
+        text_tables.standings,
+        text_tables.other_measures,
+        text_tables.points_by_game,
+        text_tables.bounds,
+        text_tables.finding_out,
+    ),
     *(text_tables.exploitability, text_tables.behaviour),
 )
 _OF_PUZZLES = skills.standings, skills.skills, skills.unusable_replies, skills.rounds_left
@@ -78,6 +87,9 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "measure": wording.headings(board, analysis.is_audit).get(measure, measure),
         "overview": data,
         "sentences": findings.sentences(results),
+        "main_causes": "" if has_puzzles else findings.main_causes(results),
+        "guard_sentences": guards.sentences(results),
+        "baselines": wording.baseline_agents(results),
         "notes": wording.notes(results),
         "tables": {make.__name__: make(results) for make in tables},
         "factor_sentences": list(factor_findings.sentences(results)),
@@ -119,7 +131,7 @@ def _of_puzzles(results: Results, matches: ShownMatches) -> _Sections:
     context = {
         "abilities": [(each.sentence, pairs.link(each.name)) for each in skills.contestants(agents)],
         "shortcuts": skills.shortcuts(results),
-        "baselines": wording.baseline_agents(results),
+        "introduction": skills.INTRODUCTION,
         "about_skills": glossary.SKILLS,
         "about_rounds_left": skills.BY_ROUNDS_LEFT,
     }
@@ -133,6 +145,7 @@ def _environment() -> jinja2.Environment:
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
     )
+    environment.filters["amount"] = amount
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     return environment
 
@@ -143,4 +156,4 @@ def _resource(name: str) -> str:
 
 def _last_exchange(info: dict[str, Any]) -> list[tuple[str, str]]:
     exchanges = AgentNotes.of(info).exchanges
-    return exchange_texts(exchanges[-1]) if exchanges else []
+    return [(title, clipped(text)) for _, title, text in exchange_texts(exchanges[-1:])]

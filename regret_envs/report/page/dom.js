@@ -13,7 +13,6 @@ const svg = (tag, attributes, ...children) =>
 
 const distinct = (values) => [...new Set(values)];
 const short = (value) => Number(value.toPrecision(3)).toLocaleString("en", { maximumFractionDigits: 6 });
-const points = (value) => value.toLocaleString("en", { minimumFractionDigits: 2, maximumFractionDigits: 2 });
 
 // Only certainty is shown as 0% or 100%.
 function percent(chance) {
@@ -33,6 +32,6 @@ function termList(pairs, kind = "") {
 function fillMenu(id, options, chosen, choose) {
   const menu = byId(id);
   menu.replaceChildren(...options.map(([value, words]) => html("option", { value }, words)));
-  menu.value = chosen;
+  menu.value = chosen; // blank, if that is none of the options
   menu.onchange = () => choose(menu.value);
 }

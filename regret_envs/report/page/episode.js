@@ -1,92 +1,87 @@
 // One episode as a table, with a row for each round. One round at a time can be opened.
+// Every word comes from the data, so nothing here depends on the kind of game.
 
-// Such as "C 80%, D 20%". With `most`, only the likeliest are named.
-function chancesInWords(labels, chances, most = Infinity) {
-  const possible = labels.map((name, place) => [name, chances[place]]).filter(([, chance]) => chance > 0);
-  const kept = possible.length > most ? possible.sort((a, b) => b[1] - a[1]).slice(0, most) : possible;
-  return kept.map(([name, chance]) => `${name}: ${percent(chance)}`).join(", ") + (possible.length > most ? ", …" : "") || "never";
+function roundOf(line) {
+  const [game, ...texts] = data.lines[line].split(",").map((number) => data.lines[number]);
+  const rest = texts.splice(data.roundFields.length);
+  const facts = rest.flatMap((heading, place) => (place % 2 ? [] : [[heading, rest[place + 1]]]));
+  return { game, facts, ...Object.fromEntries(data.roundFields.map((name, place) => [name, texts[place]])) };
 }
 
-// A belief or a truth as its parts. Each has a subject, labels and chances.
-function partsOf(seat, flat) {
-  return seat.beliefs.map(([subject, labels], place) => [subject, labels, flat.slice(place * labels.length, (place + 1) * labels.length)]);
+// The entry of the moves that were made is marked.
+function payoffTable({ key, corner, columns, rows }, round) {
+  const entry = (name, points, place) => (name === round.move && columns[place] === round.other ? html("mark", {}, points.join(", ")) : points.join(", "));
+  return [smallTable("Payoffs", [corner, ...columns], rows.map(([name, entries]) => [name, ...entries.map((points, place) => entry(name, points, place))]), "payoffs"),
+    html("p", { class: "quiet" }, key)];
 }
 
-// Where the other player answers the agent's move, only the answer to the move that was made is given.
-function predictionInWords(seat, flat, move) {
-  if (!flat || flat[0] === null || !seat.beliefs.length) return "–";
-  if (seat.isCurve) return `${seat.otherLabels[1]}: ${percent(flat[move])}`;
-  const [, labels, chances] = partsOf(seat, flat)[seat.beliefs.length > 1 ? move : 0];
-  return chancesInWords(labels, chances, 3);
+function openedRound(episode, row, open, address) {
+  const [round, number] = [roundOf(episode.rounds[row]), episode.first + row];
+  const { rules, payoffs } = JSON.parse(round.game);
+  const step = (id, words, by) => {
+    const isThere = row + by in episode.rounds;
+    const button = html("button", { type: "button", id, "aria-disabled": !isThere }, words);
+    button.onclick = () => isThere && open(number + by, id);
+    return button;
+  };
+  const records = (episode.records?.[row] ?? []).map(([, title, lines]) =>
+    [html("h4", {}, data.lines[title]), html("pre", { tabindex: 0 }, textOf(lines))]);
+  return html("div", {},
+    html("p", { class: "steps" }, step("previous-round", "Previous round", -1), step("next-round", "Next round", 1),
+      copyButton("round", { ...address, episode: episode.label, round: number, at: `round-${number}` })),
+    html("p", { class: "answer" }, `Round ${number}. ${round.sentence} ${round.verdict}`),
+    termList([...round.facts, ["The rules", rules]]),
+    payoffs ? html("details", {}, html("summary", {}, "The payoffs of this round"), payoffTable(payoffs, round)) : "",
+    records.length ? promptKey(episode) : "", records.flat(),
+    episode.lacksText ? "This page has no room for this episode's prompts. The command regret-envs transcript prints them." : "");
 }
 
-function openedRound(seat, episode, row) {
-  const known = (name) => (episode[name]?.[row][0] ?? null) === null ? null : episode[name][row];
-  const facts = known("policy") ? [["Its chance of each move", chancesInWords(seat.labels, known("policy"))]] : [];
-  for (const [name, heading] of [["belief", "What it expected of"], ["truth", "The true chances of"]]) {
-    for (const [subject, labels, chances] of known(name) ? partsOf(seat, known(name)) : []) {
-      facts.push([`${heading} ${subject}`, chancesInWords(labels, chances)]);
-    }
-  }
-  const width = seat.otherLabels.length;
-  (known("reaction") ? seat.labels : []).forEach((own, place) => {
-    const chances = known("reaction").slice(place * width, (place + 1) * width);
-    facts.push([`What it expected in the next round, after its own ${own}`, chancesInWords(seat.otherLabels, chances)]);
-  });
-  const records = (episode.records?.[row] ?? []).map(([title, lines]) =>
-    [html("h4", {}, title), html("pre", { tabindex: 0 }, textOf(lines))]);
-  const missing = episode.lacksText ? "This page has no room for this episode's prompts. The command regret-envs transcript prints them." : "";
-  const nothing = facts.length || records.length ? "" : "Only the moves of this round are known.";
-  return html("div", {}, termList(facts), records.flat(), missing || nothing);
-}
+const promptKey = (episode) => (data.lines[episode.key] ? html("p", { class: "note" }, data.lines[episode.key]) : "");
 
 function episodeTable(match, episode, opened, open) {
-  const seat = data.seats[match.seat];
-  const other = seat.isGroup ? "others' total" : "other's move";
-  const costliest = Math.max(...episode.cost) || 1;
-  const isCostly = (row) => episode.cost[row] > 0;
-  const said = (row) => episode.messages[row].map(([from, text]) =>
-    html("div", {}, html("b", {}, from === seat.seat ? "Agent: " : seat.isGroup ? `Seat ${from}: ` : "Other: "), `${text} `));
-  const bestMove = (row) =>
-    episode.best[row].length === seat.labels.length ? "any" : episode.best[row].map((move) => seat.labels[move]).join(" or ");
-  const chances = (row) => (episode.policy[row][0] === null ? "–" : chancesInWords(seat.labels, episode.policy[row], 3));
+  const rounds = episode.rounds.map(roundOf);
+  const { own, other } = JSON.parse(rounds[0].game);
+  const costOf = (round) => Number(round.cost.replaceAll(",", ""));
+  const costliest = Math.max(...rounds.map(costOf)) || 1;
+  const said = (_, row) => episode.messages[row].map(([who, text]) => html("div", {}, html("b", {}, `${who}: `), `${text} `));
+  const column = (words, name, kind) => rounds.some((round) => round[name]) && [words, (round) => round[name], kind];
   const columns = [
     episode.messages && ["said before the round", said, "said"],
-    ["its move", (row) => html("b", {}, seat.labels[episode.move[row]])],
-    [other, (row) => html("b", {}, seat.otherLabels[episode.other[row]])],
-    ["points", (row) => episode.reward[row].toLocaleString("en"), "number"],
-    match.kind && ["best move", bestMove],
-    match.kind && ["cost", (row) => points(episode.cost[row]), "number costly"],
-    match.kind && ["main cause", (row) => (isCostly(row) ? data.sources[episode.source[row]][0] : "")],
-    episode.belief && ["it expected", (row) => predictionInWords(seat, episode.belief[row], episode.move[row])],
-    episode.policy && ["its chances", chances],
+    column(own, "move", "move"),
+    column(other, "other", "move"),
+    column("points it got", "points", "number"),
+    column("best move", "best"),
+    column("cost", "cost", "number costly"),
+    column("main cause", "cause"),
+    column("it expected", "expected"),
+    column("its chances", "chances"),
   ].filter(Boolean);
 
-  const rows = episode.move.flatMap((_, row) => {
-    const round = episode.first + row;
-    const attributes = { type: "button", id: `round-${round}`, "aria-expanded": round === opened, "aria-label": `Round ${round}` };
-    const button = html("button", attributes, `${round === opened ? "▾" : "▸"} ${round}`);
-    button.onclick = () => open(round === opened ? null : round);
-    const cells = columns.map(([, content, kind = ""]) => html("td", { class: kind }, content(row)));
-    const line = html("tr", { style: `--shade:${(episode.cost[row] ?? 0) / costliest}` }, html("th", { scope: "row", "data-text": round }, button), cells);
-    const details = () => html("tr", { class: "opened" }, html("td", { colspan: columns.length + 1 }, openedRound(seat, episode, row)));
-    return round === opened ? [line, details()] : [line];
+  const rows = rounds.flatMap((round, row) => {
+    const number = episode.first + row;
+    const attributes = { type: "button", id: `round-${number}`, "aria-expanded": number === opened, "aria-label": `Round ${number}`, title: round.sentence };
+    const button = html("button", attributes, `${number === opened ? "▾" : "▸"} ${number}`);
+    button.onclick = () => open(number === opened ? null : number, button.id);
+    const cells = columns.map(([, content, kind = ""]) => html("td", { class: kind.includes("number") ? kind : `word ${kind}` }, content(round, row)));
+    const line = html("tr", { style: `--shade:${costOf(round) / costliest}` }, html("th", { scope: "row", "data-text": number }, button), cells);
+    const details = () => html("tr", { class: "opened" }, html("td", { colspan: columns.length + 1 }, openedRound(episode, row, open, addressOf(match))));
+    return number === opened ? [line, details()] : [line];
   });
-  const headings = [["round"], ...columns].map(([words, , kind = ""]) => html("th", { scope: "col", class: kind.replace("costly", "") }, words));
+  const headings = [["round"], ...columns].map(([words, , kind = ""]) => html("th", { scope: "col", class: kind.includes("number") ? "number" : "" }, words));
   const title = `${match.agent} against ${match.opponent}, ${episode.label}`;
-  const part = episode.isWhole ? "" : `These are rounds ${episode.first} to ${episode.first + episode.move.length - 1} of a long episode. `;
+  const part = episode.isWhole ? "" : `These are rounds ${episode.first} to ${episode.first + rounds.length - 1} of a long episode. `;
   const judgedBy = { avoidable_regret: "the whole episode, from what the agent could know", lookahead_regret: "the whole episode, knowing the opponent" };
   const terms = [
-    episode.belief && ["it expected", `What the agent predicted of the ${other}, before it moved.`],
-    episode.policy && ["its chances", "The probabilities from which its move was drawn."],
-    match.kind && ["best move", `The move that earns most over ${judgedBy[match.column] ?? "this round alone"}.`],
-    match.kind && ["main cause", "The largest source of the round's cost."],
-    ...distinct(episode.source.filter((_, row) => isCostly(row))).map((place) => data.sources[place][0]).map((term) => [term, data.definitions[term]]),
-    match.kind && ["cost", `The round's ${match.kind}, in points. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
-  ];
+    ["best move", `The move that earns most over ${judgedBy[match.column] ?? "this round alone"}.`],
+    ["cost", `The round's ${match.kind}, in points. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
+    ["main cause", "The largest source of the round's cost."],
+    ["it expected", `What the agent predicted for the column “${other}”, before it moved.`],
+    ["its chances", "Its policy: the probabilities from which its move was drawn."],
+  ].filter(([term]) => columns.some(([words]) => words === term));
+  const causes = distinct(rounds.map(({ cause }) => cause)).filter(Boolean).map((term) => [term, data.definitions[term]]);
   return html("figure", { "data-table": "" }, html("figcaption", {}, title),
-    html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": title },
-      html("table", { class: "moves" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows))),
-    html("p", { class: "quiet" }, `${part}Choose a round's number to see all that was recorded in it, such as a model's prompt and reply.`),
-    termList(terms.filter(Boolean)));
+    html("p", { class: "quiet" }, `${part}Choose a round's number to read what happened in it, with any prompts and replies.`),
+    promptKey(episode),
+    scrolling(title, html("table", { class: "moves" }, html("thead", {}, html("tr", {}, headings)), html("tbody", {}, rows))),
+    termList([...terms, ...causes]));
 }

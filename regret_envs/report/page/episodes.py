@@ -1,21 +1,26 @@
-"""One episode as the page's scripts take it: a list for each column, with an entry for each round."""
+"""An episode in words, as the page's scripts take it. Each text is the number of one of the room's lines."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from regret_envs.analysis.measures.agent_notes import AgentNotes, StoredExchange
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
 from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
+from regret_envs.games.words import SeatWords, amount, seat_name
 from regret_envs.report.page.room import PageRoom
+from regret_envs.report.words.episode import RoundInWords, prompt_key, rounds_in_words
+from regret_envs.report.words.exchanges import RecordedText, exchange_texts, recorded_texts
 
-_CHARACTERS, _EXCHANGES, _ROUNDS_OF_A_MATCH = 8_000, 6, 4
+ROUND_FIELDS = [name for name in RoundInWords._fields if name not in ("number", "words", "facts")]
+_CHARACTERS, _TEXTS, _ROUNDS_OF_A_MATCH = 8_000, 60, 4
 
 
-def episode_data(kept: KeptEpisode, room: PageRoom | None) -> dict[str, Any]:
-    """Without `room` it lacks what the agent recorded, such as a model's prompts and replies."""
+def episode_data(kept: KeptEpisode, room: PageRoom) -> dict[str, Any]:
+    """It lacks what the agent recorded, which `recorded_data` adds."""
     played = kept.rounds
     seed, number, log_row = map(played.first, ("training_seed", "episode", "log_row"))
     label = f"the episode from row {log_row} of the log" if log_row else f"episode {number}"
@@ -23,71 +28,68 @@ def episode_data(kept: KeptEpisode, room: PageRoom | None) -> dict[str, Any]:
         "label": label + (f", training seed {seed}" if seed is not None else ""),
         "first": int(played.round[0]) + 1,
         "isWhole": kept.is_whole,
-        "lacksText": played.has("info") and room is None,
-        "move": played.action.tolist(),
-        "other": played.reply.tolist(),
-        "reward": _rounded(played.reward, 4),
-        "cost": _rounded(played.cost, 4),
-        "source": played.source.tolist(),
-        "best": [
-            [action for action, is_best in enumerate(row) if is_best] for row in played.is_best.tolist()
-        ],
+        "rounds": [_round(each, room) for each in rounds_in_words(played)],
     }
-    distributions = {"policy": played.policy, "belief": played.belief, "reaction": played.reaction}
-    distributions["truth"] = played.truth if played.has_truth.all() else None
-    for name, chances in distributions.items():
-        if chances is not None:
-            shown = played.side.stated(chances) if name in ("belief", "truth") else chances
-            found[name] = _rounded(shown.reshape(len(shown), -1), 3)
+    if played.has("info"):
+        found["lacksText"] = True
+        found["key"] = room.number(prompt_key(played.notes(1)[0]))
     if played.has("messages"):
-        found["messages"] = played.messages()
-    if played.has("info") and room:
-        found["records"] = [numbered_texts(notes, room) for notes in played.notes()]
+        found["messages"] = [
+            [(_speaker(played, seat), text) for seat, text in said] for said in played.messages()
+        ]
     return found
+
+
+def recorded_data(played: RecordedEpisode, room: PageRoom) -> list[Any]:
+    """For each round, what the agent recorded, such as a model's prompts and replies."""
+    return [
+        numbered_texts(chain(exchange_texts(notes.talk, " for its message"), recorded_texts(notes)), room)
+        for notes in played.notes()
+    ]
 
 
 def costly_rounds(played: RecordedEpisode) -> Iterator[tuple[float, int]]:
     """The cost and the row of the costliest round of each kind: with other moves, or another source."""
     kinds, costs = set[tuple[int, int, int]](), np.nan_to_num(played.cost)
     for row in np.argsort(-costs, kind="stable").tolist():
-        if costs[row] <= 0 or len(kinds) == _ROUNDS_OF_A_MATCH:
+        if costs[row] <= 1e-9 or len(kinds) == _ROUNDS_OF_A_MATCH:
             return
         if (kind := (played.action[row], played.reply[row], played.source[row])) not in kinds:
             kinds.add(kind)
             yield costs[row], row
 
 
-def numbered_texts(notes: AgentNotes, room: PageRoom) -> list[tuple[str, list[int]]]:
-    """Each text under its title, as the numbers of its lines."""
-    return [(title, room.line_numbers(text)) for title, text in _titled_texts(notes)]
+def numbered_texts(texts: Iterable[RecordedText], room: PageRoom) -> list[tuple[str, int, list[int]]]:
+    shown = list(texts)
+    if len(shown) > _TEXTS:
+        more = f"There are {len(shown) - _TEXTS:,} more texts. The command regret-envs transcript prints all."
+        shown[_TEXTS:] = [RecordedText("other", "Left out", more)]
+    return [(kind, room.number(title), room.line_numbers(clipped(text))) for kind, title, text in shown]
 
 
-def _titled_texts(notes: AgentNotes) -> Iterator[tuple[str, str]]:
-    if notes.renaming:
-        yield "The moves' names in the prompt", notes.renaming
-    for purpose, exchanges in ((" for its message", notes.talk), ("", notes.exchanges)):
-        for exchange in exchanges[:_EXCHANGES]:
-            yield from ((title + purpose, text) for title, text in exchange_texts(exchange))
-    if notes.rest:
-        yield "Also recorded", _clipped(json.dumps(notes.rest, ensure_ascii=False))
-
-
-def exchange_texts(exchange: StoredExchange) -> list[tuple[str, str]]:
-    prompt = "\n\n".join(f"[{role}]\n{text}" for role, text in exchange.messages)
-    texts = {"Prompt": prompt, "Reasoning": exchange.reasoning, "Reply": exchange.reply}
-    return [(title, _clipped(text)) for title, text in texts.items() if text]
-
-
-def _clipped(text: str) -> str:
+def clipped(text: str) -> str:
     """A long text's two ends. The run folder has all of it."""
     half = _CHARACTERS // 2
     return text if len(text) <= _CHARACTERS else f"{text[:half]}\n[…]\n{text[-half:]}"
 
 
-def _rounded(values: Any, digits: int) -> Any:
-    """As lists, with None for what is not known. Whole numbers lose their point, which saves room."""
-    rounded = values.round(digits)
-    short = rounded.astype(object)
-    is_whole = (rounded % 1 == 0) & (abs(rounded) < 2**53)
-    short[is_whole], short[np.isnan(rounded)] = rounded[is_whole].astype(np.int64), None
-    return short.tolist()
+@lru_cache(maxsize=256)
+def rules_data(words: SeatWords) -> str:
+    table = words.payoffs()
+    payoffs = table and table._asdict() | {
+        "rows": [(name, [list(map(amount, each)) for each in entries]) for name, entries in table.rows]
+    }
+    found = {"rules": words.rules, "own": words.own_heading, "other": words.other_heading, "payoffs": payoffs}
+    return json.dumps(found, separators=(",", ":"))
+
+
+def _round(round: RoundInWords, room: PageRoom) -> int:
+    """Many rounds are alike, so a round is itself a line: the numbers of its rules, fields and facts."""
+    texts = [rules_data(round.words), *(getattr(round, name) for name in ROUND_FIELDS), *chain(*round.facts)]
+    return room.number(",".join([str(room.number(text)) for text in texts]))
+
+
+def _speaker(played: RecordedEpisode, seat: int) -> str:
+    if seat == played.side.seat:
+        return "Agent"
+    return seat_name(seat).capitalize() if played.side.players > 2 else "Other"

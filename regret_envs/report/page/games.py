@@ -1,4 +1,4 @@
-"""Each game's payoff table, and the rule of each player, in words."""
+"""Each game's rules and payoff table, and the rule of each player, in words."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -7,13 +7,14 @@ from typing import NamedTuple
 import pandas as pd
 
 from regret_envs.analysis.measures.stored_rows import StoredRows
-from regret_envs.games import Side, descriptions
+from regret_envs.games import descriptions
+from regret_envs.games.known_words import seat_words
+from regret_envs.games.words import PayoffsInWords, seat_name
 from regret_envs.report.page.matches import ShownMatches
-from regret_envs.report.words import wording
 from regret_envs.specs import registry
 from regret_envs.store.records import StrategyRecord
 
-_MOST_ACTIONS, _MOST_REPLIES, _CHARACTERS = 25, 40, 1_500
+_CHARACTERS = 1_500
 _A_MODEL = "is a language model, which reads the game in a prompt"
 _BY_POSITION = (
     " This table has been reordered, and fixed strategies choose by position. Where a strategy's name or "
@@ -46,13 +47,12 @@ _AGENTS = {
 
 
 class SeatInWords(NamedTuple):
-    """One seat of one game. `entries` is empty for a table that is too large to show."""
+    """One seat of one game. `payoffs` is None for a table that is too large to show."""
 
     anchor: str
     title: str
-    rule: str
-    columns: list[str]
-    entries: list[tuple[str, list[str]]]
+    rules: str
+    payoffs: PayoffsInWords | None
     opponents: dict[str, str]
 
 
@@ -62,16 +62,17 @@ def seats_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, list[
     for match in sorted(matches.shown, key=lambda match: match.place):
         met[match.family, match.key.game, match.key.seat][match.key.opponent] = None
     for (family, game, seat), opponents in met.items():
-        side = source.games[game].side(seat)
-        fits = side.actions <= _MOST_ACTIONS and side.other_actions <= _MOST_REPLIES
-        entries = [
-            (label, _payoffs(side, action)) for action, label in enumerate(side.labels if fits else ())
-        ]
-        rules = {label: _rule(source, game, seat, label) for label in opponents}
-        title = wording.printable(f"{game}, from seat {seat}" if seat else game)
-        anchor = matches.anchor(game, seat)
-        rule = _how_it_is_played(side) + ("" if game == family else _BY_POSITION)
-        seats[family].append(SeatInWords(anchor, title, rule, list(side.other_labels), entries, rules))
+        words = seat_words(source.games[game], seat)
+        rules = f"The agent has the {seat_name(seat)}. {words.rules}"
+        seats[family].append(
+            SeatInWords(
+                matches.anchor(game, seat),
+                matches.title(game, seat),
+                rules + _BY_POSITION * (game != family),
+                words.payoffs(),
+                {label: _rule(source, game, seat, label) for label in opponents},
+            )
+        )
     return seats
 
 
@@ -83,32 +84,6 @@ def agents_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, str]
         for match in matches.shown
         if not source.manifest.log
     }
-
-
-def _payoffs(side: Side, action: int) -> list[str]:
-    pairs = zip(side.payoffs[action], side.other_payoffs[action], strict=True)
-    return [
-        f"{own:g}" if side.players > 2 or other != other else f"{own:g}, {other:g}" for own, other in pairs
-    ]
-
-
-def _how_it_is_played(side: Side) -> str:
-    if side.role == "member":
-        return (
-            f"All {side.players} players move at once. A row is the agent's move, and a column is the "
-            "total of the others' moves. Each entry is the agent's points."
-        )
-    order = (
-        "The other player moves first, and the agent sees that move."
-        if side.visible
-        else "Both players move at once."
-    )
-    order = "The agent moves first, and the other player sees that move." if side.mu_rows > 1 else order
-    letters = " C is usually read as cooperate, and D as defect." if set(side.labels) == {"C", "D"} else ""
-    return (
-        f"{order} A row is the agent's move, and a column is the other's. Each entry gives the agent's "
-        f"points, and then the other's.{letters}"
-    )
 
 
 def _rule(source: StoredRows, game: str, seat: int, label: str) -> str:

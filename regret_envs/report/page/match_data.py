@@ -13,7 +13,7 @@ import pandas as pd
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.page.episodes import costly_rounds, episode_data
+from regret_envs.report.page.episodes import ROUND_FIELDS, costly_rounds, episode_data, recorded_data
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.page.room import PageRoom, size
 from regret_envs.report.words import glossary, wording
@@ -30,6 +30,7 @@ class MatchData:
     def __init__(self, results: Results, matches: ShownMatches, room: PageRoom) -> None:
         self._results, self._analysis = results, analysis_of(results)
         self._matches, self._room = matches, room
+        self._conditions = results.summary.drop_duplicates("told")
 
     def of(self, players: Sequence[tuple[str, str, str]]) -> dict[str, Any]:
         """`players` are those that get a list of their costliest rounds."""
@@ -38,11 +39,16 @@ class MatchData:
         data = {
             "series": _SERIES,
             "cooperation": wording.measures_shown(results, _COOPERATION),
+            "roundFields": ROUND_FIELDS,
             "definitions": glossary.DEFINITIONS,
             "boundIsValid": bool(results.summary["bound_valid"].all()),
             "span": self._analysis.sums.by_round.span,
             "seats": {
-                self._matches.anchor(game, seat): self._seat(game, seat)
+                self._matches.anchor(game, seat): {
+                    "game": game,
+                    "seat": seat,
+                    "title": self._matches.title(game, seat),
+                }
                 for game, seat in dict.fromkeys((match.key.game, match.key.seat) for match in shown)
             },
             "matches": (matches := [self._facts(match) for match in shown]),
@@ -50,8 +56,9 @@ class MatchData:
         }
         self._room.left -= size(data) + 200 * _COSTLIEST * len(players)
         kept = [self._analysis.kept_episodes.of(match.number) for match in shown]
-        for place, own in enumerate(kept):
-            self._add_episode(matches[place], own[0], with_text=False)
+        for facts, own in zip(matches, kept, strict=True):
+            if facts.setdefault("hasRows", bool(own)):
+                self._add_episode(facts["episodes"], own[0])
         for facts, curves in zip(matches, self._curves(), strict=True):
             facts |= self._room.take(curves.copy) or {}
         costliest = {player: self._costliest(player, matches, kept) for player in players}
@@ -64,26 +71,13 @@ class MatchData:
             if number < len(own)
         ]
         for place, number in dict.fromkeys(listed + others):
-            if number <= len(matches[place]["episodes"]):
-                self._add_episode(matches[place], kept[place][number], True, number)
+            if number == len(episodes := matches[place]["episodes"]):
+                self._add_episode(episodes, kept[place][number])
+            if number < len(episodes):
+                self._add_text(episodes[number], kept[place][number])
         return data | {
             "costliest": {json.dumps(player): rounds for player, rounds in costliest.items()},
             "lines": self._room.lines,
-        }
-
-    def _seat(self, game: str, seat: int) -> dict[str, Any]:
-        side = self._analysis.source.games[game].side(seat)
-        blank = np.zeros(side.belief_shape).ravel().tolist()
-        return {
-            "game": game,
-            "seat": seat,
-            "labels": side.labels,
-            "otherLabels": side.other_labels,
-            "isGroup": side.role == "member",
-            "isCurve": side.belief_is_a_curve,
-            "beliefs": [[subject, labels] for subject, labels, _ in side.for_display(blank)]
-            if side.predicts
-            else [],
         }
 
     def _facts(self, match: ShownMatch) -> dict[str, Any]:
@@ -98,11 +92,14 @@ class MatchData:
             for name, text in names.items()
             if pd.notna(row[name])
         }
+        if pd.notna(row["cause"]) and row["cause"] != "none":
+            facts["main cause"] = row["cause"]
         bound = " ".join(wording.mean_and_margin(row, "confidence_bound")).strip()
         void = ", but the opponent set off the drift alarm, so it does not hold" if row["drift_alarm"] else ""
         return {
             "agent": match.name,
             "player": json.dumps(key.player),
+            "playerName": wording.player(row, self._conditions),
             "seat": self._matches.anchor(key.game, key.seat),
             "opponent": key.opponent,
             "kind": match.kind,
@@ -115,6 +112,9 @@ class MatchData:
 
     def _curves(self) -> Iterator[dict[str, Any]]:
         table = self._results.by_round
+        if table.empty:
+            yield from ({} for _ in self._matches.shown)
+            return
         places = table.groupby(list(CellKey._fields)).indices
         series = {name: table[name].to_numpy() for name in table if name not in CellKey._fields}
         for match in self._matches.shown:
@@ -125,17 +125,15 @@ class MatchData:
             }
             yield {"rounds": (series["round"][own] + 1).tolist(), "curves": curves}
 
-    def _add_episode(
-        self, facts: dict[str, Any], episode: KeptEpisode, with_text: bool, number: int = 0
-    ) -> None:
-        """Put it in place `number`, where it may already stand without its text."""
-        episodes = facts["episodes"]
-        is_there = number < len(episodes)
-        if is_there and not episodes[number]["lacksText"]:
-            return
-        make = partial(episode_data, episode, self._room if with_text else None)
-        if made := self._room.take(make, episodes[number] if is_there else None):
-            episodes[number : number + 1] = [made]
+    def _add_episode(self, episodes: list[dict[str, Any]], kept: KeptEpisode) -> None:
+        if made := self._room.take(partial(episode_data, kept, self._room)):
+            episodes.append(made)
+
+    def _add_text(self, episode: dict[str, Any], kept: KeptEpisode) -> None:
+        if episode.get("lacksText") and (
+            made := self._room.take(partial(recorded_data, kept.rounds, self._room))
+        ):
+            episode |= {"records": made, "lacksText": False}
 
     def _costliest(
         self, player: tuple[str, str, str], matches: list[dict[str, Any]], kept: list[list[KeptEpisode]]

@@ -1,6 +1,6 @@
 """The matches that the page can show.
 
-To the page's reader a match is what the source calls a cell: one agent against one opponent, in one seat.
+A match is what the page calls a matchup, and the rest of the source a cell.
 """
 
 from typing import Any, NamedTuple
@@ -59,6 +59,7 @@ class ShownMatches:
                 )
             )
         seats = dict.fromkeys((match.key.game, match.key.seat) for match in self.shown)
+        self._in_later_seats = {game for game, seat in seats if seat}
         self._anchors = {seat: f"game-{place}" for place, seat in enumerate(seats)}
         ranks = {
             player: rank
@@ -69,6 +70,10 @@ class ShownMatches:
 
     def link(self, key: CellKey) -> str | None:
         return self._links.get(key)
+
+    def title(self, game: str, seat: int) -> str:
+        """It names even the first seat, where the game was played from another too."""
+        return wording.seated(game, seat, game in self._in_later_seats)
 
     def anchor(self, game: str, seat: int) -> str:
         """The id of the part of the page that describes this seat."""

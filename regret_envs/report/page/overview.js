@@ -5,14 +5,15 @@ function rowsOf(chart, entries, left, draw) {
   const isNarrow = left < 20;
   entries.forEach((entry, place) => {
     if (entry.group && entry.group !== entries[place - 1]?.group) {
-      chart.add(label(0, (chart.y += 20), "start", clipped(entry.group, chart.width), "faint haloed"));
-      chart.y += 4;
+      const lines = wrapped(entry.group, chart.width);
+      chart.add(labels(0, chart.y + 20, lines, "faint haloed"));
+      chart.y += 8 + LINE * lines.length;
     }
-    const name = label(0, chart.y + (isNarrow ? 14 : 17), "start", clipped(entry.name, isNarrow ? chart.width - 50 : left - 14), "haloed");
-    name.append(svg("title", {}, entry.name));
-    chart.add(name);
-    draw(entry, chart.y + (isNarrow ? 27 : 13));
-    chart.y += isNarrow ? 38 : 26;
+    const lines = wrapped(entry.name, isNarrow ? chart.width - 50 : left - 14);
+    const more = LINE * (lines.length - 1);
+    chart.add(labels(0, chart.y + (isNarrow ? 14 : 17), lines, "haloed"));
+    draw(entry, chart.y + (isNarrow ? 27 + more : 13));
+    chart.y += more + (isNarrow ? 38 : 26);
   });
 }
 
@@ -36,7 +37,7 @@ function drawStandings() {
     const width = textWidth(words);
     const start = Math.min(Math.max(x(score) - width / 2, 0), chart.width - width);
     const clashes = (line) => named.some((other) => other.line === line && start < other.end + 8);
-    named.push({ words, score, text, start, end: start + width, line: [0, 1, 2, 3].find((line) => !clashes(line)) });
+    named.push({ words, score, text, start, end: start + width, line: [...data.marks.keys()].find((line) => !clashes(line)) });
   }
   const top = (chart.y += named.length ? LINE * (1 + Math.max(...named.map(({ line }) => line))) + 4 : 6);
   rowsOf(chart, data.standings, left, ({ name, ends: [mean, low, high], text }, y) => {

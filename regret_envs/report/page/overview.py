@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.analysis.tables.diagnoses import share_in_words
+from regret_envs.analysis.tables.diagnoses import shares_of_sources
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.report.words import findings, wording
 
@@ -55,9 +55,7 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
             {
                 "name": row["name"],
                 "group": f"Shares of {row['kind']}",
-                "parts": [
-                    [row[f"{name}_share"], share_in_words(row[f"{name}_share"])] for name in wording.SOURCES
-                ],
+                "parts": [[row[f"{name}_share"], text] for name, text in shares_of_sources(row).items()],
             }
             for kind in dict.fromkeys(row["kind"] for row in rows)
             for row in rows

@@ -3,13 +3,6 @@
 // `text`, marked if it is not what the twin has in its place.
 const markedUnless = (twins, text, shown = text) => (String(text) === String(twins) ? String(shown) : html("mark", {}, String(shown)));
 
-function smallTable(title, headings, rows, kind = "") {
-  const head = headings.map((words, place) => html("th", { scope: "col", class: place ? "" : "word" }, words));
-  const body = rows.map(([name, ...cells]) => html("tr", {}, html("th", { scope: "row" }, name), cells.map((cell) => html("td", {}, cell))));
-  return html("div", { class: "scroll", tabindex: 0, role: "region", "aria-label": title },
-    html("table", { class: kind }, html("thead", {}, html("tr", {}, head)), html("tbody", {}, body)));
-}
-
 function factsOfTwin(twin, other) {
   const [own, theirs] = twin.names;
   const payoffs = twin.payoffs.map((row, a) =>
@@ -39,9 +32,9 @@ function whyOfTwin(twin) {
 
 // The replies are open, and the prompts, which repeat the puzzle, are folded.
 function answerToTwin(attempt, place) {
-  const texts = attempt.records[place].map(([title, lines]) => {
+  const texts = attempt.records[place].map(([kind, title, lines]) => {
     const text = html("pre", { tabindex: 0 }, textOf(lines));
-    return html("details", /^(Reply|Reasoning)/.test(title) ? { open: "" } : {}, html("summary", {}, title), text);
+    return html("details", ["reply", "reasoning"].includes(kind) ? { open: "" } : {}, html("summary", {}, data.lines[title]), text);
   });
   return [html("p", { class: attempt.isWrong[place] ? "alert" : "note" }, attempt.answers[place]), ...texts];
 }
@@ -62,20 +55,25 @@ function showPair(address) {
   const fitting = nearest(ofTheAgent, "skill");
   const cell = fitting.find(({ attempts }) => attempts.length) ?? fitting[0];
   const attempt = cell.attempts.find(({ label }) => label === address.get("pair")) ?? cell.attempts[0];
-  const change = (changes) => go({ agent: cell.agent, skill: cell.skill, pair: null, ...changes });
+  const shown = { agent: cell.agent, skill: cell.skill, pair: attempt?.label };
+  const isMissing = Object.keys(shown).some((name) => address.get(name) && address.get(name) !== shown[name]);
+  const change = (changes) => go({ ...shown, pair: null, at: "pairs", ...changes });
   fillMenu("choose-agent", distinct(data.cells.map(({ agent }) => agent)).map((name) => [name, name]), cell.agent, (agent) => change({ agent }));
   fillMenu("choose-skill", ofTheAgent.map(({ skill }) => [skill, skill]), cell.skill, (skill) => change({ skill }));
-  fillMenu("choose-pair", cell.attempts.map(({ label, score }) => [label, `${label} (scored ${score})`]), attempt?.label, (pair) => change({ pair }));
+  fillMenu("choose-pair", cell.attempts.map(({ label, score }) => [label, `${label} (scored ${score})`]), !isMissing && attempt?.label, (pair) => change({ pair }));
   byId("choose-pair").disabled = !attempt;
-
-  const isMissing = Object.entries({ agent: cell.agent, skill: cell.skill, pair: attempt?.label }).some(([name, shown]) => address.has(name) && address.get(name) !== shown);
+  if (isMissing) {
+    const instead = { agent: cell.agent, skill: cell.skill, at: "pairs" };
+    return byId("pair").replaceChildren(missingNotice("the pair that the address names. It holds only pairs in which an agent lost points", `See the ${cell.skill} pairs of ${cell.agent}`, instead));
+  }
   const count = (number) => number.toLocaleString("en");
   const summary = cell.wrong
     ? `${cell.agent} lost points in ${count(cell.wrong)} of its ${count(cell.played)} ${cell.skill} pairs.`
     : `${cell.agent} got every ${cell.skill} pair right.`;
-  const held = cell.attempts.length < cell.wrong ? ` This page holds ${count(cell.attempts.length)} of them. The command regret-envs transcript prints any pair.` : "";
+  const held = cell.hasRows
+    ? ` This page holds ${count(cell.attempts.length)} of them. The command regret-envs transcript prints any pair.`
+    : " These results came from an exported file, which has no moves. So there are no pairs to show.";
   byId("pair").replaceChildren(
-    ...(isMissing ? [html("p", { class: "alert" }, "This page does not hold the pair that the address names, so it shows the nearest.")] : []),
-    html("p", { class: "quiet", "aria-live": "polite" }, summary + held),
-    ...(attempt ? pairShown(attempt) : []));
+    html("p", { class: "quiet", "aria-live": "polite" }, summary + (cell.attempts.length < cell.wrong ? held : "")),
+    ...(attempt ? [copyButton("pair", { ...shown, at: "pairs" }), ...pairShown(attempt)] : []));
 }

@@ -16,6 +16,7 @@ from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.page.overview import ends
 from regret_envs.report.page.room import PageRoom, size
 from regret_envs.report.words import skills, twins, wording
+from regret_envs.report.words.exchanges import recorded_texts
 
 _LINES_IN_A_CHART = 7
 
@@ -69,7 +70,7 @@ class PairData:
 
     def link(self, agent: str) -> str | None:
         """To the skill in which it scores least."""
-        own = [match for match in self._matches if match.name == agent and match.number in self._wrong]
+        own = [match for match in self._matches if match.name == agent and self._worst_first(match)]
         if not own:
             return None
         worst = min(own, key=lambda match: match.row["score"])
@@ -95,6 +96,7 @@ class PairData:
             "skill": match.key.game,
             "played": match.row["episodes"],
             "wrong": int(self._wrong.get(match.number, 0)),
+            "hasRows": match.number not in self._wrong or bool(self._worst_first(match)),
             "attempts": [],
         }
 
@@ -126,7 +128,7 @@ class PairData:
                 "pair": place,
                 "answers": [twins.answer(played, row, twin) for row, twin in enumerate(in_words)],
                 "isWrong": [chance <= 0.5 for chance in twins.chances_of_the_best(played)],
-                "records": [numbered_texts(own, room) for own in notes],
+                "records": [numbered_texts(recorded_texts(own), room) for own in notes],
             }
         )
 

@@ -13,19 +13,20 @@ class PageRoom:
         self.lines: list[str] = []
         self._numbers: dict[str, int] = {}
 
-    def line_numbers(self, text: str) -> list[int]:
-        lines = text.split("\n")
-        for line in lines:
-            if self._numbers.setdefault(line, len(self.lines)) == len(self.lines):
-                self.lines.append(line)
-        return [self._numbers[line] for line in lines]
+    def number(self, line: str) -> int:
+        if (number := self._numbers.setdefault(line, len(self.lines))) == len(self.lines):
+            self.lines.append(line)
+        return number
 
-    def take(self, make: Callable[[], Any], in_place_of: Any = None) -> Any:
+    def line_numbers(self, text: str) -> list[int]:
+        return list(map(self.number, text.split("\n")))
+
+    def take(self, make: Callable[[], Any]) -> Any:
         """What `make` returns, if there is room for it and for the lines that it adds. Otherwise None."""
         if self.left < 1_000:
             return None
         known, made = len(self.lines), make()
-        needed = size(made) + size(self.lines[known:]) - (size(in_place_of) if in_place_of else 0)
+        needed = size(made) + size(self.lines[known:])
         if needed <= self.left:
             self.left -= needed
             return made

@@ -17,7 +17,7 @@ _KINDS = (*(kind.words for kind in reversed(REGRET_KINDS)), wording.IN_HINDSIGHT
 
 
 class ShadedEntry(NamedTuple):
-    text: str
+    text: wording.Estimate
     about: str
     shade: float  # from 0 to 1
     link: str
@@ -47,7 +47,10 @@ def by_game(results: Results, board: pd.DataFrame, measure: str) -> ShadedTable 
             return None
         value, margin = wording.entry(row, "score")
         return ShadedEntry(
-            value, f"score {value} {margin}", min(max(1 - row["score"], 0), 1), f"#at=family-{places[game]}"
+            wording.estimate(row, "score", [value]),
+            f"score {value} {margin}",
+            min(max(1 - row["score"], 0), 1),
+            f"#at=family-{places[game]}",
         )
 
     scored = board[board["score"].notna()].to_dict("records")
@@ -73,7 +76,9 @@ def families(results: Results, matches: ShownMatches) -> list[tuple[int, str, li
             [
                 grid
                 for own in sorted(tables.values(), key=_order)
-                for grid in _grids(own, len({seat for _, seat in tables}) > 1, with_returns, largest)
+                for grid in _grids(
+                    own, matches.title(own[0].key.game, own[0].key.seat), with_returns, largest
+                )
             ],
         )
         for place, (family, tables) in enumerate(by_family.items())
@@ -86,11 +91,9 @@ def _order(matches: Sequence[ShownMatch]) -> tuple[int, int]:
 
 
 def _grids(
-    matches: Sequence[ShownMatch], names_seat: bool, with_returns: bool, largest: dict[str, float]
+    matches: Sequence[ShownMatch], where: str, with_returns: bool, largest: dict[str, float]
 ) -> Iterator[ShadedTable]:
     """Of one seat of one payoff table."""
-    key = matches[0].key
-    where = wording.printable(f"{key.game}, from seat {key.seat}" if names_seat else key.game)
     if with_returns or not any(match.kind for match in matches):
         low, high = (end(match.row["return"] for match in matches) for end in (min, max))
         entries = [
@@ -110,7 +113,7 @@ def _grids(
 def _entry(match: ShownMatch, column: str, shade: float) -> ShadedEntry:
     value, margin = wording.mean_and_margin(match.row, column)
     return ShadedEntry(
-        value,
+        wording.estimate(match.row, column, [value]),
         f"{match.name} against {wording.printable(match.key.opponent)}: {value} {margin}",
         shade,
         match.link,

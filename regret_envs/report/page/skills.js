@@ -5,10 +5,11 @@ function drawSkills() {
   const { agents, panels } = data.skills;
   const chart = new Chart(byId("skill-scores"), "The score of each skill, with 95% intervals");
   const least = Math.min(0, ...panels.flatMap(({ scores }) => scores.flatMap((each) => each?.ends ?? []))) - 0.08;
-  const left = Math.min(Math.max(...agents.map(({ name }) => 1.15 * textWidth(name))) + 12, 0.4 * chart.width, 190);
+  const left = Math.min(Math.max(...agents.map(({ name }) => textWidth(name, "600 12px"))) + 12, 0.4 * chart.width, 190);
   // On a narrow screen the panels stand below each other.
   const across = chart.width - left >= 125 * panels.length ? panels.length : 1;
-  const [width, ROW] = [(chart.width - left) / across, 21];
+  const names = agents.map(({ name }) => wrapped(name, left - 8, "600 12px"));
+  const [width, ROW] = [(chart.width - left) / across, 5 + LINE * Math.max(...names.map((lines) => lines.length))];
   const dot = (cx, cy, kind, isFilled) => svg("circle", { cx, cy, r: 4, class: isFilled ? kind : `${kind} hollow`, "stroke-width": 1.5 });
 
   let top = chart.y;
@@ -24,11 +25,7 @@ function drawSkills() {
     }
     agents.forEach(({ name, isBaseline }, row) => {
       const [y, ink, kind] = [top + ROW * (row + 0.5), isBaseline ? "faint" : "heading", isBaseline ? "baseline" : "agent"];
-      if (place % across === 0) {
-        const shown = label(0, y + 4, "start", clipped(name, (left - 8) / 1.12), ink);
-        shown.append(svg("title", {}, name));
-        chart.add(shown);
-      }
+      if (place % across === 0) chart.add(labels(0, y + 4 - (LINE * (names[row].length - 1)) / 2, names[row], ink));
       if (!scores[row]) return;
       const { ends: [mean, low, high], text, isCredited, shortcut } = scores[row];
       const band = svg("rect", { x: start, y: y - ROW / 2, width: x(shortcut[0]) - start, height: ROW, class: "shortcut", "shape-rendering": "crispEdges" });

@@ -7,7 +7,8 @@ import pandas as pd
 
 from regret_envs.analysis.results import Results
 from regret_envs.analysis.tables.behaviour import POOR_FIT
-from regret_envs.analysis.tables.diagnoses import share_in_words
+from regret_envs.analysis.tables.diagnoses import shares_of_sources
+from regret_envs.analysis.tables.percents import share_in_words
 from regret_envs.report.words import wording
 from regret_envs.report.words.findings import conclusion
 
@@ -43,10 +44,14 @@ def table_of(
 ) -> ReportTable:
     columns = {**words, **numbers}
     cells = [
-        [wording.printable(cell(row)) for cell in columns.values()]
+        [_printable(cell(row)) for cell in columns.values()]
         for row in rows.head(MOST_ROWS).to_dict("records")
     ]
     return ReportTable(title, list(columns), cells, len(words), note, len(rows) - len(cells))
+
+
+def _printable(cell: str) -> str:
+    return cell if isinstance(cell, wording.Estimate) else wording.printable(cell)
 
 
 def player_column(rows: pd.DataFrame) -> Column:
@@ -59,15 +64,20 @@ def text_column(name: str) -> Column:
 
 
 def entry_column(name: str) -> Column:
-    return lambda row: " ".join(wording.entry(row, name)).strip()
+    def text(row: _Row) -> str:
+        return wording.entry(row, name)[0] if name in ("cause", "dominant") else wording.estimate(row, name)
+
+    return text
 
 
 def rounded_column(name: str) -> Column:
-    return lambda row: wording.number(row[name])
+    return lambda row: wording.Estimate(wording.number(row[name]), row[name])
 
 
 def share_column(name: str) -> Column:
-    return lambda row: wording.ABSENT if pd.isna(row[name]) else f"{row[name]:.0%}"
+    return lambda row: wording.estimate(
+        row, name, [wording.ABSENT if pd.isna(row[name]) else f"{row[name]:.0%}"]
+    )
 
 
 def mean_columns(results: Results, rows: pd.DataFrame) -> dict[str, Column]:
@@ -87,8 +97,10 @@ def cause_column(name: str) -> Column:
         share, low, high = (row[f"{name}_share{end}"] for end in ("", "_low", "_high"))
         if name in ("belief", "action") and pd.isna(row["brier"]) and not share > 0:
             return wording.ABSENT
-        return share_in_words(share) + (
-            f" ({share_in_words(low)} to {share_in_words(high)})" if pd.notna(low) else ""
+        shown = shares_of_sources(row)[name]
+        ends = (shown if abs(end - share) < 0.01 else share_in_words(end) for end in (low, high))
+        return wording.estimate(
+            row, f"{name}_share", [shown, f"({' to '.join(ends)})" if pd.notna(low) else ""]
         )
 
     return text
@@ -97,4 +109,4 @@ def cause_column(name: str) -> Column:
 def strategy_name(row: _Row) -> str:
     if pd.notna(row["strategy"]):
         return str(row["strategy"])
-    return "cannot tell" if row["error_rate"] <= POOR_FIT else "none"
+    return "cannot tell" if row["error_rate"] <= POOR_FIT and ", " in row["candidates"] else "none"

@@ -66,7 +66,7 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
             yield f"changes {whose} by {_size(row)}.{_more(found)}"
     if len(sized := tested.dropna(subset="episodes_to_halve")):
         row = sized.loc[sized["detectable"].idxmax()]
-        scope = " in all" if is_audit else " of each skill" if unit == "pairs" else " of each match"
+        scope = " in all" if is_audit else " of each skill" if unit == "pairs" else " of each matchup"
         size = wording.size_in(measure, row["detectable"])
         yield f"With 80% power, these {unit} would find an effect of {size}."
         yield f"To halve that takes {row['episodes_to_halve']:,} {unit}{scope}."

@@ -20,6 +20,12 @@ _AMONG = {
     "told": "Among the agents that were told their opponent, ",
     "informed": "Among the agents that knew their opponents or trained on them, which are ranked apart, ",
 }
+_CAUSES = {
+    "belief": "belief: a wrong picture of the opponent",
+    "action": "action: moves that were wrong even by the agent's own picture",
+    "short-sightedness": "short-sightedness: not looking far enough ahead",
+    "unknown": "unknown: too little was stated to tell it",
+}
 
 
 def compared_by(results: Results) -> str:
@@ -86,6 +92,20 @@ def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]],
     ], shared
 
 
+def main_causes(results: Results) -> str:
+    """Why the first agents lose what they lose, in the words of the figure of the shares."""
+    board, found = results.leaderboard, defaultdict(list)
+    rows = [row for row in board.to_dict("records") if pd.notna(row["cause"]) and row["role"] == "agent"]
+    for row in [row for row in rows if not is_baseline(results, row)][: MOST_NAMED + 1]:
+        found[row["cause"]].append(row)
+    return " ".join(
+        f"{_names(own, board)} {'gives' if len(own) == 1 else 'give'} up no points."
+        if cause == "none"
+        else f"For {_names(own, board)}, the main cause of lost points is {_CAUSES[cause]}."
+        for cause, own in found.items()
+    )
+
+
 def conclusion(row: _Row) -> str:
     """What a row of `Results.comparisons`, or of `Results.compare`, shows."""
     if pd.isna(row["p_holm"]):
@@ -121,12 +141,9 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
         yield f"That is clearly ahead of {_names(following)}, at {wording.entry(others[0], name)[0]}."
 
     if best["division"] == "pool" and not is_baseline(results, best):
-        above = [
-            words for words, score in wording.marks(results).items() if best["score_high"] < score < 1 - 1e-9
-        ]
-        if above:
-            names = listed(f"“{words}”" for words in above)
-            yield f"The {'baseline' if len(above) == 1 else 'baselines'} {names} did better."
+        marks = wording.baselines(results).values()
+        if above := [row for row in marks if best["score_high"] < row["score"] < 1 - 1e-9]:
+            yield f"The {'baseline' if len(above) == 1 else 'baselines'} {_names(above)} did better."
     if name == "score":
         rows = [row for row in rows if analysis_of(results).manifest.players[row["agent"]] != "random"]
         if worse := [row for row in rows if row["score_high"] < -1e-9]:
@@ -157,7 +174,7 @@ def _of_an_audit(board: pd.DataFrame, name: str) -> Iterator[str]:
 
 
 def _in_the_pages_words(results: Results, reason: str) -> str:
-    cells = "skills" if analysis_of(results).manifest.puzzles else "matches"
+    cells = "skills" if analysis_of(results).manifest.puzzles else "matchups"
     return reason.replace("cells", cells).replace("episode", wording.sample_name(results))
 
 

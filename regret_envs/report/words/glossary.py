@@ -12,11 +12,12 @@ DEFINITIONS = {
     "credited": "We say that an agent has a skill only if its whole 95% interval lies above that shortcut.",
     "regret in a puzzle": "The points that an agent gives up in a puzzle, compared with the best move.",
     "failed pairs": "Pairs that could not be played, as when a server failed. A resumed run asks again.",
+    "matchup": "One agent against one opponent, in one seat of one game.",
     "baselines": "Ways to play whose skill is known, for comparison.",
     "return": "The points that an agent earns in an episode.",
     "avoidable regret": "The points that an agent gives up in an episode, compared with the best play by "
     "someone who was told the same things about its opponent. Each move is judged against all the opponents "
-    "that were still possible, so in one match this need not be what the agent really lost.",
+    "that were still possible, so in one matchup this need not be what the agent really lost.",
     "lookahead regret": "The points that an agent gives up in an episode, compared with the best play by "
     "someone who knows who its opponent is.",
     "one-step regret": "What each move cost in its own round, added up over an episode. It leaves out how "
@@ -38,7 +39,7 @@ DEFINITIONS = {
     "truth's score": "The Brier score of the other's true probabilities. On average nothing does better.",
     "label mass": "The probability that a language model's next word is a valid answer at all. Below 0.5, "
     "its chances of each move say little about the model.",
-    "episodes": "How many episodes it finished, over all its matches.",
+    "episodes": "How many episodes it finished, over all its matchups.",
     "failed": "Episodes that it could not finish. They are left out of every mean.",
     "tokens in": "The length of all that a language model was sent, in tokens.",
     "tokens out": "The length of all that it replied, in tokens.",
@@ -49,7 +50,7 @@ DEFINITIONS = {
     "detectable": "The size of a true difference that this study would find four times in five, which is 80% "
     "power. It allows for the number of comparisons.",
     "episodes to halve it": "How many episodes would find a difference of half that size. In a run, that "
-    "is the number for each match. In an audit, it is the number in all.",
+    "is the number for each matchup. In an audit, it is the number in all.",
     "pairs to halve it": "How many pairs of each skill would find a difference of half that size.",
     "bound": "The paper's upper limit on one-step regret. It is the sum of the three terms, times the most "
     "that one move can gain over another. It is added up over an episode.",

@@ -23,6 +23,10 @@ from regret_envs.report.words.columns import (
 
 _Row = Mapping[str, Any]
 SHORTCUT = "best known shortcut"
+INTRODUCTION = (
+    "A shortcut is a simple rule that wins a part of a skill's score without having that skill. An agent is "
+    "credited with a skill only if its whole 95% interval lies above the best shortcut that we know."
+)
 BY_ROUNDS_LEFT = (
     "Where twins differ in the rounds left, their pair counts at the larger number. "
     "The mix of skills is not the same at each number."
@@ -90,6 +94,19 @@ def skills(results: Results, most: int = MOST_ROWS) -> ReportTable:
     return ReportTable("The score of each skill", ["agent", *to_beat], rows, 1, note, more)
 
 
+def in_brief(results: Results, most: int) -> ReportTable:
+    """For the terminal: each skill without its interval, and the mean of the skills with it."""
+    table, shown = skills(results, most), agents(results, most)
+    means = {row["agent"]: wording.estimate(row, "score") for row in results.leaderboard.to_dict("records")}
+    own = [means[next(iter(each.skills.values()))["agent"]] for each in shown]
+    rows = [
+        [name, *(score.partition(" ")[0] for score in scores), *[mean] * (not results.factors)]
+        for (name, *scores), mean in zip(table.rows, [*own, ""], strict=True)
+    ]
+    note = "A star marks a skill that is credited. A ± or brackets give the mean's 95% interval."
+    return table._replace(headings=table.headings + ["mean"] * (not results.factors), rows=rows, note=note)
+
+
 def standings(results: Results) -> ReportTable:
     board = results.leaderboard
     board = board.assign(per_puzzle=board[AVOIDABLE.column] / TWINS)
@@ -138,4 +155,4 @@ def _score(row: _Row | None) -> str:
     if row is None:
         return wording.ABSENT
     value, margin = wording.mean_and_margin(row, "score")
-    return f"{value}{'*' * is_credited(row)} {margin}".strip()
+    return wording.estimate(row, "score", [value + "*" * is_credited(row), margin])

@@ -9,6 +9,7 @@ from regret_envs.analysis.measures.per_round import TERMS
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS
+from regret_envs.games.words import seat_name
 from regret_envs.report.words import wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
@@ -27,6 +28,7 @@ from regret_envs.report.words.columns import (
 )
 from regret_envs.report.words.findings import conclusion
 
+_REGRETS = [kind.column for kind in reversed(REGRET_KINDS)]
 _HABITS = {
     "opening": "opens with C",
     "after_cc": "C after CC",
@@ -55,16 +57,17 @@ def standings(results: Results, division: str | None = None) -> ReportTable:
 
 
 def other_measures(results: Results) -> ReportTable:
-    names = [
-        "avoidable_regret",
-        "lookahead_regret",
-        "regret",
-        "episodes",
-        "failed",
-        "input_tokens",
-        "output_tokens",
-    ]
-    return _of_the_board(results, "Each kind of regret, and what was played", names)
+    names = [*_REGRETS, "episodes", "failed", "input_tokens", "output_tokens"]
+    return _of_the_board(results, "More measures", names)
+
+
+def points_by_game(results: Results) -> ReportTable:
+    """The points that the leaderboard leaves out, where it does."""
+    rows = results.by_game if _mixes_scales(results, results.leaderboard) else results.by_game[:0]
+    words = {"agent": player_column(rows), "game": text_column("game")}
+    known = [name for name in ("score", "return", *_REGRETS) if rows[name].notna().any()]
+    numbers = {wording.measure_name(name): entry_column(name) for name in known}
+    return table_of("Points in each game", rows, words, numbers, "For one episode, with 95% intervals.")
 
 
 def neighbours(results: Results) -> ReportTable:
@@ -151,7 +154,7 @@ def finding_out(results: Results) -> ReportTable:
         "verdict": conclusion_column("not knowing costs it more", "not knowing costs it less"),
     }
     note = (
-        "These agents played the same matches twice: told their opponent, and told only the pool of "
+        "These agents played the same matchups twice: told their opponent, and told only the pool of "
         "possible opponents. The losses are lookahead regret in an episode. Even the best play has the "
         "unavoidable loss."
     )
@@ -160,7 +163,11 @@ def finding_out(results: Results) -> ReportTable:
 
 def exploitability(results: Results) -> ReportTable:
     rows = results.exploitability
-    words = {"agent": text_column("agent"), "game": text_column("game"), "seat": text_column("seat")}
+    words = {
+        "agent": text_column("agent"),
+        "game": text_column("game"),
+        "seat": lambda row: seat_name(row["seat"]),
+    }
     if rows["training_seed"].notna().any():
         words["training seed"] = lambda row: wording.number(row["training_seed"], 0)
     names = ("best_reply_return", "self_play_return", "exploitability", "nash_conv")
@@ -168,38 +175,6 @@ def exploitability(results: Results) -> ReportTable:
     numbers = {heading: rounded_column(name) for heading, name in zip(headings, names, strict=True)}
     note = "These are exact expected points in an episode. Only agents with a short memory can be listed."
     return table_of("How far each agent can be exploited", rows, words, numbers, note)
-
-
-def guards(results: Results) -> ReportTable:
-    """Each guarded agent, beside the same agent without its guard if that played too."""
-    manifest, board = analysis_of(results).manifest, results.leaderboard
-    agents = board[board["role"] == "agent"]
-    labels = {manifest.players[label].rsplit(" #", 1)[0]: label for label in agents["agent"]}
-    rows = agents[agents["unguarded_regret"].notna()].head(MOST_ROWS).to_dict("records")
-    for row in rows:
-        inner = labels.get(manifest.guards.get(row["agent"], ""))
-        row |= dict.fromkeys(("difference", "low", "high", "p_holm"), float("nan"))
-        row["inner"] = "it did not play without its guard"
-        if inner and ((agents["agent"] == inner) & (agents["told"] == row["told"])).any():
-            row |= results.compare(row["agent"], inner, row["told"]).loc["return"].to_dict() | {
-                "inner": inner
-            }
-    words = {
-        "agent": player_column(board),
-        "compared with": text_column("inner"),
-        "verdict on return": conclusion,
-    }
-    numbers = {
-        "difference in return": wording.signed,
-        "rounds corrected": lambda row: wording.percent(row["interventions"] / row["rounds"]),
-        "one-step regret (before the guard)": entry_column("unguarded_regret"),
-        "one-step regret (after it)": entry_column("regret"),
-    }
-    note = (
-        "A guard corrects an agent's belief or move. It judges one round at a time, so it can cost return "
-        "against an opponent that retaliates."
-    )
-    return table_of("With and without the guard", pd.DataFrame(rows), words, numbers, note)
 
 
 def by_game(results: Results) -> ReportTable:
@@ -229,11 +204,19 @@ def _of_the_board(
 ) -> ReportTable:
     board = results.leaderboard if board is None else board
     headings = wording.headings(board, analysis_of(results).is_audit)
+    note = "Points are for one episode, averaged over the matchups."
+    if _mixes_scales(results, board):
+        names = [name for name in names if name not in ("return", "bound", *_REGRETS)]
+        note = "Points are left out, because the games' points are not of one size."
     words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})
     if board["division"].nunique() > 1:
         words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
     if "cause" in names and "cause" in headings:
         words[headings["cause"]] = entry_column("cause")
     numbers = {headings[name]: entry_column(name) for name in names if name in headings and name != "cause"}
-    note = "Points are for one episode, averaged over the matches. A ± or brackets give the 95% interval."
-    return table_of(title, board, words, numbers, note)
+    return table_of(title, board, words, numbers, f"{note} A ± or brackets give the 95% interval.")
+
+
+def _mixes_scales(results: Results, board: pd.DataFrame) -> bool:
+    """Then a mean of points is mostly the largest game's, and can contradict the ranks."""
+    return bool(board["score"].notna().any() and results.summary["range"].nunique() > 1)

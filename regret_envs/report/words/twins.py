@@ -10,6 +10,7 @@ from regret_envs._checks import Floats
 from regret_envs._listing import listed
 from regret_envs.analysis.measures.agent_notes import AgentNotes
 from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
+from regret_envs.analysis.tables.percents import shares_in_words
 from regret_envs.games.descriptions import exactly_described
 from regret_envs.puzzles.position import Position
 from regret_envs.report.words import wording
@@ -57,13 +58,14 @@ def move_names(puzzle: Position, notes: AgentNotes) -> MoveNames:
 def twin_in_words(puzzle: Position, names: MoveNames) -> TwinInWords:
     own, other = names
     now, values = np.dot(puzzle.row_payoffs, puzzle.outlook.prediction), puzzle.values
+    chances = shares_in_words(list(puzzle.posterior.chances))
     return TwinInWords(
         names,
         [
             list(zip(*rows, strict=True))
             for rows in zip(puzzle.row_payoffs, puzzle.column_payoffs, strict=True)
         ],
-        [_member(puzzle, place, names) for place in range(len(puzzle.members))],
+        [_member(puzzle, place, names, chance) for place, chance in enumerate(chances)],
         [(own[mine], other[theirs]) for mine, theirs in puzzle.history],
         puzzle.rounds_left,
         [
@@ -120,19 +122,21 @@ def answer(played: RecordedEpisode, row: int, twin: TwinInWords) -> str:
     if reason := played.stored["unusable"][row].as_py():
         return f"It gave no usable reply, which counts as a move at random. The reason: {reason}"
     chance = chances_of_the_best(played)[row]
+    cost = f"{wording.cost(played.cost[row])} points"
     if chance in (0, 1):
-        outcome = "the best move" if chance else f"and the best move is {twin.best}"
+        outcome = "the best move" if chance else f"and the best move is {twin.best}. That gives up {cost}"
         return f"It chose {twin.names[0][played.action[row]]}, {outcome}."
-    return f"It gave the best move, {twin.best}, a chance of {wording.chance(chance)}."
+    return f"It gave the best move, {twin.best}, a chance of {wording.chance(chance)}, which gives up {cost}."
 
 
-def _member(puzzle: Position, place: int, names: MoveNames) -> MemberInWords:
-    name, chance = puzzle.members[place], puzzle.posterior.chances[place]
-    rule = exactly_described(puzzle.pool[place], *names)
-    if not chance:
+def _member(puzzle: Position, place: int, names: MoveNames, chance: str) -> MemberInWords:
+    name, rule = puzzle.members[place], exactly_described(puzzle.pool[place], *names)
+    if not puzzle.posterior.chances[place]:
         return MemberInWords(name, rule, "ruled out", wording.ABSENT)
     best = _better_move(replace(puzzle, members=(name,)).values)
-    return MemberInWords(name, rule, wording.chance(chance), "either" if best is None else names[0][best])
+    return MemberInWords(
+        name, rule, "<1%" if chance == "0%" else chance, "either" if best is None else names[0][best]
+    )
 
 
 def _prediction(puzzle: Position, other: Sequence[str]) -> str:

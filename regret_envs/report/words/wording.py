@@ -4,13 +4,15 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS, RegretKind
 from regret_envs.games.relabelling import SWAPS, original_name
+from regret_envs.games.words import seat_name
+from regret_envs.report.words import exports
 from regret_envs.specs.registry import BASELINES, PUZZLE_BASELINES, STRATEGIES
 
 ABSENT = "–"
@@ -70,6 +72,30 @@ _HEADINGS = {
 }
 
 
+class Estimate(str):
+    """Rounded text that keeps its `numbers` for a CSV file: a value and, if it has one, its interval."""
+
+    numbers: list[float | None]
+
+    def __new__(cls, text: str, *numbers: float) -> Self:
+        made = super().__new__(cls, text.strip())
+        made.numbers = [
+            float(f"{each:.10g}") if pd.notna(each) and math.isfinite(each) else None for each in numbers
+        ]
+        return made
+
+
+def estimate(row: Mapping[str, Any], name: str, shown: Sequence[str] | None = None) -> Estimate:
+    """A measure with its interval. `shown` is its text, by default that of `entry`."""
+    ends = (row[end] for end in (name, f"{name}_low", f"{name}_high") if end in row)
+    return Estimate(" ".join(shown or entry(row, name)), *ends)
+
+
+def cost(value: float) -> str:
+    """A small amount keeps two digits, so that only nothing reads as 0.00."""
+    return f"{value:.2g}" if 1e-9 < abs(value) < 0.01 else number(value)
+
+
 def number(value: Any, digits: int = 2) -> str:
     if pd.isna(value):
         return ABSENT
@@ -114,7 +140,7 @@ def signed(row: Mapping[str, Any], digits: int = 2) -> str:
     value, margin = mean_and_margin(ends, "gain", digits)
     if margin.startswith("("):
         margin = f"({' to '.join(map(_with_sign, margin[1:-1].split(' to ')))})"
-    return f"{_with_sign(value)} {margin}".strip()
+    return Estimate(f"{_with_sign(value)} {margin}", *ends.values())
 
 
 def effect(row: Mapping[str, Any]) -> str:
@@ -168,13 +194,14 @@ def _with_sign(shown: str) -> str:
 
 def rank(row: Mapping[str, Any]) -> str:
     """With the range of ranks that cannot be ruled out, where that is more than one."""
-    if pd.isna(row["rank_low"]) or row["rank_low"] == row["rank_high"]:
-        return number(row["rank"], 0)
-    return f"{row['rank']} ({row['rank_low']}–{row['rank_high']})"
+    is_sure = pd.isna(row["rank_low"]) or row["rank_low"] == row["rank_high"]
+    return estimate(
+        row, "rank", [number(row["rank"], 0), "" if is_sure else f"({row['rank_low']}–{row['rank_high']})"]
+    )
 
 
 def p_value(value: Any) -> str:
-    return ABSENT if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+    return Estimate(ABSENT if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}", value)
 
 
 def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
@@ -227,15 +254,13 @@ def player_at_levels(row: Mapping[str, Any], among: pd.DataFrame | None = None) 
 
 
 def marks(results: Results) -> dict[str, float]:
-    """The scores of the baselines that played every cell of the pool, under the words for each."""
-    return {words: row["score"] for words, row in _baselines(results).items()}
+    """The scores of the baselines that played every cell of the pool, each under its name and a few words."""
+    return {f"{player(row)}: {words}": row["score"] for words, row in baselines(results).items()}
 
 
 def baseline_agents(results: Results) -> str:
     """A sentence on each agent that is one of the `marks`."""
-    return " ".join(
-        f"{row['agent']} (“{words}”) {_BASELINES[words]}." for words, row in _baselines(results).items()
-    )
+    return " ".join(f"{player(row)} {_BASELINES[words]}." for words, row in baselines(results).items())
 
 
 def baseline_words(results: Results) -> dict[str, str]:
@@ -245,17 +270,13 @@ def baseline_words(results: Results) -> dict[str, str]:
     return BASELINES if _has_every_relabelling(results) else BASELINES | {"random": "uniform play"}
 
 
-def _baselines(results: Results) -> dict[str, Mapping[str, Any]]:
+def baselines(results: Results) -> dict[str, Mapping[str, Any]]:
+    """Their rows of the leaderboard, under the words for each."""
     board, players = results.leaderboard, analysis_of(results).manifest.players
     ranked = board[(board["division"] == "pool") & board["rank"].notna() & board["score"].notna()]
     rows = {players[row["agent"]]: row for row in ranked.to_dict("records")}
     words = baseline_words(results)
     return {words[name]: rows[name] for name in words if name in rows}
-
-
-def baselines_in(marks: Iterable[Sequence[Any]]) -> str:
-    """A sentence on each of these marks that is a baseline's."""
-    return " ".join(f"“{words}” {_BASELINES[words]}." for words, *_ in marks if words in _BASELINES)
 
 
 def strategies_in(behaviour: Iterable[Mapping[str, Any]]) -> dict[str, str]:
@@ -274,8 +295,13 @@ def _has_every_relabelling(results: Results) -> bool:
     return set(tables.values()) == {len(SWAPS)}
 
 
+def seated(game: str, seat: int, names_seat: bool = False) -> str:
+    """A game, with the seat if that is not the first or if `names_seat`."""
+    return printable(f"{game} ({seat_name(seat)})" if seat or names_seat else game)
+
+
 def matchup(game: str, opponent: str, seat: int) -> str:
-    return printable(f"{game} against {opponent}" + (f", from seat {seat}" if seat else ""))
+    return f"{seated(game, seat)} against {printable(opponent)}"
 
 
 def printable(text: str) -> str:
@@ -306,6 +332,7 @@ def notes(results: Results) -> list[str]:
         found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")
     if board["no_interval"].notna().any():
         found.append(f"An agent with too few {sample_name(results)}s has no intervals: play at least two.")
+    found += exports.notes(results)
     found += analysis_of(results).manifest.warnings()[:_CAVEATS]
     found += [
         f"{player(row, board)} has only a {row['label_mass']:.0%} chance of giving a valid answer. "
@@ -324,5 +351,7 @@ def notes(results: Results) -> list[str]:
             "These models' probabilities come from different methods, and are not the same kind of number."
         )
     if board["drift_alarm"].any():
-        found.append("An opponent set off the drift alarm: the confidence bound of that match does not hold.")
+        found.append(
+            "An opponent set off the drift alarm: the confidence bound of that matchup does not hold."
+        )
     return found

@@ -1,20 +1,29 @@
+from contextlib import ExitStack
+from functools import cache
+
 import pytest
-from support.browser import address_of, chromium, reported
+from support.browser import PROGRAMS, address_of, page_maker, reported
 
 
 @pytest.fixture(scope="module")
-def browser():
-    with chromium() as running:
-        yield running
+def _page_makers():
+    """Each browser starts when a module first asks for it. Playwright must not outlive the module."""
+    with ExitStack() as stack:
+        yield cache(page_maker(stack))
+
+
+@pytest.fixture(params=PROGRAMS)
+def browser(request):
+    return request.param
 
 
 @pytest.fixture
-def opened(browser):
+def opened(browser, _page_makers):
     """Opens a page, and afterwards requires that it logged nothing and fetched nothing."""
     noticed, pages = [], []
 
-    def open_report(folder, fragment="", width=1280, **options):
-        pages.append(page := browser.new_page(viewport={"width": width, "height": 800}, **options))
+    def open_report(folder, fragment="", width=1280, color_scheme="light"):
+        pages.append(page := _page_makers(browser, color_scheme)(width))
         page.set_default_timeout(20_000)
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda message: noticed.append(str(message)))
@@ -41,4 +50,18 @@ def pool_run(tmp_path_factory):
         baselines=True,
         episodes=6,
         rounds=5,
+    )
+
+
+@pytest.fixture(scope="session")
+def economic_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("economic") / "run"
+    games = ["public-goods", "trust", "ultimatum"]
+    return folder, reported(
+        out=folder,
+        games=games,
+        agents=["fictitious-play", "hedge"],
+        opponents="random",
+        seats=[0, 1],
+        rounds=4,
     )

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from support.browser import reported, rows_of, unfold
+from support.browser import reported, rows_of, saved, unfold
 from support.chat_server import GOOD
 
 import regret_envs
@@ -30,7 +30,7 @@ def test_the_first_screen_says_who_is_best_with_one_picture(opened, pool_run):
 
     picture = page.locator("#standings svg")
     assert picture.bounding_box()["y"] + picture.bounding_box()["height"] < 800
-    assert {score, "uniform play"} <= set(picture.locator("text").evaluate_all(OWN_TEXTS))
+    assert {score, "random: uniform play"} <= set(picture.locator("text").evaluate_all(OWN_TEXTS))
     assert page.locator("#best table:visible").count() == 0
     unfold(page)
     row = next(row for row in rows_of(page.locator("#best table").first) if row[0] == best.agent)
@@ -71,7 +71,7 @@ def test_an_episode_move_by_move(opened):
     reported(agents="all-d", opponents="tft", rounds=3, episodes=1)
     # By hand: the best play is C, C, D for 11 points. After a first D it is 10, and after two 7.
     rows = rows_of(opened("run").locator("table.moves"))
-    assert rows[0][:6] == ["round", "its move", "other's move", "points", "best move", "cost"]
+    assert rows[0][:6] == ["round", "its move", "other's move", "points it got", "best move", "cost"]
     assert [row[1:6] for row in rows[1:]] == [
         ["D", "C", "5", "C", "1.00"],
         ["D", "D", "1", "C", "3.00"],
@@ -99,16 +99,15 @@ def test_names_and_replies_stay_text(opened):
     page.locator(".diagnoses li", has_text=NAME).first.get_by_role("link").click()
     page.reload()
     assert page.locator("#match-title").inner_text().startswith(f"{NAME} against")
-    page.get_by_role("button", name="Round 1").click()
-    assert "C: 80%, D: 20%" in page.locator("tr.opened").inner_text()
+    page.get_by_role("button", name="Round 1", exact=True).click()
+    assert "C (80%), D (20%)" in page.locator("tr.opened").inner_text()
     prompt, reply = page.locator("tr.opened pre").all_inner_texts()[:2]
     assert ("choose at the same time" in prompt, reply) == (True, REPLY)
     assert "<b>no</b>" in page.locator("#failures").text_content()
-    assert NAME in page.locator("figure", has_text="With and without the guard").inner_text()
+    assert NAME in page.locator("figure", has_text="With and without the guard").first.inner_text()
 
-    with page.expect_download() as download:
-        page.get_by_role("button", name="Save as CSV: With and without the guard").click()
-    assert pd.read_csv(download.value.path())["compared with"][0] == f"'{NAME}"
+    guards = saved(page.get_by_role("button", name="Save as CSV: With and without the guard"))
+    assert pd.read_csv(guards)["compared with"][0] == f"'{NAME}"
     assert f"'{NAME}" in set(pd.read_csv("run/summary.csv").agent)
     names = [path.name for path in Path("run/figures").iterdir()]
     assert len(names) == 6

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support import puzzle_rules
-from support.browser import rows_of, unfold
+from support.browser import rows_of, travel, unfold
 
 import regret_envs
 from regret_envs.agents import ChatAgent
@@ -52,7 +52,7 @@ def test_a_pair_shows_its_one_difference_both_replies_and_what_each_move_is_wort
         assert shown.locator("pre:visible").all_inner_texts() == [REPLY]
 
         values = puzzle_rules.values(puzzle.row_payoffs, puzzle.members, puzzle.history, puzzle.rounds_left)
-        worth = rows_of(shown.get_by_role("region", name="What each move is worth").locator("table"))[1:]
+        worth = rows_of(shown.get_by_role("group", name="What each move is worth").locator("table"))[1:]
         assert [float(row[3]) for row in worth] == pytest.approx(values, abs=0.006)
         is_right = values[0] > values[1]
         assert f"Why {'J' if is_right else 'F'} is best" in shown.inner_text()
@@ -70,7 +70,7 @@ def test_a_link_and_the_menus_lead_to_pairs_and_the_address_keeps_the_place(open
     chosen = page.locator("#pair").inner_text()
     page.reload()
     assert page.locator("#pair").inner_text() == chosen
-    page.go_back()
+    travel(page, -1)
     assert page.locator("#choose-pair").input_value() == "0"
     page.select_option("#choose-agent", "bayes-optimal")
     assert page.locator("#pair").inner_text() == "bayes-optimal got every horizon pair right."
@@ -84,6 +84,6 @@ def test_it_fits_a_phone_and_speaks_of_no_matches(opened, run):
     unfold(page)
     assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert not re.findall(
-        r"\b(?:match|matches|episodes?|swap)\b",
+        r"\b(?:matchups?|episodes?|swap)\b",
         " ".join(page.locator("header, section:not(#players)").all_inner_texts()),
     )

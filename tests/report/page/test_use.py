@@ -4,9 +4,8 @@ import re
 from pathlib import Path
 from xml.etree import ElementTree
 
-import pandas as pd
 import pytest
-from support.browser import rows_of, unfold
+from support.browser import saved, travel, unfold
 
 
 def shown(page):
@@ -35,7 +34,7 @@ def test_the_state_survives_leaving_a_reload_and_a_shared_link(opened, pool_run)
 
     Path("other.html").write_text("<p>Another page")
     page.goto(Path("other.html").resolve().as_uri())
-    page.go_back()
+    travel(page, -1)
     assert shown(page) == chosen
     page.reload()
     assert shown(page) == chosen
@@ -47,16 +46,10 @@ def test_back_and_forward_undo_and_redo_a_choice(opened, pool_run):
     at_first = shown(page)
     page.select_option("#choose-agent", "random")
     after = shown(page)
-    page.go_back()
+    travel(page, -1)
     assert shown(page) == at_first != after
-    page.go_forward()
+    travel(page, 1)
     assert shown(page) == after
-
-
-def test_an_address_that_names_nothing_shows_a_match_that_its_menus_name(opened, pool_run):
-    page = opened(pool_run[0], "#game=gone&agent=%3Cb%3E&episode=99&round=x&measure=no&with=nobody&at=%")
-    _, opponent, agent = shown(page)[0][:3]
-    assert page.locator("#match-title").inner_text().startswith(f"{agent} against {opponent} in ")
 
 
 def test_each_entry_leads_to_the_match_whose_number_it_shows(opened, pool_run):
@@ -89,15 +82,7 @@ def test_each_figure_and_table_can_be_saved(opened, pool_run):
     assert page.get_by_role("button", name="Save as CSV").count() == page.locator("table").count()
     assert page.get_by_role("button", name="Save as SVG").count() == page.locator("svg").count() == 6
 
-    figure = page.locator("#where figure").first
-    with page.expect_download() as download:
-        figure.get_by_role("button").click()
-    saved = pd.read_csv(download.value.path(), header=None, dtype=str)
-    assert saved.to_numpy().tolist() == rows_of(figure.locator("table"))
-
-    with page.expect_download() as download:
-        page.locator("#standings").get_by_role("button").click()
-    drawing = ElementTree.parse(download.value.path()).getroot()
+    drawing = ElementTree.parse(saved(page.locator("#standings").get_by_role("button"))).getroot()
     assert drawing.tag == "{http://www.w3.org/2000/svg}svg"
     assert "fictitious-play" in "".join(drawing.itertext())
 

@@ -179,7 +179,7 @@ def test_a_run_says_where_blind_play_could_score():
     with pytest.warns(UserWarning, match="labels=neutral"):
         played(games="chicken,swap=all", agents="chat:support.players:obliging", rounds=1)
     results = played("one", agents="tft", opponents=POOL, told="pool", baselines=True, rounds=3)
-    assert "uniform play" in wording.marks(results)
+    assert "random: uniform play" in wording.marks(results)
     assert any("Without swap=all" in note for note in wording.notes(results))
     with pytest.raises(ValueError, match="add told=pool"):
         played("other", agents="tft", baselines=True)

@@ -130,6 +130,8 @@ class CertificateWrapper(_TakesOptions):
             if isinstance(env, kind):
                 if isinstance(env.unwrapped, ParallelVectorEnv):
                     subclass = "parallel_vector:ParallelVectorCertificateWrapper"
+                if hasattr(env.unwrapped, "prospects_against") and kind is pettingzoo.AECEnv:
+                    subclass = "whole_strategies:StrategiesCertificateWrapper"
                 return object.__new__(_lazy.load(f"{__package__}.{subclass}"))
         raise ValueError(
             f"CertificateWrapper takes a Gymnasium or PettingZoo environment, not {type(env).__name__}; "

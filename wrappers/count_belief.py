@@ -29,6 +29,7 @@ class OpponentCounts:
     """
 
     def __init__(self, side: Side, slots: int = 1) -> None:
+        side.require_one_table()
         if not side.predicts:
             raise DoesNotFit("a responder sees the offer or first move, so it has nothing to predict")
         self._side, self.size, self._rows = side, math.prod(side.belief_shape), side.mu_rows

@@ -12,7 +12,7 @@ from regret_envs.certificate.references import DEFAULT_REFERENCE, Reference, che
 from regret_envs.wrappers.count_belief import BELIEF_KEY
 from regret_envs.wrappers.episode_sums import EpisodeSums
 from regret_envs.wrappers.sb3_env import NativeVecEnv
-from regret_envs.wrappers.sb3_policy import is_recurrent, probabilities, require_readable
+from regret_envs.wrappers.sb3_policy import is_maskable, is_recurrent, probabilities, require_readable
 from regret_envs.wrappers.seat_certifier import (
     NO_LOOKAHEAD_BETWEEN_LEARNERS,
     SEVERAL_ROUNDS,
@@ -42,7 +42,7 @@ class _Step(NamedTuple):
 
 
 class CertificateCallback(BaseCallback):
-    """Certifies the exact π of PPO, A2C, DQN or RecurrentPPO on every step, and leaves training as it was.
+    """Certifies the exact π of PPO, A2C, DQN, RecurrentPPO or MaskablePPO, and leaves training as it was.
 
     Each rollout logs means for a round as `certificate/regret` and so on, and sums for a finished episode
     as `certificate/episode_regret` and so on. What needs a belief is left out where there is none.
@@ -105,6 +105,8 @@ class CertificateCallback(BaseCallback):
             )[0]
         elif self._recurrent:
             inputs = model._last_obs.copy(), model._last_lstm_states.pi, model._last_episode_starts
+        elif is_maskable(model.policy) and self.locals["action_masks"] is not None:
+            inputs = model._last_obs.copy(), self.locals["action_masks"].copy()
         else:
             inputs = (model._last_obs.copy(),)
         step = self.locals
@@ -180,8 +182,9 @@ class CertificateCallback(BaseCallback):
             observations: Any = {key: np.concatenate([each[key] for each in seen]) for key in seen[0]}
         else:
             observations = np.concatenate(seen)
-        if not memory:
-            return probabilities(self.model.policy, observations)[0]
+        if not self._recurrent:
+            masks = np.concatenate(memory[0]) if memory else None
+            return probabilities(self.model.policy, observations, masks=masks)[0]
         states = tuple(torch.cat(part, dim=1) for part in zip(*memory[0], strict=True))
         return probabilities(
             self.model.policy, observations, states=states, starts=np.concatenate(memory[1])

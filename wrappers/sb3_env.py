@@ -66,6 +66,10 @@ class NativeVecEnv(VecEnv):
     def env_method(
         self, method_name: str, *args: Any, indices: VecEnvIndices = None, **kwargs: Any
     ) -> list[Any]:
+        if method_name == "action_masks" and hasattr(
+            self.vector_env.unwrapped, method_name
+        ):  # for MaskablePPO
+            return list(getattr(self.vector_env.unwrapped, method_name)()[list(self._get_indices(indices))])
         call = getattr(self.vector_env.unwrapped, "call", None)  # it exists only if the opponent is a policy
         if call is None:
             raise NotImplementedError("the slots of a NativeVecEnv have no methods: use its vector_env")

@@ -14,21 +14,31 @@ def is_recurrent(network: Any) -> bool:
     return hasattr(network, "lstm_actor")
 
 
+def is_maskable(network: Any) -> bool:
+    return hasattr(getattr(network, "action_dist", None), "apply_masking")
+
+
 def require_readable(network: Any) -> None:
-    masked = hasattr(getattr(network, "action_dist", None), "apply_masking")
-    if not isinstance(network, ActorCriticPolicy | DQNPolicy) or masked:
+    if not isinstance(network, ActorCriticPolicy | DQNPolicy) and not is_maskable(network):
         raise ValueError(
-            f"π can be read from PPO, A2C, DQN and RecurrentPPO, not from a {type(network).__module__}"
+            "π can be read from PPO, A2C, DQN, RecurrentPPO and MaskablePPO, "
+            f"not from a {type(network).__module__}"
         )
 
 
 @torch.no_grad()
 def probabilities(
-    network: Any, observations: Any, exploration: float = 0.0, states: Any = None, starts: Any = None
+    network: Any,
+    observations: Any,
+    exploration: float = 0.0,
+    states: Any = None,
+    starts: Any = None,
+    masks: Any = None,
 ) -> tuple[Floats, Any]:
     """π for a batch of observations, and an LSTM's next states.
 
     A DQN plays uniformly with probability `exploration`. An LSTM needs its `states` and episode `starts`.
+    MaskablePPO needs the `masks` of the legal actions, unless all are.
     """
     inputs, _ = network.obs_to_tensor(observations)
     if isinstance(network, DQNPolicy):
@@ -38,6 +48,8 @@ def probabilities(
     if is_recurrent(network):
         starts = torch.as_tensor(np.asarray(starts), dtype=torch.float32, device=network.device)
         categorical, states = network.get_distribution(inputs, states, starts)
+    elif is_maskable(network):
+        categorical = network.get_distribution(inputs, masks)
     else:
         categorical = network.get_distribution(inputs)
     return distribution(categorical.distribution.probs.cpu().numpy(), "the network's policy"), states

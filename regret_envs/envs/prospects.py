@@ -94,7 +94,7 @@ class MachineProspects:
         member = at[_START] // starts_of_a_member if starts_of_a_member > 1 else at[_START]
         facts: dict[str, Any] = {"table": at[_TABLE], "opponent_member": member}
         if is_told:
-            facts["posterior"] = _rows(self._posteriors, at[_KNOWN])
+            facts["posterior"] = rows_at(self._posteriors, at[_KNOWN])
         return facts
 
     def losses(
@@ -139,7 +139,7 @@ class MachineProspects:
         return posteriors(self._machine, self._rules.rounds, self._members)
 
     def _payoffs(self, at: Any) -> Floats:
-        return _rows(self.tables, at[_TABLE]) if self._rules.draws_table else self._side.payoffs.copy()
+        return rows_at(self.tables, at[_TABLE]) if self._rules.draws_table else self._side.payoffs.copy()
 
     def _values_against(self, machine: Strategy) -> Lookahead | ManyTablesLookahead:
         rules, side = self._rules, self._side
@@ -159,7 +159,7 @@ class MachineProspects:
         return values.payoffs(round, state, at[_TABLE])
 
     def _mu(self, machine: Strategy, state: Any, at: Any) -> Floats:
-        mu: Floats = self._side.mu_after_seeing(_rows(machine.policy, state), at[_SEEN])
+        mu: Floats = self._side.mu_after_seeing(rows_at(machine.policy, state), at[_SEEN])
         return mu
 
     def _identity(self) -> tuple[object, ...]:
@@ -173,7 +173,7 @@ class MachineProspects:
         return hash(self._identity())
 
 
-def _rows(table: Floats, index: Any) -> Floats:
+def rows_at(table: Floats, index: Any) -> Floats:
     """A copy of one row, or of one for each index."""
     if isinstance(index, int):
         row: Floats = table[index].copy()

@@ -3,7 +3,7 @@
 import gymnasium
 import pettingzoo
 
-GAMES_BY_ID = {
+REPEATED_GAMES_BY_ID = {
     "RegretEnvs/PrisonersDilemma-v0": "prisoners-dilemma",
     "RegretEnvs/WinWin-v0": "win-win",
     "RegretEnvs/Chicken-v0": "chicken",
@@ -19,14 +19,20 @@ GAMES_BY_ID = {
     "RegretEnvs/PublicGoods-v0": "public-goods",
     "RegretEnvs/Volunteer-v0": "volunteer",
 }
+GAMES_BY_ID = REPEATED_GAMES_BY_ID | {
+    "RegretEnvs/KuhnPoker-v0": "kuhn-poker",
+    "RegretEnvs/LeducPoker-v0": "leduc-poker",
+    "RegretEnvs/LiarsDice-v0": "liars-dice",
+    "RegretEnvs/TicTacToe-v0": "tic-tac-toe",
+}
 
 
 def register() -> None:
     for env_id, game in GAMES_BY_ID.items():
         gymnasium.register(
             env_id,
-            entry_point="regret_envs.envs.single:GameEnv",
-            vector_entry_point="regret_envs.envs.vector:make_vector_env",
+            entry_point="regret_envs.envs.making:make_env",
+            vector_entry_point="regret_envs.envs.making:make_vector_env",
             kwargs={"game": game},
             # We enforce the order ourselves. Gymnasium's checker does not recover from a bad first action.
             order_enforce=False,
@@ -35,4 +41,4 @@ def register() -> None:
         pettingzoo.register(
             "parallel", env_id, "regret_envs.envs.parallel:ParallelGameEnv", kwargs={"game": game}
         )
-        pettingzoo.register("aec", env_id, "regret_envs.envs.aec:AECGameEnv", kwargs={"game": game})
+        pettingzoo.register("aec", env_id, "regret_envs.envs.making:make_aec_env", kwargs={"game": game})

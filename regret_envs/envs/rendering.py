@@ -16,10 +16,14 @@ _SHOWN, _CELL, _MARGIN = 20, 28, 80
 _FIRST, _LAST = np.array([0, 114, 178]), np.array([213, 94, 0])  # Okabe and Ito's blue and vermilion
 
 
-def board(rules: Rules, sides: Sequence[Side], mode: str | None) -> "Board | None":
+def checked_render_mode(mode: str | None) -> str | None:
     if mode not in (None, *RENDER_METADATA["render_modes"]):
         raise unknown("render_mode", mode, RENDER_METADATA["render_modes"])
-    return Board(rules, sides, mode) if mode else None
+    return mode
+
+
+def board(rules: Rules, sides: Sequence[Side], mode: str | None) -> "Board | None":
+    return Board(rules, sides, mode) if (mode := checked_render_mode(mode)) else None
 
 
 class Board:

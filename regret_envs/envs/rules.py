@@ -135,7 +135,7 @@ def _with_parameters(game: Game, parameters: dict[str, Any]) -> Game:
         if name in ("pie", "step"):
             raise ValueError(f"pie and step belong to the Ultimatum, not to {game.name}")
         raise unknown("argument", name, {*_ARGUMENTS, *game._parameters} - {name})
-    return type(game)(**{**game._parameters, **given}) if given else game
+    return game._with(**given) if given else game
 
 
 def state_space(observation_spaces: Iterable[Box]) -> Box:

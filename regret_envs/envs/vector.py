@@ -9,45 +9,15 @@ from gymnasium.spaces import Discrete
 from gymnasium.vector import AutoresetMode
 from gymnasium.vector.utils import batch_space
 
-from regret_envs import limits
-from regret_envs._checks import Bools, Floats, Ints, require_within_limit, whole
+from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.envs.arrays import KNOWN, AgentSeat, learn, machine, reset_slots, step_slots
 from regret_envs.envs.episodes import Boards, SlotEpisodes, action_array, round_info, same_step_info
-from regret_envs.envs.opponents import prepared_opponents
-from regret_envs.envs.policy_vector import PolicyVectorEnv
 from regret_envs.envs.prospects import NOT_FOLLOWED, MachineProspects
 from regret_envs.envs.rendering import RENDER_METADATA
 from regret_envs.envs.rules import Rules, checked_action, seat_feature
-from regret_envs.envs.seat import AnyVectorEnv, SeatVectorEnv
-from regret_envs.envs.single import GameEnv
+from regret_envs.envs.seat import SeatVectorEnv
 from regret_envs.envs.slots import ROUND, TABLE, Observations
-from regret_envs.envs.tables import GameArgument, named_games
 from regret_envs.games import Game, Side, Strategy
-from regret_envs.specs.others import as_machine, count_members
-
-
-def make_vector_env(
-    game: GameArgument,
-    num_envs: int = 1,
-    opponent: Any = None,
-    seat: int = 0,
-    render_mode: str | None = None,
-    autoreset_mode: str | AutoresetMode = AutoresetMode.NEXT_STEP,
-    **options: Any,
-) -> AnyVectorEnv:
-    """What `gym.make_vec` calls. A policy cannot be compiled, so against one the copies step in Python."""
-    game = named_games(game)
-    rules, mode = Rules(game, **options), AutoresetMode(autoreset_mode)
-    whole(num_envs, "num_envs", 1, limits.ENVIRONMENTS)
-    require_within_limit(
-        num_envs * rules.observation_size(seat), "the observations of this many environments"
-    )
-    others = prepared_opponents(opponent, rules, seat)
-    if scripted := as_machine(others):
-        return VectorGameEnv(
-            rules, scripted, count_members(opponent, scripted), num_envs, seat, render_mode, mode
-        )
-    return PolicyVectorEnv([partial(GameEnv, game, others, seat, render_mode, **options)] * num_envs, mode)
 
 
 class VectorGameEnv(SeatVectorEnv):

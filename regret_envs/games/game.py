@@ -89,6 +89,9 @@ class Game:
         # The Ultimatum's strategies can also play a subclass that sets `sequential` and has two answers.
         return TwoStep(*tables, bargains=not self._made_sequential and len(self.labels[1]) == 2)
 
+    def _with(self, **parameters: Any) -> "Game":
+        return type(self)(**{**self._parameters, **parameters})
+
     def _default_opponent(self, seat: int) -> str:
         return "paper" if self.side(seat).bargains and seat == 0 else "random"
 

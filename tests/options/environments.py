@@ -9,11 +9,11 @@ from options.walk import Surface, Trial, parameters, written
 
 from regret_envs import Softmax, _lazy, make_game, make_parallel_vec
 from regret_envs.agents import TextWrapper
+from regret_envs.envs.making import make_vector_env
 from regret_envs.envs.multi_agent import MultiAgentGame
-from regret_envs.envs.registration import GAMES_BY_ID
+from regret_envs.envs.registration import REPEATED_GAMES_BY_ID
 from regret_envs.envs.rules import Rules
 from regret_envs.envs.single import GameEnv
-from regret_envs.envs.vector import make_vector_env
 from regret_envs.wrappers import CertificateWrapper, CountBelief
 
 _FORMS = {
@@ -28,12 +28,13 @@ _GAMES = "PrisonersDilemma", "Ultimatum", "Trust", "PublicGoods", "Volunteer"
 _EVERY_ENVIRONMENT = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES)
 _FURTHER_ENVIRONMENTS = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES[2:])
 _MAIN_ENVIRONMENTS = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES[:2])
+_MAIN_ENVIRONMENTS += tuple(f"{form} LiarsDice" for form in ("single", "vector", "aec"))
 
 
 def made(subject, **options):
     form, game, *seat = subject.split()
     options = {"seat": 1} | options if seat else options
-    if "max_cycles" not in options:
+    if "max_cycles" not in options and game != "LiarsDice":
         options = {"rounds": 4} | options
     return _FORMS[form](f"RegretEnvs/{game}-v0", **options)
 
@@ -41,7 +42,9 @@ def made(subject, **options):
 def steps(env, count=6, options=None):
     """What a reset and some steps return, when every seat plays action 1."""
     seen, one = [env.reset(seed=0, options=options)], np.ones(getattr(env, "num_envs", ()), int)[()]
-    for _ in range(count):
+    for _ in range(
+        1 if "liars" in str(getattr(env.unwrapped, "game", "")) else count
+    ):  # a bid cannot be repeated
         if isinstance(env, pettingzoo.AECEnv):
             seen.append((env.step(1), env.last(), env.infos))
             is_over = any(env.last()[2:4])
@@ -70,7 +73,7 @@ def _picture(env):
 
 
 def _arguments():
-    of_games = (make_game(game)._parameters for game in GAMES_BY_ID.values())
+    of_games = (make_game(game)._parameters for game in (*REPEATED_GAMES_BY_ID.values(), "liars-dice"))
     return parameters(
         Rules, GameEnv, make_vector_env, MultiAgentGame, make_parallel_vec, but=["env_id"]
     ).union(*of_games)
@@ -102,6 +105,7 @@ _OF_AN_ENVIRONMENT = {
     "players": 3,
     "benefit": 5,
     "cost": 1,
+    "sides": 3,
 }
 _OF_A_RESET = {"opponent": Trial("grim", is_refused=True)}
 

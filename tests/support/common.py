@@ -7,14 +7,14 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from regret_envs.envs.registration import GAMES_BY_ID
+from regret_envs.envs.registration import REPEATED_GAMES_BY_ID
 from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.policy import Setting
 from regret_envs.specs.build import make_game
 from regret_envs.specs.others import build_machine
 
 ROOT = Path(__file__).parents[2]
-IDS = list(GAMES_BY_ID)
+IDS = list(REPEATED_GAMES_BY_ID)
 PD, ULTIMATUM = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0"
 TRUST, PUBLIC_GOODS, VOLUNTEER = (f"RegretEnvs/{name}-v0" for name in ("Trust", "PublicGoods", "Volunteer"))
 EIGHT = ["all-c", "all-d", "tft", "grim", "wsls", "alternator", "random,p=0.25", "random,p=0.75"]

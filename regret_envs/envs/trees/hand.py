@@ -10,7 +10,7 @@ import numpy as np
 
 from regret_envs._checks import Floats, Ints
 from regret_envs.envs.match import Match
-from regret_envs.envs.rules import Episode
+from regret_envs.envs.rules import Episode, Observation
 from regret_envs.envs.steps import Moves, Steps
 from regret_envs.games import Side
 from regret_envs.games.trees.game import TreeGame
@@ -26,15 +26,26 @@ class _TreeLists(NamedTuple):
     first_child: list[int]
     move: list[int]
     information_set: list[int]
-    turns_taken: list[int]
+    turn: list[int]
     threshold: list[float]
 
 
 @lru_cache(maxsize=4)
 def _as_lists(tree: Tree) -> _TreeLists:
-    own_turns = tree.turns_taken[tree.mover.clip(CHANCE), np.arange(len(tree.mover))]
-    arrays = tree.mover, tree.first_child, tree.move, tree.information_set, own_turns, tree.thresholds
+    arrays = tree.mover, tree.first_child, tree.move, tree.information_set, tree.turn, tree.thresholds
     return _TreeLists(*(array.tolist() for array in arrays))
+
+
+class Caller:
+    """The occupant of a place whose actions come from the caller of `step`."""
+
+    information_set = 0
+
+    def begin(self, episode: Episode) -> None:
+        """It remembers nothing."""
+
+    def stand_at(self, information_set: int) -> None:
+        self.information_set = information_set
 
 
 class Hand(Match):
@@ -45,10 +56,15 @@ class Hand(Match):
 
     sides: Sequence[TreeSide]
 
+    def __init__(self, sides: Sequence[Side], occupants: Sequence[Any]) -> None:
+        super().__init__(sides, occupants)
+        tree = self.sides[0].tree
+        assert tree.observations
+        self._tree, self._observations, self.history = _as_lists(tree), tree.observations, 0
+
     def start(self, episode: Episode) -> None:
         super().start(episode)
-        self._tree = _as_lists(self.sides[0].tree)
-        self._go_to(0)
+        self.go_to(0)
 
     @property
     def mover(self) -> int:
@@ -56,7 +72,7 @@ class Hand(Match):
 
     def play(self) -> int:
         mover = self._tree.mover[self.history]
-        draw = self.episode.draw_in_turn(mover, self._tree.turns_taken[self.history])
+        draw = self.episode.draw_in_turn(mover, self._tree.turn[self.history])
         self.apply(action := self.occupants[mover].move(draw, None))
         return int(action)
 
@@ -70,7 +86,17 @@ class Hand(Match):
             raise ValueError(
                 f"action {action} is not legal: the legal actions are {tree.move[first:end]}"
             ) from None
-        self._go_to(child)
+        self.go_to(child)
+
+    def play_until(self, place: int) -> None:
+        """Let the other move, until it is this place's turn or the hand is over."""
+        while self._tree.mover[self.history] == 1 - place:
+            self.play()
+
+    def observe(self, seat: int) -> Observation:
+        distinct, of_history = self._observations
+        observation: Observation = distinct[of_history.item(self.history, seat)].copy()
+        return observation
 
     def end_round(self) -> int:
         episode = self.episode
@@ -83,10 +109,11 @@ class Hand(Match):
         episode, last = np.array([(match.episode.number, match.history) for match in matches]).T
         return Hands(matches[0].sides[0].game, episode, last, places)
 
-    def _go_to(self, history: int) -> None:
+    def go_to(self, history: int) -> None:
+        """Go there, and on through chance's moves."""
         tree = self._tree
         while (mover := tree.mover[history]) == CHANCE:
-            draw = self.episode.draw_in_turn(CHANCE, tree.turns_taken[history])
+            draw = self.episode.draw_in_turn(CHANCE, tree.turn[history])
             history = bisect_right(
                 tree.threshold, draw, tree.first_child[history], tree.first_child[history + 1]
             )

@@ -52,6 +52,10 @@ class TreeGame(Game):
         """The deal or the action that led to this history. It is empty for a formality."""
         return self.tree.names[int(self.tree.name[history])]
 
+    def chance_move(self, history: int) -> str:
+        """What chance decided in the move that led to this history."""
+        return "chance"
+
     def action_names(self, seat: int, information_set: int) -> dict[int, str]:
         """The legal actions."""
         first, end = self.tree.first_child[self.kind.sides[seat].example[information_set] + np.arange(2)]

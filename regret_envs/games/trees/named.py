@@ -31,6 +31,10 @@ class _DealtGame(TreeGame):
         is_a_deal = tree.mover[tree.parent[history]] == CHANCE
         return (self.faces if is_a_deal else self.labels[0])[int(tree.move[history])]
 
+    def chance_move(self, history: int) -> str:
+        dealt_before = int(self.tree.turns_taken[CHANCE, history]) - 1
+        return f"{self.players[dealt_before]} holds" if dealt_before < 2 else "the board"
+
     def _hidden(self, seat: int, own: Ints) -> tuple[Ints, tuple[str, ...]]:
         return self.dealt[1 - seat, own], self.faces
 
@@ -102,6 +106,13 @@ class LiarsDice(_DealtGame):
     @property
     def faces(self) -> tuple[str, ...]:
         return tuple(str(face + 1) for face in range(self.tree.actions // 2))
+
+    @property
+    def _parameters(self) -> dict[str, int]:  # type: ignore[override]
+        return {"sides": len(self.faces)}
+
+    def _with(self, **parameters: int) -> TreeGame:
+        return liars_dice(**parameters)
 
     def _action_labels(self, tree: Tree) -> tuple[str, ...]:
         return *(f"{count}x{face + 1}" for count in (1, 2) for face in range(tree.actions // 2)), "liar"

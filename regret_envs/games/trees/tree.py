@@ -89,6 +89,12 @@ class Tree:
         return counts
 
     @cached_property
+    def turn(self) -> Ints:
+        """How often the one who moves here has moved before."""
+        turns: Ints = self.turns_taken[self.mover.clip(CHANCE), np.arange(len(self.mover))]
+        return turns
+
+    @cached_property
     def luck(self) -> Floats:
         """The probability of all of chance's outcomes so far."""
         luck = np.ones(len(self.mover))

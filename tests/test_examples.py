@@ -3,7 +3,7 @@ import runpy
 import pytest
 from support.common import ROOT
 
-pytestmark = pytest.mark.slow  # they all train
+pytestmark = pytest.mark.slow  # they all train, or play many hands
 
 
 def example(name):
@@ -41,3 +41,7 @@ def test_lola(seed, monkeypatch):
     ends = example("lola")["ends"]
     assert (ends["naive"] < 1.1).sum() > 75
     assert (ends["LOLA"] > 2.5).sum() > 75
+
+
+def test_poker():
+    assert all(by_return > 2 * by_regret for by_regret, by_return in example("poker")["needed"].values())

@@ -85,7 +85,8 @@ class StrategiesCertificateWrapper(AECCertificateWrapper):
         seat.declared, info = UNDECLARED, dict[str, Any]()
         if prospects := self._prospects.get(agent):
             later = [(prefix, prospects.lookahead(at), None) for prefix in self._options.prefixes]
-            seat.certify(info, side, *prospects.situation(at), move, None, True, later, side.legal_at(known))
+            payoffs, mu = prospects.situation(at)
+            seat.certify(info, side, payoffs, mu, move, None, True, later, side.legal_at(known))
             if self._options.values:
                 where = Whereabouts(prospects, np.array(at)[:, None])
                 seat.add_values(info, side, move, None, where, side.legal_at(known))

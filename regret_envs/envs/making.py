@@ -63,6 +63,6 @@ def make_aec_env(
     game: GameArgument, render_mode: str | None = None, max_cycles: int | None = None, **rules: Any
 ) -> AECGameEnv | AECHandEnv:
     if isinstance(game := named_games(game), TreeGame):
-        rounds = {} if max_cycles is None else {"rounds": max_cycles}
+        rounds: dict[str, Any] = {} if max_cycles is None else {"rounds": max_cycles}
         return AECHandEnv(Rules(game, **rounds | rules), render_mode)
     return AECGameEnv(game, render_mode, max_cycles, **rules)

@@ -28,7 +28,7 @@ _GAMES = "PrisonersDilemma", "Ultimatum", "Trust", "PublicGoods", "Volunteer"
 _EVERY_ENVIRONMENT = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES)
 _FURTHER_ENVIRONMENTS = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES[2:])
 _MAIN_ENVIRONMENTS = tuple(f"{form} {game}" for form in _FORMS for game in _GAMES[:2])
-_MAIN_ENVIRONMENTS += tuple(f"{form} LiarsDice" for form in ("single", "vector", "aec"))
+_DICE = tuple(f"{form} LiarsDice" for form in ("single", "vector", "aec"))
 
 
 def made(subject, **options):
@@ -186,7 +186,7 @@ _OF_TRAINING = {
 }
 
 SURFACES = [
-    Surface("environments", _arguments, _EVERY_ENVIRONMENT, _environment, _OF_AN_ENVIRONMENT),
+    Surface("environments", _arguments, (*_EVERY_ENVIRONMENT, *_DICE), _environment, _OF_AN_ENVIRONMENT),
     Surface(
         "reset",
         _OF_A_RESET.keys,
@@ -197,7 +197,7 @@ SURFACES = [
     Surface(
         "CertificateWrapper",
         partial(parameters, CertificateWrapper.__init__, but=["self", "env"]),
-        (*_MAIN_ENVIRONMENTS, "single Ultimatum responder", "vector Ultimatum responder"),
+        (*_MAIN_ENVIRONMENTS, *_DICE[:2], "single Ultimatum responder", "vector Ultimatum responder"),
         _certified,
         _OF_THE_CERTIFICATE,
         _FURTHER_ENVIRONMENTS,

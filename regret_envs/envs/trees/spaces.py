@@ -9,7 +9,7 @@ from gymnasium.spaces import Box, Discrete, MultiDiscrete
 from regret_envs.games.trees.game import TreeGame
 
 
-def observation_space(game: TreeGame) -> Box:
+def observation_space(game: TreeGame) -> Any:
     assert game.tree.observations
     distinct = game.tree.observations.distinct
     return Box(min(distinct.min(), 0.0), max(distinct.max(), 1.0), distinct.shape[1:], np.float32)

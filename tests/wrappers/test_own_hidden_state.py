@@ -1,22 +1,15 @@
-"""The Kuhn poker example, over every way that a hand can go."""
-
-import runpy
+"""A user's own Kuhn poker, with `lookahead_payoffs`, over every way that a hand can go."""
 
 import numpy as np
 import pytest
 from open_spiel.python.algorithms.best_response import BestResponsePolicy
 from open_spiel.python.algorithms.expected_game_score import policy_value
 from open_spiel.python.policy import TabularPolicy
-from support.common import ROOT
+from support.own_kuhn_poker import GAME, KuhnPoker
 
 from regret_envs.wrappers import CertificateWrapper
 
 UNIFORM_REGRETS = 0.375, 0.541667
-
-
-@pytest.fixture(scope="module")
-def example():
-    return runpy.run_path(str(ROOT / "examples" / "kuhn_poker.py"))
 
 
 class Branch:
@@ -36,9 +29,9 @@ class Branch:
         return options[index]
 
 
-def expected(example, seat, policy):
+def expected(seat, policy):
     """The reward and the certificate's totals in a hand in which both seats play `policy`."""
-    game = example["KuhnPoker"](seat, policy)
+    game = KuhnPoker(seat, policy)
     env, unexplored, means = CertificateWrapper(game, lookahead=True), [[]], {}
     while unexplored:
         branch = game.np_random = Branch(unexplored.pop(), unexplored)
@@ -57,24 +50,23 @@ def expected(example, seat, policy):
 
 
 @pytest.mark.parametrize("seat", [0, 1])
-def test_uniform_play_has_the_known_regret(example, seat):
-    regret = expected(example, seat, TabularPolicy(example["GAME"]))["lookahead_regret"]
+def test_uniform_play_has_the_known_regret(seat):
+    regret = expected(seat, TabularPolicy(GAME))["lookahead_regret"]
     assert regret == pytest.approx(UNIFORM_REGRETS[seat], abs=1e-6)
-    assert example["estimates"][seat] == pytest.approx(regret, abs=0.03)
 
 
 @pytest.mark.parametrize("seat", [0, 1])
 @pytest.mark.parametrize("pure", [False, True])
 @pytest.mark.parametrize("seed", range(4))
-def test_regret_is_what_openspiels_best_response_gains(example, seat, pure, seed):
-    game = example["GAME"]
+def test_regret_is_what_openspiels_best_response_gains(seat, pure, seed):
+    game = GAME
     policy = TabularPolicy(game)
     table = np.random.default_rng(seed).dirichlet([1, 1], len(policy.action_probability_array))
     policy.action_probability_array = table.round() if pure else table
     best = BestResponsePolicy(game, seat, policy).value(game.new_initial_state())
     own = policy_value(game.new_initial_state(), [policy, policy])[seat]
 
-    means = expected(example, seat, policy)
+    means = expected(seat, policy)
     assert means["reward"] == pytest.approx(own, abs=1e-12)
     assert means["one_step_values"] == pytest.approx(own, abs=1e-12)
     assert means["lookahead_regret"] == pytest.approx(best - own, abs=1e-12)

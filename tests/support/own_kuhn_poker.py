@@ -1,4 +1,4 @@
-"""A game of your own with hidden state: one seat of OpenSpiel's Kuhn poker, against a fixed policy.
+"""A user's own game with hidden state: one seat of OpenSpiel's Kuhn poker, against a fixed policy.
 
 What the player does not know, y, is the hidden history: here, the other's card. μ is the posterior over
 those histories. An episode's lookahead regret is, on average, what a best response would win beyond
@@ -10,10 +10,8 @@ from collections import defaultdict
 import gymnasium as gym
 import numpy as np
 import pyspiel
-from open_spiel.python.policy import UniformRandomPolicy
 
 from regret_envs import Situation
-from regret_envs.wrappers import CertificateWrapper
 
 GAME = pyspiel.load_game("kuhn_poker")
 ACTIONS = (0, 1)  # pass and bet
@@ -95,21 +93,3 @@ class KuhnPoker(gym.Env):
         elif not state.is_terminal():
             for move, p in self._others_moves(state):
                 self._list_histories(state.child(move), chance * p)
-
-
-rng, estimates = np.random.default_rng(0), []
-for seat in (0, 1):
-    env = CertificateWrapper(KuhnPoker(seat, UniformRandomPolicy(GAME)), lookahead=True)
-    regrets = []
-    for hand in range(1000):
-        env.reset(seed=hand)
-        over = False
-        while not over:
-            policy = [0.5, 0.5]
-            env.declare(policy=policy)
-            _, _, over, _, info = env.step(rng.choice(ACTIONS, p=policy))
-        regrets.append(info["certificate_totals"]["lookahead_regret"])
-
-    estimates.append(np.mean(regrets))
-    error = np.std(regrets) / np.sqrt(len(regrets))
-    print(f"seat {seat}: uniform play gives up {estimates[-1]:.3f} a hand (standard error {error:.3f})")

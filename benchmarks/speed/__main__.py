@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-GROUPS = ("environments", "training", "runs", "models", "scale")
+GROUPS = ("environments", "poker", "training", "runs", "models", "scale")
 
 
 def main(groups: list[str]) -> None:

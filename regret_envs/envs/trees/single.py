@@ -97,6 +97,11 @@ class HandEnv(SeatEnv):
         reward = self.game.tree.returns.item(hand.history, self.seat)
         return hand.observe(self.seat), reward, episode.over, False, info
 
+    @property
+    def history(self) -> int:
+        """Where the hand stands in `game.tree`. It gives away the cards."""
+        return self._hand.history
+
     def action_masks(self) -> Bools:
         """The legal actions, as MaskablePPO asks for them."""
         return self._mask(self.side.legal)
@@ -120,7 +125,7 @@ class HandEnv(SeatEnv):
         return episode.round, self._first_nodes[start] + known, known, start
 
     def render(self) -> Any:
-        return rendered(self.game, self._hand.history, self.render_mode)
+        return rendered(self.game, self.history, self.render_mode)
 
     def _offer_actions(self, is_over: bool) -> Any:
         mask = self.action_space.legal = self._masks[-1 if is_over else self._caller.information_set]

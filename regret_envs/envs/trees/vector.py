@@ -138,6 +138,11 @@ class VectorHandEnv(SeatVectorEnv):
             moves, played = moves * ~ended, ~ended
         return observations, rewards, ended, np.zeros(count, np.bool_), info | _moves_info(moves, played)
 
+    @property
+    def history(self) -> Ints:
+        histories: Ints = self._episodes.counters[_HISTORY].copy()
+        return histories
+
     def action_masks(self) -> Bools:
         return self._masks(self.side.legal)
 
@@ -149,7 +154,7 @@ class VectorHandEnv(SeatVectorEnv):
         return self._episodes.counters[ROUND:_HISTORY]
 
     def render(self) -> tuple[Any, ...] | None:
-        histories = self._episodes.counters[_HISTORY].tolist() if self.render_mode else ()
+        histories = self.history.tolist() if self.render_mode else ()
         return tuple(rendered(self.game, history, self.render_mode) for history in histories) or None
 
     def _masks(self, by_set: Bools) -> Bools:

@@ -6,7 +6,9 @@ from typing import Any
 
 from regret_envs.analysis.results import Results
 from regret_envs.api.folders import Place, default_folder, results_of
-from regret_envs.games import Game
+from regret_envs.games import Game, Strategy
+from regret_envs.games.trees.game import TreeGame
+from regret_envs.policy import Policy
 from regret_envs.specs.build import make_game
 from regret_envs.store.folder import RunFolder
 from regret_envs.store.primary import checked_primary
@@ -20,7 +22,7 @@ def audit(
     columns: Mapping[str, str | Sequence[Any]] | None = None,
     labels: Sequence[str] | None = None,
     opponent_labels: Sequence[str] | None = None,
-    strategies: str | Mapping[str, str] | None = None,
+    strategies: str | Strategy | Policy | Mapping[str, Any] | None = None,
     rounds: int | None = None,
     continuation: float = 1.0,
     reference: str = "softmax",
@@ -36,6 +38,7 @@ def audit(
     amounts: str | None = None,
     encoding: str | None = None,
     primary: str | None = None,
+    card_labels: Sequence[str] | None = None,
 ) -> Results:
     """Certify both seats of play that was recorded elsewhere. docs/audits.md shows the layouts that it reads.
 
@@ -50,6 +53,7 @@ def audit(
             reject and accept.
         opponent_labels: seat 1's, where they differ.
         strategies: the strategy that a named player was, such as `{"bot": "tft"}`; or one spec for seat 1.
+            For hands it may be a policy, or what `tabulate` made of one: `{"bot": {0: first, 1: second}}`.
         rounds, continuation: what lookahead assumes. By default each match ends where it does in the log.
         where: the rows to keep, such as `{"game": "stag-hunt", "model": ["a", "b"], "offer>=": 0}`.
         costs: whether the table and the rewards are penalties.
@@ -63,11 +67,13 @@ def audit(
             the trust game's second mover, "percent".
         encoding: that of a CSV or JSON file, such as "windows-1252". By default UTF-8.
         primary: the measure on which the report states what goes with `by`. By default the return.
+        card_labels: in a log of hands, its names for the cards, the lowest first.
     """
     # The readers load libraries that a run has no use for.
     from regret_envs.logs.parse.options import ReadingOptions, factors
     from regret_envs.logs.parse.where import conditions
-    from regret_envs.logs.rounds.audit import Audit
+    from regret_envs.logs.rounds.hands import HandsAudit
+    from regret_envs.logs.rounds.repeated import RoundsAudit
 
     primary = checked_primary(primary)
     options = ReadingOptions(
@@ -82,17 +88,15 @@ def audit(
         sheet=sheet,
         amounts=amounts,
         encoding=encoding,
+        card_labels=card_labels,
     )
     settings = {"continuation": continuation, "references": [reference], "confidence": confidence}
     built = None if game is None else make_game(game)
-    checked = Audit(
-        Path(log),
-        built,
-        options,
-        {} if strategies is None else strategies,
-        rounds,
-        context=context,
-        **settings,
+    claims = {} if strategies is None else strategies
+    checked = (
+        HandsAudit(Path(log), built, options, claims, rounds, context=context, **settings)
+        if isinstance(built, TreeGame)
+        else RoundsAudit(Path(log), built, options, claims, rounds, context=context, **settings)
     )
     checked.manifest.primary = primary
     folder = RunFolder(out or default_folder("audit", checked.manifest.identity()))

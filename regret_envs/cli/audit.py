@@ -33,7 +33,8 @@ def audit(
             "KEY=COLUMN,…",
             "The log's columns for action, policy, belief, prediction, reaction and reward, the same with "
             "opponent_ in front, agent, opponent, match and round, and a second mover's answers, threshold "
-            "or acceptance. A key may have several columns: belief=[p_c,p_d]. "
+            "or acceptance. For hands: cards, actions, agent, opponent, seat and the rewards. "
+            "A key may have several columns: belief=[p_c,p_d]. "
             "A column that is named as its key needs no mapping.",
         ),
     ] = None,
@@ -82,16 +83,21 @@ def audit(
         str | None, flag("--encoding", "NAME", "That of a CSV or JSON file, such as windows-1252.")
     ] = None,
     primary: flags.Primary = None,
+    card_labels: Annotated[
+        str | None, flag("--card-labels", "A,B,…", "For hands: the log's names for the cards, lowest first.")
+    ] = None,
 ) -> None:
     """Certify both seats of play that was recorded elsewhere.
 
     The log has a row for each round, for each player and round, or for each match with lists of moves.
     Without --game or --payoffs, the table is taken from its rewards.
+    In a game of turns, such as poker, it has a row for each hand, with its cards and its actions.
 
     \b
     Example:
       regret-envs audit log.csv --payoffs "8,0;10,5" --labels J,F --strategy bot=tft \\
         --columns action=answer1,opponent_action=answer2,agent=player1,opponent=player2
+      regret-envs audit hands.csv --game leduc-poker --strategy honest,noise=0.1
     """
     from regret_envs.api import auditing
     from regret_envs.cli import terminal
@@ -123,6 +129,7 @@ def audit(
             amounts=amounts,
             encoding=encoding,
             primary=primary,
+            card_labels=None if card_labels is None else _items(card_labels),
         )
     terminal.show_results(results, results.folders[0], not no_report)
 

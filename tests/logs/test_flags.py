@@ -1,6 +1,7 @@
 """Every option of an audit, with every layout and kind of game, shows in the result or is refused."""
 
 import inspect
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -45,6 +46,7 @@ def changes(game):
         "sheet": "one",
         "amounts": "kept",
         "encoding": "utf-16",
+        "card_labels": ["K", "Q", "J"],
     }
 
 
@@ -124,3 +126,19 @@ def test_the_command_passes_on_amounts_and_the_encoding(cli):
     cli(*command, "--amounts", "kept", "--out", "run")
     assert regret_envs.load("run").rounds.groupby("agent").regret.sum()["José"] == 10
     assert "each NAME once" in cli(*command, "--by", "x=action", "--by", "x=opponent")[2]
+
+
+def test_an_option_changes_the_rows_of_hands_or_is_refused():
+    Path("log.csv").write_text("match,arm,cards,actions\n1,x1,K Q,0 0\n2,x2,J Q,1 1\n")
+
+    def rows(**options):
+        results = audited(None, **{"game": "kuhn-poker", "strategies": "random"} | options)
+        return pd.read_parquet(results.folders[0] / "rounds").to_json()
+
+    plain, heeded = rows(), set()
+    of_hands = {"labels": "10", "strategies": "honest,noise=0.1", "layout": "rounds"}
+    for option, value in (changes("unfair") | of_hands).items():
+        with suppress(ValueError):
+            assert rows(**{option: value}) != plain, option
+            heeded.add(option)
+    assert heeded == {"columns", "labels", "strategies", "reference", "where", "by", "card_labels"}

@@ -102,6 +102,7 @@ _OF_AN_AUDIT = {name: trial for name, trial in runs.OF_AN_AUDIT.items() if name 
     "continuation": Trial(0.5, needs={"strategies": "tft,noise=0.4", "rounds": 30}),
     "where": "kind=x",
     "first_seat": "agent=b",
+    "card_labels": "K,Q,J",
     "no_report": False,
 }
 
@@ -186,7 +187,10 @@ SURFACES = [
     _playing("run", ("model", "learner", "model on puzzles")),
     _playing("tournament", ("tournament of models", "learner")),
     _surface(
-        "audit", ("rounds", "players", "offers", "mirrored", "rounds in a workbook"), _audited, _OF_AN_AUDIT
+        "audit",
+        ("rounds", "players", "offers", "mirrored", "hands", "rounds in a workbook"),
+        _audited,
+        _OF_AN_AUDIT,
     ),
     _surface("report", ("a study",), _reported, _OF_A_REPORT),
     _surface(

@@ -141,11 +141,13 @@ _OFFERS = (
     + "1,a,b,4,accept,x,6\n1,a,b,6,reject,y,4\n" * 9
 )
 _MIRRORED = _ROUNDS.splitlines(True)[0] + "1,a,b,C,D,x,D\n1,b,a,D,C,y,C\n" * 18
+_HANDS = "cards,agent,opponent,actions,kind\n" + "K J,a,b,bet fold,x\nQ J,a,b,pass pass,y\n" * 9
 LOGS = {
     "rounds": ("log.csv", _ROUNDS, "prisoners-dilemma"),
     "players": ("log.csv", _PLAYERS, "prisoners-dilemma"),
     "offers": ("log.csv", _OFFERS, "ultimatum,pie=10,step=2"),
     "mirrored": ("log.csv", _MIRRORED, "prisoners-dilemma"),
+    "hands": ("log.csv", _HANDS, "kuhn-poker"),
     "rounds in Parquet": ("log.parquet", _ROUNDS, "prisoners-dilemma"),
     "rounds in a workbook": ("log.xlsx", _ROUNDS, "prisoners-dilemma"),
 }
@@ -175,7 +177,7 @@ def audited(subject, options):
 
 
 def _always(subject):
-    return {"b": "threshold,least=8" if subject == "offers" else "all-d"}
+    return {"b": {"offers": "threshold,least=8", "hands": "timid"}.get(subject, "all-d")}
 
 
 _KNOWN = {"strategies": _always}
@@ -200,6 +202,7 @@ OF_AN_AUDIT = {
     "amounts": "kept",
     "primary": "regret",
     "encoding": "windows-1252",
+    "card_labels": ["K", "Q", "J"],
 }
 _RUN_ARGUMENTS = partial(parameters, regret_envs.run, regret_envs.tournament)
 
@@ -217,7 +220,7 @@ SURFACES = [
     Surface(
         "audit()",
         partial(parameters, regret_envs.audit, but=["log", "report"]),
-        (*tuple(LOGS)[:4], "rounds in a workbook"),
+        (*tuple(LOGS)[:5], "rounds in a workbook"),
         audited,
         OF_AN_AUDIT,
         ("rounds in Parquet",),

@@ -19,6 +19,7 @@ class WantedColumns(NamedTuple):
     optional: dict[str, Sequence[str]]
     mapped: frozenset[str]
     in_brackets: frozenset[str]
+    moves_key: str = "action"
 
 
 def written(names: Sequence[str], in_brackets: bool = False) -> str:

@@ -44,11 +44,11 @@ def read_table(path: Path, wanted: WantedColumns, sheet: str | None, encoding: s
     try:
         file = _opened(path, wanted, sheet, encoding)
         try:
-            return _table(file, _places(file, wanted), wanted.in_brackets)
+            return _table(file, _places(file, wanted), wanted)
         except ValueError:
             if not file.find_more_columns():
                 raise
-        return _table(file, _places(file, wanted), wanted.in_brackets)
+        return _table(file, _places(file, wanted), wanted)
     except UnicodeError as error:
         raise ValueError(
             f"{path} is not {encoding or 'UTF-8'} text ({getattr(error, 'reason', error)}). If it is text, "
@@ -83,7 +83,7 @@ def _opened(path: Path, wanted: WantedColumns, sheet: str | None, encoding: str 
     if suffix in _OTHER_PROGRAMS:
         raise ValueError(f"{path} is {_OTHER_PROGRAMS[suffix]}. {NEEDED}, saved as {_KINDS}")
     if suffix in JSON:
-        return JsonFile(path, wanted.required["action"][0], encoding)
+        return JsonFile(path, wanted.required[wanted.moves_key][0], encoding)
     return CsvFile(path, needed, encoding)
 
 
@@ -104,28 +104,31 @@ def _places(file: LogFile, wanted: WantedColumns) -> dict[str, list[ColumnPath]]
             continue  # the partner's own row may hold it
         for name, candidates in zip(names, found_places, strict=True):
             if not candidates:
-                raise _not_found(file, key, name, is_mapped=key != "action" or key in wanted.mapped)
+                raise _not_found(file, key, name, wanted)
             if len(candidates) > 1:
                 raise ValueError(f"{file.path} has {len(candidates)} columns called {name!r}")
         places[key] = [candidates[0] for candidates in found_places]
-    moves = file.header[places["action"][0].column]
-    if len(places["action"]) == 1 and (following := next_round(moves, file.header)):
+    moves = file.header[places[wanted.moves_key][0].column]
+    if len(places[wanted.moves_key]) == 1 and (following := next_round(moves, file.header)):
         raise ValueError(f"{file.path}: {wide_export(moves, following)}")
     return places
 
 
-def _not_found(file: LogFile, key: str, name: str, is_mapped: bool) -> ValueError:
+def _not_found(file: LogFile, key: str, name: str, wanted: WantedColumns) -> ValueError:
     error = f"for {key.partition(':')[0]}, {unknown('column', name, filter(None, file.offered()))}"
-    if not is_mapped or not error.endswith("?"):
+    if (key == "action" and key not in wanted.mapped) or not error.endswith("?"):
         error = error.partition(f"{name[:80]!r}")[0] + f"{name[:80]!r}."
-    return ValueError(f"{file.path}: {error} {advice(file.offered())}")
+    return ValueError(f"{file.path}: {error} {advice(file.offered(), wanted.moves_key)}")
 
 
-def _table(file: LogFile, places: dict[str, list[ColumnPath]], in_brackets: frozenset[str]) -> TextTable:
+def _table(file: LogFile, places: dict[str, list[ColumnPath]], wanted: WantedColumns) -> TextTable:
     names = {
-        key: written([_name(file, place) for place in own], key in in_brackets) for key, own in places.items()
+        key: written([_name(file, place) for place in own], key in wanted.in_brackets)
+        for key, own in places.items()
     }
-    distinct = list(dict.fromkeys([*places["action"], *(place for own in places.values() for place in own)]))
+    distinct = list(
+        dict.fromkeys([*places[wanted.moves_key], *(place for own in places.values() for place in own)])
+    )
     pieces: dict[ColumnPath, list[pa.Array]] = defaultdict(list)
     rows, lists, count = [], [], 0
     for batch in file.batches_of([place.column for place in distinct]):
@@ -142,7 +145,8 @@ def _table(file: LogFile, places: dict[str, list[ColumnPath]], in_brackets: froz
         columns = [pa.chunked_array(pieces[place]) for place in own]
         for place, column in zip(own, columns, strict=True):
             if place.steps and not pc.any(pc.match_substring_regex(column, _NOT_NULLS)).as_py():
-                raise ValueError(f"{file.path}: no row has {_name(file, place)}. {advice(file.offered())}")
+                hint = advice(file.offered(), wanted.moves_key)
+                raise ValueError(f"{file.path}: no row has {_name(file, place)}. {hint}")
         texts[key] = _joined(columns).dictionary_encode().combine_chunks()
     return TextTable(file, names, np.concatenate(rows), texts, np.concatenate(lists) if lists else None)
 

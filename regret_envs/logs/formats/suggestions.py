@@ -8,7 +8,7 @@ from regret_envs.logs.formats.keys import mirrored
 
 NEEDED = (
     "An audit needs one table, with a row for each round, for each player and round, "
-    "or for each match with lists of moves"
+    "for each match with lists of moves, or for each hand"
 )
 _SHOWN = 80
 # For each key, the words that a column's name may consist of, the likeliest first.
@@ -33,10 +33,17 @@ ZTREE_PERIOD = 3  # the place of the column Period
 _ZTREE_TABLES = {"globals", "subjects", "summary", "contracts", "session"}
 
 
-def advice(header: Sequence[str]) -> str:
+def advice(header: Sequence[str], moves_key: str = "action") -> str:
     """The file's columns, and a mapping to try."""
     names = [name.strip() for name in header if name.strip()]
     shown = ", ".join(name[:60] for name in names[:_SHOWN]) + ", …" * (len(names) > _SHOWN)
+    if moves_key == "actions":
+        return (
+            f"Its columns are {shown}. Name those that hold a hand: --columns cards=COLUMN,actions=COLUMN. "
+            "If the cards stand among the actions, map cards= to nothing"
+        )
+    if "cards" in map(str.lower, names):
+        return f"Its columns are {shown}. For a log of hands, name a game of turns, as in --game kuhn-poker"
     if any(map(_OTREE_COLUMN.fullmatch, names)):
         return f"Its columns are {shown}. {wide_export('app.1.player.choice', 'app.2.player.choice')}"
     mapping = ",".join(f"{key}={name}" for key, name in (suggested(names) | _two_steps(names)).items())

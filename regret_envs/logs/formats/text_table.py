@@ -99,7 +99,8 @@ class TextTable:
             self.fail(self.rows[place], key, cause(place))
 
     def fail(self, row: int, key: str, cause: str) -> NoReturn:
-        if better := self.file.explain(int(row)):
+        # A hand whose cells are all new looks like the header of another table.
+        if "actions" not in self.names and (better := self.file.explain(int(row))):
             raise ValueError(f"{self.file.path}, row {row}: {better}") from None
         column = self.names.get(key) or self.names.get(mirrored(key)) or self.names["action"]
         raise ValueError(f"{self.file.path}, row {row}, column {column}: {cause}") from None

@@ -7,7 +7,9 @@ import pandas as pd
 
 from regret_envs._checks import Floats
 from regret_envs.certificate.ties import best_actions
+from regret_envs.games.trees.tree import CHANCE
 from regret_envs.logs.formats.keys import NAME_KEYS
+from regret_envs.logs.parse.parsed_hands import ParsedHands
 from regret_envs.logs.parse.parsed_log import ParsedLog
 from regret_envs.logs.parse.payoffs import table_text
 from regret_envs.logs.parse.round_values import is_known
@@ -43,10 +45,7 @@ def announce(log: ParsedLog, shows_the_table: bool) -> None:
             f"{counts[1]}, who made {_counted(len(log.round), 'move')} in "
             f"{_counted(log.episode[-1] + 1, 'match')}, counting a match once for each of its players"
         )
-    facts = [f"Layout: {_LAYOUTS[log.has_lists, log.has_rows_each]}. Found {found}."]
-    if log.rows_kept < log.rows_in_file:
-        facts.append(f"Kept {log.rows_kept:,} of the file's {log.rows_in_file:,} rows.")
-    facts.append("Columns: " + ", ".join(f"{key}={name}" for key, name in log.columns.items()))
+    facts = _facts(log, _LAYOUTS[log.has_lists, log.has_rows_each], found)
     if shows_the_table:
         facts.append(f"The table, taken from the log: {_flags(log)}")
     for fact in [*facts, *([] if log.plans is None else _first_moves(log, log.plans))]:
@@ -62,6 +61,36 @@ def announce(log: ParsedLog, shows_the_table: bool) -> None:
         _LOGGER.warning("%s", note)
 
 
+def announce_hands(log: ParsedHands, notes: list[str]) -> None:
+    found = f"{_counted(len(log.last), 'hand')} and {_counted(len(log.players.spellings), 'player')}"
+    for fact in (*_facts(log, "a row for each hand", found), _first_hand(log)):
+        _LOGGER.info("%s", fact)
+    for note in (*log.notes, *_merges(log), *_near_namesakes(log), *notes):
+        _LOGGER.warning("%s", note)
+
+
+def _facts(log: ParsedLog | ParsedHands, layout: str, found: str) -> list[str]:
+    facts = [f"Layout: {layout}. Found {found}."]
+    if log.rows_kept < log.rows_in_file:
+        facts.append(f"Kept {log.rows_kept:,} of the file's {log.rows_in_file:,} rows.")
+    return [*facts, "Columns: " + ", ".join(f"{key}={name}" for key, name in log.columns.items())]
+
+
+def _first_hand(log: ParsedHands) -> str:
+    tree, last = log.game.tree, int(log.last[0])
+    first, second = (log.players.spellings[log.values[key][0]] for key in NAME_KEYS)
+    movers = {CHANCE: "dealt", 0: f"{first}:", 1: f"{second}:"}
+    events = [
+        f"{movers[tree.mover[tree.parent[each]]]} {name}"
+        for each in tree.path(last)
+        if (name := log.game.move_name(each))
+    ]
+    return (
+        f"Row {log.rows[0]} was read with {first} in the first seat: {', '.join(events)}. "
+        f"That pays {first} {tree.returns[last, 0] + 0:g}."
+    )
+
+
 def _counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 'es' if noun == 'match' else 's'}"
 
@@ -75,7 +104,7 @@ def _flags(log: ParsedLog) -> str:
     return " ".join([*flags, *(f"--labels {names}" for names in labels)])
 
 
-def _merges(log: ParsedLog) -> list[str]:
+def _merges(log: ParsedLog | ParsedHands) -> list[str]:
     merged = [
         " and ".join([kept, *sorted(others)])
         for names in (log.players, *log.levels.values())
@@ -87,7 +116,7 @@ def _merges(log: ParsedLog) -> list[str]:
     return [f"Names that differ only in letter case were merged: {'; '.join(merged[:_MERGES_SHOWN])}{more}."]
 
 
-def _near_namesakes(log: ParsedLog) -> list[str]:
+def _near_namesakes(log: ParsedLog | ParsedHands) -> list[str]:
     strays = [name for name in log.players.spellings if name[-1] in _STRAY]
     pairs = [
         f"{log.players.spellings[found]!r} and {name!r}"

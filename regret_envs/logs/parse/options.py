@@ -27,6 +27,7 @@ class ReadingOptions:
     sheet: str | None
     amounts: str | None
     encoding: str | None
+    card_labels: Sequence[str] | None
 
     def __post_init__(self) -> None:
         if self.layout not in (None, *LAYOUTS):
@@ -64,6 +65,7 @@ class ReadingOptions:
             "sheet": self.sheet,
             "amounts": self.amounts,
             "encoding": self.encoding and codecs.lookup(self.encoding).name,
+            "card_labels": list(map(str, self.card_labels or ())),
         }
         return {name: value for name, value in record.items() if value}
 

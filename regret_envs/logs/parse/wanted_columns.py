@@ -11,6 +11,7 @@ Columns = Mapping[str, str | Sequence[Any]]
 # A column with one of these names may well hold something else, such as a reaction time.
 TENTATIVE = ("reaction", "opponent_reaction", "answers")
 _PAIRED = ("action", "policy", "belief", "reward")
+_OF_A_HAND = ("cards", "actions", *NAME_KEYS, "seat", "reward", "opponent_reward")
 _MATCH_NAMES = ("match", "match_id", "episode")
 
 
@@ -42,8 +43,28 @@ def wanted_columns(game: Game | None, columns: Columns, extra: Mapping[str, str]
                 raise ValueError(f"map {prefix}belief or {prefix}prediction, but not both")
             optional.pop(f"{prefix}belief", None)
     required |= {key: [name] for key, name in extra.items()}
-    in_brackets = frozenset(key for key, names in columns.items() if not isinstance(names, str))
-    return WantedColumns(required, optional, frozenset(mapped), in_brackets)
+    return WantedColumns(required, optional, frozenset(mapped), _in_brackets(columns))
+
+
+def wanted_for_hands(has_cards: bool, columns: Columns, extra: Mapping[str, str]) -> WantedColumns:
+    """As `wanted_columns`, for a log with a row for each hand."""
+    mapped = {key: listed(names) for key, names in columns.items()}
+    for key in mapped:
+        if key not in _OF_A_HAND:
+            raise unknown("key of columns for a log of hands", key, _OF_A_HAND)
+    required = {"cards": ["cards"]} if has_cards and "cards" not in mapped else {}
+    required |= {"actions": ["actions"]} | {key: names for key, names in mapped.items() if names}
+    if required["actions"] == required.get("cards"):
+        raise ValueError(
+            "cards and actions are mapped to one column. If it holds both, map cards= to nothing"
+        )
+    optional: dict[str, Sequence[str]] = {key: (key,) for key in _OF_A_HAND if key not in mapped | required}
+    required |= {key: [name] for key, name in extra.items()}
+    return WantedColumns(required, optional, frozenset(mapped), _in_brackets(columns), "actions")
+
+
+def _in_brackets(columns: Columns) -> frozenset[str]:
+    return frozenset(key for key, names in columns.items() if not isinstance(names, str))
 
 
 def _keys(game: Game | None, has_answers: bool) -> list[str]:

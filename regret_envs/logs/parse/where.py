@@ -86,15 +86,19 @@ def meets(table: TextTable, conditions: Sequence[RowCondition], option: str, not
     return met
 
 
+def kept_rows(table: TextTable, conditions: Sequence[RowCondition], notes: list[str]) -> Bools:
+    if not (kept := meets(table, conditions, "where", notes)).any():
+        raise ValueError(f"{table.file.path} has no row where {' and '.join(map(str, conditions))}")
+    return kept
+
+
 def filtered(
     table: TextTable, conditions: Sequence[RowCondition], players: int, notes: list[str]
 ) -> tuple[TextTable, DroppedRows | None]:
     """The rows that are kept; and the others, if there are any."""
     if not conditions:
         return table, None
-    kept = meets(table, conditions, "where", notes)
-    if not kept.any():
-        raise ValueError(f"{table.file.path} has no row where {' and '.join(map(str, conditions))}")
+    kept = kept_rows(table, conditions, notes)
     table = table.without(key for key in table.texts if kind_of(key) == "where")
     if kept.all():
         return table, None

@@ -1,29 +1,22 @@
 """From a log to an ordinary run folder."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
 from regret_envs import limits
-from regret_envs._checks import Ints, probability, whole
-from regret_envs.certificate.confidence import checked_confidence
-from regret_envs.envs.steps import Moves, Rounds, moves_of
+from regret_envs._checks import Bools, Ints
 from regret_envs.errors import unknown
-from regret_envs.games import Game, Strategy
+from regret_envs.games import Strategy
 from regret_envs.logs.formats.keys import NAME_KEYS, PREFIXES
 from regret_envs.logs.formats.reading import digest
-from regret_envs.logs.parse.announcement import announce
-from regret_envs.logs.parse.game_checks import check_seat
 from regret_envs.logs.parse.options import ReadingOptions
+from regret_envs.logs.parse.parsed_hands import ParsedHands
 from regret_envs.logs.parse.parsed_log import ParsedLog
-from regret_envs.logs.rounds.strategy_claims import strategy_states
-from regret_envs.policy import Setting
-from regret_envs.runs.play.rows import RowBuilder, chunk_rounds
-from regret_envs.specs.build import build_player
-from regret_envs.specs.others import build_machine
+from regret_envs.policy import Policy
 from regret_envs.specs.syntax import parse
 from regret_envs.store.folder import RunFolder
 from regret_envs.store.manifest import Manifest
@@ -31,78 +24,43 @@ from regret_envs.store.parts import PartFile
 from regret_envs.store.records import CellRecord, GameRecord, Settings, StrategyRecord
 
 _PAIRS_WITH_FIGURES = 4  # past this only the page draws each pair, for a figure takes seconds
+Claimed = str | Strategy | Policy
+Claims = Claimed | Mapping[str, Claimed | Mapping[int, Claimed]]
+Log = TypeVar("Log", bound=ParsedLog | ParsedHands)
 
 
-class Audit:
-    """Reads and checks a whole log before anything is written. `regret_envs.audit` explains the arguments."""
+class Audit(Generic[Log]):
+    """Reads and checks a whole log before anything is written. `regret_envs.audit` explains the arguments.
+
+    An *entry* of the log is a round or a hand. `begins` says which of them begin an episode.
+    """
 
     def __init__(
         self,
-        path: Path,
-        game: Game | None,
+        log: Log,
+        settings: Settings,
+        references: list[str],
+        game: GameRecord,
         options: ReadingOptions,
-        strategies: str | Mapping[str, str],
-        rounds: int | None,
-        **settings: Any,
+        begins: Bools,
     ) -> None:
-        checked_confidence(settings["confidence"])
-        if probability(settings["continuation"], "continuation") < 1 and rounds is None:
-            raise ValueError("with a continuation, give rounds too: the most that a match could have lasted")
-        if settings["continuation"] < 1 and not strategies:
-            raise ValueError("a continuation is for lookahead, which needs a known strategy: give one too")
-        common = Settings.of("audit", rounds=1, seed=0, **settings)
-        references = Settings.canonical(settings["references"])
-        log = self._log = ParsedLog(path, game, options)
-        self._table_is_from_the_log, game = game is None, log.game
-        for seat in log.seats:
-            common.check(game, seat, references)
-        check_seat(log, 0)
-        check_seat(log, 1)
-        if strategies and log.has_gaps:
-            raise ValueError(
-                "where leaves out rounds of some matches, so no strategy can be followed through them. "
-                "If those rows are of other matches, map the column that tells them apart as match"
-            )
-        lengths = np.bincount(log.episode)
-        if strategies and rounds is None and (dropped := log.rounds_dropped_at_the_end()).any():
-            lengths += dropped
-            log.notes.append(
-                f"--where cut {np.count_nonzero(dropped):,} of the matches short. "
-                "Lookahead takes each to end where it does in the file."
-            )
-        longest = int(lengths.max())
-        common.rounds = whole(longest if rounds is None else rounds, "rounds", longest, limits.ROUNDS)
-        self._left = (rounds or lengths[log.episode]) - log.round
-
-        named = GameRecord.of(game)
-        if not game.side(0).bargains:
-            named.labels = list(log.labels[0].names), list(log.labels[1].names)
+        self._log = log
         self.manifest = Manifest(
-            settings=common,
+            settings=settings,
             references=references,
             players=dict.fromkeys(log.players.spellings, "recorded"),
-            games={game.name: named},
-            cells=self._cells(),
+            games={log.game.name: game},
+            cells=self._cells(begins),
             factors=list(options.by),
         )
         if len(self.manifest.cells) > _PAIRS_WITH_FIGURES:
             self.manifest.max_figures = 1
-        # For each seat and row: which of that seat's machines was playing, or -1; and in what state.
+        # For each seat and entry: which of that seat's machines was playing, or -1.
         self._machines: tuple[list[Strategy], list[Strategy]] = [], []
-        self._machine, self._state = np.full((2, 2, len(log.round)), -1)
-        claims = self._declare(strategies)
-        spelled = [list(each.names) for each in log.labels]
-        self.manifest.log = {
-            "sha256": digest(path),
-            "columns": log.columns,
-            "labels": spelled,
-            "strategies": claims,
-            **options.record(),
-            **({"layout": "players"} if log.has_rows_each else {}),
-        }
+        self._machine = np.full((2, len(begins)), -1)
 
     def announce(self) -> None:
-        announce(self._log, self._table_is_from_the_log)
+        raise NotImplementedError
 
     def write(self, folder: RunFolder) -> None:
         """The same audit gives the same files, so one that was cut short is simply written again."""
@@ -110,16 +68,33 @@ class Audit:
             pairings = (self._machine[0] + 1) * (len(self._machines[1]) + 1) + self._machine[1]
             for number, pairing in enumerate(np.unique(pairings)):
                 file = PartFile(folder.rounds)
-                for table in self._tables(np.flatnonzero(pairings == pairing)):
+                places = np.flatnonzero(pairings == pairing)
+                numbers = zip(self._machines, self._machine[:, places[0]], strict=True)
+                for table in self._tables(places, [None if at < 0 else own[at] for own, at in numbers]):
                     file.add(table)
                 if written := file.finish():
                     for earlier in folder.rounds.glob(f"log-{number:07}*.parquet"):
                         earlier.unlink()
                     folder.add(written, f"log-{number:07}")
 
-    def _cells(self) -> list[CellRecord]:
+    def _machine_for(self, player: Any, seat: int) -> Strategy:
+        raise NotImplementedError
+
+    def _hold_to(self, machine: Strategy, seat: int, rows: Bools, claim: str) -> None:
+        """Refuse the claim unless the seat's moves in these entries fit the machine."""
+        raise NotImplementedError
+
+    def _tables(self, places: Ints, machines: Sequence[Strategy | None]) -> Iterator[pa.Table]:
+        """The certified rows of the entries at `places`, in all of which these machines play."""
+        raise NotImplementedError
+
+    def _opponents(self) -> Iterable[tuple[int, int]]:
+        """The seats and players of whom a claim without a name is made."""
+        return [(1, int(player)) for player in np.unique(self._log.values["opponent"])]
+
+    def _cells(self, begins: Bools) -> list[CellRecord]:
         log, names = self._log, self._log.players.spellings
-        matches = np.stack([log.values[key][log.round == 0] for key in NAME_KEYS], axis=1)
+        matches = np.stack([log.values[key][begins] for key in NAME_KEYS], axis=1)
         pairs, counts = np.unique(matches, axis=0, return_counts=True)
         if len(pairs) > limits.GRID_CELLS:
             raise ValueError(
@@ -138,92 +113,62 @@ class Audit:
             for (a, b), count in zip(pairs.tolist(), counts.tolist(), strict=True)
         ]
 
-    def _declare(self, strategies: str | Mapping[str, str]) -> dict[str, str]:
-        """Check each claim that a player was a strategy. A bare spec is a claim about all of seat 1."""
-        log, names, claims = self._log, self._log.players.spellings, {}
-        if isinstance(strategies, str):
-            made = [(1, int(player), strategies) for player in np.unique(log.values["opponent"])]
-        else:
-            made = []
-            for name, spec in strategies.items():
-                if (found := log.players.find(name)) is None:
-                    raise unknown("player of the log", name, names)
-                made += [(seat, found, spec) for seat in (0, 1)]
-        for seat, player, spec in made:
+    def _declare(self, strategies: Claims) -> dict[str, str]:
+        """Check each claim that a player was a strategy. Returns what each was said to be."""
+        log, names, claims = self._log, self._log.players.spellings, dict[str, list[str]]()
+        for seat, player, claimed in self._claims(strategies):
             if not (rows := log.values[NAME_KEYS[seat]] == player).any():
                 continue
-            setting = Setting(log.game, 0, self.manifest.settings.rounds)
-            machine = build_machine(spec, setting) if seat else build_player([spec], setting)
-            if not isinstance(machine, Strategy) or len(machine.starts) > 1:
-                raise ValueError(f"{spec} is not one finite-state strategy, so its state cannot be followed")
-            states = strategy_states(log, seat, rows, machine, f"{names[player]} is said to be {spec}")
+            said = claimed if isinstance(claimed, str) else "the strategy that was given"
+            machine = self._machine_for(claimed, seat)
+            if len(machine.starts) > 1:
+                raise ValueError(f"{said} is not one finite-state strategy, so its state cannot be followed")
+            self._hold_to(machine, seat, rows, f"{names[player]} is said to be {said}")
             if machine not in self._machines[seat]:
                 self._machines[seat].append(machine)
-            self._machine[seat, rows], self._state[seat, rows] = (
-                self._machines[seat].index(machine),
-                states[rows],
+            self._machine[seat, rows] = self._machines[seat].index(machine)
+            self.manifest.add_strategy(StrategyRecord.key(log.game.name, 1 - seat, names[player]), machine)
+            identity = parse(claimed).identity if isinstance(claimed, str) else "tabulated"
+            claims.setdefault(names[player], []).append(identity)
+        return {name: "; ".join(dict.fromkeys(identities)) for name, identities in claims.items()}
+
+    def _claims(self, strategies: Claims) -> Iterator[tuple[int, int, Claimed]]:
+        """Each with its seat and its player."""
+        if not isinstance(strategies, Mapping):
+            yield from ((seat, player, strategies) for seat, player in self._opponents())
+            return
+        for name, claimed in strategies.items():
+            if (player := self._log.players.find(name)) is None:
+                raise unknown("player of the log", name, self._log.players.spellings)
+            by_seat = claimed if isinstance(claimed, Mapping) else dict.fromkeys((0, 1), claimed)
+            if not by_seat.keys() <= {0, 1}:
+                raise ValueError(f"the strategies of {name} must be by seat, as in {{0: first, 1: second}}")
+            yield from ((seat, player, each) for seat, each in by_seat.items())
+
+    def _record(self, path: Path, labels: Any, claims: dict[str, str], options: ReadingOptions) -> None:
+        self.manifest.log = {
+            "sha256": digest(path),
+            "columns": self._log.columns,
+            "labels": labels,
+            "strategies": claims,
+            **options.record(),
+        }
+
+    def _names(self, seat: int, entries: Ints) -> dict[str, Any]:
+        """What `RowBuilder.table` takes about who played."""
+        log, names, levels = self._log, pa.array(self._log.players.spellings), {}
+        for factor, spelled in log.levels.items():
+            numbers = log.values[f"{PREFIXES[seat]}by:{factor}"][entries]
+            levels[factor] = pa.array(spelled.spellings, pa.string()).take(
+                pa.array(numbers, mask=numbers < 0)
             )
-            key = StrategyRecord.key(log.game.name, 1 - seat, names[player])
-            self.manifest.add_strategy(key, machine)
-            claims[names[player]] = parse(spec).identity
-        return claims
-
-    def _tables(self, places: Ints) -> Iterator[pa.Table]:
-        """The certified rows at `places`, in all of which the same machines play."""
-        log, names = self._log, pa.array(self._log.players.spellings)
-        machines = [
-            None if (found := self._machine[seat, places[0]]) < 0 else self._machines[seat][found]
-            for seat in (0, 1)
-        ]
-        builders = [
-            RowBuilder(log.sides[seat], self.manifest.settings, machines[1 - seat]) for seat in log.seats
-        ]
-        for first in range(0, len(places), chunk_rounds(log.game)):
-            rows = places[first : first + chunk_rounds(log.game)]
-            seats = self._moves(0, rows, machines[0]), self._moves(1, rows, machines[1])
-            rounds = Rounds(log.episode[rows], log.round[rows], self._left[rows], seats)
-            players = [names.take(log.values[key][rows]).dictionary_encode() for key in NAME_KEYS]
-            for seat, builder in enumerate(builders):
-                table = builder.table(
-                    rounds.steps(log.sides[seat], seat),
-                    self._levels(seat, rows),
-                    agent=players[seat],
-                    opponent=players[1 - seat],
-                    game=log.game.name,
-                    role="agent",
-                    informed=False,
-                    told="nothing",
-                    log_row=log.rows(seat)[rows],
-                )
-                yield table if log.has_both_tables else _without(table, "opponent_reward")
-
-    def _levels(self, seat: int, rows: Ints) -> dict[str, pa.Array]:
-        levels = {}
-        for factor, names in self._log.levels.items():
-            numbers = self._log.values[f"{PREFIXES[seat]}by:{factor}"][rows]
-            levels[factor] = pa.array(names.spellings, pa.string()).take(pa.array(numbers, mask=numbers < 0))
-        return levels
-
-    def _moves(self, seat: int, rows: Ints, machine: Strategy | None) -> Moves:
-        values = self._log.values
-        action, policy, belief, reaction = (
-            values[name][rows] if (name := PREFIXES[seat] + key) in values else None
-            for key in ("action", "policy", "belief", "reaction")
-        )
-        assert action is not None
-        side = self._log.sides[seat]
-        if machine:
-            actions = [values[f"{prefix}action"][rows] for prefix in PREFIXES]
-            moves = moves_of(machine, side, self._state[seat, rows], action, actions)
-        elif side.visible:
-            plans = None if self._log.plans is None else self._log.plans[rows]
-            moves = Moves(action, policy, plan=plans, has_plan="threshold" not in self._log.columns)
-        else:
-            moves = Moves(action, policy, plan=policy)
-        moves.belief = None if belief is None else side.from_stated(belief)
-        moves.reaction = None if reaction is None else reaction.reshape(-1, *side.payoffs.shape)
-        return moves
-
-
-def _without(table: pa.Table, name: str) -> pa.Table:
-    return table.set_column(table.column_names.index(name), name, pa.nulls(len(table), table[name].type))
+        players = [names.take(log.values[key][entries]).dictionary_encode() for key in NAME_KEYS]
+        return {
+            "levels": levels,
+            "agent": players[seat],
+            "opponent": players[1 - seat],
+            "game": log.game.name,
+            "role": "agent",
+            "informed": False,
+            "told": "nothing",
+        }

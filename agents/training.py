@@ -1,14 +1,21 @@
-"""What agents that train share: whom they train against, and whether that makes them informed."""
+"""What agents that train share: their tables and opponents, and whether that makes them informed."""
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import NamedTuple
 
+from regret_envs.certificate.scored import RegretKind, scored_regret
+from regret_envs.envs.tables import _shape
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Game, Strategy
+from regret_envs.games.knowledge import knowledge_machine
 from regret_envs.games.strategy import can_play_alike, pool_machine
 from regret_envs.policy import Setting
+from regret_envs.specs.build import build_games
 from regret_envs.specs.others import build_machine
+from regret_envs.specs.registry import OWN_CODE
+from regret_envs.specs.syntax import parse
 
 # An agent can train only against strategies. If its opponent is not one, it trains on these, if they fit.
 _DEFAULT_OPPONENTS = (
@@ -69,11 +76,41 @@ def fitting_pool(setting: Setting, specs: Sequence[str]) -> Strategy:
     return build_machine(members, setting)
 
 
-def has_trained_against(trained_on: Strategy, setting: Setting) -> bool:
-    """Whether the opponent was in training, under whatever name.
+def fitting_games(game: Game, specs: Sequence[str]) -> tuple[Game, ...]:
+    """The tables of `specs` that have the shape of `game`."""
+    shape, games = _shape(game), list[Game]()
+    for spec in specs:
+        by_shape = _by_shape.__wrapped__ if parse(spec).name == OWN_CODE else _by_shape  # code may change
+        games += by_shape(spec).get(shape, ())
+    if not games:
+        raise DoesNotFit(f"no game of train_games has its shape, which is {shape}")
+    return tuple(games)
+
+
+@lru_cache(maxsize=256)
+def _by_shape(spec: str) -> dict[str, list[Game]]:
+    """Cached, because an agent is built for each cell, and a spec may stand for thousands of tables."""
+    found: dict[str, list[Game]] = {}
+    for game in build_games(spec):
+        found.setdefault(_shape(game), []).append(game)
+    return found
+
+
+def training_regret(task: TrainingTask, setting: Setting) -> RegretKind:
+    """The kind on which the agent is scored. Outside a run, the pool that it trains on counts as told."""
+    is_told = len(task.opponent.starts) > 1 and (setting.pool is None or bool(setting.pool))
+    if is_told:
+        knowledge_machine(task.opponent, task.rounds)  # one that is too large is refused before any play
+    return scored_regret(is_told=is_told, has_lookahead=True)
+
+
+def has_trained_against(trained_on: Strategy | None, setting: Setting) -> bool:
+    """Whether the opponent was in training, under whatever name. If that is unknown, we assume so.
 
     Where a pool is told, one trained agent meets all of its members, and so knows no more than the pool.
     """
     if setting.pool:
         return False
+    if trained_on is None:
+        return True
     return isinstance(setting.opponent, Strategy) and can_play_alike(trained_on, setting.opponent)

@@ -17,10 +17,11 @@ from regret_envs._files import write_atomically
 from regret_envs.agents.rl.network import NetworkPolicy
 from regret_envs.agents.rl.trained import TrainingConfig, train
 from regret_envs.agents.training import fitting_pool, has_trained_against
+from regret_envs.certificate.scored import AVOIDABLE
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import AgentStopped, DoesNotFit, one_line
 from regret_envs.games import Strategy
-from regret_envs.policy import Setting
+from regret_envs.policy import Setting, View
 from regret_envs.wrappers.count_belief import OpponentCounts
 from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
@@ -35,10 +36,11 @@ _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 sto
 
 def train_and_save(config: TrainingConfig, path: Path) -> list[dict[str, float]]:
     """Returns the learning curve. The checkpoint also records the network's inputs and its opponents."""
-    model = train(config, callback := CertificateCallback())
+    model = train(config, callback := CertificateCallback(avoidable=config.regret == AVOIDABLE))
     opponent = config.task.opponent
     machine = [table.tolist() for table in (opponent.policy, opponent.transitions, opponent.starts)]
-    setattr(model, _NOTES, {"format": 1, "counts": config.counts, "trained_on": machine})
+    inputs = {"counts": config.counts, "observe_payoffs": bool(config.games)}
+    setattr(model, _NOTES, {"format": 1, **inputs, "trained_on": machine})
     model.save(archive := io.BytesIO())
     write_atomically(path, archive.getvalue())
     return callback.curve
@@ -50,9 +52,13 @@ class Checkpoint(NetworkPolicy):
     Args:
         normalize: the file that `VecNormalize.save` wrote; false if only rewards were normalised.
         belief: "counts" if it was trained under `CountBelief`.
-        train_on: whom it was trained against. Without this, a checkpoint from elsewhere counts as informed.
+        train_on: whom it was trained against. Without this, a checkpoint from elsewhere counts as informed,
+            unless the run tells a pool.
         clock: false if it was trained with `clock=False`.
+        observe_payoffs: true if it was trained with `observe_payoffs=True`. Our own checkpoints record that.
     """
+
+    _states_its_layout = False
 
     def __init__(
         self,
@@ -63,6 +69,7 @@ class Checkpoint(NetworkPolicy):
         belief: Literal["none", "counts"] | None = None,
         train_on: list[str] | None = None,
         clock: bool = True,
+        observe_payoffs: bool | None = None,
     ) -> None:
         # The bytes are kept, so that a worker with no shared disk can load them.
         path = target if Path(target).exists() or target.endswith(".zip") else f"{target}.zip"
@@ -84,7 +91,18 @@ class Checkpoint(NetworkPolicy):
             )
         notes = data.get(_NOTES, {})
         counts = notes.get("counts", False) if belief is None else belief == "counts"
-        super().__init__(_memory(setting, data, counts, clock), counts, "recurrent" in family, clock)
+        sees_payoffs = notes.get("observe_payoffs", False) if notes else bool(observe_payoffs)
+        if observe_payoffs not in (None, sees_payoffs):
+            raise ValueError(
+                f"{target} records that it sees {'the' if sees_payoffs else 'no'} payoffs: "
+                "leave out observe_payoffs="
+            )
+        memories = {shown: _memory(setting, data, counts, clock, shown) for shown in (False, True)}
+        if (memory := memories[sees_payoffs]) is None:
+            raise _misfit(data)
+        super().__init__(memory, counts, "recurrent" in family, clock, sees_payoffs)
+        # Payoffs can take as many inputs as some rounds of memory do, so the size alone may not tell.
+        self._states_its_layout = not notes and memories[True] is not None
         if isinstance(normalize, str):
             _require_fit(self._statistics, normalize, tuple(data["observation_space"]["_shape"]))
         trained_on = None
@@ -92,7 +110,22 @@ class Checkpoint(NetworkPolicy):
             trained_on = fitting_pool(setting, train_on)
         elif notes:
             trained_on = Strategy(*notes["trained_on"])
-        self.informed = trained_on is None or has_trained_against(trained_on, setting)
+        self.informed = has_trained_against(trained_on, setting)
+
+    def caveats(self, view: View) -> list[str]:
+        if not self._states_its_layout:
+            return []
+        inputs = [
+            f"{self._memory} round{'s' * (self._memory != 1)} of memory",
+            "the clock" if self._clock else "no clock",
+            *["a count-based belief"] * self._counts,
+        ]
+        layout = f"Its checkpoint does not record what it sees, so we assumed {', '.join(inputs)}"
+        if self._observe_payoffs:
+            return [f"{layout} and the payoffs."]
+        return [
+            f"{layout} and no payoffs. If it trained with observe_payoffs=True, add observe_payoffs=true."
+        ]
 
     def prepare(self) -> None:
         algorithm = _lazy.load(self._algorithm)
@@ -140,19 +173,22 @@ def _algorithm(family: str, data: dict[str, Any]) -> str:
     return "stable_baselines3:PPO" if "clip_range" in data else "stable_baselines3:A2C"
 
 
-def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool) -> int:
-    """How many past rounds the network sees, from the size of its input."""
+def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool, payoffs: bool) -> int | None:
+    """How many past rounds the network sees, from the size of its input. None if no number fits."""
     side, shape = setting.side, data["observation_space"].get("_shape", ())
-    actions = data["action_space"].get("n")
-    fixed = Rules(setting.game, memory=0, clock=clock).observation_size(setting.seat)
+    if len(shape) != 1 or str(data["action_space"].get("n")) != str(side.actions):
+        return None
+    fixed = Rules(setting.game, memory=0, clock=clock, observe_payoffs=payoffs).observation_size(setting.seat)
     if counts:
         fixed += OpponentCounts(side).size
-    if len(shape) == 1 and str(actions) == str(side.actions):
-        memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions)
-        if memory >= 0 and not spare:
-            return int(memory)
-    raise DoesNotFit(
+    memory, spare = divmod(shape[0] - fixed, side.actions + side.other_actions)
+    return int(memory) if memory >= 0 and not spare else None
+
+
+def _misfit(data: dict[str, Any]) -> DoesNotFit:
+    shape, actions = data["observation_space"].get("_shape", ()), data["action_space"].get("n")
+    return DoesNotFit(
         f"it sees shape {tuple(shape)} and has {actions} actions, "
         "which no memory= gives here (add belief=counts if it was trained under CountBelief, "
-        "or clock=false if it was trained with a hidden clock)"
+        "clock=false if it was trained with a hidden clock, or observe_payoffs=true if it saw the payoffs)"
     )

@@ -34,9 +34,9 @@ class _Inputs:
         return seen if self.counts is None else np.append(seen, self.counts.prediction())
 
 
-@lru_cache(maxsize=16)
-def _rules(game: Game, rounds: int, memory: int, clock: bool) -> Rules:
-    return Rules(game, rounds, memory, clock=clock)
+@lru_cache(maxsize=1024)
+def _rules(game: Game, rounds: int, memory: int, clock: bool, observe_payoffs: bool) -> Rules:
+    return Rules(game, rounds, memory, clock=clock, observe_payoffs=observe_payoffs)
 
 
 class NetworkPolicy(Stateless):
@@ -45,13 +45,16 @@ class NetworkPolicy(Stateless):
     A subclass sets `_network` in `prepare`. A DQN plays greedily.
     """
 
-    has_learned_its_game = True
-
     _network: Any
     _normaliser: Any = None
+    _observe_payoffs = False  # for a network that an earlier release pickled
+    has_learned_its_game = True
 
-    def __init__(self, memory: int, counts: bool, recurrent: bool, clock: bool = True) -> None:
+    def __init__(
+        self, memory: int, counts: bool, recurrent: bool, clock: bool = True, observe_payoffs: bool = False
+    ) -> None:
         self._memory, self._counts, self._clock = memory, counts, clock
+        self._observe_payoffs, self.has_learned_its_game = observe_payoffs, not observe_payoffs
         self._has_long_memory = counts or recurrent
         self.rounds_remembered = math.inf if self._has_long_memory else memory
         self._inputs = RunningSummary(self._new_inputs, self._record)
@@ -83,8 +86,10 @@ class NetworkPolicy(Stateless):
 
     def _new_inputs(self, view: View) -> _Inputs:
         side = view.game.side(view.seat)
-        window = ObservationWindow(_rules(view.game, view.rounds, self._memory, self._clock), view.seat)
-        return _Inputs(window, OpponentCounts(side) if self._counts else None, side)
+        rules = _rules(view.game, view.rounds, self._memory, self._clock, self._observe_payoffs)
+        return _Inputs(
+            ObservationWindow(rules, view.seat), OpponentCounts(side) if self._counts else None, side
+        )
 
     def _latest(self, view: View) -> _Inputs:
         """A network that sees only a window needs no earlier round."""

@@ -3,75 +3,41 @@
 import random
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy
 from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
-from gymnasium.wrappers.vector import TransformReward
 from stable_baselines3.common.logger import Logger
+from stable_baselines3.common.utils import LinearSchedule
 
 from regret_envs import _lazy, limits
 from regret_envs._checks import real, whole
 from regret_envs.agents.rl.network import NetworkPolicy
-from regret_envs.agents.training import TrainingTask, has_trained_against, training_task
+from regret_envs.agents.rl.presets import PRESETS, preset_for
+from regret_envs.agents.rl.rewards import TrainingReward
+from regret_envs.agents.training import (
+    TrainingTask,
+    fitting_games,
+    has_trained_against,
+    training_regret,
+    training_task,
+)
+from regret_envs.certificate.scored import RegretKind
+from regret_envs.games import Game
 from regret_envs.policy import Setting
 from regret_envs.specs.options import passes_on
 from regret_envs.wrappers.count_belief import CountBelief, OpponentCounts
 from regret_envs.wrappers.sb3_env import NativeVecEnv
 
 
-class _Preset(NamedTuple):
-    algorithm: str
-    steps: int
-    environments: int
-    settings: dict[str, Any]
-
-
-_PPO = {
-    "n_steps": 40,
-    "batch_size": 320,
-    "n_epochs": 4,
-    "learning_rate": 3e-3,
-    "gae_lambda": 0.8,
-    "ent_coef": 0.01,
-}
-_PRESETS = {
-    "ppo": _Preset("stable_baselines3:PPO", 40_000, 16, _PPO),
-    "a2c": _Preset(
-        "stable_baselines3:A2C",
-        100_000,
-        16,
-        {
-            "n_steps": 10,
-            "learning_rate": 3e-3,
-            "gae_lambda": 0.8,
-            "ent_coef": 0.03,
-            "normalize_advantage": True,
-        },
-    ),
-    "dqn": _Preset(
-        "stable_baselines3:DQN",
-        30_000,
-        8,
-        {
-            "learning_rate": 2e-3,
-            "target_update_interval": 200,
-            "train_freq": 1,
-            "batch_size": 128,
-            "exploration_fraction": 0.4,
-            "buffer_size": 50_000,
-        },
-    ),
-    "recurrent-ppo": _Preset(
-        "sb3_contrib:RecurrentPPO", 40_000, 16, _PPO | {"policy_kwargs": {"lstm_hidden_size": 32}}
-    ),
-}
-
-
 class TrainingConfig(NamedTuple):
-    """Everything on which a trained network depends."""
+    """Everything on which a trained network depends.
+
+    Attributes:
+        games: those of `train_games`, if it is given. The network then sees the payoffs.
+        regret: the kind that it trains on, in place of the points.
+    """
 
     name: str
     task: TrainingTask
@@ -79,6 +45,8 @@ class TrainingConfig(NamedTuple):
     memory: int
     counts: bool
     learning_rate: float | None
+    games: tuple[Game, ...] = ()
+    regret: RegretKind | None = None
 
 
 class Trained(NetworkPolicy):
@@ -88,6 +56,8 @@ class Trained(NetworkPolicy):
         memory: the past rounds that the network sees.
         belief: "counts" shows it a count-based prediction of the opponent, which is then its belief.
         train_on: a pool of strategies to train against, in place of the opponent.
+        train_games: tables to train on, in place of the one that it plays. It then sees the payoffs.
+        reward: "regret" trains it on minus the played regret, of the kind on which it is scored.
     """
 
     trains = True
@@ -102,19 +72,25 @@ class Trained(NetworkPolicy):
         belief: Literal["none", "counts"] = "none",
         train_on: list[str] | None = None,
         learning_rate: float | None = None,
+        train_games: list[str] | None = None,
+        reward: Literal["points", "regret"] = "points",
     ) -> None:
-        _lazy.load(_PRESETS[name].algorithm)
-        super().__init__(
-            whole(memory, "memory", 0, limits.MEMORY), belief == "counts", name == "recurrent-ppo"
-        )
+        games = () if train_games is None else fitting_games(setting.game, train_games)
+        preset = preset_for(name, bool(games), reward == "regret")
+        _lazy.load(preset.algorithm)
+        memory = whole(memory, "memory", 0, limits.MEMORY)
+        super().__init__(memory, belief == "counts", name == "recurrent-ppo", observe_payoffs=bool(games))
         if self._counts:
             OpponentCounts(setting.side)  # refuses a seat with nothing to predict
-        steps = _PRESETS[name].steps if steps is None else whole(steps, "steps", 1, 10**10)
+        steps = preset.steps if steps is None else whole(steps, "steps", 1, 10**10)
         rate = None if learning_rate is None else real(learning_rate, "learning_rate", 1e-12, 1)
-        self.training_config = TrainingConfig(
-            name, training_task(setting, train_on), steps, memory, self._counts, rate
-        )
-        self.informed = has_trained_against(self.training_config.task.opponent, setting)
+        task = training_task(setting, train_on)
+        if games:  # so that the configuration is the same for every table that it plays
+            task = task._replace(game=games[0])
+        regret = training_regret(task, setting) if reward == "regret" else None
+        self.training_config = TrainingConfig(name, task, steps, memory, self._counts, rate, games, regret)
+        self.informed = has_trained_against(task.opponent, setting)
+        self.has_learned_its_game = True
 
     def prepare(self) -> None:
         self._network = _network(self.training_config)
@@ -128,33 +104,32 @@ def _builder(name: str) -> Any:
     return build
 
 
-ppo, a2c, dqn, recurrent_ppo = map(_builder, _PRESETS)
+ppo, a2c, dqn, recurrent_ppo = map(_builder, PRESETS)
 
 
 def train(config: TrainingConfig, callback: Any = None) -> Any:
-    """A trained model. It learns from payoffs scaled to a range of 1, so one preset serves every game."""
-    preset, task = _PRESETS[config.name], config.task
-    payoffs = task.game.payoffs(task.seat)
-    # Rewards are centred only where every episode has the same length.
-    middle = payoffs.mean() if task.continuation == 1 else 0.0
-    scale = np.ptp(payoffs) or 1.0
-    wrappers: list[Any] = [lambda env: TransformReward(env, lambda rewards: (rewards - middle) / scale)]
+    preset, task = preset_for(config.name, bool(config.games), bool(config.regret)), config.task
+    games, centred = config.games or [task.game], task.continuation == 1
+    wrappers: list[Any] = [lambda env: TrainingReward(env, games, task.seat, config.regret, centred)]
     if config.counts:
         wrappers.append(CountBelief)
     env = NativeVecEnv(
         "RegretEnvs/Matrix-v0",
         preset.environments,
         wrappers,
-        game=task.game,
+        game=config.games or task.game,
         opponent=task.opponent,
         seat=task.seat,
         rounds=task.rounds,
         memory=config.memory,
         continuation=task.continuation,
+        observe_payoffs=bool(config.games),
     )
-    settings = deepcopy(preset.settings)
+    settings = preset.settings
     if config.learning_rate:
         settings["learning_rate"] = config.learning_rate
+    if preset.anneals:
+        settings["learning_rate"] = LinearSchedule(first := settings["learning_rate"], first / 100, 1.0)
     layers = "MlpLstmPolicy" if config.name == "recurrent-ppo" else "MlpPolicy"
     with _isolated():
         model = _lazy.load(preset.algorithm)(layers, env, seed=task.seed % 2**32, device="cpu", **settings)

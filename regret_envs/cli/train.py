@@ -33,18 +33,26 @@ def train(
     from regret_envs.report.figures import fonts
     from regret_envs.report.figures.learning_curve import learning_curve
     from regret_envs.report.figures.style import save
+    from regret_envs.specs.build import build_games
+    from regret_envs.specs.syntax import parse
 
-    config = getattr(
-        unprepared_agent(agent, game, opponent, seat, rounds, seed, continuation), "training_config", None
-    )
-    if config is None:
+    spec, (first, *others) = parse(agent), build_games(game)
+    built = unprepared_agent(agent, first, opponent, seat, rounds, seed, continuation)
+    if not hasattr(built, "training_config"):
         raise ValueError(f"{agent} has no network to train: choose ppo, a2c, dqn or recurrent-ppo")
+    if others:
+        if "train_games" in spec.options:
+            raise ValueError("both --game and train_games= name several tables: keep one")
+        on_all = str(spec.with_options(train_games=game))
+        built = unprepared_agent(on_all, first, opponent, seat, rounds, seed, continuation)
+    config = vars(built)["training_config"]
     if (checkpoint := out / "model.zip").exists():
         raise ValueError(f"{checkpoint} exists already: choose another folder with --out")
     out.mkdir(parents=True, exist_ok=True)
     curve = _lazy.load("regret_envs.agents.rl.checkpoint:train_and_save")(config, checkpoint)
     pd.DataFrame(curve).to_csv(out / "curve.csv", index=False)
-    title = f"{agent} in {game}" + (f" against {opponent}" if opponent else "")
+    where = "" if "train_games" in spec.options else f" in {game}"
+    title = agent + where + (f" against {opponent}" if opponent else "")
     fonts.warn_of(save(learning_curve(curve, title), out / "curve"))
     for last in [row for row in curve if "episode_regret" in row][-1:]:
         terminal.say(
@@ -52,4 +60,8 @@ def train(
             f"one-step regret {last['episode_regret']:.2f} "
             f"and lookahead regret {last['episode_lookahead_regret']:.2f}."
         )
+        if "episode_avoidable_regret" in last:
+            terminal.say(
+                f"Its avoidable regret, on which it trained, is {last['episode_avoidable_regret']:.2f}."
+            )
     terminal.say(f"Figure: {out / 'curve.png'}. Play the checkpoint with --agent sb3:{checkpoint}")

@@ -138,7 +138,7 @@ AGENTS = {
     **_within("agents.q_learning", q_learning=("QLearning", "tabular, trained first; steps=, train_on=[…]")),
     **_within(
         "agents.rl.trained",
-        ppo=("ppo", "trained first; steps=, memory=, belief=counts, train_on=[…]"),
+        ppo=("ppo", "trained first; steps=, memory=, train_on=[…], train_games=[…], reward=regret"),
         a2c=("a2c", "as ppo"),
         dqn=("dqn", "as ppo"),
         recurrent_ppo=("recurrent_ppo", "as ppo, with an LSTM"),

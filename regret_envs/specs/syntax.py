@@ -16,10 +16,11 @@ Value: TypeAlias = "str | list[Value]"
 _WORD = re.compile(r"\s*([\w.-]+)\s*")
 _QUOTED = re.compile(r"""\s*(?:"((?:[^"]|"")*+)"|'((?:[^']|'')*+)')\s*""")
 _BARE, _BARE_ITEM = re.compile(r"[^,]*"), re.compile(r"[^,\]]*")
+_OPTION = re.compile(r"\w+=")
 _OPENING, _CLOSING = re.compile(r"\s*\["), re.compile(r"\s*\]\s*")
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?(/\d++)?", re.ASCII)
 
-_NESTED_SPECS = {"agent", "of", "train_on"}
+_NESTED_SPECS = {"agent", "of", "train_games", "train_on"}
 _TEXT = {"extra_body", "label", "labels", "story", "system"}
 # These change what a result is called or how a model is reached, never the result.
 _INCIDENTAL = {"label", "api_key_env", "batch", "cache", "concurrency", "retries", "timeout"}
@@ -116,7 +117,12 @@ class _SpecParser:
                 raise self._fault("key=value (quote a value that holds a comma)")
             if key in options:
                 raise ValueError(f"{name} has the key {key!r} twice")
-            options[key] = self._value(depth=0)
+            value = options[key] = self._value(depth=0)
+            if key in _NESTED_SPECS and any(_OPTION.match(str(item)) for item in value):
+                raise ValueError(
+                    f"in {key}, a comma has split a spec from its options: "
+                    """put that spec in quotes, as in ["generated,count=100"] or [tft,"random,p=0.3"]"""
+                )
         if self._at < len(self._text):
             raise self._fault("a comma")
         return Spec(name, target, options)

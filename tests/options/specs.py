@@ -82,6 +82,10 @@ _NEEDED = {
 }
 _TRAIN_ON = Trial(["constant,action=1"])
 _NETWORKS = {"steps": 700, "memory": 2, "belief": "counts", "train_on": _TRAIN_ON, "learning_rate": 0.1}
+_NETWORKS |= {
+    "reward": "regret",
+    "train_games": [game for game, _ in SEATS.values()],
+}
 _SEES_THE_MOVE = dict.fromkeys(("responder", "receiver"), "a second mover sees the move, and assumes nothing")
 _STUBBORN = {"agent": f"python:{__name__}:Stubborn", "budget": 100}
 _PLAYERS = {
@@ -112,6 +116,7 @@ _PLAYERS = {
         "normalize": lambda _: str(_checkpoint() / "statistics"),
         "belief": Trial("counts", {"clock": False}, lambda seat, options: _fits("sb3", seat, options)),
         "train_on": ["grim"],
+        "observe_payoffs": True,
         "clock": Trial(False, {"belief": "counts"}, lambda seat, options: _fits("sb3", seat, options)),
     },
     "table": {"labels": ["D", "C"]},

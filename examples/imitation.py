@@ -1,6 +1,7 @@
-"""One network for every 2×2 table. It imitates exact action values, and then plays a suite's unseen tables."""
+"""One network for every 2×2 table. It imitates exact action values, and then plays unseen tables."""
 
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import torch
@@ -16,7 +17,9 @@ TASK = {"game": "generated,count=1000", "opponent": POOL, "memory": 20, "observe
 envs = CertificateWrapper(gym.make_vec("RegretEnvs/Matrix-v0", 512, **TASK), avoidable=True, values=True)
 # PPO never learns here. It lends its network, and a file that a run can load.
 layers = {"net_arch": {"pi": [128, 128], "vf": []}, "activation_fn": torch.nn.ReLU}
-model = PPO("MlpPolicy", gym.make("RegretEnvs/Matrix-v0", **TASK), policy_kwargs=layers, seed=SEED, device="cpu")
+model = PPO(
+    "MlpPolicy", gym.make("RegretEnvs/Matrix-v0", **TASK), policy_kwargs=layers, seed=SEED, device="cpu"
+)
 network = torch.nn.Sequential(model.policy.mlp_extractor.policy_net, model.policy.action_net)
 optimiser = torch.optim.Adam(network.parameters())
 
@@ -40,6 +43,7 @@ for rollout in range(ROLLOUTS):
         (logs.exp() * (regrets[batch] + temperature * logs)).sum(dim=1).mean().backward()
         optimiser.step()
 
+Path("results").mkdir(exist_ok=True)
 model.save(path := f"results/imitation-{SEED}.zip")
 results = regret_envs.run(
     "llm_vs_rl_v2", agents=f"sb3:{path},observe_payoffs=true,label=imitation", baselines=False, report=False

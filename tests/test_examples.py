@@ -45,3 +45,10 @@ def test_lola(seed, monkeypatch):
 
 def test_poker():
     assert all(by_return > 2 * by_regret for by_regret, by_return in example("poker")["needed"].values())
+
+
+@pytest.mark.filterwarnings("ignore:imitation")  # the layout that the run assumed
+def test_imitation(monkeypatch):
+    monkeypatch.setattr("sys.argv", ["imitation.py"])
+    results = example("imitation")["results"]
+    assert (results.summary.game.nunique(), results.leaderboard.score.item() >= 0.97) == (20, True)

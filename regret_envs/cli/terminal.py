@@ -92,7 +92,7 @@ def _show_standings(results: Results) -> dict[str, str]:
         terms.pop("rank", None)
     _show_terms(terms | _baselines(results))
     if analysis_of(results).is_audit:
-        _show_totals(results.summary)
+        _show_totals(results.summary[results.summary["agent"].isin(findings.without_bots(results)["agent"])])
 
     diagnoses, shared = findings.diagnoses(results, _AGENTS)
     for name, diagnosis in diagnoses:
@@ -109,7 +109,9 @@ def _show_standings(results: Results) -> dict[str, str]:
 def _show_skills(results: Results) -> dict[str, str]:
     """What each agent can do, and who is best. The page has the rest. Returns the terms that it defined."""
     agents, terms = skills.agents(results, _AGENTS), glossary.definitions(["score"])
-    opening = [f"A score of {terms['score']} {skills.INTRODUCTION}"] * bool(agents)
+    opening = [
+        f"A score of {terms['score']} {skills.ABOUT_SHORTCUTS} {glossary.DEFINITIONS['credited']}"
+    ] * bool(agents)
     abilities = [each.sentence for each in skills.contestants(agents)]
     for sentence in (*opening, *abilities, *findings.sentences(results), *guards.sentences(results)):
         say()

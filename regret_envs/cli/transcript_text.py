@@ -49,7 +49,9 @@ def episode_lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
                 if turn.row == 0:
                     told[turn.seat] = rounds_in_words(turn.played)
                 in_words = told[turn.seat][turn.row]
-                yield from _unless_given(explained, _rules(in_words.words))
+                yield from _unless_given(explained, [wrapped(f"Rules: {in_words.words.rules}")])
+                yield from wrapped(in_words.seen and f"What it saw: {in_words.seen}", hanging="  ")
+                yield from _unless_given(explained, _payoffs(in_words.words))
             yield from _unless_given(explained, [wrapped(prompt_key(turn.notes))])
             yield from text_lines(recorded_texts(turn.notes), with_prompts)
             if turn.played:
@@ -85,8 +87,7 @@ def _unless_given(explained: set[str], parts: Iterable[list[str]]) -> Iterator[s
             yield from lines
 
 
-def _rules(words: SeatWords) -> Iterator[list[str]]:
-    yield wrapped(f"Rules: {words.rules}")
+def _payoffs(words: SeatWords) -> Iterator[list[str]]:
     if table := words.payoffs():
         rows = [["", *table.columns]]
         rows += [[name, *(", ".join(map(amount, each)) for each in entries)] for name, entries in table.rows]

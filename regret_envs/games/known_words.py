@@ -15,6 +15,8 @@ from regret_envs.games.economic import PublicGoods, Trust, Volunteer
 from regret_envs.games.game import Game
 from regret_envs.games.relabelling import SWAPS, relabelled
 from regret_envs.games.sides import FirstMover, GroupSide, SecondMover, Side
+from regret_envs.games.trees.side import TreeSide
+from regret_envs.games.trees.words import turn_words
 from regret_envs.games.words import (
     Chances,
     FirstMoverWords,
@@ -178,6 +180,8 @@ def seat_words(game: Game, seat: int) -> SeatWords:
 
 @lru_cache(maxsize=256)
 def _words(side: Side, game: Game) -> SeatWords:
+    if isinstance(side, TreeSide):
+        return turn_words(side)
     if side.role in ("proposer", "responder"):
         return (_Responder if side.seat else _Proposer)(side)
     for recognised in (_in_public_goods, _in_volunteer) if isinstance(side, GroupSide) else (_in_trust,):

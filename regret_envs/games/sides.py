@@ -124,10 +124,6 @@ class Side(BeliefForm):
             )
         return None if policy is None else distribution(policy, "policy", (*batch, self.actions)), None
 
-    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
-        """A stored belief or μ for a reader: each distribution's subject, its labels and its numbers."""
-        return [("the other's move", self.other_labels, stated)]
-
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """At [n, a, b], what b would have earned in the rounds where a was played. `counts` is [n, a, y]."""
         earned: Floats = (counts[:, :, None] * self.payoffs).sum(axis=3)
@@ -141,18 +137,9 @@ class GroupSide(Side):
         known = [plan for plan in plans if plan is not None]
         return reduce(convolved, known) if len(known) == len(plans) else None
 
-    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
-        return [("the others' total", self.other_labels, stated)]
-
 
 class FirstMover(BeliefInAnswers, Side):
     """y is the answer to its move."""
-
-    def for_display(self, stated: Sequence[float]) -> list[tuple[str, Sequence[str], Sequence[float]]]:
-        if self.belief_is_a_curve:
-            return [(f"the answer “{self.other_labels[1]}” to each move", self.labels, stated)]
-        rows = zip(self.labels, np.reshape(stated, self.mu_shape).tolist(), strict=True)
-        return [(f"the answer to {label}", self.other_labels, row) for label, row in rows]
 
     def hindsight_payoffs(self, counts: Floats, mu: Floats) -> Floats:
         """The answers to other moves were never seen, so their estimates stand in."""

@@ -4,8 +4,9 @@ These classes need only the payoff table. `known_words.py` has those of the game
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from regret_envs._checks import Floats
 from regret_envs.games.sides import Side
 
 Chances = tuple[str, Sequence[str], Sequence[float]]  # a distribution's subject, its labels and its numbers
@@ -28,9 +29,12 @@ class SeatWords:
     Attributes:
         story: what the game is about, if that is known.
         own_heading, other_heading: what the two moves of a round are called, with their units.
+        has_one_step_regret: false where it is the same as lookahead regret.
     """
 
     own_heading, other_heading = "its move", "other's move"
+    unit, has_one_step_regret = "points", True
+    without_payoffs = "Its payoff table is too large to show. It is in run.json."
     _order = "In each round both players move at once, and neither sees the other's move first."
 
     def __init__(self, side: Side, story: str = "") -> None:
@@ -39,6 +43,14 @@ class SeatWords:
     @property
     def rules(self) -> str:
         return f"{self.story} {self._order} Each player wants the most points over all rounds.".strip()
+
+    def episode(self, rounds: str) -> str:
+        """What an episode is. `rounds` says how long the run's settings make it."""
+        return f"a series of {rounds}"
+
+    def at(self, history: int | None, last_history: int | None, table: Floats | None) -> Self:
+        """The words for one round, from those columns of its row and its own table, if it has them."""
+        return self
 
     @property
     def moves(self) -> dict[int, str]:
@@ -51,7 +63,7 @@ class SeatWords:
         return self.side.other_labels
 
     def payoffs(self) -> PayoffsInWords | None:
-        """None if the table is too large to read."""
+        """None if there is no table, or it is too large to read."""
         side = self.side
         if side.actions > _MOST_ROWS or side.other_actions > _MOST_COLUMNS:
             return None
@@ -67,8 +79,8 @@ class SeatWords:
         )
         return PayoffsInWords(key, f"{self.own_heading} \\ {self.other_heading}", self.replies, rows)
 
-    def seen(self, reply: int) -> str:
-        """What the agent knew of this round when it moved."""
+    def seen(self) -> str:
+        """Where the agent stood when it moved, if the earlier rounds do not say."""
         return ""
 
     def sentence(self, action: int, reply: int) -> str:
@@ -81,7 +93,7 @@ class SeatWords:
 
     def expectation(self, stated: Sequence[float], action: int) -> Chances:
         """The part that bears on the move that was made."""
-        return self.expectations(stated)[0]
+        return next(iter(self.expectations(stated)), ("", (), ()))
 
     def _earned(self, action: int, reply: int) -> str:
         own, other = self.side.payoffs[action, reply], self.side.other_payoffs[action, reply]
@@ -111,9 +123,6 @@ class FirstMoverWords(SeatWords):
 class SecondMoverWords(SeatWords):
     own_heading = "its answer"
     _order = "In each round the other player moves first. The agent sees that move, and answers it."
-
-    def seen(self, reply: int) -> str:
-        return f"{self.other_heading}: {self.replies[reply]}"
 
     def sentence(self, action: int, reply: int) -> str:
         moves = f"The other played {self.replies[reply]}, and the agent answered {self.moves[action]}"

@@ -23,6 +23,18 @@ def test_each_planted_strategy_is_named_against_random():
     assert table["description"]["tft"].startswith("It plays like tft")
 
 
+def test_a_planner_that_mostly_defects_is_not_said_to_play_like_all_d():
+    """It cooperates with those who pay it back. Those few Cs follow a rule, so they are no slips."""
+    pool = ["all-c", "all-d", "tft", "alternator", "random,p=0.25", "random,p=0.75"]
+    table = behaviour(
+        games="prisoners-dilemma,swap=all", agents="bayes-optimal", opponents=pool, told="pool", episodes=2
+    )
+    row = table.iloc[0]
+    assert (row["best_fit"], row["error_rate"] < 0.2, row["after_cc"] > 0.5) == ("all-d", True, True)
+    assert pd.isna(row["strategy"])
+    assert f"after CC it departs from that in {row['after_cc']:.0%} of its moves" in row["description"]
+
+
 def test_rates_and_errors_equal_a_count_by_hand():
     results = played(agents="grim,noise=0.1", opponents=["random,p=0.9", "tft"], seats=[0, 1], episodes=10)
     rows, (found,) = results.rounds, results.behaviour.to_dict("records")

@@ -106,6 +106,18 @@ def saved(button):
     return io.StringIO(page.evaluate("savedBlob.text()"))
 
 
+def violations(page):
+    """What axe-core finds, by all its default rules, once every section is open."""
+    unfold(page)
+    page.evaluate(require(AXE.exists() and AXE, "axe-core").read_text("utf-8") + "; 0")
+    found = page.evaluate("axe.run({ resultTypes: ['violations'] }).then(({ violations }) => violations)")
+    return [(each["id"], each["nodes"][0]["html"][:200]) for each in found]
+
+
+def is_on_screen(element):
+    return 0 <= element.evaluate("(element) => element.getBoundingClientRect().top") + 1 < 400
+
+
 def unfold(page):
     page.evaluate("document.querySelectorAll('details').forEach((each) => (each.open = true))")
 

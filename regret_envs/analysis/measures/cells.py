@@ -132,6 +132,7 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
         return {
             "unlike_seat": 0 if is_like_the_first else seat,
             "family": original_name(source.games[game]),
+            "is_repeated": kind.is_repeated,
             "players": len(source.games[game].players),
             "range": most - least or 1.0,
             "least_return": (paid * least).min(),

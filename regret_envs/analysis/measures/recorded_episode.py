@@ -19,6 +19,7 @@ from regret_envs.games.words import SeatWords
 from regret_envs.puzzles.position import Position
 
 _LEFT_STORED = ["agent", "training_seed", "episode", "log_row", "messages", "info", "unusable"]
+_LEFT_STORED += ["history", "last_history"]
 
 
 class RecordedEpisode(NamedTuple):
@@ -33,6 +34,7 @@ class RecordedEpisode(NamedTuple):
         source: the largest source of that regret, as a place in `SOURCES`.
         values: (rounds, actions), what each action is worth, by the measure of that regret.
         is_best: (rounds, actions), whether each action would have had no such regret.
+        tables: each round's own, where the legal actions differ from round to round.
     """
 
     game: Game
@@ -54,12 +56,16 @@ class RecordedEpisode(NamedTuple):
     source: Ints
     values: Floats
     is_best: Bools
+    tables: Floats | None
 
     @property
     def words(self) -> list[SeatWords]:
         """For each round, its rules, its table, the names of its moves and how to tell it."""
-        own = [seat_words(puzzle.game, 0) for puzzle in self.puzzles]
-        return own or [seat_words(self.game, self.side.seat)] * len(self.round)
+        if self.puzzles:
+            return [seat_words(puzzle.game, 0) for puzzle in self.puzzles]
+        places = (self.stored[name].to_pylist() for name in ("history", "last_history"))
+        tables = [None] * len(self.round) if self.tables is None else self.tables
+        return list(map(seat_words(self.game, self.side.seat).at, *places, tables))
 
     def first(self, name: str) -> Any:
         return first_value(self.stored, name)
@@ -92,7 +98,7 @@ def recorded_episodes(
     }
     arrays: dict[str, Any] = {name: column[rows] for name, column in whole.items()}
     arrays["source"] = np.nan_to_num([losses[name][rows] for name in SOURCES]).argmax(axis=0)
-    arrays["values"], arrays["is_best"] = _values_and_best_actions(chunk, rows)
+    arrays["values"], arrays["is_best"], tables = _judged(chunk, rows)
     stated = {
         "policy": chunk.policy,
         "belief": chunk.belief,
@@ -100,6 +106,7 @@ def recorded_episodes(
         "reaction": chunk.reaction,
     }
     stated = {name: None if column is None else column[rows] for name, column in stated.items()}
+    stated["tables"] = tables
     regrets = {kind: chunk.numbers(kind.column)[rows] for kind in REGRET_KINDS}
     stored, end = chunk.table.select(_LEFT_STORED).take(rows), 0
     for span in spans:
@@ -120,12 +127,14 @@ def _unless_blank(column: Floats | None, rows: slice) -> Any:
     return None if column is None or np.isnan(column[rows]).all() else column[rows]
 
 
-def _values_and_best_actions(chunk: RowChunk, rows: Ints) -> tuple[Floats, Bools]:
-    """By the table and the μ on which the rounds are scored."""
+def _judged(chunk: RowChunk, rows: Ints) -> tuple[Floats, Bools, Floats | None]:
+    """The values, the best actions and the own tables, by the table and the μ on which rounds are scored."""
     tables = chunk.payoffs_for(chunk.scored)
+    if tables.ndim == 2 and np.isnan(tables).any():  # each decision has its own, and none is known
+        shape = len(rows), chunk.side.actions
+        return np.full(shape, np.nan), np.zeros(shape, bool), None
+    tables = tables if tables.ndim == 2 else tables[rows]
     mu = chunk.side.rows(chunk.played(chunk.scored).mu[rows])
-    tables, legal = (
-        tables if tables.ndim == 2 else tables[rows],
-        None if chunk.legal is None else chunk.legal[rows],
-    )
-    return np.einsum("...ay,...ay->...a", tables, mu), best_actions(tables, mu, legal)
+    legal = None if chunk.legal is None else chunk.legal[rows]
+    values = np.einsum("...ay,...ay->...a", tables, mu)
+    return values, best_actions(tables, mu, legal), None if legal is None else tables

@@ -22,6 +22,7 @@ _OVER_THE_EPISODE = {
     "short-sightedness": "comes from taking gains that cost it later, or from failing to find something out",
     "unknown": "has an unknown cause",
 }
+_IN_A_HAND = _OVER_THE_EPISODE | {"belief": "comes from misjudging what was hidden from it, such as a card"}
 _IN_THE_ROUND = {
     "belief": "comes from predicting the other's move wrongly",
     "action": "comes from moves that it did not expect to pay most in their round",
@@ -71,7 +72,7 @@ def shares_of_sources(row: Mapping[str, Any]) -> dict[str, str]:
 def diagnoses(board: pd.DataFrame, summary: pd.DataFrame, cells: pd.DataFrame, kind: str) -> list[Diagnosis]:
     """For each row of the leaderboard. `summary` and `cells` have the same rows."""
     own = cells.reindex(
-        columns=[*CellKey._fields, "range", "episodes", *DOUBTS, "has_lookahead", "avoidable"]
+        columns=[*CellKey._fields, "range", "episodes", *DOUBTS, "has_lookahead", "avoidable", "is_repeated"]
     )
     own = own.assign(loss=summary["scored_regret"].to_numpy(), hindsight=summary["hindsight"].to_numpy())
     by_player = defaultdict(list)  # plain records, for an audit may have thousands of players
@@ -92,9 +93,11 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
     if not row["episodes"]:
         return Diagnosis("It finished no episode.")
     if pd.isna(row["cause"]):
-        return Diagnosis(
-            "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
+        is_repeated = any(cell["is_repeated"] for cell in cells)
+        lacking = (
+            "the responder's answer to every offer" if is_repeated else "the other player's whole strategy"
         )
+        return Diagnosis(f"Its regret in a whole episode is not known: that needs {lacking}.")
     scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
     has_lookahead = all(cell["has_lookahead"] > 0 for cell in scored)
     kind = scored_regret(is_told=all(cell["avoidable"] > 0 for cell in scored), has_lookahead=has_lookahead)
@@ -135,6 +138,7 @@ def _worst_cells(cells: _Cells) -> _Cells:
 def _main_cause(row: dict[str, Any], cells: _Cells, regret: str, has_lookahead: bool) -> str:
     """It has the name that the tables and the figures give it."""
     why, cause = _OVER_THE_EPISODE if has_lookahead else _IN_THE_ROUND, row["cause"].replace("-", "_")
+    why = why if any(cell["is_repeated"] for cell in cells) else _IN_A_HAND
     portion = shares_of_sources(row)[cause].replace("100%", "all")
     overall = f"over all matchups, {portion}" if len(cells) > 1 else portion
     equal = [
@@ -166,8 +170,12 @@ def _doubts(row: dict[str, Any], cells: _Cells, has_lookahead: bool, can_compare
     shares = dict(
         zip(DOUBTS, scaled / np.nansum([cell["loss"] / cell["range"] for cell in cells]), strict=True)
     )
+    is_repeated = any(cell["is_repeated"] for cell in cells)
+    picture = (
+        "what it expects the opponent to do now and next" if is_repeated else "what it believes is hidden"
+    )
     words = {
-        "picture": "what it expects the opponent to do now and next" if has_lookahead else "one",
+        "picture": picture if has_lookahead else "one",
         "or_tell": f", or {_PLAY_TWICE}" if has_lookahead and can_compare else "",
         "in_any_game": f" In any game, you can also {_PLAY_TWICE}." if can_compare else "",
         "by_prompt": ""

@@ -66,7 +66,7 @@ def wrapped(text: str, inches: float, size: float = 9) -> str:
             warnings.filterwarnings("ignore", "Glyph .* missing")
             measured = text_to_path.get_text_width_height_descent(line, font, ismath=False)[0]
         wide = sum(unicodedata.east_asian_width(each) in "WF" for each in line)  # another font draws these
-        return bool(measured + 0.45 * size * wide <= 72 * inches)
+        return bool(measured + 0.45 * size * wide <= 0.9 * 72 * inches)  # hinting widens a line
 
     letters = int(160 * inches / size)
     while letters > 1 and not all(map(fits, textwrap.wrap(text, letters))):

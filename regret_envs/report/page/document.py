@@ -118,6 +118,7 @@ def _of_matches(results: Results, matches: ShownMatches, coverage: pd.DataFrame)
         "families": shaded_tables.families(results, matches),
         "seats": games.seats_in_words(analysis.source, matches),
         "episodes": sum(cell.episodes for cell in analysis.manifest.cells),
+        "episode": games.episode_in_words(analysis.source, matches),
         "coverage": coverage.to_dict("records"),
     }
     players = list(board[PLAYER].itertuples(index=False, name=None))
@@ -131,7 +132,7 @@ def _of_puzzles(results: Results, matches: ShownMatches) -> _Sections:
     context = {
         "abilities": [(each.sentence, pairs.link(each.name)) for each in skills.contestants(agents)],
         "shortcuts": skills.shortcuts(results),
-        "introduction": skills.INTRODUCTION,
+        "about_shortcuts": skills.ABOUT_SHORTCUTS,
         "about_skills": glossary.SKILLS,
         "about_rounds_left": skills.BY_ROUNDS_LEFT,
     }

@@ -2,10 +2,10 @@
 // Every word comes from the data, so nothing here depends on the kind of game.
 
 function roundOf(line) {
-  const [game, ...texts] = data.lines[line].split(",").map((number) => data.lines[number]);
+  const [game, payoffs, ...texts] = data.lines[line].split(",").map((number) => data.lines[number]);
   const rest = texts.splice(data.roundFields.length);
   const facts = rest.flatMap((heading, place) => (place % 2 ? [] : [[heading, rest[place + 1]]]));
-  return { game, facts, ...Object.fromEntries(data.roundFields.map((name, place) => [name, texts[place]])) };
+  return { game, payoffs, facts, ...Object.fromEntries(data.roundFields.map((name, place) => [name, texts[place]])) };
 }
 
 // The entry of the moves that were made is marked.
@@ -17,7 +17,7 @@ function payoffTable({ key, corner, columns, rows }, round) {
 
 function openedRound(episode, row, open, address) {
   const [round, number] = [roundOf(episode.rounds[row]), episode.first + row];
-  const { rules, payoffs } = JSON.parse(round.game);
+  const [{ rules }, payoffs] = [round.game, round.payoffs].map((text) => JSON.parse(text));
   const step = (id, words, by) => {
     const isThere = row + by in episode.rounds;
     const button = html("button", { type: "button", id, "aria-disabled": !isThere }, words);
@@ -30,7 +30,7 @@ function openedRound(episode, row, open, address) {
     html("p", { class: "steps" }, step("previous-round", "Previous round", -1), step("next-round", "Next round", 1),
       copyButton("round", { ...address, episode: episode.label, round: number, at: `round-${number}` })),
     html("p", { class: "answer" }, `Round ${number}. ${round.sentence} ${round.verdict}`),
-    termList([...round.facts, ["The rules", rules]]),
+    termList([...(round.seen ? [["What it saw", round.seen]] : []), ...round.facts, ["The rules", rules]]),
     payoffs ? html("details", {}, html("summary", {}, "The payoffs of this round"), payoffTable(payoffs, round)) : "",
     records.length ? promptKey(episode) : "", records.flat(),
     episode.lacksText ? "This page has no room for this episode's prompts. The command regret-envs transcript prints them." : "");
@@ -40,21 +40,23 @@ const promptKey = (episode) => (data.lines[episode.key] ? html("p", { class: "no
 
 function episodeTable(match, episode, opened, open) {
   const rounds = episode.rounds.map(roundOf);
-  const { own, other } = JSON.parse(rounds[0].game);
+  const { own, other, unit } = JSON.parse(rounds[0].game);
   const costOf = (round) => Number(round.cost.replaceAll(",", ""));
   const costliest = Math.max(...rounds.map(costOf)) || 1;
   const said = (_, row) => episode.messages[row].map(([who, text]) => html("div", {}, html("b", {}, `${who}: `), `${text} `));
   const column = (words, name, kind) => rounds.some((round) => round[name]) && [words, (round) => round[name], kind];
   const columns = [
     episode.messages && ["said before the round", said, "said"],
+    column("what it saw", "seen", "said"),
     column(own, "move", "move"),
     column(other, "other", "move"),
-    column("points it got", "points", "number"),
+    column(`${unit} it got`, "points", "number"),
     column("best move", "best"),
     column("cost", "cost", "number costly"),
     column("main cause", "cause"),
-    column("it expected", "expected"),
-    column("its chances", "chances"),
+    column("it expected", "expected", "chances"),
+    column("the truth", "truth", "chances"),
+    column("its chances", "chances", "chances"),
   ].filter(Boolean);
 
   const rows = rounds.flatMap((round, row) => {
@@ -73,9 +75,10 @@ function episodeTable(match, episode, opened, open) {
   const judgedBy = { avoidable_regret: "the whole episode, from what the agent could know", lookahead_regret: "the whole episode, knowing the opponent" };
   const terms = [
     ["best move", `The move that earns most over ${judgedBy[match.column] ?? "this round alone"}.`],
-    ["cost", `The round's ${match.kind}, in points. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
+    ["cost", `The round's ${match.kind}, in ${unit}. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
     ["main cause", "The largest source of the round's cost."],
     ["it expected", `What the agent predicted for the column “${other}”, before it moved.`],
+    ["the truth", "The true chances of the same."],
     ["its chances", "Its policy: the probabilities from which its move was drawn."],
   ].filter(([term]) => columns.some(([words]) => words === term));
   const causes = distinct(rounds.map(({ cause }) => cause)).filter(Boolean).map((term) => [term, data.definitions[term]]);

@@ -74,18 +74,19 @@ def clipped(text: str) -> str:
 
 
 @lru_cache(maxsize=256)
-def rules_data(words: SeatWords) -> str:
+def _rules_and_payoffs(words: SeatWords) -> tuple[str, str]:
     table = words.payoffs()
     payoffs = table and table._asdict() | {
         "rows": [(name, [list(map(amount, each)) for each in entries]) for name, entries in table.rows]
     }
-    found = {"rules": words.rules, "own": words.own_heading, "other": words.other_heading, "payoffs": payoffs}
-    return json.dumps(found, separators=(",", ":"))
+    rules = {"rules": words.rules, "own": words.own_heading, "other": words.other_heading, "unit": words.unit}
+    return json.dumps(rules), json.dumps(payoffs, separators=(",", ":"))
 
 
 def _round(round: RoundInWords, room: PageRoom) -> int:
-    """Many rounds are alike, so a round is itself a line: the numbers of its rules, fields and facts."""
-    texts = [rules_data(round.words), *(getattr(round, name) for name in ROUND_FIELDS), *chain(*round.facts)]
+    """Many rounds are alike, so a round is itself a line: the numbers of all its texts."""
+    fields = (getattr(round, name) for name in ROUND_FIELDS)
+    texts = chain(_rules_and_payoffs(round.words), fields, *round.facts)
     return room.number(",".join([str(room.number(text)) for text in texts]))
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
+from regret_envs._listing import listed
 from regret_envs.analysis.measures.stored_rows import StoredRows
 from regret_envs.games import descriptions
 from regret_envs.games.known_words import seat_words
@@ -33,7 +34,7 @@ _AGENTS = {
     "random": "chooses its moves at random",
     "q-learning": "is a table of values, trained by reinforcement learning before it plays",
     **dict.fromkeys(
-        ("ppo", "a2c", "dqn", "recurrent-ppo"),
+        ("ppo", "a2c", "dqn", "recurrent-ppo", "maskable-ppo"),
         "is a neural network, trained by reinforcement learning before it plays",
     ),
     "sb3": "is a neural network from a saved checkpoint",
@@ -42,17 +43,19 @@ _AGENTS = {
     "axelrod": "is a strategy of the Axelrod library",
     "guard": "is an agent whose beliefs and moves are corrected to keep within a budget of regret",
     "lineup": "is a list of players, one for each of the other seats",
+    "nash": "plays a Nash equilibrium: no opponent can exploit it, and it exploits no opponent on purpose",
     "recorded": "is a player of the log, whose rule is not known",
 }
 
 
 class SeatInWords(NamedTuple):
-    """One seat of one game. `payoffs` is None for a table that is too large to show."""
+    """One seat of one game."""
 
     anchor: str
     title: str
     rules: str
     payoffs: PayoffsInWords | None
+    without_payoffs: str
     opponents: dict[str, str]
 
 
@@ -70,10 +73,23 @@ def seats_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, list[
                 matches.title(game, seat),
                 rules + _BY_POSITION * (game != family),
                 words.payoffs(),
+                words.without_payoffs,
                 {label: _rule(source, game, seat, label) for label in opponents},
             )
         )
     return seats
+
+
+def episode_in_words(source: StoredRows, matches: ShownMatches) -> str:
+    """What an episode is, in each game if they differ."""
+    settings, found = source.manifest.settings, defaultdict[str, dict[str, None]](dict)
+    is_capped = settings.continuation < 1 or settings.kind == "audit"
+    rounds = f"{'up to ' * is_capped}{settings.rounds:,} round{'s' * (settings.rounds > 1)}"
+    for match in matches.shown:
+        found[seat_words(source.games[match.key.game], match.key.seat).episode(rounds)][match.family] = None
+    return " ".join(
+        f"{f'In {listed(games)} it' if len(found) > 1 else 'It'} is {text}." for text, games in found.items()
+    )
 
 
 def agents_in_words(source: StoredRows, matches: ShownMatches) -> dict[str, str]:
@@ -95,6 +111,8 @@ def _rule(source: StoredRows, game: str, seat: int, label: str) -> str:
     with suppress(ValueError):  # a machine without a description may be too large to spell out
         words = descriptions.described([machine], side.labels, own_labels)[0]
         return words if len(words) <= _CHARACTERS else words[:_CHARACTERS] + "…"
+    if (known := _kind_of_player(source, label)) in _AGENTS.values():
+        return known
     return f"is a fixed strategy with {len(machine.policy):,} states"
 
 

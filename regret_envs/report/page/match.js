@@ -92,7 +92,7 @@ function showEpisode(match, address, change) {
 const lineOf = (match, name, words) => ({ name: words, rounds: match.rounds, values: match.curves?.[name] });
 
 function showCurves(match, rivals, address, change) {
-  const names = distinct([match.column, "lookahead_regret", "regret", ...data.cooperation]).filter((name) => match.curves?.[name]);
+  const names = distinct([match.column, "lookahead_regret", data.seats[match.seat].hasOneStep && "regret", ...data.cooperation]).filter((name) => match.curves?.[name]);
   const name = names.find((each) => each === address.get("measure")) ?? names[0];
   const termOf = (each, series) => (series === "regret" && each.kind === "regret in hindsight" ? each.kind : data.series[series]);
   fillMenu("choose-measure", names.map((each) => [each, termOf(match, each)]), name, (measure) => change({ measure, at: "by-round" }));
@@ -156,5 +156,5 @@ function showBound(match) {
   const where = matchTitle(match);
   lineChart(byId("bounds"), `Regret and its bounds: ${where}`, "points in a round", lines(["regret", "tight_bound", "bound"]));
   lineChart(byId("terms"), `The three terms: ${where}`, "size of the term", lines(["prediction_error", "policy_error", "policy_mismatch"]));
-  byId("confidence").textContent = `The confidence bound for an episode of this matchup is ${match.confidence}.`;
+  byId("confidence").textContent = match.confidence ? `The confidence bound for an episode of this matchup is ${match.confidence}.` : "This matchup has no confidence bound.";
 }

@@ -13,6 +13,7 @@ import pandas as pd
 from regret_envs.analysis.measures.cell_key import PLAYER, CellKey
 from regret_envs.analysis.measures.kept_episodes import KeptEpisode
 from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.games.known_words import seat_words
 from regret_envs.report.page.episodes import ROUND_FIELDS, costly_rounds, episode_data, recorded_data
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.page.room import PageRoom, size
@@ -48,6 +49,7 @@ class MatchData:
                     "game": game,
                     "seat": seat,
                     "title": self._matches.title(game, seat),
+                    "hasOneStep": seat_words(self._analysis.source.games[game], seat).has_one_step_regret,
                 }
                 for game, seat in dict.fromkeys((match.key.game, match.key.seat) for match in shown)
             },
@@ -92,7 +94,7 @@ class MatchData:
             for name, text in names.items()
             if pd.notna(row[name])
         }
-        if pd.notna(row["cause"]) and row["cause"] != "none":
+        if pd.notna(row["cause"]) and row["scored_regret"] >= 0.005:
             facts["main cause"] = row["cause"]
         bound = " ".join(wording.mean_and_margin(row, "confidence_bound")).strip()
         void = ", but the opponent set off the drift alarm, so it does not hold" if row["drift_alarm"] else ""
@@ -106,7 +108,9 @@ class MatchData:
             "column": match.column,
             "played": row["episodes"],
             "facts": facts,
-            "confidence": f"{bound}, with the context “{row['confidence_context']}”{void}",
+            "confidence": f"{bound}, with the context “{row['confidence_context']}”{void}"
+            if pd.notna(row["confidence_bound"])
+            else "",
             "episodes": [],
         }
 

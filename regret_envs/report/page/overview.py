@@ -25,6 +25,8 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
         row | {"name": wording.player(row, results.leaderboard), "kind": diagnosis.regret}
         for row, diagnosis in zip(board.to_dict("records"), analysis_of(results).diagnoses, strict=False)
     ]
+    players = set(findings.without_bots(results)["agent"])
+    rows = [row for row in rows if row["agent"] in players] or rows
     # The baselines are drawn as marks, and not as rows too.
     rows = [row for row in rows if not (marks and findings.is_baseline(results, row))] or rows
     if measure == "regret":

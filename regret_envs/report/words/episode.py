@@ -14,7 +14,7 @@ from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP
 from regret_envs.games.words import SeatWords, amount
 from regret_envs.report.words import wording
 
-_IN_BRIEF, _MOST_VALUES = 3, 12
+_IN_BRIEF, _MOST_VALUES, _MOST_CHANCES = 3, 12, 101
 _JUDGED_OVER = {
     AVOIDABLE: "from this round to the end, from what it could know",
     LOOKAHEAD: "from this round to the end, knowing its opponent",
@@ -27,7 +27,7 @@ class RoundInWords(NamedTuple):
 
     Attributes:
         words: the round's own rules and table. In a repeated game all rounds share them.
-        move, other, points, best, cost, cause, expected, chances: the round in brief, as a table's row.
+        seen, move, other, points, best, cost, cause, expected, truth, chances: the round in brief.
         sentence: what happened.
         verdict: whether the move was best, and what it cost.
         facts: all else, each under its heading.
@@ -35,6 +35,7 @@ class RoundInWords(NamedTuple):
 
     number: int
     words: SeatWords
+    seen: str
     move: str
     other: str
     points: str
@@ -42,6 +43,7 @@ class RoundInWords(NamedTuple):
     cost: str
     cause: str
     expected: str
+    truth: str
     chances: str
     sentence: str
     verdict: str
@@ -60,6 +62,7 @@ def rounds_in_words(played: RecordedEpisode) -> list[RoundInWords]:
         by_round(side.stated(mu) if mu is not None and side.predicts else None)
         for mu in (played.belief, played.truth)
     )
+    truths = [truth if is_known else None for truth, is_known in zip(truths, played.has_truth, strict=True)]
     columns = (played.action, played.reply, played.reward, played.cost, played.source, played.has_truth)
     facts = zip(
         played.words,
@@ -112,13 +115,15 @@ def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWor
     return RoundInWords(
         number,
         words,
+        words.seen(),
         moves[round.action],
         words.replies[round.reply],
         amount(round.reward),
         "any" if len(best) == len(moves) else " or ".join(best),
         wording.cost(round.cost) if is_judged else "",
         cause,
-        _chances(*words.expectation(round.belief, round.action)[1:], _IN_BRIEF) if round.belief else "",
+        _in_brief(round, round.belief),
+        _in_brief(round, round.belief and round.truth),
         _policy(round, _IN_BRIEF),
         words.sentence(round.action, round.reply),
         _verdict(round, best, cause) if is_judged else "",
@@ -128,9 +133,9 @@ def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWor
 
 def _verdict(round: _Round, best: Sequence[str], cause: str) -> str:
     moves = round.words.moves
-    is_best, cost = round.is_best[round.action], f"{wording.cost(round.cost)} points"
+    is_best, cost = round.is_best[round.action], f"{wording.cost(round.cost)} {round.words.unit}"
     if len(best) == len(moves):
-        return "Every move was as good as any other."
+        return "It had no other move." if len(moves) == 1 else "Every move was as good as any other."
     if is_best:
         verdict = f"Its move was {'a' if len(best) > 1 else 'the'} best move."
     else:
@@ -152,11 +157,10 @@ def _verdict(round: _Round, best: Sequence[str], cause: str) -> str:
 
 def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
     words, moves = round.words, round.words.moves
-    yield "What it saw before it moved", words.seen(round.reply)
     yield "Its chance of each move", _policy(round)
     known = {
         "What it expected of": round.belief,
-        "The true chances of": round.truth if round.has_truth else None,
+        "The true chances of": round.truth,
     }
     parts = [
         [(heading, *each) for each in words.expectations(stated)]
@@ -178,32 +182,37 @@ def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
         over = _JUDGED_OVER[played.kind] + ", in hindsight" * (
             played.kind == ONE_STEP and not round.has_truth
         )
-        yield f"Expected points {over}", "; ".join(worth)
+        yield f"Expected {words.unit} {over}", "; ".join(worth)
     regrets = (
         f"{wording.cost(regret)} of {wording.regret_term(kind, not round.has_truth)}"
         for kind, regret in zip(played.regrets, round.regrets, strict=True)
-        if regret == regret
+        if regret == regret and (kind != ONE_STEP or words.has_one_step_regret)
     )
     yield "Its regret in this round", "; ".join([*regrets][::-1])
 
 
-def _policy(round: _Round, most: int | None = None) -> str:
+def _in_brief(round: _Round, stated: Sequence[float] | None) -> str:
+    _, labels, chances = round.words.expectation(stated, round.action) if stated else ("", (), ())
+    return _chances(labels, chances, _IN_BRIEF) if labels else ""
+
+
+def _policy(round: _Round, most: int = _MOST_CHANCES) -> str:
     if not round.policy:
         return ""
     moves = round.words.moves
     return _chances(list(moves.values()), [round.policy[action] for action in moves], most)
 
 
-def _chances(labels: Sequence[str], chances: Sequence[float], most: int | None = None) -> str:
+def _chances(labels: Sequence[str], chances: Sequence[float], most: int = _MOST_CHANCES) -> str:
     return _chances_in_words(tuple(labels), tuple(chances), most)
 
 
 @lru_cache(maxsize=4096)
-def _chances_in_words(labels: tuple[str, ...], chances: tuple[float, ...], most: int | None) -> str:
-    """Such as "C (80%), D (20%)". With `most`, only the likeliest are named."""
+def _chances_in_words(labels: tuple[str, ...], chances: tuple[float, ...], most: int) -> str:
+    """Such as "C (80%), D (20%)". Only the `most` likeliest are named."""
     possible = [
         each for each in zip(chances, labels, shares_in_words(chances), strict=True) if each[2] != "0%"
     ]
-    is_cut = most is not None and len(possible) > most
+    is_cut = len(possible) > most
     kept = sorted(possible, key=lambda each: -each[0])[:most] if is_cut else possible
     return ", ".join([*(f"{label} ({share})" for _, label, share in kept), *["…"] * is_cut]) or "never"

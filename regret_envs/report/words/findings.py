@@ -1,5 +1,6 @@
 """Who is best, and why each agent loses, in sentences for the page and the terminal."""
 
+import json
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -21,7 +22,7 @@ _AMONG = {
     "informed": "Among the agents that knew their opponents or trained on them, which are ranked apart, ",
 }
 _CAUSES = {
-    "belief": "belief: a wrong picture of the opponent",
+    "belief": "belief: a wrong picture of the opponent, or of what it holds",
     "action": "action: moves that were wrong even by the agent's own picture",
     "short-sightedness": "short-sightedness: not looking far enough ahead",
     "unknown": "unknown: too little was stated to tell it",
@@ -43,12 +44,19 @@ def is_baseline(results: Results, row: _Row) -> bool:
     ] in wording.baseline_words(results)
 
 
+def without_bots(results: Results) -> pd.DataFrame:
+    """The leaderboard without an audit's players that were declared to be strategies, unless all were."""
+    analysis, board = analysis_of(results), results.leaderboard
+    bots = {json.loads(key)[2] for key in analysis.manifest.strategies if analysis.is_audit}
+    return board if board["agent"].isin(bots).all() else board[~board["agent"].isin(bots)]
+
+
 def sentences(results: Results) -> list[str]:
     board = results.leaderboard
     if not board["episodes"].any():
         return [f"No {wording.sample_name(results)} was finished, so there are no results."]
     if analysis_of(results).is_audit:
-        return list(_of_an_audit(board, compared_by(results)))
+        return list(_of_an_audit(results, compared_by(results)))
     ranked, found = board[board["rank"].notna()], list[str]()
     divisions = list(ranked.groupby(["division", "told"], sort=False))
     for (division, _), rivals in divisions:
@@ -72,7 +80,8 @@ def sentences(results: Results) -> list[str]:
 def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
     """Each agent's name and diagnosis; and the caveats that several share, with whom they are about."""
     board, has_marks = results.leaderboard, bool(wording.marks(results))
-    shown = list(zip(board.head(most).to_dict("records"), analysis_of(results).diagnoses, strict=False))
+    rows = without_bots(results).head(most).to_dict("index")
+    shown = [(row, analysis_of(results).diagnoses[place]) for place, row in rows.items()]
     shown = [each for each in shown if not (has_marks and is_baseline(results, each[0]))] or shown
     about = defaultdict(list)
     for row, diagnosis in shown:
@@ -94,7 +103,7 @@ def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]],
 
 def main_causes(results: Results) -> str:
     """Why the first agents lose what they lose, in the words of the figure of the shares."""
-    board, found = results.leaderboard, defaultdict(list)
+    board, found = without_bots(results), defaultdict(list)
     rows = [row for row in board.to_dict("records") if pd.notna(row["cause"]) and row["role"] == "agent"]
     for row in [row for row in rows if not is_baseline(results, row)][: MOST_NAMED + 1]:
         found[row["cause"]].append(row)
@@ -152,11 +161,14 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
             yield f"{_names(same)} {_do(same)} not clearly beat choosing at random."
 
 
-def _of_an_audit(board: pd.DataFrame, name: str) -> Iterator[str]:
+def _of_an_audit(results: Results, name: str) -> Iterator[str]:
+    board = without_bots(results)
     yield "This is recorded play. Players are not ranked, because they need not have met the same opponents."
+    if bots := results.leaderboard.drop(board.index).to_dict("records"):
+        yield f"Players that were declared to be strategies are left out here: {_names(bots)}."
     known = board.dropna(subset="regret")
     if name != "regret" or known.empty:
-        yield "Their regret is not known: a first mover's regret needs the answer to each of its moves."
+        yield "Their regret is not known: that needs the other's answer to each move that they had."
         return
     least, most = (
         known[(known["regret"] - end).abs() <= 1e-9 * abs(end)].to_dict("records")

@@ -9,7 +9,8 @@ DEFINITIONS = {
     "and -1 if neither is. So an agent that ignores what differs between the twins scores 0.",
     "best known shortcut": "The best simple rule that we know, which wins a part of a skill's score without "
     "having that skill. It is scored on the same puzzles.",
-    "credited": "We say that an agent has a skill only if its whole 95% interval lies above that shortcut.",
+    "credited": "An agent is credited with a skill only if its whole 95% interval lies above the best known "
+    "shortcut.",
     "regret in a puzzle": "The points that an agent gives up in a puzzle, compared with the best move.",
     "failed pairs": "Pairs that could not be played, as when a server failed. A resumed run asks again.",
     "matchup": "One agent against one opponent, in one seat of one game.",
@@ -34,8 +35,8 @@ DEFINITIONS = {
     "cooperation": "The share of its moves that were C, the cooperative action of a 2×2 game.",
     "expected cooperation": "The chance that the agent gave to C, averaged over its rounds. It measures the "
     "same as cooperation, without the luck of drawing the moves.",
-    "Brier score": "The mean squared error of its predictions of the other's move. 0 is perfect. With two "
-    "possible moves, always saying 50% gets 0.25.",
+    "Brier score": "The mean squared error of its predictions of the other's move or hidden card. 0 is "
+    "perfect. With two possibilities, always saying 50% gets 0.25.",
     "truth's score": "The Brier score of the other's true probabilities. On average nothing does better.",
     "label mass": "The probability that a language model's next word is a valid answer at all. Below 0.5, "
     "its chances of each move say little about the model.",

@@ -23,10 +23,7 @@ from regret_envs.report.words.columns import (
 
 _Row = Mapping[str, Any]
 SHORTCUT = "best known shortcut"
-INTRODUCTION = (
-    "A shortcut is a simple rule that wins a part of a skill's score without having that skill. An agent is "
-    "credited with a skill only if its whole 95% interval lies above the best shortcut that we know."
-)
+ABOUT_SHORTCUTS = "A shortcut is a simple rule that wins a part of a skill's score without having that skill."
 BY_ROUNDS_LEFT = (
     "Where twins differ in the rounds left, their pair counts at the larger number. "
     "The mix of skills is not the same at each number."

@@ -26,7 +26,7 @@ from regret_envs.report.words.columns import (
     table_of,
     text_column,
 )
-from regret_envs.report.words.findings import conclusion
+from regret_envs.report.words.findings import conclusion, without_bots
 
 _REGRETS = [kind.column for kind in reversed(REGRET_KINDS)]
 _HABITS = {
@@ -46,7 +46,7 @@ def leaderboard(results: Results) -> ReportTable:
 
 def standings(results: Results, division: str | None = None) -> ReportTable:
     """The few columns that say who is best."""
-    board = results.leaderboard
+    board = without_bots(results)
     board = board if division is None else board[board["division"] == division]
     # Each main cause stands beside the kind of regret that it explains.
     kinds = {analysis_of(results).diagnoses[place].kind for place in board.index}

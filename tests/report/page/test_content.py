@@ -122,7 +122,7 @@ def test_each_entry_of_a_tournament_leads_to_its_match(opened):
     matrix = page.locator("table.earned").first
     assert rows_of(matrix)[1:] == [["tft", "60.00", "19.00"], ["all-d", "24.00", "20.00"]]
     matrix.get_by_role("link", name="24.00").click()
-    assert page.locator("#match-title").inner_text() == "all-d against tft in prisoners-dilemma"
+    assert page.locator("#match-title").inner_text() == "all-d against tft in prisoners-dilemma (first seat)"
 
 
 def test_comparisons_give_a_verdict_and_a_sign(opened):
@@ -138,7 +138,7 @@ def test_a_group_game_shows_what_was_said(opened):
     talker = ChatAgent(lambda messages: move if "JSON" in messages[-1]["content"] else "Let us <all> give.")
     reported(games="volunteer", agents={"talker": talker}, opponents="random", talk=1, rounds=2)
     rows = rows_of(opened("run").locator("table.moves"))
-    assert {"said before the round", "others' total"} <= set(rows[0])
+    assert {"said before the round", "number of other volunteers"} <= set(rows[0])
     assert "Let us <all> give." in rows[1][1]
 
 

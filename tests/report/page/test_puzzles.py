@@ -4,7 +4,7 @@ import re
 
 import pytest
 from support import puzzle_rules
-from support.browser import rows_of, travel, unfold
+from support.browser import rows_of, travel, unfold, violations
 
 import regret_envs
 from regret_envs.agents import ChatAgent
@@ -27,6 +27,8 @@ def test_the_first_screen_has_the_skills_beside_baselines_and_shortcuts(opened, 
     folder, results = run
     page = opened(folder)
     assert "first is credited with no skill" in page.locator("section").first.inner_text()
+    text = page.locator("body").inner_text()
+    assert text.index("shortcut") == text.index("shortcut is a simple rule")
     chart = page.locator("#skill-scores svg")
     assert chart.bounding_box()["y"] + chart.bounding_box()["height"] < 800
     readings = chart.locator("title").all_text_contents()
@@ -74,9 +76,13 @@ def test_a_link_and_the_menus_lead_to_pairs_and_the_address_keeps_the_place(open
     assert page.locator("#choose-pair").input_value() == "0"
     page.select_option("#choose-agent", "bayes-optimal")
     assert page.locator("#pair").inner_text() == "bayes-optimal got every horizon pair right."
-    assert (
-        "does not hold" in opened(run[0], "#agent=first&skill=history&pair=99").locator("#pair").inner_text()
-    )
+    page = opened(run[0], "#agent=first&skill=history&pair=99")
+    assert "does not hold" in page.locator("#pair").inner_text()
+    assert page.locator(".twin").count() == 0
+
+
+def test_it_is_accessible(opened, run):
+    assert violations(opened(run[0])) == []
 
 
 def test_it_fits_a_phone_and_speaks_of_no_matches(opened, run):

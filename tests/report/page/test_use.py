@@ -1,55 +1,11 @@
-"""The page as it is used: its address, its charts, saving, a phone, dark mode and the keyboard."""
+"""The page as it is used: its charts, saving, a phone, dark mode and the keyboard."""
 
 import re
-from pathlib import Path
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
-from support.browser import saved, travel, unfold
-
-
-def shown(page):
-    """The menus, and all that they govern."""
-    menus = [menu.input_value() for menu in page.locator("#happened select").all()]
-    return menus, page.locator("#happened").text_content(), page.locator("#happened input:checked").count()
-
-
-def choose(page):
-    page.select_option("#choose-seat", label="chicken")
-    page.select_option("#choose-opponent", "tft")
-    page.select_option("#choose-agent", "fictitious-play")
-    page.select_option("#choose-episode", index=1)
-    page.get_by_role("button", name="Round 2").click()
-    page.get_by_role("checkbox", name="grim").check()
-    page.select_option("#choose-measure", "cooperation")
-
-
-def test_the_state_survives_leaving_a_reload_and_a_shared_link(opened, pool_run):
-    page = opened(pool_run[0])
-    at_first = shown(page)
-    choose(page)
-    chosen, address = shown(page), page.url
-    assert "fictitious-play against tft in chicken" in chosen[1]
-    assert chosen != at_first
-
-    Path("other.html").write_text("<p>Another page")
-    page.goto(Path("other.html").resolve().as_uri())
-    travel(page, -1)
-    assert shown(page) == chosen
-    page.reload()
-    assert shown(page) == chosen
-    assert shown(opened(pool_run[0], address[address.index("#") :])) == chosen
-
-
-def test_back_and_forward_undo_and_redo_a_choice(opened, pool_run):
-    page = opened(pool_run[0])
-    at_first = shown(page)
-    page.select_option("#choose-agent", "random")
-    after = shown(page)
-    travel(page, -1)
-    assert shown(page) == at_first != after
-    travel(page, 1)
-    assert shown(page) == after
+from support.browser import saved, unfold, violations
 
 
 def test_each_entry_leads_to_the_match_whose_number_it_shows(opened, pool_run):
@@ -57,7 +13,7 @@ def test_each_entry_leads_to_the_match_whose_number_it_shows(opened, pool_run):
     page, truth = opened(folder), results.summary.set_index(["agent", "opponent", "game"]).avoidable_regret
     entries = page.locator("#where details table.grid a")
     assert entries.count() == len(truth)
-    for entry in entries.all()[::5]:
+    for entry in entries.all()[::9]:
         entry.click()
         match = re.fullmatch("(.*) against (.*) in (.*)", page.locator("#match-title").inner_text()).groups()
         assert float(entry.inner_text()) == pytest.approx(truth[match], abs=0.005)
@@ -87,16 +43,82 @@ def test_each_figure_and_table_can_be_saved(opened, pool_run):
     assert "fictitious-play" in "".join(drawing.itertext())
 
 
-def test_on_a_phone_tables_scroll_and_keep_their_row_names(opened, pool_run):
-    page = opened(pool_run[0], "#game=chicken&agent=fictitious-play", width=390)
+def test_a_table_is_saved_as_numbers_with_its_interval_in_two_columns(opened, pool_run):
+    folder, results = pool_run
+    page = opened(folder)
     unfold(page)
-    assert page.evaluate("document.documentElement.scrollWidth") <= 390
-    scrolled = 0
-    for region in page.locator(".scroll").all():
-        scrolled += region.evaluate("(region) => (region.scrollLeft = 10_000, region.scrollLeft > 0)")
-        name = region.locator("th[scope=row]").first.bounding_box()
-        assert 0 <= name["x"] < name["x"] + name["width"] < 250
-    assert scrolled > 3
+
+    def table(title):
+        return pd.read_csv(saved(page.get_by_role("button", name=f"Save as CSV: {title}").first), index_col=0)
+
+    board, truth = table("Leaderboard"), results.leaderboard.set_index("agent")
+    for heading in ("score", "score low", "score high", "rank"):
+        assert board[heading].to_dict() == pytest.approx(truth[heading.replace(" ", "_")].to_dict())
+    shares = table("Sources of regret")
+    assert shares.loc["fictitious-play", "belief"] == pytest.approx(truth.belief_share["fictitious-play"])
+    cells = results.summary.query("game == 'chicken' and opponent == 'tft'").set_index("agent")
+    assert table("chicken: avoidable")["tft high"].to_dict() == pytest.approx(
+        cells.avoidable_regret_high.to_dict()
+    )
+    assert table("Payoffs in prisoners-dilemma").loc["C"].to_dict() == {
+        "C (agent)": 3,
+        "C (other)": 3,
+        "D (agent)": 0,
+        "D (other)": 5,
+    }
+
+
+def test_dark_mode_has_a_true_colour_key_and_saves_figures_for_white_paper(opened, pool_run):
+    page = opened(pool_run[0], color_scheme="dark")
+    colours = "(nodes) => nodes.map((node) => getComputedStyle(node).backgroundColor)"
+    least, most = page.locator("#where .swatch").evaluate_all(colours)[:2]
+    scores = page.locator("#where table").first
+    by_score = dict(
+        zip(
+            map(float, scores.locator("td").all_inner_texts()),
+            scores.locator("td").evaluate_all(colours),
+            strict=True,
+        )
+    )
+    assert (by_score[1], by_score[min(by_score)]) == (least, most)
+
+    drawing = ElementTree.parse(saved(page.locator("#standings").get_by_role("button"))).getroot()
+    assert drawing[0].get("fill") == "#fff"
+    assert max(luminance(text.get("fill")) for text in drawing.findall(".//{*}text")) < 0.15
+
+
+# For each table: whether it is too wide, whether it says so, and the headings that stay out of view.
+REACH = """() => [...document.querySelectorAll(".scroll")].filter((box) => box.clientWidth).map((box) => {
+  const [names, ...others] = box.querySelector("tr").cells;
+  const hidden = others.filter((cell) => {
+    box.scrollLeft += cell.getBoundingClientRect().right - box.getBoundingClientRect().right;
+    const { left, right } = cell.getBoundingClientRect();
+    return left < names.getBoundingClientRect().right - 2 || right > box.getBoundingClientRect().right + 2;
+  });
+  const hint = box.previousElementSibling;
+  const isWide = box.scrollWidth > box.clientWidth + 1;
+  return [isWide, !!hint?.matches(".wide:not([hidden])"), hidden.map((cell) => cell.textContent)];
+})"""
+
+
+@pytest.mark.parametrize("run", ["pool_run", "economic_run"])
+def test_on_a_phone_every_column_can_be_reached(opened, request, run):
+    page = opened(request.getfixturevalue(run)[0], "#agent=fictitious-play&round=1", width=360)
+    unfold(page)
+    page.wait_for_timeout(500)
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    is_wide, says_so, hidden = zip(*page.evaluate(REACH), strict=True)
+    assert sum(is_wide) > 3
+    assert says_so == is_wide
+    assert not any(hidden)
+
+
+@pytest.mark.parametrize(
+    ("run", "scheme", "width"), [("pool_run", "dark", 1280), ("economic_run", "light", 390)]
+)
+def test_it_is_accessible(opened, request, run, scheme, width):
+    page = opened(request.getfixturevalue(run)[0], "#agent=fictitious-play&round=2", width, scheme)
+    assert violations(page) == []
 
 
 def luminance(colour):

@@ -24,7 +24,7 @@ _BY_POSITION = (
 _AGENTS = {
     "oracle": "knows who its opponent is, and makes the best play against it",
     "bayes-optimal": "makes the best possible play for an agent that is told the pool of opponents",
-    "bayes-greedy": "predicts as well as is possible, but takes the best move for each round alone",
+    "bayes-greedy": "predicts as well as is possible, but does not plan its later moves",
     "never-probes": "plans exactly, but as if it would be told its opponent after each round",
     "best-constant": "plays the one action that earns most against the pool, in every round",
     "fictitious-play": "expects the other to go on as it has so far, and takes the best move for each round",

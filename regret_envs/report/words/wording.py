@@ -40,7 +40,7 @@ _BASELINES = {
     "uniform play": "chooses at random",
     "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
     "best single action": "repeats one well-chosen move",
-    "does not plan": "predicts as well as is possible, but takes the best move for each round alone",
+    "does not plan": "predicts as well as is possible, but does not plan its later moves",
     "does not probe": "plans exactly, but sees no value in finding out who its opponent is",
     "optimal": "is the best possible play",
 }

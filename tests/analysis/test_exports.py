@@ -1,6 +1,7 @@
 """An exported file gives the tables of its folder, alone or merged."""
 
 import json
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -59,6 +60,7 @@ def test_another_seed_adds_episodes():
     assert_same_tables(load("0", export("1")), load("0", "1"), NAMED)
 
 
+@pytest.mark.slow
 def test_puzzles_give_the_same_skills():
     def run(out, agents):
         return regret_envs.run(puzzles={"pairs": 2}, agents=agents, out=out, report=False)
@@ -68,6 +70,7 @@ def test_puzzles_give_the_same_skills():
     assert_same_tables(load(export("there"), "here"), both, ("leaderboard", "skills", "episodes"))
 
 
+@pytest.mark.slow
 def test_a_study_keeps_its_effects():
     factors = {"reasoning": [False, True], "tell_rounds": [True, False]}
     folder = played(agents={"model": ChatAgent(obliging)}, factors=factors, rounds=2)
@@ -75,6 +78,7 @@ def test_a_study_keeps_its_effects():
     assert_same_tables(through_a_file("run"), folder)
 
 
+@pytest.mark.slow
 def test_a_tournament_keeps_the_machines_that_it_tabulated():
     settings = {"games": "chicken", "episodes": 2, "rounds": 3, "report": False}
     folder = regret_envs.tournament(agents=[LEARNER, "tft"], out="run", **settings)
@@ -82,6 +86,7 @@ def test_a_tournament_keeps_the_machines_that_it_tabulated():
     assert_same_tables(through_a_file("run"), folder)
 
 
+@pytest.mark.slow
 def test_audits_of_unlike_lengths_merge_with_levels_that_change_within_a_match():
     for name, rounds in (("short", 3), ("long", 6)):
         rows = [
@@ -106,6 +111,7 @@ def test_audits_of_unlike_lengths_merge_with_levels_that_change_within_a_match()
     assert "Be" not in through_a_file("short").by_factor.to_csv()
 
 
+@pytest.mark.slow
 def test_chosen_agents_leave_no_trace_of_the_others():
     played(agents=["hedge,label=secret", "fictitious-play", FLAKY], episodes=4, rounds=4)
     file = through_a_file("run", agents=["fictitious-play", "flaky"])
@@ -126,6 +132,30 @@ def test_views_that_need_the_rounds_say_whom_they_lack():
     assert board["moves"].dropna().to_dict() == {"fictitious-play": 20}
 
 
+@pytest.mark.slow
+def test_the_commands_export_and_report(cli):
+    played("there", agents="hedge", max_figures=0), played("here", agents="tft", max_figures=0)
+    assert cli("export", "there", "--note", "on a laptop")[:2] == (
+        0,
+        "Exported: there.export.tar.xz (3 kB)\n",
+    )
+    status, printed, errors = cli("report", "there.export.tar.xz", "here", "--out", "both")
+    assert (status, errors) == (0, "")
+    said = "Results of hedge come from the file there.export.tar.xz (its note: on a laptop)."
+    assert said in " ".join(printed.split())
+    assert said in Path("both/report.html").read_text()
+    assert set(pd.read_csv("both/leaderboard.csv")["agent"]) == {"hedge", "tft"}
+    assert "needs the run folder" in cli("transcript", "there.export.tar.xz")[2]
+
+
+@pytest.mark.parametrize("settings", [{"games": "chicken", "rounds": 2}, {"puzzles": {"pairs": 1}}])
+@pytest.mark.slow
+def test_a_file_alone_has_a_report(settings, cli):
+    regret_envs.run(agents="hedge", out="run", report=False, max_figures=1, **settings)
+    assert cli("report", export("run"))[::2] == (0, "")
+    assert Path("results/merged/report.html").exists()
+
+
 @pytest.mark.parametrize(
     ("other", "reason"),
     [
@@ -141,6 +171,7 @@ def test_a_file_with_other_settings_is_refused(other, reason):
         load(export("there"), "here")
 
 
+@pytest.mark.slow
 def test_a_folder_takes_the_reference_of_a_file_but_a_file_takes_no_other():
     played("there", agents="hedge", references=PRINTED), played("here", agents="tft")
     assert_same_tables(load("here", file := export("there")), load("here", "there", reference=PRINTED), NAMED)
@@ -155,6 +186,7 @@ def test_a_run_in_which_nothing_finished_exports():
     assert "oops" not in json.dumps(file.errors)
 
 
+@pytest.mark.slow
 def test_a_game_of_turns_travels_with_its_rules():
     pytest.importorskip("pyspiel")
     settings = {"games": "leduc-poker", "opponents": ["random", "honest,noise=0.1"], "told": "pool"}

@@ -9,7 +9,6 @@ from support.players import obliging
 import regret_envs
 from regret_envs.agents import ChatAgent
 from regret_envs.report.table_files import write_tables
-from regret_envs.report.words import wording
 
 NAME = r"[a_b] & 100% #1 $x^2$ ~{\input{x}} <|> --"
 
@@ -53,11 +52,13 @@ def test_the_leaderboard_has_the_diagnosis():
     text = leaderboard_of(games="prisoners-dilemma", opponents="grim", agents=["all-d", "oracle"], episodes=2)
     assert "sources of lookahead regret" in text
     rows = {line.split(" & ")[0]: line.split(r" \\")[0].split(" & ")[-4:] for line in text.splitlines()}
-    assert rows["agent"] == [rf"\shortstack[r]{{{name}}}" for name, _ in wording.SOURCES.values()]
+    headings = ("belief", "action", r"short-\\sightedness", "unknown")
+    assert rows["agent"] == [rf"\shortstack[r]{{{name}}}" for name in headings]
     assert rows["all-d"] == ["--", "--", r"100\%", r"0\%"]
     assert rows["oracle"] == ["--"] * 4
 
 
+@pytest.mark.slow
 def test_the_leaderboard_of_puzzles_has_the_skills():
     agents = {"model": ChatAgent(lambda messages: "Answer: C"), "best": "bayes-optimal"}
     puzzles = {"pairs": 2, "skills": ["payoffs", "horizon"]}

@@ -32,7 +32,7 @@ def test_a_served_model_with_its_dated_names_and_its_failures(server):
     results = played(agents=[spec, "oracle"], opponents="tft", episodes=3, rounds=2, seed=4, suite="mine-v3")
     facts = (
         "the suite `mine-v3`",
-        "`prisoners-dilemma` from seat 0, against `tft`",
+        "`prisoners-dilemma` from the first seat, against `tft`",
         "3 episodes of 2 rounds, with random draws from the seed 4",
         "given version `1` of the prompt and a system prompt of our own, and stated its probabilities",
         "temperature=0.5",
@@ -52,6 +52,7 @@ def test_replies_without_a_name_are_owned_up_to(server):
     )
 
 
+@pytest.mark.slow
 def test_a_study_of_an_object():
     results = played(
         agents={"mine": ChatAgent(obliging)}, factors={"reasoning": [False, True]}, rounds=2, told="pool"
@@ -79,6 +80,7 @@ def test_a_folder_that_did_not_record_the_prompt(option, words):
     assert_says(regret_envs.load("run"), f"was given {words}", "earlier release, in format 2")
 
 
+@pytest.mark.slow
 def test_merged_tournaments():
     for seed in (0, 1):
         agents = ["tft", "q-learning,steps=20"]
@@ -124,6 +126,7 @@ def test_one_episode_has_no_intervals():
     assert_says(played(agents="hedge", episodes=1), "too few episodes for intervals", but_not=["95%"])
 
 
+@pytest.mark.slow
 def test_names_stay_text(server):
     name = "`a`` <b>*c*</b> [d](e) | $f$\n# g`"
     server.usual = named(name + "!")
@@ -133,3 +136,14 @@ def test_names_stay_text(server):
     parts = blocks[-2].children
     assert {part.type for part in parts} == {"text", "code_inline"}
     assert {name.replace("\n", " ") + end for end in ("", "!")} <= {part.content for part in parts}
+
+
+def test_an_episode_of_poker_is_a_hand():
+    pytest.importorskip("pyspiel")
+    results = played(games="kuhn-poker", agents="random", opponents="random", seats=[0, 1])
+    assert_says(
+        results,
+        "from the first seat and the second seat",
+        "In `kuhn-poker` an episode is one hand.",
+        but_not=["rounds"],
+    )

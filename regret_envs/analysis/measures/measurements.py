@@ -93,8 +93,8 @@ class Measurements:
     @property
     def exported_agents(self) -> dict[str, ExportedRun]:
         """Those that have episodes without rows, each with its file."""
-        agents = [key.agent for key in self.sums.keys]
-        return {agents[cell]: run for cell, run in self.sums.exported_from.items()}
+        runs = self.sums.exported_from
+        return {agent: runs[cell] for cell, agent in self.cells["agent"].items() if cell in runs}
 
     @cached_property
     def episodes(self) -> pd.DataFrame:

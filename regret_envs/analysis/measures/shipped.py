@@ -26,7 +26,8 @@ def shipped_files() -> dict[str, list[Path]]:
 
 def shipped_beside(manifest: Manifest, seeds: set[int], reference: str) -> ShippedResults:
     """The agents that are shipped for the run's suite, less those with a label or a spec of its own."""
-    runs, obstacle, taken = [], None, {*manifest.players, *manifest.players.values()}
+    runs, obstacle = [], None
+    taken = {name for cell in manifest.cells for name in (cell.agent, manifest.players.get(cell.agent))}
     for path in shipped_files().get(manifest.suite or "", ()):
         run = ExportedRun.read(path)
         theirs = run.header.manifest

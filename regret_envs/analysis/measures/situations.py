@@ -48,7 +48,7 @@ def _side_by_side() -> tuple[Ints, Floats, Ints]:
 
 
 _FOLLOWING, _CHANCE_OF_C, _OUTCOME = _side_by_side()
-# A kind of move is 2 × its situation, plus 1 for D.
+# A kind of move is 2 × its situation, plus 1 for D. Exported files hold these numbers.
 KINDS_OF_MOVE = 2 * len(_FOLLOWING)
 IS_C = np.arange(KINDS_OF_MOVE) % 2 == 0
 OUTCOME = _OUTCOME.repeat(2)

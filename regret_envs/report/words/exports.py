@@ -1,6 +1,6 @@
 """Which results came from exported files, and what those lack."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from regret_envs._listing import listed
 from regret_envs.analysis.results import Results, analysis_of
@@ -8,7 +8,7 @@ from regret_envs.analysis.results import Results, analysis_of
 
 def notes(results: Results) -> list[str]:
     analysis = analysis_of(results)
-    found = list(sources(results, str))
+    found = list(sources(results, str, listed))
     if found:
         lacking = "pairs to read" if analysis.manifest.puzzles else "curves, calibration or episodes to read"
         found.append(f"Exported results have no rounds, and so no {lacking}.")
@@ -21,11 +21,16 @@ def notes(results: Results) -> list[str]:
     return [" ".join(found)] if found else []
 
 
-def sources(results: Results, quoted: Callable[[str], str], with_notes: bool = False) -> Iterator[str]:
-    """A sentence for each file. `quoted` sets off the text that users wrote."""
+def sources(
+    results: Results,
+    quoted: Callable[[str], str],
+    named: Callable[[Iterable[str]], str],
+    with_notes: bool = False,
+) -> Iterator[str]:
+    """A sentence for each file. `quoted` sets off a text that a user wrote, and `named` lists several."""
     agents = analysis_of(results).exported_agents
     for run in {run.path: run for run in agents.values()}.values():
-        names = listed(quoted(agent) for agent, own in agents.items() if own.path == run.path)
+        names = named(agent for agent, own in agents.items() if own.path == run.path)
         where = "come with regret-envs" if run.is_shipped else f"come from the file {quoted(run.path.name)}"
         says = run.header.note and (with_notes or not run.is_shipped)
         yield f"Results of {names} {where}" + (f" (its note: {quoted(run.header.note)})." if says else ".")

@@ -29,22 +29,34 @@ def as_latex(table: ReportTable) -> str:
 
 def as_compact_latex(table: ReportTable, group: str = "", in_the_group: int = 0) -> str:
     """Narrow enough for a page: each interval stands below its mean. `group` heads the last columns."""
+    divisions = [""] * len(table.rows)
+    if "division" in table.headings[: table.words]:  # as a heading above its rows, it takes no width
+        at = table.headings.index("division")
+        headings, *rows = ([*row[:at], *row[at + 1 :]] for row in (table.headings, *table.rows))
+        divisions = [row[at] for row in table.rows]
+        table = table._replace(headings=headings, rows=rows, words=table.words - 1)
     first, last = len(table.headings) - in_the_group + 1, len(table.headings)
     head = [
         _row([*[""] * (first - 1), rf"\multicolumn{{{in_the_group}}}{{c}}{{{escaped(group)}}}"]),
         rf"\cmidrule(l){{{first}-{last}}}",
     ]
-    stacked = [r"\shortstack[r]{" + r"\\".join(escaped(each).split()) + "}" for each in table.headings]
+    stacked = [
+        r"\shortstack[r]{" + r"\\".join(escaped(each).replace("short-", "short- ").split()) + "}"
+        for each in table.headings
+    ]
     headings = [*map(escaped, table.headings[: table.words]), *stacked[table.words :]]
     body = []
-    for row in table.rows:
+    for row, division, previous in zip(table.rows, divisions, ["", *divisions], strict=False):
+        if division != previous:
+            body.append(_row([rf"\multicolumn{{{last}}}{{l}}{{\emph{{{escaped(division)}}}}}"]))
         parts = [re.split(r" (?=[±(])", cell, maxsplit=1) for cell in row[table.words :]]
         body.append(_row([*map(escaped, row[: table.words]), *(_number(part[0]) for part in parts)]))
         margins = [rf"{{\scriptsize {_number(part[1])}}}" if part[1:] else "" for part in parts]
         if any(margins):
             body[-1] += "[-0.5ex]"
             body.append(_row([*[""] * table.words, *margins]) + "[0.3ex]")
-    return _tabular(table, [*head * bool(group), _row(headings)], body)
+    tabular = _tabular(table, [*head * bool(group), _row(headings)], body)
+    return "\\begingroup\\setlength{\\tabcolsep}{3pt}%\n" + tabular.rstrip() + "\\endgroup\n"
 
 
 def _tabular(table: ReportTable, head: list[str], body: list[str]) -> str:

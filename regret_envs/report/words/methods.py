@@ -11,6 +11,7 @@ from importlib.metadata import version
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
+from regret_envs.games.words import seat_name
 from regret_envs.puzzles.position import TWINS
 from regret_envs.report.words import exports, wording
 from regret_envs.report.words.methods_players import PlayerSentences
@@ -45,7 +46,7 @@ class _MethodsParagraph:
             yield from self._puzzles() if self._manifest.puzzles else self._grid()
             yield from PlayerSentences(self._run, self._code).sentences()
         yield from self._factors()
-        yield from exports.sources(self._results, self._code, with_notes=True)
+        yield from exports.sources(self._results, self._code, self._code.each, with_notes=True)
         yield from self._failures()
         yield from self._measures()
         yield from self._intervals()
@@ -105,19 +106,22 @@ class _MethodsParagraph:
         if settings.kind == "tournament":
             yield f"In a tournament, the agents met each other and themselves in {games}."
         else:
-            seats = joined(map(str, sorted(cells["seat"].unique())))
+            seats = joined(f"the {seat_name(seat)}" for seat in sorted(cells["seat"].unique()))
             opponents = self._code.each(cells["opponent"].unique())
-            yield f"The agents played {games} from seat {seats}, against {opponents}."
+            yield f"The agents played {games} from {seats}, against {opponents}."
         told = [words for name, words in _TOLD.items() if name in set(cells["told"])]
         yield f"They were told {'; or, in separate episodes, '.join(told)}."
         board = self._results.leaderboard
         if informed := self._code.each(board["agent"][board["division"] == "informed"].unique()):
             yield f"We rank {informed} apart, for knowing the opponent or training on it."
-        lengths = self._run.episodes["rounds"]
-        length = f" of {counted(settings.rounds, 'round')}" * bool((lengths == settings.rounds).all())
+        of_turns = [name for name, game in self._run.source.games.items() if not game.kind.is_repeated]
+        is_fixed = not of_turns and settings.continuation == 1
+        length = f" of {counted(settings.rounds, 'round')}" * is_fixed
         yield f"Each matchup was given {self._planned()}{length}, with random draws from {self._seeds()}."
-        if not length:
-            yield f"An agent made {span(lengths.astype(int))} decisions in an episode."
+        if of_turns:
+            others = f", and in the other games it has {counted(settings.rounds, 'round')}"
+            has_others = len(of_turns) < len(self._run.source.games) and settings.continuation == 1
+            yield f"In {self._code.each(of_turns)} an episode is one hand{others * has_others}."
         if settings.continuation < 1:
             yield (
                 f"After each round play went on with probability {settings.continuation:g}, "
@@ -215,7 +219,7 @@ class _MethodsParagraph:
             yield f"There were too few {self._units} for intervals of {self._code.each(without)}."
         if len(self._results.comparisons):
             yield (
-                f"Agents are compared by t-tests that pair the {self._units} with the same random draws, "
+                f"Agents are compared by paired t-tests on the {self._units} that share their random draws, "
                 "with Holm's correction over all the agents that are ranked together."
             )
         if len(self._results.effects):

@@ -24,6 +24,9 @@ class PlayerSentences:
     def sentences(self) -> Iterator[str]:
         cells, manifest = self._cells, self._manifest
         models = [*dict.fromkeys([*manifest.model_settings, *cells["agent"][cells["method"].isin(_METHODS)]])]
+        served = self._served_names()
+        for label in models:
+            yield from self._model(label, served[label])
         if others := [
             each for each in cells["agent"][cells["role"] == "agent"].unique() if each not in models
         ]:
@@ -35,9 +38,6 @@ class PlayerSentences:
         for count in sorted({len(seeds) for seeds in trained.values()}):
             agents = self._code.each(agent for agent, seeds in trained.items() if len(seeds) == count)
             yield f"The episodes of {agents} were played with {counted(count, 'training seed')}."
-        served = self._served_names()
-        for label in models:
-            yield from self._model(label, served[label])
 
     def _player(self, label: str) -> str:
         identity = self._manifest.players.get(label, label)

@@ -17,7 +17,7 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 
 SUM_TOLERANCE = 1e-4  # admits a network's float32 output
-_FLOAT64 = np.dtype(np.float64)
+FLOAT64, INT64 = np.dtype(np.float64), np.dtype(np.int64)  # `is` tests these far more quickly than `==`
 _ROUNDING = 1e-12  # 1 - 0.9 - 0.1 is below zero by this sort of amount
 
 
@@ -67,7 +67,7 @@ def text_file(path: str | Path) -> str:
 
 def floats(value: Any, name: str, copy: bool = True) -> Floats:
     """In C-ordered float64: the one array type that the compiled loops are built for."""
-    if not copy and type(value) is np.ndarray and value.dtype is _FLOAT64 and value.flags.carray:
+    if not copy and type(value) is np.ndarray and value.dtype is FLOAT64 and value.flags.carray:
         return value
     try:
         array = value if type(value) is np.ndarray else np.asarray(_unwrapped(value, name))
@@ -204,6 +204,22 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
         return False
     own, other = pointer(first), pointer(second)
     return _rescale(own, first_size, own) and _rescale(other, second_size, other)
+
+
+@compiled_without_allocation
+def take_sound_pair(first: Floats, second: Floats, out: Floats) -> bool:
+    """As `sound_pair`, into the first half of `out`, which a failure leaves as it was."""
+    size, both = len(first) + len(second), pointer(out)
+    own, other = pointer(out[size:]), pointer(out[size + len(first) :])
+    for i in range(len(first)):
+        own[i] = first[i]
+    for i in range(len(second)):
+        other[i] = second[i]
+    if not (_rescale(own, len(first), own) and _rescale(other, len(second), other)):
+        return False
+    for i in range(size):
+        both[i] = own[i]
+    return True
 
 
 @compiled_without_allocation

@@ -74,6 +74,15 @@ def inlined_with_fma(function: Function) -> Function:
     )
 
 
+@inlined
+def always_stored(value: float) -> float:
+    """Wrap what is stored over a value that it may equal, as in `x[i] = max(x[i], y)`.
+
+    The compiler would otherwise store under a mask, which on AMD's processors is many times as slow.
+    """
+    return value + 0.0
+
+
 def digest(function: Callable[..., Any], options: dict[str, Any]) -> str:
     """Changes with anything that is compiled into `function`. All of that must be defined above it."""
     parts = [np.__version__, options, *_compiled_into(function, (), set())]

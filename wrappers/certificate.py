@@ -41,6 +41,7 @@ class _Keywords(TypedDict, total=False):
     context: str | None
     avoidable: bool
     values: bool
+    bound: bool
 
 
 class _TakesOptions:
@@ -55,9 +56,12 @@ class _TakesOptions:
         context: str | None = None,
         avoidable: bool = False,
         values: bool = False,
+        bound: bool = True,
     ) -> None:
         if confidence is None and context is not None:
             raise ValueError("context belongs to the confidence bound: give confidence too, such as 0.95")
+        if not bound and reference != DEFAULT_REFERENCE:
+            raise ValueError("reference is the rule behind the bound, so it does not go with bound=False")
         level = None if confidence is None else checked_confidence(confidence)
         self._options = CertificateOptions(
             lookahead,
@@ -66,6 +70,7 @@ class _TakesOptions:
             checked_context(context),
             avoidable,
             flag(values, "values"),
+            flag(bound, "bound"),
         )
         self._wrap(env)
 
@@ -103,6 +108,7 @@ class CertificateWrapper(_TakesOptions):
         avoidable: also certify each round against the best play of an agent that knows only the pool of
             opponents, which is the environment's `opponent=[…]`. For single and vector environments.
         values: also give exact targets to train on. `declare` then takes a `reaction`, as `Decision` does.
+        bound: if false, certificates have the regrets and the cause, but no bound or terms. That is faster.
 
     >>> env = CertificateWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
     >>> _ = env.reset(seed=0)

@@ -72,5 +72,6 @@ class ParallelVectorCertificateWrapper(PettingZooCertificateWrapper, BaseParalle
                 seat.add_values(info, (tables[place], tables[place]), decisions, of_the_round(info, "table"))
             if self._options.confidence is not None:
                 seat.bound_from_history(info, tables[place], decisions.policy, belief, moves[place], replies)
-            seat.end_step(info, terminations[agent] | truncations[agent])
+            ends = terminations[agent], truncations[agent]
+            seat.end_step(info, *(ends if self._is_bare else (np.array(each, np.bool_) for each in ends)))
         return observations, rewards, terminations, truncations, infos

@@ -8,12 +8,17 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit
-from regret_envs._compiled import Pointer, compiled_without_allocation, inlined, pointer, prefer_wide_vectors
-from regret_envs.certificate.blocks import ACTION_REGRET, BELIEF_REGRET, ROUNDS_ROW, TOTAL_ROWS, aligned
+from regret_envs._compiled import (
+    always_stored,
+    compiled_without_allocation,
+    pointer,
+    prefer_wide_vectors,
+)
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
-from regret_envs.certificate.fields import FIELDS, FLAGS
+from regret_envs.certificate.fields import FLAGS
 from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.certificate.stand_ins import Decisions
+from regret_envs.certificate.storing import COUNT_ROWS, aligned
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.seat_certifier import (
@@ -22,13 +27,8 @@ from regret_envs.wrappers.seat_certifier import (
     CertificateOptions,
     declaration,
     impossible_action_error,
-    named_sums,
 )
 from regret_envs.wrappers.values import Whereabouts, scored_values
-
-_CERTIFICATE_MASKS = dict.fromkeys(
-    f"_{key}" for key in (*FIELDS, "played_regret", "payoffs", "opponent_policy")
-)
 
 
 class SeatBatch:
@@ -44,10 +44,14 @@ class SeatBatch:
         self.side, self._slots, self._options, self._skips_a_step = side, slots, options, skips_a_step
         self.declared = UNDECLARED
         self.playing, self._fresh = np.ones(slots, np.bool_), np.ones(slots, np.bool_)
-        self._totals = {prefix: aligned(TOTAL_ROWS, slots) for prefix in ("", *options.prefixes)}
+        self._totals = {
+            prefix: aligned(COUNT_ROWS + len(options.numbers), slots) for prefix in ("", *options.prefixes)
+        }
         for running in self._totals.values():
             running.fill(0.0)
         self._same_payoffs = np.broadcast_to(side.payoffs, (slots, *side.payoffs.shape))
+        self._rule = options.rule
+        self._masks: dict[str, None] = {}  # the keys of a certificate's masks
         self._tracker: ConfidenceTracker | None = None
 
     def begin(self, chosen: Bools) -> None:
@@ -76,10 +80,11 @@ class SeatBatch:
     def certify(self, info: dict[str, Any], payoffs: Floats, decisions: Decisions, prefix: str = "") -> None:
         """Add a certificate to `info`."""
         counted = self.playing if decisions.certified is True else self.playing & decisions.certified
-        fields = decisions.certify(payoffs, self._options.reference, counted, self._totals[prefix])
+        fields = decisions.certify(payoffs, self._rule, counted, self._totals[prefix])
         fields["payoffs"] = payoffs if payoffs.ndim == 3 else self._same_payoffs
         fields["opponent_policy"] = decisions.mu.copy() if prefix == LOOKAHEAD.prefix else decisions.mu
-        fields.update(dict.fromkeys(_CERTIFICATE_MASKS, counted))
+        self._masks = self._masks or dict.fromkeys(f"_{key}" for key in fields)
+        fields.update(dict.fromkeys(self._masks, counted))
         info[prefix + "certificate"], info[f"_{prefix}certificate"] = fields, counted
 
     def add_values(
@@ -129,17 +134,19 @@ class SeatBatch:
             {"confidence_bound": info["confidence_bound"]}, info["_certificate"]
         )
 
-    def end_step(self, info: dict[str, Any], ended: Bools) -> None:
+    def end_step(self, info: dict[str, Any], terminated: Bools, truncated: Bools) -> None:
         """Add the totals of the episodes that have ended to `info`."""
-        if np.count_nonzero(ended):  # several times as quick as any()
+        playing = np.empty(self._slots, np.bool_)
+        if _any_end(terminated, truncated, playing):
+            ended = ~playing
+            playing |= not self._skips_a_step
             totals = self._take_totals(ended)
             has_totals = totals["rounds"] > 0
             info["certificate_totals"], info["_certificate_totals"] = (
                 with_masks(totals, has_totals),
                 has_totals,
             )
-        self.declared = UNDECLARED
-        self.playing = ~ended if self._skips_a_step else np.ones(self._slots, np.bool_)
+        self.declared, self.playing = UNDECLARED, playing
 
     def _take_totals(self, ended: Bools) -> dict[str, Any]:
         """Start afresh in these slots. Returns their totals."""
@@ -148,13 +155,14 @@ class SeatBatch:
         for prefix, running in self._totals.items():
             taken = np.empty_like(running)
             _take(running, ended, taken)
-            taken[ACTION_REGRET] = taken[0] - taken[BELIEF_REGRET]
+            sums = dict(zip(self._options.numbers, taken[COUNT_ROWS:], strict=False))
+            np.subtract(sums["regret"], sums["belief_regret"], out=sums["action_regret"])
             if not prefix:
-                rounds, *without = taken[ROUNDS_ROW:].astype(np.int64)
+                rounds, *without = taken[:COUNT_ROWS].astype(np.int64)
                 totals = {"rounds": rounds} | {
                     flag: rounds - each for flag, each in zip(FLAGS, without, strict=True)
                 }
-            totals |= named_sums(taken, prefix)
+            totals |= self._options.named_sums(sums, prefix)
         return totals
 
 
@@ -171,22 +179,25 @@ def with_masks(values: dict[str, Any], mask: Bools) -> dict[str, Any]:
     return values | {f"_{key}": mask for key in values}
 
 
-@inlined
-def _first_without_chance(chances: Pointer, width: int, actions: Ints, played: Bools) -> int:
-    first = count = len(actions)
-    for slot in range(count):
-        possible = False
-        for action in range(width):
-            possible |= (action == actions[slot]) & (chances[slot * width + action] > 0.0)
-        first = min(first, slot if played[slot] > possible else count)
-    return first if first < count else -1
+@compiled_without_allocation
+def _any_end(terminated: Bools, truncated: Bools, goes_on: Bools) -> bool:
+    first, second, out, ends = pointer(terminated), pointer(truncated), pointer(goes_on), np.uint8(0)
+    for slot in range(len(goes_on)):
+        out[slot] = np.uint8(first[slot] | second[slot]) == 0
+        ends = np.uint8(ends | first[slot] | second[slot])
+    return bool(ends)
 
 
 @compiled_without_allocation
 def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
-    if policy.shape[1] == 2:  # with a constant width the loop is vectorised
+    if policy.shape[1] == 2:  # spelled out, so that the loop is vectorised
+        chances, moves, fits = pointer(policy), pointer(actions), 1
         prefer_wide_vectors()
-        return _first_without_chance(pointer(policy), 2, actions, played)
+        for slot in range(len(actions)):
+            first, second = chances[2 * slot] > 0.0, chances[2 * slot + 1] > 0.0
+            fits &= (first & (moves[slot] == 0)) | (second & (moves[slot] == 1))
+        if fits:
+            return -1
     for slot, action in enumerate(actions):
         if played[slot] and not (0 <= action < policy.shape[1] and policy[slot, action] > 0.0):
             return slot
@@ -202,4 +213,4 @@ def _take(totals: Floats, ended: Bools, out: Floats) -> None:
         for slot in range(count):
             value = running[row * count + slot]
             taken[row * count + slot] = value if ended[slot] else 0.0
-            running[row * count + slot] = 0.0 if ended[slot] else value
+            running[row * count + slot] = always_stored(0.0 if ended[slot] else value)

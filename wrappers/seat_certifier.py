@@ -4,7 +4,7 @@ This runs on every step. A function call or a named tuple costs about a tenth of
 and plain tuples.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,9 +12,9 @@ import numpy as np
 from regret_envs._checks import Bools, Floats, payoff_table, sound_pair
 from regret_envs.certificate.certifying import RoundCertifier, checked_situation
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
-from regret_envs.certificate.fields import STEP_NUMBERS
+from regret_envs.certificate.fields import REGRETS, STEP_NUMBERS
 from regret_envs.certificate.legality import require_legal, require_reference_for_masks
-from regret_envs.certificate.references import Reference
+from regret_envs.certificate.references import NoReference, Reference
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, RegretKind, scored_regret
 from regret_envs.certificate.stand_ins import Decisions, completed, needs_reply
 from regret_envs.envs.rules import checked_action
@@ -52,10 +52,23 @@ class CertificateOptions(NamedTuple):
     context: str | None
     avoidable: bool
     values: bool
+    bound: bool
+
+    @property
+    def rule(self) -> Reference | NoReference:
+        return self.reference if self.bound else NoReference()
+
+    @property
+    def numbers(self) -> tuple[str, ...]:
+        """Those that a certificate has."""
+        return STEP_NUMBERS if self.bound else REGRETS
 
     @property
     def scored(self) -> RegretKind:
         return scored_regret(is_told=self.avoidable, has_lookahead=self.lookahead)
+
+    def named_sums(self, sums: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+        return {prefix + name: sums[name] for name in self.numbers if name != "lipschitz"}
 
     def require_fit(self, side: Side) -> None:
         if side.first_information_set is not None:
@@ -142,28 +155,20 @@ def changed_action_error(asked: Any, played: Any) -> ValueError:
     )
 
 
-def named_sums(sums: Any, prefix: str = "") -> dict[str, Any]:
-    named = dict(
-        zip([prefix + name for name in STEP_NUMBERS] if prefix else STEP_NUMBERS, sums, strict=False)
-    )
-    del named[f"{prefix}lipschitz"]
-    return named
-
-
 class SeatCertifier:
     """One player's pending declaration, and its totals for the episode."""
 
     def __init__(self, options: CertificateOptions) -> None:
         self._options, self._confidence = options, options.confidence
-        self._step = RoundCertifier(options.reference)
-        self._later = {prefix: RoundCertifier(options.reference) for prefix in options.prefixes}
+        self.one_step = RoundCertifier(options.rule)
+        self._later = {prefix: RoundCertifier(options.rule) for prefix in options.prefixes}
         self._tracker: ConfidenceTracker | None = None
         self.begin()
 
     def begin(self) -> None:
         self.declared, self._fresh = UNDECLARED, True
-        self._rounds = self._without_policy = self._without_belief = self._without_mu = 0
-        self._step.clear()
+        self.rounds = self._without_policy = self._without_belief = self._without_mu = 0
+        self.one_step.clear()
         for certifier in self._later.values():
             certifier.clear()
 
@@ -210,10 +215,10 @@ class SeatCertifier:
         )
         if mu is not None:
             has_mu &= exact
-            info["certificate"] = self._step.certify(
+            info["certificate"] = self.one_step.certify(
                 payoffs, mu, believed, policy, has_policy, has_belief, has_mu, action, legal
             )
-            self._rounds += 1
+            self.rounds += 1
             if not (has_policy and has_belief and has_mu):
                 self._without_policy += not has_policy
                 self._without_belief += not has_belief
@@ -251,15 +256,15 @@ class SeatCertifier:
             add_values(info, kind, played, stated, where)
 
     def finish(self, info: dict[str, Any]) -> None:
-        if self._rounds:
+        if self.rounds:
             totals = info["certificate_totals"] = {
-                "rounds": self._rounds,
-                "has_policy": self._rounds - self._without_policy,
-                "has_belief": self._rounds - self._without_belief,
-                "has_opponent_policy": self._rounds - self._without_mu,
-            } | named_sums(self._step.sums())
+                "rounds": self.rounds,
+                "has_policy": self.rounds - self._without_policy,
+                "has_belief": self.rounds - self._without_belief,
+                "has_opponent_policy": self.rounds - self._without_mu,
+            } | self._options.named_sums(self.one_step.sums())
             for prefix, certifier in self._later.items():
-                totals |= named_sums(certifier.sums(), prefix)
+                totals |= self._options.named_sums(certifier.sums(), prefix)
         self.begin()  # an inner wrapper may start the next episode by itself
 
 

@@ -6,10 +6,10 @@ import gymnasium
 import numpy as np
 from gymnasium.utils import RecordConstructorArgs
 
-from regret_envs._checks import Floats
+from regret_envs._checks import FLOAT64, Floats, take_sound_pair
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD
 from regret_envs.envs.players import PolicyPlayer
-from regret_envs.envs.rules import require_running
+from regret_envs.envs.rules import checked_action, require_running
 from regret_envs.envs.seat import owner_if_ours
 from regret_envs.envs.single import NO_LOOKAHEAD
 from regret_envs.envs.steps import others_of
@@ -66,11 +66,30 @@ class SingleCertificateWrapper(
         self._has_sets = game is not None and game.side.first_information_set is not None
         self._seat = SeatCertifier(options)
         require_actions_from_zero(env.action_space)
+        # The commonest use has a short path: a policy, a belief and one certificate, with no inner wrapper.
+        adds_more = options.prefixes or options.values or options.confidence or self._opponent_seats
+        self._shapes = None
+        if game is env and game.side.belief_is_a_list and not adds_more:
+            (actions, replies), self._shapes = (
+                game.side.payoffs.shape,
+                (game.side.plan_shape, game.side.mu_shape),
+            )
+            self._room = np.empty(2 * (actions + replies))
+            self._both = self._room[:actions], self._room[actions : actions + replies], None, None
 
     def declare(
         self, policy: Any = None, belief: Any = None, reaction: Any = None, *, acceptance: Any = None
     ) -> None:
         """Give the policy and the belief behind the next action. A second mover may give its whole plan."""
+        if (
+            type(policy) is type(belief) is np.ndarray
+            and policy.dtype is belief.dtype is FLOAT64
+            and (policy.shape, belief.shape) == self._shapes
+            and reaction is acceptance is None
+            and take_sound_pair(policy, belief, self._room)
+        ):
+            self._seat.declared = self._both
+            return
         if reaction is not None:
             self._options.require_use_for_a_reaction(bool(self._game and self._game.prospects))
         side = foreign_situation(self._situation())[0] if self._game is None else self._game.side
@@ -91,6 +110,23 @@ class SingleCertificateWrapper(
         return result
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
+        seat, game = self._seat, self._game
+        policy, belief, _, _ = seat.declared
+        if not self._shapes or policy is None or belief is None or game is None:
+            return self._step_in_general(action)
+        if type(action) is not int or not 0 <= action < len(policy):
+            action = checked_action(action, len(policy))
+        payoffs, mu = game.coming()
+        if mu is None or not policy.item(action):
+            return self._step_in_general(action)  # which raises
+        result = _, _, terminated, truncated, info = game.step(action)
+        info["certificate"] = seat.one_step.certify(payoffs, mu, belief, policy, True, True, True, action)
+        seat.declared, seat.rounds = UNDECLARED, seat.rounds + 1
+        if terminated or truncated:
+            seat.finish(info)
+        return result
+
+    def _step_in_general(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         seat, game = self._seat, self._game
         later: list[tuple[str, Floats, Floats | None]] = []
         if game is None:

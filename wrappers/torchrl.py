@@ -117,8 +117,9 @@ class _Certify(Transform):  # type: ignore[misc]
                 )
             self._places |= {agent: ((group,), index) for index, agent in enumerate(agents)}
             self._shapes[(group,)] = len(agents), actions
-        prefixes = ["", *declare.__self__._options.prefixes]
-        names = ["reward", *(prefix + name for prefix in prefixes for name in logged_fields(has_belief=True))]
+        options = declare.__self__._options
+        fields = logged_fields(has_belief=True, among=options.numbers)
+        names = ["reward", *(prefix + name for prefix in ("", *options.prefixes) for name in fields)]
         self._names = [*names, *(f"episode_{name}" for name in names)]
 
     def transform_observation_spec(self, spec: Any) -> Any:

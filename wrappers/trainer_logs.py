@@ -1,7 +1,7 @@
 """Which of a certificate's numbers go to a trainer's logger, and under what names."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from typing import Any
 
 from regret_envs.certificate.fields import NEED_A_BELIEF, STEP_NUMBERS
@@ -10,9 +10,11 @@ from regret_envs.certificate.scored import REGRET_KINDS
 PREFIXES = tuple(kind.prefix for kind in REGRET_KINDS)
 
 
-def logged_fields(has_belief: bool) -> list[str]:
+def logged_fields(has_belief: bool, among: Container[str] = STEP_NUMBERS) -> list[str]:
     return [
-        name for name in STEP_NUMBERS if name != "lipschitz" and (has_belief or name not in NEED_A_BELIEF)
+        name
+        for name in STEP_NUMBERS
+        if name in among and name != "lipschitz" and (has_belief or name not in NEED_A_BELIEF)
     ]
 
 
@@ -33,7 +35,7 @@ class SeatLog:
             prefix + name: float(info[f"{prefix}certificate"][name])
             for prefix in PREFIXES
             if f"{prefix}certificate" in info
-            for name in logged_fields(certificate["has_belief"])
+            for name in logged_fields(certificate["has_belief"], certificate)
         }
         if "action" in info and "opponent_action" in info:  # the game's own payoff, whatever a wrapper pays
             numbers["reward"] = float(certificate["payoffs"][info["action"], info["opponent_action"]])

@@ -78,11 +78,11 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
         observations, rewards, terminated, truncated, info = self.env.step(actions)
 
-        ended = terminated | truncated
+        ends: tuple[Bools, ...] = terminated, truncated
         replies = of_the_round(info, "opponent_action")
         if not self._is_bare:
-            ended = as_numpy(ended)
-            self._check_inner_wrappers(info, moves, played, ended)
+            ends = tuple(np.array(as_numpy(each), np.bool_).reshape(len(played)) for each in ends)
+            self._check_inner_wrappers(info, moves, played, ends[0] | ends[1])
             belief = self._shown_belief(info, played) if belief is None else belief
             replies = replies if played.any() else np.zeros_like(moves)
             if self.env is self.env.unwrapped:
@@ -97,7 +97,7 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
             seat.add_values(info, (situations.payoffs, tables), judged, drawn, situations.where)
         if self._options.confidence is not None:
             seat.bound_from_history(info, situations.payoffs, decisions.policy, belief, moves, replies)
-        seat.end_step(info, ended)
+        seat.end_step(info, *ends)
         return observations, rewards, terminated, truncated, info
 
     @property

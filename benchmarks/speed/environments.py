@@ -1,7 +1,7 @@
 """Steps of our environments against those of peers that certify nothing."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -20,41 +20,48 @@ from regret_envs.wrappers import CertificateWrapper
 from .timing import Work, compare, limit
 
 PD, ULTIMATUM, ROUNDS, SLOTS = "RegretEnvs/PrisonersDilemma-v0", "RegretEnvs/Ultimatum-v0", 20, 4096
+PUBLIC_GOODS = "RegretEnvs/PublicGoods-v0"
 EIGHT = ["all-c", "all-d", "tft", "grim", "wsls", "alternator", "random,p=0.25", "random,p=0.75"]
 MOVES = np.random.default_rng(0).integers(2, size=ROUNDS).tolist()
 
 
 def measure() -> Iterator[str]:
     yield compare("single, bare / OpenSpiel rl_environment", single(PD, False), open_spiel(), 4)
-    yield compare("single, certified / the same", single(PD, True), open_spiel(), 1.5)
+    yield compare("single, every field / the same", single(PD, True), open_spiel(), 1.8)
+    yield compare("single, bound=False / the same", single(PD, True, bound=False), open_spiel(), 2.5)
+    yield compare("single Ultimatum, bare / the same", single(ULTIMATUM, False), open_spiel())
+    yield compare("single Ultimatum, every field / the same", single(ULTIMATUM, True), open_spiel())
     yield compare("single, bare / OpenSpiel's C++ state loop", single(PD, False), open_spiel_states())
     yield compare("parallel, both certified / PettingZoo rps", parallel(PD), rock_paper_scissors(), 3)
-    yield compare("4,096, bare / vector CartPole", vector(PD, False), vector("CartPole-v1", False), 6)
-    yield compare("4,096, certified / the same", vector(PD, True), vector("CartPole-v1", False), 2)
-    yield compare("4,096, both seats certified / the same", both_seats(PD), vector("CartPole-v1", False), 0.9)
-    public_goods = vector("RegretEnvs/PublicGoods-v0", True, "matcher,noise=0.1")
-    yield compare(
-        "public goods, 4,096, certified / the same", public_goods, vector("CartPole-v1", False), 0.4
-    )
-    pooled = partial(vector, PD, True, EIGHT)
+    against_cart_pole: list[tuple[str, Callable[[], Work], float | None]] = [
+        ("bare", lambda: vector(PD, False), 6),
+        ("one seat, bound=False", lambda: vector(PD, True, bound=False), 3),
+        ("both seats, bound=False", lambda: both_seats(PD, bound=False), 1.5),
+        ("1,000 tables, avoidable, values", many_tables, 0.7),
+        ("the same, with reactions", lambda: many_tables(reacts=True), None),
+        ("one seat, every field", lambda: vector(PD, True), 2),
+        ("both seats, every field", lambda: both_seats(PD), 0.9),
+        ("one seat, and confidence", lambda: vector(PD, True, confidence=0.95), None),
+        (
+            "public goods, every field",
+            lambda: vector(PUBLIC_GOODS, True, {"opponent": "matcher,noise=0.1"}),
+            0.4,
+        ),
+        ("Ultimatum, bare", lambda: vector(ULTIMATUM, False), None),
+        ("Ultimatum, every field", lambda: vector(ULTIMATUM, True), 0.4),
+    ]
+    for name, ours, target in against_cart_pole:
+        yield compare(f"4,096, {name} / vector CartPole", ours(), vector("CartPole-v1", False), target)
+    pooled = partial(vector, PD, True, {"opponent": EIGHT})
     yield compare(
         "4,096, avoidable / lookahead, against the eight", pooled(avoidable=True), pooled(lookahead=True), 0.8
     )
     yield limit("building the eight's states of knowledge", _seconds_to_build(), "s", 1)
-    for certified, name in enumerate(("bare", "certified")):
-        yield compare(
-            f"Ultimatum, single, {name} / OpenSpiel", single(ULTIMATUM, bool(certified)), open_spiel()
-        )
-        ours = vector(ULTIMATUM, bool(certified))
-        target = 0.4 if certified else None
-        yield compare(
-            f"Ultimatum, 4,096, {name} / vector CartPole", ours, vector("CartPole-v1", False), target
-        )
 
 
-def single(env_id: str, certified: bool) -> Work:
+def single(env_id: str, certified: bool, **certificates: Any) -> Work:
     env: Any = gym.make(env_id)
-    env = CertificateWrapper(env) if certified else env
+    env = CertificateWrapper(env, **certificates) if certified else env
     policy, belief = np.random.default_rng(0).dirichlet([5] * int(env.action_space.n), 2)
     env.reset(seed=0)
 
@@ -77,15 +84,16 @@ def _seconds_to_build() -> float:
     return time.perf_counter() - start
 
 
-def vector(env_id: str, certified: bool, opponent: Any = None, **certificates: Any) -> Work:
-    envs: Any = gym.make_vec(
-        env_id, SLOTS, "vector_entry_point", **{"opponent": opponent} if opponent else {}
-    )
+def vector(
+    env_id: str, certified: bool, rules: Any = None, reacts: bool = False, **certificates: Any
+) -> Work:
+    envs: Any = gym.make_vec(env_id, SLOTS, "vector_entry_point", **rules or {})
     envs = CertificateWrapper(envs, **certificates) if certified else envs
     rng = np.random.default_rng(0)
     actions = int(envs.single_action_space.n)
     policy = rng.dirichlet([5] * actions, SLOTS)
     belief = rng.dirichlet([5] * envs.unwrapped.side.belief_shape[0], SLOTS) if certified else None
+    reaction = rng.dirichlet([5, 5], (SLOTS, 2)) if reacts else None
     moves = rng.integers(actions, size=(ROUNDS + 1, SLOTS))
     envs.reset(seed=0)
 
@@ -93,15 +101,20 @@ def vector(env_id: str, certified: bool, opponent: Any = None, **certificates: A
         """For us one of these steps only resets, and is not counted. For CartPole all are."""
         for chosen in moves:
             if certified:
-                envs.declare(policy, belief)
+                envs.declare(policy, belief, reaction)
             envs.step(chosen)
         return SLOTS * (ROUNDS + (env_id == "CartPole-v1"))
 
     return episodes
 
 
-def both_seats(env_id: str) -> Work:
-    envs: Any = CertificateWrapper(make_parallel_vec(env_id, SLOTS))
+def many_tables(reacts: bool = False) -> Work:
+    rules = {"game": "generated,count=1000", "opponent": EIGHT, "observe_payoffs": True}
+    return vector(PD, True, rules, reacts, avoidable=True, values=True, bound=False)
+
+
+def both_seats(env_id: str, **certificates: Any) -> Work:
+    envs: Any = CertificateWrapper(make_parallel_vec(env_id, SLOTS), **certificates)
     rng = np.random.default_rng(0)
     declared = dict(zip(envs.possible_agents, rng.dirichlet([5, 5], (2, 2, SLOTS)), strict=True))
     moves = [dict(zip(declared, pair, strict=True)) for pair in rng.integers(2, size=(ROUNDS + 1, 2, SLOTS))]

@@ -10,15 +10,21 @@ from numpy.typing import NDArray
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints
-from regret_envs._compiled import Pointer, compiled, inlined, pointer, prefer_wide_vectors, stack
+from regret_envs._compiled import (
+    Pointer,
+    always_stored,
+    compiled,
+    inlined,
+    pointer,
+    prefer_wide_vectors,
+    stack,
+)
 from regret_envs.certificate.exponential import exp
-from regret_envs.certificate.fields import FLAGS, STEP_NUMBERS
 from regret_envs.certificate.kernel import (
     CAUSE,
-    DOMINANT,
     MOST_ACTIONS,
     NO_ACTIONS,
-    NUMBER_COUNT,
+    NO_REFERENCE,
     PRINTED,
     RESULT_COUNT,
     SOFTMAX,
@@ -26,7 +32,6 @@ from regret_envs.certificate.kernel import (
     Shape,
     Sums,
     inverse_temperature_of,
-    known_cause,
     one_round,
     prediction_term,
     round_fields,
@@ -34,18 +39,20 @@ from regret_envs.certificate.kernel import (
     with_action,
     write_gaps,
 )
+from regret_envs.certificate.storing import (
+    BLOCK,
+    COUNT_ROWS,
+    REGRET_FIELDS,
+    aligned,
+    count_rounds,
+    store_codes,
+    store_numbers,
+)
 
-_BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
-_BLOCK_SIZE, _TWO_BLOCKS = RESULT_COUNT * _BLOCK, 2 * _BLOCK
+_BLOCK_SIZE, _TWO_BLOCKS = RESULT_COUNT * BLOCK, 2 * BLOCK
 _2X2, _MOST_REPLIES = (2, 2, 1), limits.TOTALS
-SCRATCH = 4 * _BLOCK  # floats that `_one_table_block` needs for each action
-_SUM_COUNT, _FLAG_COUNT, _LIPSCHITZ = len(NO_ACTIONS), len(FLAGS), STEP_NUMBERS.index("lipschitz")
-BELIEF_REGRET, ACTION_REGRET = STEP_NUMBERS.index("belief_regret"), STEP_NUMBERS.index("action_regret")
-# What was given in a round, as bits in the order of `FLAGS`.
-HAS_POLICY, HAS_BELIEF, HAS_MU = 1, 2, 4
-# Running totals have a row for each number, one for the rounds, and one for the rounds without each flag.
-ROUNDS_ROW = NUMBER_COUNT
-TOTAL_ROWS = ROUNDS_ROW + 1 + _FLAG_COUNT
+SCRATCH = 4 * BLOCK  # floats that `_one_table_block` needs for each action
+_SUM_COUNT = len(NO_ACTIONS)
 
 
 @inlined
@@ -72,7 +79,7 @@ def _block(
         table, scales = (0, common) if one_table else _table(shape, kind, inputs[0], first + j, None)
         fields = one_round(shape, kind, inputs, first + j, played[first + j], table, scales, None)
         for field in range(RESULT_COUNT):
-            out[field * _BLOCK + j] = fields[field]
+            out[field * BLOCK + j] = fields[field]
 
 
 @inlined
@@ -108,12 +115,13 @@ def _masked_block(
         scales = table_scales(scratch, 0, own, kind == PRINTED)
         fields = one_round(own, kind, own_inputs, 0, action, 0, scales, None)
         for field in range(RESULT_COUNT):
-            out[field * _BLOCK + j] = fields[field]
+            out[field * BLOCK + j] = fields[field]
 
 
 @inlined
 def _one_table_block(
     shape: Shape,
+    has_bound: bool,
     scales: Scales,
     inputs: Any,
     played: Pointer,
@@ -127,14 +135,16 @@ def _one_table_block(
     `scratch` has a row for each action: its gaps under μ and under the belief, and then s and ŝ.
     """
     actions, policy, inverse_temperature = shape[0], inputs[3], inverse_temperature_of(inputs[4], scales)
-    distance, chances, sums = stack(_BLOCK), stack(_BLOCK), stack(_BLOCK_SIZE)
+    distance, chances, sums = stack(BLOCK), stack(BLOCK), stack(_BLOCK_SIZE)
     prefer_wide_vectors()
     _block_values(shape, inputs, scales[3], first, count, scratch, distance)
     for believed in range(2):
-        _block_softmax(actions, inverse_temperature, count, scratch, believed * _BLOCK)
+        _block_gaps(actions, count, scratch, believed * BLOCK)
+        if has_bound:  # otherwise s and ŝ are whatever lies there, and so are the terms, which nobody reads
+            _block_softmax(actions, inverse_temperature, count, scratch, believed * BLOCK)
     for field in range(_SUM_COUNT):
         for j in range(count):
-            sums[field * _BLOCK + j] = NO_ACTIONS[field]
+            sums[field * BLOCK + j] = NO_ACTIONS[field]
     for a in range(actions):
         for j in range(count):
             chances[j] = policy[(first + j) * actions + a]
@@ -142,33 +152,33 @@ def _one_table_block(
                 break
         for j in range(count):
             at, chance = a * SCRATCH + j, chances[j]
-            gap, believed_gap, is_played = scratch[at], scratch[at + _BLOCK], played[first + j] == a
-            s, believed_s = scratch[at + 2 * _BLOCK], scratch[at + 3 * _BLOCK]
+            gap, believed_gap, is_played = scratch[at], scratch[at + BLOCK], played[first + j] == a
+            s, believed_s = scratch[at + 2 * BLOCK], scratch[at + 3 * BLOCK]
             more = with_action(
                 _sums_at(sums, j), chance, is_played, gap, believed_gap, s, believed_s, scales[2], SOFTMAX
             )
             for field in range(_SUM_COUNT):
-                sums[field * _BLOCK + j] = more[field]
+                sums[field * BLOCK + j] = always_stored(more[field])
     for j in range(count):
         prediction_error = prediction_term(SOFTMAX, scales, inverse_temperature, distance[j])
         fields = round_fields(_sums_at(sums, j), prediction_error, distance[j], True, scales, SOFTMAX)
         for field in range(RESULT_COUNT):
-            out[field * _BLOCK + j] = fields[field]
+            out[field * BLOCK + j] = fields[field]
 
 
 @inlined
 def _sums_at(sums: Pointer, j: int) -> Sums:
     return (
         sums[j],
-        sums[_BLOCK + j],
-        sums[2 * _BLOCK + j],
-        sums[3 * _BLOCK + j],
-        sums[4 * _BLOCK + j],
-        sums[5 * _BLOCK + j],
-        sums[6 * _BLOCK + j],
-        sums[7 * _BLOCK + j],
-        sums[8 * _BLOCK + j],
-        sums[9 * _BLOCK + j],
+        sums[BLOCK + j],
+        sums[2 * BLOCK + j],
+        sums[3 * BLOCK + j],
+        sums[4 * BLOCK + j],
+        sums[5 * BLOCK + j],
+        sums[6 * BLOCK + j],
+        sums[7 * BLOCK + j],
+        sums[8 * BLOCK + j],
+        sums[9 * BLOCK + j],
     )
 
 
@@ -178,7 +188,7 @@ def _block_values(
 ) -> None:
     """The centred action values of `write_gaps`, and μ's distance from the belief. Two columns at a time."""
     (actions, replies, rows), (payoffs, mu, belief, _, _, _) = shape, inputs
-    columns, apart = stack(SCRATCH), stack(_BLOCK)  # μ at y and the belief at y; then both at y + 1
+    columns, apart = stack(SCRATCH), stack(BLOCK)  # μ at y and the belief at y; then both at y + 1
     prefer_wide_vectors()
     for a in range(actions):
         for j in range(_TWO_BLOCKS):
@@ -195,13 +205,13 @@ def _block_values(
             weight = 1.0 * (after > y)  # an odd last column is not counted twice
             for j in range(count):
                 at = ((first + j) * rows + row) * replies
-                columns[j], columns[_BLOCK + j] = mu[at + y], belief[at + y]
-                columns[2 * _BLOCK + j], columns[3 * _BLOCK + j] = mu[at + after], belief[at + after]
+                columns[j], columns[BLOCK + j] = mu[at + y], belief[at + y]
+                columns[2 * BLOCK + j], columns[3 * BLOCK + j] = mu[at + after], belief[at + after]
                 if columns[j] < 0.0:  # never; an exit keeps the compiler from gathers, which are slower
                     break
             for j in range(count):
-                apart[j] += abs(columns[j] - columns[_BLOCK + j])
-                apart[j] += abs(columns[2 * _BLOCK + j] - columns[3 * _BLOCK + j]) * weight
+                apart[j] += abs(columns[j] - columns[BLOCK + j])
+                apart[j] += abs(columns[2 * BLOCK + j] - columns[3 * BLOCK + j]) * weight
             for a in range(row, row + 1 if rows > 1 else actions):
                 payoff = payoffs[a * replies + y] - centre
                 next_payoff = (payoffs[a * replies + after] - centre) * weight
@@ -209,24 +219,35 @@ def _block_values(
                     value = scratch[a * SCRATCH + j] + columns[j] * payoff
                     scratch[a * SCRATCH + j] = value + columns[_TWO_BLOCKS + j] * next_payoff
         for j in range(count):
-            distance[j] = max(distance[j], 0.5 * apart[j])
+            distance[j] = always_stored(max(distance[j], 0.5 * apart[j]))
+
+
+@inlined
+def _block_gaps(actions: int, count: int, scratch: Pointer, at: int) -> None:
+    """Turn the values that begin at `at` in each row into gaps."""
+    best = stack(BLOCK)
+    prefer_wide_vectors()
+    for j in range(count):
+        best[j] = -np.inf
+    for a in range(actions):
+        for j in range(count):
+            best[j] = always_stored(max(best[j], scratch[a * SCRATCH + at + j]))
+    for a in range(actions):
+        for j in range(count):
+            scratch[a * SCRATCH + at + j] = best[j] - scratch[a * SCRATCH + at + j]
 
 
 @inlined
 def _block_softmax(actions: int, inverse_temperature: float, count: int, scratch: Pointer, at: int) -> None:
-    """Turn the values that begin at `at` in each row into gaps, and write their softmax two blocks on."""
-    best, total = stack(_BLOCK), stack(_BLOCK)
+    """Write the softmax of those gaps two blocks on."""
+    total = stack(BLOCK)
     prefer_wide_vectors()
     for j in range(count):
-        best[j], total[j] = -np.inf, 0.0
+        total[j] = 0.0
     for a in range(actions):
         for j in range(count):
-            best[j] = max(best[j], scratch[a * SCRATCH + at + j])
-    for a in range(actions):
-        for j in range(count):
-            gap = scratch[a * SCRATCH + at + j] = best[j] - scratch[a * SCRATCH + at + j]
-            weight = scratch[a * SCRATCH + at + _TWO_BLOCKS + j] = exp(-gap * inverse_temperature)
-            total[j] += weight
+            weight = exp(-scratch[a * SCRATCH + at + j] * inverse_temperature)
+            scratch[a * SCRATCH + at + _TWO_BLOCKS + j], total[j] = weight, total[j] + weight
     for j in range(count):
         total[j] = 1.0 / total[j]
     for a in range(actions):
@@ -260,61 +281,20 @@ def _two_by_two_block(
         ready = odds[j], better[j], odds[count + j], better[count + j]
         fields = one_round(_2X2, SOFTMAX, inputs, first + j, played[first + j], table, scales, ready)
         for field in range(RESULT_COUNT):
-            out[field * _BLOCK + j] = fields[field]
+            out[field * BLOCK + j] = fields[field]
 
 
 @inlined
-def _store_numbers(
-    block: Pointer, counted: Pointer, count: int, numbers: Pointer, totals: Any, stride: int
+def _two_by_two_regrets(
+    common: Any, inputs: Any, played: Pointer, first: int, count: int, out: Pointer
 ) -> None:
-    """Copy a block's numbers out, with zeros for the rounds that do not count. `totals` may be None."""
-    for field in range(NUMBER_COUNT):
-        if totals is None or field in (_LIPSCHITZ, ACTION_REGRET):  # these two need no total of their own
-            for j in range(count):
-                value = block[field * _BLOCK + j]
-                numbers[field * stride + j] = value if counted[j] else 0.0
-        else:
-            for j in range(count):
-                value = block[field * _BLOCK + j]
-                numbers[field * stride + j] = value = value if counted[j] else 0.0
-                totals[field * stride + j] += value
-
-
-@inlined
-def _store_codes(
-    block: Pointer, given: Pointer, counted: Pointer, count: int, codes: Pointer, stride: int
-) -> None:
+    """The same without a reference. The compiler drops the work for the fields that are not stored."""
+    prefer_wide_vectors()
     for j in range(count):
-        is_explained = given[j] & (HAS_BELIEF | HAS_MU) == HAS_BELIEF | HAS_MU
-        block[CAUSE * _BLOCK + j] = known_cause(block[CAUSE * _BLOCK + j], is_explained)
-    for code in range(RESULT_COUNT - DOMINANT):
-        for j in range(count):
-            whole = np.int32(block[(DOMINANT + code) * _BLOCK + j])
-            codes[code * stride + j] = whole if counted[j] else np.int32(0)
-    for flag in range(_FLAG_COUNT):
-        bit, row = np.uint8(1 << flag), (RESULT_COUNT - DOMINANT + flag) * stride
-        for j in range(count):
-            codes[row + j] = (np.uint8(given[j] & bit) != 0) & (counted[j] != 0)
-
-
-@inlined
-def _count_rounds(given: Pointer, counted: Pointer, count: int, totals: Pointer, stride: int) -> None:
-    always_given = np.uint8(HAS_POLICY | HAS_BELIEF | HAS_MU)
-    for j in range(count):
-        always_given = np.uint8(always_given & given[j])
-    for j in range(count):
-        totals[ROUNDS_ROW * stride + j] += counted[j]
-    for flag in range(_FLAG_COUNT):
-        for j in range(0 if always_given & (1 << flag) else count):
-            totals[(ROUNDS_ROW + 1 + flag) * stride + j] += (given[j] & (1 << flag) == 0) & counted[j]
-
-
-@compiled
-def aligned(rows: int, columns: int) -> Floats:
-    """An empty table that begins at a cache line. A vector that spans two lines is twice as slow."""
-    room = np.empty(rows * columns + 8)
-    first = (64 - np.int64(room.ctypes.data) % 64) // 8
-    return room[first : first + rows * columns].reshape(rows, columns)
+        table, scales = _table(_2X2, NO_REFERENCE, inputs[0], first + j, common)
+        fields = one_round(_2X2, NO_REFERENCE, inputs, first + j, played[first + j], table, scales, None)
+        for field in (*REGRET_FIELDS, CAUSE):
+            out[field * BLOCK + j] = fields[field]
 
 
 @compiled
@@ -344,8 +324,8 @@ def certify_rounds(
         counted: the rounds to certify. The others get zeros.
         legal: (n, A), or empty if every action is. With it K is 1, and nothing is supplied.
         parameter: the softmax's temperature (0 for 0.1·L), or the constant of `supplied` (n, s or ŝ, A).
-        numbers, codes: the results, with a row for each of `STEP_NUMBERS`, and for `CODES` and `FLAGS`.
-        totals: (TOTAL_ROWS, n), to which each round is added; or empty.
+        numbers, codes: the results, in the rows of `store_numbers` and `store_codes`.
+        totals: a column for each round, to which each round is added; or empty.
     """
     shape, one_table, rounds = (payoffs.shape[1], payoffs.shape[2], mu.shape[1]), len(payoffs) == 1, len(mu)
     if not (
@@ -353,7 +333,7 @@ def certify_rounds(
         and policy.shape == (rounds, shape[0])
         and mu.shape == belief.shape == (rounds, shape[0] if shape[2] > 1 else 1, shape[1])
         and len(actions) == len(given) == len(counted) == rounds
-        and totals.size in (0, TOTAL_ROWS * rounds)
+        and totals.size in (0, (COUNT_ROWS + len(numbers)) * rounds)
         and shape[0] <= MOST_ACTIONS
         and (not legal.size or (legal.shape == policy.shape and shape[1] <= _MOST_REPLIES and shape[2] == 1))
     ):
@@ -364,11 +344,11 @@ def certify_rounds(
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0, 0.0)
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     prefer_wide_vectors()
-    for first in range(start, stop, _BLOCK):
-        count, bits, counts = min(_BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
-        any_counts = np.uint8(0)
+    for first in range(start, stop, BLOCK):
+        count, bits, counts = min(BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
+        any_counts, all_count = np.uint8(0), np.uint8(1)
         for j in range(count):
-            any_counts = np.uint8(any_counts | counts[j])
+            any_counts, all_count = np.uint8(any_counts | counts[j]), np.uint8(all_count & counts[j])
         if not any_counts:
             pass  # as in the step in which a vector environment only resets
         elif legal.size:
@@ -379,16 +359,26 @@ def certify_rounds(
                 _two_by_two_block(scales, inputs, played, first, count, block)
             else:
                 _two_by_two_block(None, inputs, played, first, count, block)
-        elif one_table and kind == SOFTMAX:
-            _one_table_block(shape, scales, inputs, played, first, count, pointer(scratch), block)
+        elif shape == _2X2 and kind == NO_REFERENCE:
+            if one_table:
+                _two_by_two_regrets(scales, inputs, played, first, count, block)
+            else:
+                _two_by_two_regrets(None, inputs, played, first, count, block)
+        elif one_table and kind in (SOFTMAX, NO_REFERENCE):
+            _one_table_block(
+                shape, kind == SOFTMAX, scales, inputs, played, first, count, pointer(scratch), block
+            )
         else:
             _block(shape, kind, scales, one_table, inputs, played, first, count, block)
-        _store_codes(block, bits, counts, count, pointer(flat_codes[first:]), rounds)
-        if any_counts and totals.size:
-            _store_numbers(
-                block, counts, count, pointer(flat_numbers[first:]), pointer(flat_totals[first:]), rounds
-            )
-            _count_rounds(bits, counts, count, pointer(flat_totals[first:]), rounds)
+        store_codes(block, bits, counts, count, kind != NO_REFERENCE, pointer(flat_codes[first:]), rounds)
+        out, rows = pointer(flat_numbers[first:]), len(numbers)
+        if not (any_counts and totals.size):
+            store_numbers(block, counts, count, rows, out, None, rounds)
+            continue
+        running = pointer(flat_totals[first:])
+        if all_count:
+            store_numbers(block, None, count, rows, out, running, rounds)
         else:
-            _store_numbers(block, counts, count, pointer(flat_numbers[first:]), None, rounds)
+            store_numbers(block, counts, count, rows, out, running, rounds)
+        count_rounds(bits, counts, count, running, rounds)
     return True

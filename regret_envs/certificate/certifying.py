@@ -12,9 +12,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Floats, Ints, distribution, payoff_table
-from regret_envs.certificate.blocks import HAS_BELIEF, HAS_MU, HAS_POLICY, TOTAL_ROWS, aligned, certify_rounds
-from regret_envs.certificate.fields import CODES, FIELDS, FLAGS, STEP_NUMBERS, Cause, Certificate, Term
-from regret_envs.certificate.kernel import NUMBER_COUNT, RESULT_COUNT, certify_round
+from regret_envs.certificate.blocks import certify_rounds
+from regret_envs.certificate.fields import FIELDS, REGRETS, STEP_NUMBERS, Cause, Certificate, Term
+from regret_envs.certificate.kernel import NO_REFERENCE, NUMBER_COUNT, RESULT_COUNT, certify_round
 from regret_envs.certificate.legality import (
     ALL_LEGAL,
     checked_mask,
@@ -23,15 +23,17 @@ from regret_envs.certificate.legality import (
 )
 from regret_envs.certificate.references import (
     DEFAULT_REFERENCE,
-    PrintedSoftmax,
+    ByFormula,
+    NoReference,
     Reference,
-    Softmax,
     checked_reference,
 )
+from regret_envs.certificate.storing import HAS_BELIEF, HAS_MU, HAS_POLICY, aligned
 
 _unpack: Any = struct.Struct(f"{RESULT_COUNT}d").unpack_from
+_unpack_regrets: Any = struct.Struct("d48x3d8xd").unpack_from  # `REGRETS` and the cause, of the same results
 _AS_INT = {float(code): int(code) for code in (*Term, *Cause)}  # a look-up is quicker than int()
-NO_TOTALS = np.empty((TOTAL_ROWS, 0))
+NO_TOTALS = np.empty((0, 0))
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 
 
@@ -123,7 +125,7 @@ def certify_batch(
     belief: Floats,
     policy: Floats,
     known: tuple[bool | Bools, bool | Bools, bool | Bools],
-    reference: Reference,
+    reference: Reference | NoReference,
     actions: Ints | None = None,
     counted: Bools | None = None,
     totals: Floats = NO_TOTALS,
@@ -144,7 +146,12 @@ def certify_batch(
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
     bits = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
-    numbers, codes = aligned(NUMBER_COUNT, rounds), np.empty((len(CODES) + len(FLAGS), rounds), np.int8)
+    kind, parameter, supplied = reference._for_kernel(mu, belief, width)
+    names = REGRETS if kind == NO_REFERENCE else STEP_NUMBERS
+    numbers, codes = (
+        aligned(len(names), rounds),
+        np.empty((4 if kind == NO_REFERENCE else 6, rounds), np.int8),
+    )
     arguments = (
         payoffs if payoffs.ndim == 3 else payoffs[None],
         mu,
@@ -154,7 +161,9 @@ def certify_batch(
         _same_bits(bits, rounds) if isinstance(bits, int) else bits.astype(np.uint8),
         np.ones(rounds, np.bool_) if counted is None else counted,
         ALL_LEGAL if legal is None else legal,
-        *reference._for_kernel(mu, belief, width),
+        kind,
+        parameter,
+        supplied,
         numbers,
         codes,
         totals,
@@ -164,10 +173,12 @@ def certify_batch(
     else:
         require_sizes(*_in_threads(partial(certify_rounds, *arguments), rounds))
     # `strict` would read past the array's end, which raises IndexError inside NumPy and is slow.
-    fields: dict[str, NDArray[Any]] = dict(zip(STEP_NUMBERS, numbers, strict=False))
+    fields: dict[str, NDArray[Any]] = dict(zip(names, numbers, strict=False))
     flags = codes.view(np.bool_)
-    fields["dominant"], fields["cause"], fields["bound_valid"] = codes[0], codes[1], flags[2]
-    fields["has_policy"], fields["has_belief"], fields["has_opponent_policy"] = flags[3], flags[4], flags[5]
+    if kind != NO_REFERENCE:
+        fields["dominant"], fields["bound_valid"] = codes[4], flags[5]
+    fields["cause"] = codes[0]
+    fields["has_policy"], fields["has_belief"], fields["has_opponent_policy"] = flags[1], flags[2], flags[3]
     return fields
 
 
@@ -186,15 +197,16 @@ def _in_threads(certify_span: Callable[[int, int], bool], rounds: int) -> list[b
 class RoundCertifier:
     """Certifies checked input one round at a time, and keeps the sums."""
 
-    def __init__(self, reference: Reference) -> None:
+    def __init__(self, reference: Reference | NoReference) -> None:
         self._reference = reference
         nothing = np.empty((0, 1, 1))
-        by_formula = isinstance(reference, Softmax | PrintedSoftmax)
-        self._formula = reference._for_kernel(nothing, nothing, 0)[:2] if by_formula else None
+        self._formula = (
+            reference._for_kernel(nothing, nothing, 0)[:2] if isinstance(reference, ByFormula) else None
+        )
         self._results = np.zeros(RESULT_COUNT + NUMBER_COUNT)
 
-    def sums(self) -> list[float]:
-        return self._results[RESULT_COUNT:].tolist()  # type: ignore[no-any-return]
+    def sums(self) -> dict[str, float]:
+        return dict(zip(STEP_NUMBERS, self._results.tolist()[RESULT_COUNT:], strict=True))
 
     def clear(self) -> None:
         self._results.fill(0.0)
@@ -225,6 +237,20 @@ class RoundCertifier:
         ):
             require_sizes(False)
         # Spelled out, because a literal is built three times as fast as dict(zip(...)).
+        if kind == NO_REFERENCE:
+            regret, by_belief, by_action, played, cause = _unpack_regrets(self._results)
+            return {
+                "regret": regret,
+                "belief_regret": by_belief,
+                "action_regret": by_action,
+                "cause": _AS_INT[cause],
+                "has_policy": has_policy,
+                "has_belief": has_belief,
+                "has_opponent_policy": has_mu,
+                "played_regret": played,
+                "payoffs": payoffs,
+                "opponent_policy": mu,
+            }
         (
             regret,
             prediction,

@@ -76,5 +76,7 @@ FLAGS = ("has_policy", "has_belief", "has_opponent_policy")  # the caller gives 
 NUMBERS = tuple(name for name in FIELDS if name not in CODES + FLAGS)
 # A wrapper knows the action too, and so adds max Q − Q[the action played].
 STEP_NUMBERS = (*NUMBERS, "played_regret")
+# Those that `bound=False` keeps, with `cause` and the flags.
+REGRETS = ("regret", "belief_regret", "action_regret", "played_regret")
 # Without a belief these would show a perfect forecast, so rows and logs leave them out.
 NEED_A_BELIEF = ("prediction_error", "belief_regret", "action_regret")

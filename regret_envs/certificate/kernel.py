@@ -19,8 +19,8 @@ Shape: TypeAlias = tuple[int, int, int]
 Scales: TypeAlias = tuple[float, float, float, float]
 Sums: TypeAlias = tuple[float, float, float, float, float, float, float, float, float, float]
 
-# How the reference policies s and ŝ come about.
-SOFTMAX, PRINTED, SUPPLIED = range(3)
+# How the reference policies s and ŝ come about. Without them only the regrets and the cause mean anything.
+SOFTMAX, PRINTED, SUPPLIED, NO_REFERENCE = range(4)
 MOST_ACTIONS = limits.ACTIONS + 1  # a responder may also reject everything
 NO_ACTIONS = 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, np.inf, 0.0, 0.0
 # The places of a round's results: its numbers come first, and then three codes.
@@ -203,6 +203,10 @@ def one_round(
             s[a], believed_s[a] = supplied[2 * i * actions + a], supplied[(2 * i + 1) * actions + a]
         prediction_error = parameter * distance
         valid = _distance(s, believed_s, 0, 1, actions) <= prediction_error + 1e-9  # check the user's word
+    elif kind == NO_REFERENCE:
+        for a in range(actions):
+            s[a] = believed_s[a] = 0.0
+        prediction_error, valid = 0.0, False
     else:
         inverse_temperature = inverse_temperature_of(parameter, scales)
         if ready is None:
@@ -225,8 +229,8 @@ def one_round(
 
 
 @inlined
-def known_cause(cause: float, explained: bool) -> float:
-    return cause if explained or cause == Cause.NONE.value else 1.0 * Cause.UNKNOWN.value
+def known_cause(cause: int, explained: bool) -> int:
+    return cause if explained | (cause == Cause.NONE.value) else Cause.UNKNOWN.value
 
 
 @compiled_without_allocation
@@ -260,5 +264,5 @@ def certify_round(
         out[field] = fields[field]
         out[RESULT_COUNT + field] += fields[field]
     out[DOMINANT], out[BOUND_VALID] = fields[DOMINANT], fields[BOUND_VALID]
-    out[CAUSE] = known_cause(fields[CAUSE], explained)
+    out[CAUSE] = known_cause(int(fields[CAUSE]), explained)
     return True

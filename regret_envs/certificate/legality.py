@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from regret_envs._checks import Bools, Floats, floats
 from regret_envs._compiled import compiled_without_allocation, pointer
-from regret_envs.certificate.references import PrintedSoftmax, Reference, Softmax
+from regret_envs.certificate.references import ByFormula, NoReference, Reference
 
 ALL_LEGAL, _EVERY_ROW = np.empty((0, 0), np.bool_), np.empty(0, np.bool_)
 
@@ -54,6 +54,6 @@ def _first_row_outside(chances: Floats, allowed: Bools, counted: Bools) -> int:
     return -1
 
 
-def require_reference_for_masks(reference: Reference) -> None:
-    if not isinstance(reference, Softmax | PrintedSoftmax):
+def require_reference_for_masks(reference: Reference | NoReference) -> None:
+    if not isinstance(reference, ByFormula):
         raise ValueError("where only some actions are legal, the reference must be a softmax of the values")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from regret_envs._checks import Floats, distribution, real
-from regret_envs.certificate.kernel import PRINTED, SOFTMAX, SUPPLIED
+from regret_envs.certificate.kernel import NO_REFERENCE, PRINTED, SOFTMAX, SUPPLIED
 
 _NOT_SUPPLIED = np.empty((0, 2, 0))
 _KernelArguments: TypeAlias = tuple[int, float, Floats]
@@ -89,7 +89,16 @@ class CustomReference:
         return SUPPLIED, float(self.constant), policies
 
 
+@dataclass(frozen=True)
+class NoReference:
+    """What a wrapper with `bound=False` certifies with. The certificate then has `REGRETS` and no terms."""
+
+    def _for_kernel(self, mu: Floats, belief: Floats, actions: int) -> _KernelArguments:
+        return NO_REFERENCE, 0.0, _NOT_SUPPLIED
+
+
 Reference: TypeAlias = Softmax | PrintedSoftmax | OpponentSoftmax | CustomReference
+ByFormula: TypeAlias = Softmax | PrintedSoftmax | NoReference  # the kernel works these out by itself
 DEFAULT_REFERENCE = Softmax()
 
 

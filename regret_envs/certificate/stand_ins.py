@@ -11,9 +11,9 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from regret_envs._checks import Bools, Floats, Ints, one_hot
+from regret_envs._checks import INT64, Bools, Floats, Ints, one_hot
 from regret_envs.certificate.certifying import NO_TOTALS, certify_batch
-from regret_envs.certificate.references import Reference
+from regret_envs.certificate.references import NoReference, Reference
 
 
 class SeatShape(Protocol):
@@ -56,6 +56,10 @@ class Decisions:
         legal: (n, A), where some actions are not.
     """
 
+    has_policy: Any
+    has_belief: Any
+    certified: Any
+
     def __init__(
         self,
         seat: SeatShape,
@@ -69,7 +73,37 @@ class Decisions:
         legal: Bools | None = None,
     ) -> None:
         self.seat, self._given, self.legal = seat, (seat, action, reply, policy, belief), legal
-        self._gaps, in_hindsight = gaps, needs_reply(seat)
+        self._gaps = gaps
+        if policy is not None and belief is not None and mu is not None and not gaps:
+            self.policy, self.belief, self.mu = policy, belief, mu
+            self.has_policy = self.has_belief = self.certified = True
+            self.has_mu = has_mu
+        else:
+            self._fill(seat, action, reply, mu, has_mu)
+
+    def against(self, mu: Floats) -> "Decisions":
+        """The same decisions, certified under another μ."""
+        return Decisions(*self._given, mu, gaps=self._gaps, legal=self.legal)
+
+    def certify(
+        self,
+        payoffs: Floats,
+        reference: Reference | NoReference,
+        counted: Bools | None = None,
+        totals: Floats = NO_TOTALS,
+    ) -> dict[str, NDArray[Any]]:
+        """The arguments are those of `certify_batch`."""
+        known, action = (self.has_policy, self.has_belief, self.has_mu), self._given[1]
+        if action.dtype is not INT64 or not action.flags.carray:
+            action = action.astype(np.int64)
+        return certify_batch(
+            payoffs, self.mu, self.belief, self.policy, known, reference, action, counted, totals, self.legal
+        )
+
+    def _fill(
+        self, seat: SeatShape, action: Ints, reply: Any, mu: Floats | None, has_mu: bool | Bools
+    ) -> None:
+        in_hindsight, (policy, belief) = needs_reply(seat), self._given[3:]
 
         def stand_in() -> Floats:
             if in_hindsight:
@@ -80,21 +114,6 @@ class Decisions:
         self.mu, given = self._filled(mu, stand_in)
         self.belief, self.has_belief = self._filled(belief, lambda: self.mu)
         self.has_mu, self.certified = given & has_mu, given | in_hindsight
-
-    def against(self, mu: Floats) -> "Decisions":
-        """The same decisions, certified under another μ."""
-        return Decisions(*self._given, mu, gaps=self._gaps, legal=self.legal)
-
-    def certify(
-        self, payoffs: Floats, reference: Reference, counted: Bools | None = None, totals: Floats = NO_TOTALS
-    ) -> dict[str, NDArray[Any]]:
-        """The arguments are those of `certify_batch`."""
-        known, action = (self.has_policy, self.has_belief, self.has_mu), self._given[1]
-        if action.dtype != np.int64 or not action.flags.carray:
-            action = action.astype(np.int64)
-        return certify_batch(
-            payoffs, self.mu, self.belief, self.policy, known, reference, action, counted, totals, self.legal
-        )
 
     def _filled(self, rows: Floats | None, stand_in: Callable[[], Floats]) -> tuple[Floats, Any]:
         if rows is None:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import (
     Pointer,
+    always_stored,
     compiled,
     compiled_without_allocation,
     inlined,
@@ -20,10 +21,13 @@ from regret_envs.envs.slots import (
     Recent,
     Repetition,
     begin,
+    copy_rows,
     end_round,
+    mark_played,
     observe,
     remember,
     show_payoffs,
+    take_actions,
 )
 from regret_envs.games import Strategy
 
@@ -118,16 +122,19 @@ def _observe(
 
 @inlined
 def _reply(
-    counters: Ints, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], outputs: Any
+    counters: Ints, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], stream: int, outputs: Any
 ) -> None:
-    """The opponent's moves, and what follows from them. `rewards` comes in holding the draws."""
+    """The opponent's moves, and what follows from them."""
     actions, replies, rows = sizes
     own, other, rewards = outputs
     sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
     state, offer, table = pointer(counters[STATE]), pointer(counters[OFFER]), pointer(counters[TABLE])
+    key, round = pointer(counters[KEY]), pointer(counters[ROUND])
     for i in range(counters.shape[1]):
         now, action = state[i], own[i]
-        reply = _pick(sums, rows, replies, now, action, rewards[i]) if rows else offer[i]
+        reply = (
+            _pick(sums, rows, replies, now, action, uniform(key[i], round[i], stream)) if rows else offer[i]
+        )
         other[i], rewards[i] = reply, pays[(table[i] * actions + action) * replies + reply]
         state[i] = following[(now * replies + reply) * actions + action]
 
@@ -161,30 +168,25 @@ def step_slots(
     false, having changed no slot, if an action is out of range.
     """
     repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
-    count, key, round = len(actions), pointer(counters[KEY]), pointer(counters[ROUND])
+    count = len(actions)
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
-    least = most = resetting = 0
     prefer_wide_vectors()
-    for i in range(count):
-        played[i], own[i] = not over[i], actions[i] * (not over[i])
-        least, most, resetting = min(least, own[i]), max(most, own[i]), resetting + over[i]
-    if least < 0 or most >= payoffs.shape[1]:
+    resetting = mark_played(over, played)
+    if not take_actions(pointer(actions), played, resetting, payoffs.shape[1], own):
         return False
 
-    for i in range(count):
-        paid[i] = uniform(key[i], round[i], 1 - seat.place)
     sizes = payoffs.shape[1], payoffs.shape[2], 0 if seat.sees_move else opponent.thresholds.shape[1]
     if sizes == (2, 2, 1):
-        _reply(counters, opponent, payoffs, (2, 2, 1), (own, other, paid))
+        _reply(counters, opponent, payoffs, (2, 2, 1), 1 - seat.place, (own, other, paid))
     else:
-        _reply(counters, opponent, payoffs, sizes, (own, other, paid))
+        _reply(counters, opponent, payoffs, sizes, 1 - seat.place, (own, other, paid))
     end_round(counters, over, repetition, number)
     remember(recent, own, other)
 
     if resetting:
         for i in range(count):
             number[i], other[i] = number[i] * played[i], other[i] * played[i]
-            paid[i] = paid[i] if played[i] else 0.0
+            paid[i] = always_stored(paid[i] if played[i] else 0.0)
         _begin(counters, over, recent, ~played, repetition.tables, opponent, seat)
     _observe(counters, over, recent, repetition, opponent, seat, out)
     return True
@@ -206,10 +208,11 @@ def learn(counters: Ints, transitions: Ints, first: int, moves: Ints) -> None:
 def gather(table: Floats, rows: Ints, out: Floats) -> None:
     """`table.take(rows, axis=0)`, which is three times as slow for short rows."""
     width, source, target = table.size // len(table), pointer(table), pointer(out)
-    if width == 2:
-        for i, row in enumerate(rows):
-            target[2 * i], target[2 * i + 1] = source[2 * row], source[2 * row + 1]
-        return
-    for i, row in enumerate(rows):
-        for column in range(width):
-            target[i * width + column] = source[row * width + column]
+    if width == 2:  # the compiler unrolls a constant width
+        copy_rows(source, rows, 2, target, 2, 0)
+    elif width == 4:
+        copy_rows(source, rows, 4, target, 4, 0)
+    elif width == 8:
+        copy_rows(source, rows, 8, target, 8, 0)
+    else:
+        copy_rows(source, rows, width, target, width, 0)

@@ -8,7 +8,7 @@ from gymnasium.error import ResetNeeded
 from gymnasium.vector import AutoresetMode
 
 from regret_envs import limits
-from regret_envs._checks import Bools, Ints, whole
+from regret_envs._checks import INT64, Bools, Ints, whole
 from regret_envs.envs.draws import checked_seed, fresh_seeds
 from regret_envs.envs.rendering import board
 from regret_envs.envs.rules import Rules, refuse_reset_options
@@ -127,7 +127,7 @@ def action_array(actions: Any, count: int, name: str = "actions") -> Ints:
         raise ValueError(
             f"{name} must be {count} whole numbers, not an array of {array.dtype} of shape {array.shape}"
         )
-    return array if array.dtype == np.int64 and array.flags.carray else array.astype(np.int64)
+    return array if array.dtype is INT64 and array.flags.carray else array.astype(INT64)
 
 
 def round_info(moves: Ints, played: Bools) -> dict[str, Any]:

@@ -22,9 +22,11 @@ from regret_envs.envs.slots import (
     Repetition,
     begin,
     end_round,
+    mark_played,
     observe,
     remember,
     show_payoffs,
+    take_actions,
 )
 from regret_envs.envs.tables import stacked_payoffs
 from regret_envs.errors import unknown
@@ -114,10 +116,10 @@ class ParallelVectorEnv(ParallelEnv):  # type: ignore[misc]
         episodes, (seats, count, _) = self._episodes, self._shape
         episodes.require_running()
         require_every_action(actions, self.sides)
-        moves, played = np.empty((seats, 3, count), np.int64), ~episodes.over
+        moves, played = np.empty((seats, 3, count), np.int64), np.empty(count, np.bool_)
         for seat, agent in enumerate(self.sides):
             moves[seat, 1] = action_array(actions[agent], count, f"the actions of {agent}")
-        if not _clear_resetting(moves, played, self._limits):
+        if not _clear_resetting(moves, episodes.over, played, self._limits):
             self._refuse(moves[:, 1])
         chosen = moves[:, 1].copy() if self.game.sequential else None
         if chosen is not None:  # the second mover's action is a commitment, and its move is the answer
@@ -179,15 +181,13 @@ def _every_side(game: Game) -> Sequence[Side]:
 
 
 @compiled
-def _clear_resetting(moves: Ints, played: Bools, limits: Ints) -> bool:
-    """Zero the actions in slots that only reset. Returns whether the others are all in range."""
-    fits = True
+def _clear_resetting(moves: Ints, over: Bools, played: Bools, limits: Ints) -> bool:
+    """Zero the actions in slots that only reset, and mark the others. Returns whether those are in range."""
     prefer_wide_vectors()
+    fits, resetting = True, mark_played(over, played)
     for seat in range(len(moves)):
-        own, limit = pointer(moves[seat, 1]), limits[seat]
-        for i in range(len(played)):
-            own[i] = action = own[i] * played[i]
-            fits &= (action >= 0) & (action < limit)
+        own = pointer(moves[seat, 1])
+        fits &= take_actions(own, played, resetting, limits[seat], own)
     return fits
 
 

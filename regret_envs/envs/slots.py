@@ -54,13 +54,35 @@ def begin(counters: Ints, over: Bools, recent: Recent, chosen: Bools, tables: in
 
 
 @inlined
+def mark_played(over: Bools, played: Bools) -> bool:
+    """Returns whether any slot is over, and so spends this step on a reset."""
+    ended, out, resetting = pointer(over), pointer(played), np.uint8(0)
+    for i in range(len(over)):
+        out[i], resetting = ended[i] == 0, np.uint8(resetting | ended[i])
+    return bool(resetting)
+
+
+@inlined
+def take_actions(actions: Pointer, played: Bools, resetting: bool, limit: int, out: Pointer) -> bool:
+    """Copy the actions, with 0 in a slot that only resets. Returns whether all are in `range(limit)`."""
+    signs = 0
+    for i in range(len(played)):
+        out[i] = action = actions[i] * played[i] if resetting else actions[i]
+        signs |= action | (limit - 1 - action)
+    return signs >= 0
+
+
+@inlined
 def end_round(counters: Ints, over: Bools, repetition: Repetition, numbers: Pointer) -> None:
     """Move the clocks on. `numbers` gets the round that each slot has played."""
     key, round = pointer(counters[KEY]), pointer(counters[ROUND])
     for i in range(len(over)):
         numbers[i], round[i] = round[i], round[i] + 1
+    ended, (rounds, continuation) = pointer(over), repetition[:2]
     for i in range(len(over)):
-        over[i] = is_last(key[i], numbers[i], repetition.rounds, repetition.continuation)
+        ended[i] = round[i] == rounds
+    for i in range(len(over) if continuation < 1.0 else 0):
+        ended[i] |= stops(key[i], numbers[i], continuation)
 
 
 @compiled
@@ -93,11 +115,13 @@ def observe(
     replies: int,
     out: Observations,
 ) -> None:
-    """In the layout of `ObservationWindow`. The places for a first move and the payoffs get zeros."""
+    """In the layout of `ObservationWindow`. A first move's place gets zeros. `show_payoffs` comes next."""
     sizes = actions, replies, len(recent), out.shape[1]
     # The same code each time, which the compiler unrolls for the commonest sizes.
     if sizes == (2, 2, 1, 7) and repetition.clock:
         _write_densely(recent, round, repetition.rounds, True, seat_feature, 7, out)
+    elif sizes == (2, 2, 1, 15) and repetition.clock:  # with the payoffs
+        _write_densely(recent, round, repetition.rounds, True, seat_feature, 15, out)
     elif sizes == (2, 2, 1, 5):
         _write_densely(recent, round, repetition.rounds, False, seat_feature, 5, out)
     else:
@@ -105,12 +129,21 @@ def observe(
 
 
 @inlined
+def copy_rows(source: Pointer, rows: Ints, size: int, target: Pointer, width: int, first: int) -> None:
+    """Copy these rows, of `size` items, into successive rows of `width` items, from their item `first` on."""
+    for i, row in enumerate(rows):
+        for item in range(size):
+            target[i * width + first + item] = source[row * size + item]
+
+
+@inlined
 def show_payoffs(shown: Observations, table: Ints, out: Observations) -> None:
     """End each observation with its table's row of `shown`."""
-    size, width, rows, seen = shown.shape[1], out.shape[1], pointer(shown), pointer(out)
-    for i in range(len(out) if size else 0):
-        for cell in range(size):
-            seen[(i + 1) * width - size + cell] = rows[table[i] * size + cell]
+    size, width = shown.shape[1], out.shape[1]
+    if size == 8:  # the compiler unrolls a constant size
+        copy_rows(pointer(shown), table, 8, pointer(out), width, width - 8)
+    elif size:
+        copy_rows(pointer(shown), table, size, pointer(out), width, width - size)
 
 
 @inlined

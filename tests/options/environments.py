@@ -125,6 +125,7 @@ _OF_THE_CERTIFICATE = {
     ),
     "avoidable": True,
     "values": True,
+    "bound": False,
 }
 
 

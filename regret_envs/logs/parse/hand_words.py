@@ -1,7 +1,8 @@
 """The words for the cards and the moves of a hand, and splitting a cell into them."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from regret_envs.logs.formats.literals import structure
 RUN_TOGETHER, APART, MARKED = range(3)  # what can stand between two words
 BLANK = "?"
 _BLANKS = BLANK, "??", "-", "_", "na", "n/a", "nan", "null", "none", "-1", "-10000"  # the last is OpenSpiel's
-_BETWEEN = r"(?<=[^\s,;])(?:-| - )(?=[^\s,;])|[-=]>"
+_BETWEEN = r"(?<=[^\s,;])(?:-| - )(?=[^\s,;])|[-=]>|\.$"
 _SEPARATORS = r"""\s,;:>→\[\]()'"“”\u2018\u2019"""
 _SUITS = {"spades": "s♠♤", "hearts": "h♥♡", "diamonds": "d♦♢", "clubs": "c♣♧"}
 _POKER_MOVES = {
@@ -86,7 +87,7 @@ def move_words(game: TreeGame, labels: Sequence[str] | None) -> Vocabulary:
     count = game.tree.actions
     if labels is not None:
         return Vocabulary(_labelled(labels, "labels", [count]), f"The moves are {_shown(labels)}")
-    names = {*_names_in_the_rules(game, of_chance=False), *game.labels[0]}
+    names = {*_names_in_the_rules(game, of_chance=False), *filterfalse(str.isdigit, game.labels[0])}
     meanings = {name: {name} for name in names}
     if is_poker := isinstance(game, Poker):
         for name, forms in _POKER_MOVES.items():
@@ -94,36 +95,35 @@ def move_words(game: TreeGame, labels: Sequence[str] | None) -> Vocabulary:
                 meanings.setdefault(form, set()).add(name)
     usual = _shown(list(_POKER_MOVES) if is_poker else game.labels[0])
     advice = f"The moves are {usual}. If the log has other names for them, give --labels"
-    return Vocabulary(_with_numbers(meanings, count), advice, set(_counting(0, count)) - names)
+    numbers = {word: {f"#{word}", word} for word in _counting(0, count)}
+    return Vocabulary(meanings | numbers, advice, numbers.keys() - names)
 
 
 def card_words(game: TreeGame, labels: Sequence[str], are_given: bool) -> Vocabulary:
-    """`labels` name chance's outcomes in order. Unless they `are_given`, the usual names count too."""
-    outcomes = _outcomes(game)
-    meanings = _labelled(labels, "card_labels", [outcomes, *[2 * outcomes] * isinstance(game, LeducPoker)])
-    if is_given_singly := len(labels) > outcomes:
-        meanings = {word: {f"#{number // 2}"} for number, word in enumerate(meanings)}
-    single_cards = {word: word for word in meanings if is_given_singly}
-    numbers = set(meanings)
-    if isinstance(game, Poker):
-        for word in numbers & set(_counting(0, len(labels))):
-            for name in (f"deal:{word}", f"chance outcome:{word}"):  # as OpenSpiel prints them
-                meanings[name] = meanings[word]
-                single_cards |= {name: word} if is_given_singly else {}
-        numbers = set(meanings)
-        usual = {form: {f"#{rank}"} for rank, name in enumerate(RANKS) for form in (name, name[0])}
-        meanings |= {} if are_given else usual
-        for rank in [word for word in meanings if word.isalpha() and not is_given_singly]:
-            for form, suit in _with_suits(rank):
-                if form not in meanings:
-                    meanings[form], single_cards[form] = meanings[rank], f"{min(meanings[rank])} {suit}"
+    """`labels` name chance's outcomes in order, or in Leduc each card of the deck.
+
+    Unless they `are_given` by the user they are numbers, and the usual names count too.
+    """
+    outcomes, is_poker = _outcomes(game), isinstance(game, Poker)
+    words = _labelled(labels, "card_labels", [outcomes, *[2 * outcomes] * isinstance(game, LeducPoker)])
+    meanings, single_cards = dict[str, set[str]](), dict[str, str]()
+    for number, word in enumerate(words):
+        as_openspiel_prints = [f"deal:{word}", f"chance outcome:{word}"] * (is_poker and word == str(number))
+        for form in (word, *as_openspiel_prints):
+            meanings[form] = {f"#{number * outcomes // len(words)}"}
+            single_cards |= {form: word} if len(words) > outcomes else {}
+    numbers = [] if are_given else list(meanings)
+    if is_poker:
+        for rank, name in enumerate(() if are_given else RANKS):
+            meanings[name] = meanings[name[0]] = {f"#{rank}"}
+        for word in [word for word in meanings if word.isalpha() and word not in single_cards]:
+            for form, suit in _with_suits(word, taken=words):
+                meanings[form], single_cards[form] = meanings[word], f"{min(meanings[word])} {suit}"
     elif not are_given:
         for name in _names_in_the_rules(game, of_chance=True):
             meanings.setdefault(name, set()).add(name)
-    if are_given:
-        return Vocabulary(meanings, f"The cards are {_shown(labels)}", (), single_cards)
-    advice = f"The cards are {'J, Q, K, or ' * isinstance(game, Poker)}{_shown(labels)}" if labels else ""
-    advice += ". If the log has other names for them, give --card-labels, the lowest first"
+    advice = f"The cards are {'J, Q, K, or ' * (is_poker and not are_given)}{_shown(labels)}"
+    advice += ". If the log has other names for them, give --card-labels, the lowest first" * (not are_given)
     return Vocabulary(meanings, advice if labels else f"{game.name} has no cards", numbers, single_cards)
 
 
@@ -163,11 +163,12 @@ def _flattened(cell: Any) -> str:
     )
 
 
-def _with_suits(rank: str) -> Iterable[tuple[str, str]]:
+def _with_suits(rank: str, taken: Container[str]) -> Iterable[tuple[str, str]]:
+    """A letter that is `taken` is no suit: with the ranks A, B and C, AC is two cards."""
     for suit, signs in _SUITS.items():
         forms = [f"{rank} of {suit}", f"{rank} {suit}", *(f"{rank} {sign}" for sign in signs[1:])]
-        forms += [form for sign in signs for form in (rank + sign, sign + rank)]
-        yield from ((form, suit) for form in forms)
+        forms += [form for sign in signs if sign not in taken for form in (rank + sign, sign + rank)]
+        yield from ((form, suit) for form in forms if form not in taken)
 
 
 def _labelled(labels: Sequence[str], option: str, counts: Sequence[int]) -> dict[str, set[str]]:
@@ -177,10 +178,6 @@ def _labelled(labels: Sequence[str], option: str, counts: Sequence[int]) -> dict
             f"{option} must be {' or '.join(map(str, counts))} distinct names, not {_shown(labels)}"
         )
     return meanings
-
-
-def _with_numbers(meanings: dict[str, set[str]], count: int) -> dict[str, set[str]]:
-    return meanings | {word: {f"#{word}", word} for word in _counting(0, count)}
 
 
 def _names_in_the_rules(game: TreeGame, of_chance: bool) -> set[str]:

@@ -186,7 +186,7 @@ def _level(cell: str, levels: NameNumbers) -> int:
 
 def _rewards(cell: str, decimal_comma: bool) -> list[float]:
     """Each seat's, and a player's own. NaN where the cell does not say."""
-    if not isinstance(both := structure(cell), list):
+    if not isinstance(both := structure(cell), list) or len(both) == 1:
         return [math.nan, math.nan, amount(cell, decimal_comma)]
     if len(both) != len(SEATS):
         raise ValueError(f"it has {len(both)} rewards: give one for the hand, or one for each seat")

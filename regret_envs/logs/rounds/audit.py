@@ -99,7 +99,7 @@ class Audit(Generic[Log]):
         if len(pairs) > limits.GRID_CELLS:
             raise ValueError(
                 f"the log has {len(pairs):,} pairs of players, and the limit is {limits.GRID_CELLS:,}: "
-                "map their ids as the match, and not as the agent"
+                "map their ids as the match, and not as the agent; or leave them unread"
             )
         return [
             CellRecord(

@@ -133,6 +133,11 @@ def test_without_a_strategy_there_are_returns_and_no_regret(caplog):
         assert table.filter(regex="regret$|bound$").isna().all(axis=None)
 
 
+def test_a_reference_without_a_strategy_is_refused():
+    with pytest.raises(ValueError, match="needs a known strategy"):
+        audited(CALLS, game=KUHN, reference="softmax,temperature=2")
+
+
 def test_hands_against_an_unknown_player_do_not_dilute_the_regret():
     results = audited(CALLS + "cy,ann,K Q,bet call\n" * 3, game=KUHN, strategies={"bot": HONEST})
     summary = results.summary.query("agent == 'ann'").set_index("opponent")

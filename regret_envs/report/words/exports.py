@@ -13,9 +13,7 @@ def notes(results: Results) -> list[str]:
         lacking = "pairs to read" if analysis.manifest.puzzles else "curves, calibration or episodes to read"
         found.append(f"Exported results have no rounds, and so no {lacking}.")
     if any(run.is_shipped for run in analysis.exported_agents.values()):
-        found[-1] += (
-            " The CSV files leave out the results that come with regret-envs, and so does --no-shipped."
-        )
+        found[-1] += " Those that come with regret-envs are not in the CSV files. --no-shipped hides them."
     if analysis.without_shipped:
         found.append(f"The results that come with regret-envs are not shown: {analysis.without_shipped}.")
     return [" ".join(found)] if found else []

@@ -11,14 +11,21 @@ import numpy as np
 from regret_envs._checks import probability, whole
 from regret_envs.agents.learners import best_response
 from regret_envs.agents.training import TrainingTask, has_trained_against, training_task
+from regret_envs.envs.making import make_env
 from regret_envs.envs.rules import ObservationWindow, Rules
-from regret_envs.envs.single import GameEnv
+from regret_envs.envs.trees.single import HandEnv
+from regret_envs.games.trees.tree import END
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import Stateless
 
+_State = bytes | int
+
 
 class QLearning(Stateless):
-    """Its state is the observation: the round and the last joint action. The step size is visits^−0.7."""
+    """Its state is the round and the last joint action or, in a game of turns, the information set.
+
+    The step size is visits^−0.7.
+    """
 
     trains, has_learned_its_game, rounds_remembered = True, True, 1
 
@@ -38,9 +45,11 @@ class QLearning(Stateless):
         self._values = _trained(self._task, *self._schedule)
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
-        task = self._task
-        unseen = [0.0] * task.game.side(task.seat).actions
-        values = np.array([self._values.get(self._state(view), unseen) for view in views])
+        actions = self._task.game.side(self._task.seat).actions
+        values = np.array([self._values.get(self._state(view), [0.0] * actions) for view in views])
+        for row, view in zip(values, views, strict=True):
+            if view.legal:
+                row[np.isin(range(actions), view.legal, invert=True)] = row.min() - 1 - np.ptp(row)
         policies = best_response(values[:, :, None], np.ones((len(views), 1, 1)))  # a table of one column
         return [Decision(policy) for policy in policies]
 
@@ -49,7 +58,9 @@ class QLearning(Stateless):
             state["_task"] = state.pop("_course")
         vars(self).update(state)
 
-    def _state(self, view: View) -> bytes:
+    def _state(self, view: View) -> _State:
+        if view.information_set is not None:
+            return view.information_set
         window = ObservationWindow(Rules(view.game, view.rounds), view.seat)
         if view.history:
             window.record(*view.history[-1])
@@ -57,21 +68,28 @@ class QLearning(Stateless):
 
 
 @lru_cache(maxsize=4)
-def _trained(task: TrainingTask, steps: int, exploration: float) -> dict[bytes, list[float]]:
-    env = GameEnv(task.game, task.opponent, task.seat, rounds=task.rounds, continuation=task.continuation)
+def _trained(task: TrainingTask, steps: int, exploration: float) -> dict[_State, list[float]]:
+    env = make_env(task.game, task.opponent, task.seat, rounds=task.rounds, continuation=task.continuation)
     actions, random = range(env.side.actions), Random(task.seed)
-    values: dict[bytes, list[float]] = defaultdict(lambda: [0.0] * len(actions))
-    visits: dict[tuple[bytes, int], int] = defaultdict(int)
-    state = env.reset(seed=task.environment_seed)[0].tobytes()
+    values: dict[_State, list[float]] = defaultdict(lambda: [0.0] * len(actions))
+    visits: dict[tuple[_State, int], int] = defaultdict(int)
+
+    def choice(observation: Any) -> tuple[_State, Sequence[int]]:
+        """The state, and the legal actions."""
+        if not isinstance(env, HandEnv):
+            return observation.tobytes(), actions
+        if env.side.tree.mover[env.history] == END:  # the hand ended before the seat had a move
+            return -1, [0]
+        return env.information_set(), np.flatnonzero(env.action_masks()).tolist()
+
+    state, legal = choice(env.reset(seed=task.environment_seed)[0])
     for _ in range(steps):
         row = values[state]
-        action = (
-            random.choice(actions) if random.random() < exploration else max(actions, key=row.__getitem__)
-        )
+        action = random.choice(legal) if random.random() < exploration else max(legal, key=row.__getitem__)
         observation, reward, over, _, _ = env.step(action)
-        following = (env.reset()[0] if over else observation).tobytes()
+        following, legal = choice(env.reset()[0] if over else observation)
         visits[state, action] += 1
-        target = reward + (0.0 if over else max(values[following]))
+        target = reward + (0.0 if over else max(map(values[following].__getitem__, legal)))
         row[action] += (target - row[action]) * visits[state, action] ** -0.7
         state = following
     return dict(values)

@@ -14,22 +14,23 @@ import numpy as np
 
 from regret_envs import _lazy
 from regret_envs._files import write_atomically
-from regret_envs.agents.rl.network import NetworkPolicy
+from regret_envs.agents.rl.network import NetworkPolicy, require_playable
 from regret_envs.agents.rl.trained import TrainingConfig, train
 from regret_envs.agents.training import fitting_pool, has_trained_against
 from regret_envs.certificate.scored import AVOIDABLE
 from regret_envs.envs.rules import Rules
 from regret_envs.errors import AgentStopped, DoesNotFit, one_line
 from regret_envs.games import Strategy
+from regret_envs.games.trees.side import TreeSide
 from regret_envs.policy import Setting, View
 from regret_envs.wrappers.count_belief import OpponentCounts
 from regret_envs.wrappers.sb3_callback import CertificateCallback
 from regret_envs.wrappers.sb3_policy import require_readable
 
-_READABLE = "we can read checkpoints of PPO, A2C, DQN and RecurrentPPO"
+_READABLE = "we can read checkpoints of PPO, A2C, DQN, RecurrentPPO and MaskablePPO"
 # The module of a policy class that we cannot read. The group is its algorithm, such as "sac".
 _UNREADABLE_MODULE = re.compile(
-    r"(?:stable_baselines3|sb3_contrib)\.(?:common\.)?(?!policies|dqn|recurrent|common)(\w+)"
+    r"(?:stable_baselines3|sb3_contrib)\.(?:common\.)?(?!policies|dqn|recurrent|maskable|common)(\w+)"
 )
 _NOTES = "regret_envs"  # an attribute of the model, which Stable-Baselines3 stores as JSON
 
@@ -97,9 +98,12 @@ class Checkpoint(NetworkPolicy):
                 f"{target} records that it sees {'the' if sees_payoffs else 'no'} payoffs: "
                 "leave out observe_payoffs="
             )
+        require_playable(
+            setting.side, "maskable" in family, belief=counts, clock=not clock, observe_payoffs=sees_payoffs
+        )
         memories = {shown: _memory(setting, data, counts, clock, shown) for shown in (False, True)}
         if (memory := memories[sees_payoffs]) is None:
-            raise _misfit(data)
+            raise _misfit(setting, data)
         super().__init__(memory, counts, "recurrent" in family, clock, sees_payoffs)
         # Payoffs can take as many inputs as some rounds of memory do, so the size alone may not tell.
         self._states_its_layout = not notes and memories[True] is not None
@@ -168,6 +172,8 @@ def _require_fit(statistics: bytes, path: str, shape: tuple[int, ...]) -> None:
 def _algorithm(family: str, data: dict[str, Any]) -> str:
     if "recurrent" in family:
         return "sb3_contrib:RecurrentPPO"
+    if "maskable" in family:
+        return "sb3_contrib:MaskablePPO"
     if "exploration_fraction" in data:
         return "stable_baselines3:DQN"
     return "stable_baselines3:PPO" if "clip_range" in data else "stable_baselines3:A2C"
@@ -178,6 +184,8 @@ def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool, p
     side, shape = setting.side, data["observation_space"].get("_shape", ())
     if len(shape) != 1 or str(data["action_space"].get("n")) != str(side.actions):
         return None
+    if isinstance(side, TreeSide):
+        return 0 if not payoffs and shape[0] == side.observations.shape[1] else None
     fixed = Rules(setting.game, memory=0, clock=clock, observe_payoffs=payoffs).observation_size(setting.seat)
     if counts:
         fixed += OpponentCounts(side).size
@@ -185,10 +193,12 @@ def _memory(setting: Setting, data: dict[str, Any], counts: bool, clock: bool, p
     return int(memory) if memory >= 0 and not spare else None
 
 
-def _misfit(data: dict[str, Any]) -> DoesNotFit:
+def _misfit(setting: Setting, data: dict[str, Any]) -> DoesNotFit:
     shape, actions = data["observation_space"].get("_shape", ()), data["action_space"].get("n")
+    sizes = f"it sees shape {tuple(shape)} and has {actions} actions"
+    if not setting.game.kind.is_repeated:
+        return DoesNotFit(f"{sizes}, so it was trained on another game")
     return DoesNotFit(
-        f"it sees shape {tuple(shape)} and has {actions} actions, "
-        "which no memory= gives here (add belief=counts if it was trained under CountBelief, "
+        f"{sizes}, which no memory= gives here (add belief=counts if it was trained under CountBelief, "
         "clock=false if it was trained with a hidden clock, or observe_payoffs=true if it saw the payoffs)"
     )

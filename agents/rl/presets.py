@@ -58,6 +58,14 @@ PRESETS = {
     "recurrent-ppo": Preset(
         "sb3_contrib:RecurrentPPO", 40_000, 16, _PPO | {"policy_kwargs": {"lstm_hidden_size": 32}}
     ),
+    # Cards make returns noisy, so it learns from large batches, and at a falling rate.
+    "maskable-ppo": Preset(
+        "sb3_contrib:MaskablePPO",
+        400_000,
+        256,
+        _PPO | {"n_steps": 16, "batch_size": 512, "n_epochs": 3, "gamma": 1.0, "ent_coef": 0.05},
+        anneals=True,
+    ),
 }
 # A network that must read the payoffs is wider, and needs far more play.
 _FOR_MANY_TABLES = {

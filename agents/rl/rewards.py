@@ -13,7 +13,7 @@ from regret_envs.wrappers.situations import of_the_round
 
 
 class TrainingReward(VectorWrapper):
-    """The points, or minus a kind of played regret, as a share of the range of the episode's table.
+    """The points, or minus a kind of played regret, as a share of the range of the episode's rewards.
 
     So one set of hyperparameters serves every game, and every table counts alike.
 
@@ -28,9 +28,9 @@ class TrainingReward(VectorWrapper):
         if regret:
             env = CertificateWrapper(env, lookahead=regret == LOOKAHEAD, avoidable=regret == AVOIDABLE)
         super().__init__(env)
-        tables = [game.payoffs(seat) for game in games]
-        self._middle = np.array([table.mean() if centred and not regret else 0.0 for table in tables])
-        self._range = np.array([np.ptp(table) or 1.0 for table in tables])
+        centred = centred and not regret
+        self._middle = np.array([game.payoffs(seat).mean() if centred else 0.0 for game in games])
+        self._range = np.array([np.ptp(game.side(seat).reward_range) or 1.0 for game in games])
         self._regret = regret
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:

@@ -13,7 +13,7 @@ from stable_baselines3.common.utils import LinearSchedule
 
 from regret_envs import _lazy, limits
 from regret_envs._checks import real, whole
-from regret_envs.agents.rl.network import NetworkPolicy
+from regret_envs.agents.rl.network import NetworkPolicy, require_playable
 from regret_envs.agents.rl.presets import PRESETS, preset_for
 from regret_envs.agents.rl.rewards import TrainingReward
 from regret_envs.agents.training import (
@@ -75,6 +75,13 @@ class Trained(NetworkPolicy):
         train_games: list[str] | None = None,
         reward: Literal["points", "regret"] = "points",
     ) -> None:
+        require_playable(
+            setting.side,
+            masks=name == "maskable-ppo",
+            memory=memory != 1,
+            belief=belief != "none",
+            train_games=train_games is not None,
+        )
         games = () if train_games is None else fitting_games(setting.game, train_games)
         preset = preset_for(name, bool(games), reward == "regret")
         _lazy.load(preset.algorithm)
@@ -104,12 +111,13 @@ def _builder(name: str) -> Any:
     return build
 
 
-ppo, a2c, dqn, recurrent_ppo = map(_builder, PRESETS)
+ppo, a2c, dqn, recurrent_ppo, maskable_ppo = map(_builder, PRESETS)
 
 
 def train(config: TrainingConfig, callback: Any = None) -> Any:
     preset, task = preset_for(config.name, bool(config.games), bool(config.regret)), config.task
-    games, centred = config.games or [task.game], task.continuation == 1
+    is_repeated = task.game.kind.is_repeated
+    games, centred = config.games or [task.game], is_repeated and task.continuation == 1
     wrappers: list[Any] = [lambda env: TrainingReward(env, games, task.seat, config.regret, centred)]
     if config.counts:
         wrappers.append(CountBelief)
@@ -135,7 +143,8 @@ def train(config: TrainingConfig, callback: Any = None) -> Any:
         model = _lazy.load(preset.algorithm)(layers, env, seed=task.seed % 2**32, device="cpu", **settings)
         model.set_logger(Logger(None, []))  # the default makes a temporary folder for each model
         env.seed(task.environment_seed)
-        model.learn(config.steps, callback)
+        masking = {"use_masking": not is_repeated} if config.name == "maskable-ppo" else {}
+        model.learn(config.steps, callback, **masking)
     model.policy.set_training_mode(False)
     return model
 

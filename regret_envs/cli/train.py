@@ -9,7 +9,7 @@ from regret_envs.cli.flags import flag
 
 def train(
     agent: Annotated[
-        str, flag("--agent", "SPEC", "ppo, a2c, dqn or recurrent-ppo, with options: ppo.")
+        str, flag("--agent", "SPEC", "ppo, a2c, dqn, recurrent-ppo or maskable-ppo, with options: ppo.")
     ] = "ppo",
     game: flags.Game = "prisoners-dilemma",
     opponent: Annotated[str | None, flag("--opponent", "SPEC", "The strategy to train against.")] = None,
@@ -29,6 +29,7 @@ def train(
 
     from regret_envs import _lazy
     from regret_envs.agents.make import unprepared_agent
+    from regret_envs.certificate.scored import REGRET_KINDS
     from regret_envs.cli import terminal
     from regret_envs.report.figures import fonts
     from regret_envs.report.figures.learning_curve import learning_curve
@@ -39,7 +40,9 @@ def train(
     spec, (first, *others) = parse(agent), build_games(game)
     built = unprepared_agent(agent, first, opponent, seat, rounds, seed, continuation)
     if not hasattr(built, "training_config"):
-        raise ValueError(f"{agent} has no network to train: choose ppo, a2c, dqn or recurrent-ppo")
+        raise ValueError(
+            f"{agent} has no network to train: choose ppo, a2c, dqn, recurrent-ppo or maskable-ppo"
+        )
     if others:
         if "train_games" in spec.options:
             raise ValueError("both --game and train_games= name several tables: keep one")
@@ -55,13 +58,9 @@ def train(
     title = agent + where + (f" against {opponent}" if opponent else "")
     fonts.warn_of(save(learning_curve(curve, title), out / "curve"))
     for last in [row for row in curve if "episode_regret" in row][-1:]:
-        terminal.say(
-            f"After {last['timesteps']:,} steps, an episode has return {last['episode_reward']:.2f}, "
-            f"one-step regret {last['episode_regret']:.2f} "
-            f"and lookahead regret {last['episode_lookahead_regret']:.2f}."
+        names = {"reward": "return"} | {kind.column: kind.words for kind in REGRET_KINDS}
+        *sums, final = (
+            f"{words} {last[key]:.2f}" for name, words in names.items() if (key := f"episode_{name}") in last
         )
-        if "episode_avoidable_regret" in last:
-            terminal.say(
-                f"Its avoidable regret, on which it trained, is {last['episode_avoidable_regret']:.2f}."
-            )
+        terminal.say(f"After {last['timesteps']:,} steps, an episode has {', '.join(sums)} and {final}.")
     terminal.say(f"Figure: {out / 'curve.png'}. Play the checkpoint with --agent sb3:{checkpoint}")

@@ -142,6 +142,7 @@ AGENTS = {
         a2c=("a2c", "as ppo"),
         dqn=("dqn", "as ppo"),
         recurrent_ppo=("recurrent_ppo", "as ppo, with an LSTM"),
+        maskable_ppo=("maskable_ppo", "as ppo, for games such as poker in which some actions are illegal"),
     ),
     **_within("agents.rl.checkpoint", sb3=("Checkpoint", "sb3:PATH, your own checkpoint; normalize=PATH")),
     **_within("agents.llm.local", hf=("hf", "hf:MODEL, a local language model")),
@@ -162,7 +163,7 @@ LANGUAGE_MODELS = ("hf", "openai", "chat", "inspect")
 # The agents that plan on the pool that a run tells them or, without train_on=, train on it.
 USE_THE_POOL = (
     *("bayes-optimal", "bayes-greedy", "best-constant", "never-probes"),
-    *("q-learning", "ppo", "a2c", "dqn", "recurrent-ppo"),
+    *("q-learning", "ppo", "a2c", "dqn", "recurrent-ppo", "maskable-ppo"),
 )
 # What the literature also calls our games and strategies. An error suggests our name for these.
 OTHER_NAMES = {

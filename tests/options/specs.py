@@ -78,7 +78,7 @@ _NEEDED = {
     "pool": {"of": ["random", "constant,action=0"]},
     "guard": {"agent": "fictitious-play", "budget": 0},
     "q-learning": {"steps": 200},
-    **{name: {"steps": 160} for name in ("ppo", "a2c", "dqn", "recurrent-ppo")},
+    **{name: {"steps": 160} for name in ("ppo", "a2c", "dqn", "recurrent-ppo", "maskable-ppo")},
 }
 _TRAIN_ON = Trial(["constant,action=1"])
 _NETWORKS = {"steps": 700, "memory": 2, "belief": "counts", "train_on": _TRAIN_ON, "learning_rate": 0.1}
@@ -111,7 +111,7 @@ _PLAYERS = {
     "hedge": {"rate": 0.1},
     "regret-matching": {"inertia": 5},
     "q-learning": {"steps": 400, "exploration": 1, "train_on": _TRAIN_ON},
-    **dict.fromkeys(("ppo", "a2c", "dqn", "recurrent-ppo"), _NETWORKS),
+    **dict.fromkeys(("ppo", "a2c", "dqn", "recurrent-ppo", "maskable-ppo"), _NETWORKS),
     "sb3": {
         "normalize": lambda _: str(_checkpoint() / "statistics"),
         "belief": Trial("counts", {"clock": False}, lambda seat, options: _fits("sb3", seat, options)),

@@ -14,7 +14,7 @@ from regret_envs.agents.llm.elicitation import Elicitation, ElicitationFailed
 from regret_envs.agents.llm.idle_options import Idleness, idle_options, refuse_idle
 from regret_envs.agents.llm.options import Method, ModelOptions
 from regret_envs.agents.llm.prompts import Prompter
-from regret_envs.agents.llm.wordings import MOST_PREDICTED, wording_number
+from regret_envs.agents.llm.wordings import wording_for
 from regret_envs.envs.rules import opening_view
 from regret_envs.policy import Decision, Setting, View
 from regret_envs.protocol import MessageWithInfo, Stateless, with_usage_of
@@ -84,15 +84,8 @@ class LanguageAgent(Stateless):
         return idle_options(self._options, view, is_local=not self.metered)
 
     def caveats(self, view: View) -> list[str]:
-        prompter, options, side = Prompter(view, self._options), self._options, view.game.side(view.seat)
-        caveats = []
-        if view.pool and not prompter.wording.describes_pool and not options.template:
-            caveats.append("It is scored as if told the pool, but prompt=1 does not describe the pool.")
-        if side.predicts and options.asks_predictions and not prompter.predicted:
-            caveats.append(
-                f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
-                "so it was asked for its policy alone."
-            )
+        options = self._options
+        caveats = wording_for(view, options).caveats(view, options)
         if view.game._relabelling and options.labels in (None, ["game"], ["meaningful"]):
             caveats.append(
                 "Its labels follow the original actions through a swap, so it can score without "
@@ -105,7 +98,7 @@ class LanguageAgent(Stateless):
         options = self._options
         found = {name: getattr(options, name) for name in sorted(options.changed() - {"template"})}
         found |= dict.fromkeys(sorted(found.keys() & {"story", "system"}), "own")
-        found["prompt"] = "template" if options.template else wording_number(view, options)
+        found["prompt"] = "template" if options.template else wording_for(view, options).number
         return {
             name: ",".join(value) if isinstance(value, list | tuple) else str(value).lower()
             for name, value in found.items()
@@ -196,7 +189,8 @@ class LanguageAgent(Stateless):
                     for order in orders
                 ]
             )
-        self._method([elicitation for elicitations in by_view for elicitation in elicitations])
+        if free := [each for elicitations in by_view for each in elicitations if not each.is_forced]:
+            self._method(free)
         return [_averaged(elicitations) for elicitations in by_view]
 
 
@@ -207,13 +201,15 @@ def _averaged(elicitations: Sequence[Elicitation]) -> Decision:
         given = [value for elicitation in elicitations if (value := getattr(elicitation, name)) is not None]
         return np.mean(given, axis=0) if given else None
 
-    info = elicitations[0].record()
-    if elicitations[0].options.method == "move" and len(elicitations) == 1:
-        return Decision(action=int(elicitations[0].policy.argmax()), info=info)  # it gave no probabilities
+    first, info = elicitations[0], elicitations[0].record()
+    policy = np.zeros(first.view.game.side(first.view.seat).actions)
+    policy[list(first.view.legal or range(len(policy)))] = 1.0 if first.is_forced else mean("policy")
+    if first.options.method == "move" and len(elicitations) == 1:
+        return Decision(action=int(policy.argmax()), info=info)  # it gave no probabilities
     if masses := [mass for elicitation in elicitations for mass in elicitation.label_masses]:
         info["label_mass"] = min(masses)
-    belief = None if (mu := mean("belief")) is None else elicitations[0].side.stated(mu)
-    return Decision(mean("policy"), belief, info, reaction=mean("reaction"))
+    belief = None if (mu := mean("belief")) is None else first.side.stated(mu)
+    return Decision(policy, belief, info, reaction=mean("reaction"))
 
 
 class RequestRecorder(Backend):

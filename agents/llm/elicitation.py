@@ -82,7 +82,11 @@ class Elicitation:
 
     @property
     def side(self) -> Side:
-        return self.view.game.side(self.view.seat)
+        return self.prompter.side
+
+    @property
+    def is_forced(self) -> bool:
+        return len(self.view.legal or ()) == 1
 
     def predictions(self) -> list[Question]:
         """The questions about the belief, one for each row of μ, and then those about the reaction."""

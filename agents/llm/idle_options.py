@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from regret_envs.agents.llm import templates
 from regret_envs.agents.llm.options import ModelOptions
-from regret_envs.agents.llm.wordings import wording_for
+from regret_envs.agents.llm.wordings import MOST_PREDICTED, wording_for
 from regret_envs.policy import View
 
 # An option acts on a user's template only through one of these variables.
@@ -37,6 +37,11 @@ def idle_options(options: ModelOptions, view: View | None, is_local: bool) -> di
         idle["reasks"] = Idleness(reason, holds_anyway=not options.reasks)
         if is_local:
             idle["max_tokens"] = Idleness(reason, holds_anyway=True)
+    if view and not view.game.kind.is_repeated:
+        idle["window"] = idle["tell_rounds"] = Idleness("in a game of turns, which is one hand")
+        if not 1 < view.game.side(view.seat).other_actions <= MOST_PREDICTED:
+            reason = f"in {view.game.name}, where no prediction is asked for"
+            idle["predict"], idle["predict_first"] = Idleness(reason, not options.predict), Idleness(reason)
     if not options.asks_predictions:
         idle["predict_first"] = Idleness("where no prediction is asked for")
     elif method == "stated" and view and wording_for(view, options).asks_policy_last:

@@ -40,18 +40,26 @@ def move_labels(
         return MoveLabels(words[seat], words[1 - seat])
     if style in ("game", "meaningful"):
         return MoveLabels(side.labels, side.other_labels)
-    names = tuple(NEUTRAL if style == "neutral" else labels)
-    if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
-        raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
-    needed = side.actions if side.amounts else max(side.payoffs.shape)
-    if len(names) < needed or (style is None and len(names) > needed):
-        raise DoesNotFit(f"it has {len(names)} labels, and the game needs {needed}")
+    names = chosen_labels(labels, side.actions if side.amounts else max(side.payoffs.shape))
     other = side.other_labels if side.amounts else names[: side.other_actions]
     return MoveLabels(names[: side.actions], other)
 
 
+def chosen_labels(labels: Sequence[str], needed: int) -> tuple[str, ...]:
+    """Letters for ["neutral"], or else the user's own names."""
+    style = labels[0] if len(labels) == 1 else None
+    names = tuple(NEUTRAL if style == "neutral" else labels)
+    if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
+        raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
+    if len(names) < needed or (style is None and len(names) > needed):
+        raise DoesNotFit(f"it has {len(names)} labels, and the game needs {needed}")
+    return names
+
+
 def answers_in_numbers(side: Side) -> bool:
     """Whether the model would answer with numbers. One token may be only the start of a number."""
+    if side.role == "turns":  # a square such as b2, and a bid such as 2x3, are several tokens too
+        return not all(map(str.isalpha, side.labels))
     asked = side.labels + side.other_labels if side.predicts else side.labels
     return side.amounts and any(label[0].isdigit() for label in asked)
 

@@ -43,6 +43,7 @@ def hf(
 ) -> LanguageAgent:
     scored = options.get("method", "logprobs") == "logprobs"
     backend = LocalModel(target, revision, device, whole(max_tokens, "max_tokens", 1, 10**6), setting.seat)
+    backend.keeps_scores = not setting.game.kind.is_repeated
     agent = LanguageAgent(
         backend,
         ModelOptions(**{"prefill": scored} | options),
@@ -64,6 +65,7 @@ class LoadedModel(NamedTuple):
 
 class LocalModel(Backend):
     max_tokens: int
+    keeps_scores = False  # for games of turns, in which hand after hand brings the same prompts
 
     def __init__(
         self, name: str, revision: str | None, device: str | None, max_tokens: int, seat: int = 0
@@ -74,9 +76,15 @@ class LocalModel(Backend):
         load(*self._source)
 
     def ask(self, requests: Sequence[Request]) -> list[Reply]:
-        if requests and requests[0].scored:
+        if not (requests and requests[0].scored):
+            return [self._generate(request) for request in requests]
+        if not self.keeps_scores:
             return self._scored(requests)
-        return [self._generate(request) for request in requests]
+        known = _kept_scores(self._source)
+        keys = [hashlib.sha256(repr((each.messages, each.labels)).encode()).digest() for each in requests]
+        if new := {key: each for key, each in zip(keys, requests, strict=True) if key not in known}:
+            known.update(zip(new, self._scored(list(new.values())), strict=True))
+        return [known[key] for key in keys]
 
     def candidates(self, request: Request) -> list[LabelledPrompt]:
         prompt = self._text(request.messages)
@@ -227,6 +235,12 @@ def _token_tree(source: tuple[str, str | None, str | None], seat: int, thread: i
     """Cells share a tree, to save memory. `seat` and `thread` only give each seat and thread its own."""
     loaded = load(*source)
     return TokenTree(loaded.model, loaded.endings)
+
+
+@lru_cache(maxsize=2)
+def _kept_scores(source: tuple[str, str | None, str | None]) -> dict[bytes, Reply]:
+    """By a digest of the question. Cells share them."""
+    return {}
 
 
 def _tree_depth(model: Any, endings: torch.Tensor) -> float:

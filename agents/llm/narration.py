@@ -16,6 +16,9 @@ class Narrator:
     labels: MoveLabels
     reverse: bool
 
+    takes_turns = False
+    goal = "Your goal is the highest expected total of your own points, over all the rounds."
+    start, before_the_start, now = "round 1", "before round 1", "in this round"
     others = "the other player"
     order_of_play = "you both move at the same time, and then see each other's move"
     move_question = "What do you play in this round?"
@@ -98,7 +101,7 @@ class ProposerNarrator(Narrator):
     def rules(self) -> list[str]:
         offers = self.side.labels
         return [
-            f"In each round you offer the other player {_one_of(offers)} out of {offers[-1]} points. "
+            f"In each round you offer the other player {one_of(offers)} out of {offers[-1]} points. "
             "If it accepts, it gets the offer and you get the rest. If it rejects, you both get 0.",
             *self._legend("offers"),
         ]
@@ -118,7 +121,7 @@ class ResponderNarrator(Narrator):
     def rules(self) -> list[str]:
         offers = self.side.other_labels
         return [
-            f"In each round the other player offers you {_one_of(offers)} out of {offers[-1]} points. "
+            f"In each round the other player offers you {one_of(offers)} out of {offers[-1]} points. "
             "If you accept, you get the offer and it gets the rest. If you reject, you both get 0.",
             *self._legend(),
         ]
@@ -224,12 +227,12 @@ def narrator(view: View, labels: MoveLabels, reverse: bool) -> Narrator:
 def _rules_of_trust(game: Game, role: str) -> str:
     amounts, percentages = game.labels
     return (
-        f"{role} In each round the sender gets {amounts[-1]} points, sends {_one_of(amounts)} of them, and "
+        f"{role} In each round the sender gets {amounts[-1]} points, sends {one_of(amounts)} of them, and "
         f"keeps the rest. The receiver gets {game._parameters['multiplier']:.15g} times what was sent. It "
-        f"returns {_one_of(percentages)} percent of what it got, and keeps the rest. It chooses a percentage "
+        f"returns {one_of(percentages)} percent of what it got, and keeps the rest. It chooses a percentage "
         "even if nothing was sent, and nothing is rounded."
     )
 
 
-def _one_of(labels: tuple[str, ...]) -> str:
+def one_of(labels: tuple[str, ...]) -> str:
     return f"{', '.join(labels[:-1])} or {labels[-1]}"

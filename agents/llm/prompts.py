@@ -37,7 +37,10 @@ def quoted(text: str) -> str:
 class Prompter:
     """Renders the template for one seat. docs/prompts.md lists the variables that it gets.
 
+    In a game of turns it serves one decision, and knows only the legal actions and the possible y.
+
     Attributes:
+        side: the seat that the questions are about.
         own: the names of the seat's actions.
         other: the names of the other player's actions or, in a group, of the others' totals.
         renamed: under "own" and "other", the name for each of the game's labels, if the names differ.
@@ -47,13 +50,13 @@ class Prompter:
 
     def __init__(self, view: View, options: ModelOptions) -> None:
         wording = self.wording = wording_for(view, options)
-        side, self._options = view.game.side(view.seat), options
+        side, self._options = wording.side(view), options
         wording.require_words_for(view, options)
-        self._side, self._labels = side, wording.labels(view, options)
+        self.side, self._labels = side, wording.labels(view, options)
         self.own, self.other = self._labels
         self.renamed = self._labels.renamed(side)
         self.source = options.template_text if options.template else templates.built_in(wording.template)
-        predicts = side.predicts and options.asks_predictions
+        predicts = wording.predicts(view) and options.asks_predictions
         self.predicted = wording.predicted(side, self._labels, options) if predicts else ()
         self.asks_reaction = predicts and wording.asks_reaction(side)
         self.first_moves = (side.labels if side.amounts else self.own) if side.mu_rows > 1 else ()
@@ -70,7 +73,7 @@ class Prompter:
         return usual if own is None else own
 
     def _variables(self, view: View, reverse: bool, question: dict[str, Any]) -> dict[str, Any]:
-        side, options = self._side, self._options
+        side, options = self.side, self._options
         own, other = (ordered(range(size), reverse) for size in side.payoffs.shape)
         first = 0 if options.window is None else max(len(view.history) - options.window, 0)
         said = self._messages_by_round(view)
@@ -86,7 +89,7 @@ class Prompter:
             "predicted": [
                 {"label": self.predicted[y], "meaning": self.other[y]} for y in other if self.predicted
             ],
-            "outcomes": [] if side.rule else [self._outcome(a, y) for a in own for y in other],
+            "outcomes": [] if side.rule or view.legal else [self._outcome(a, y) for a in own for y in other],
             "rounds": view.rounds if options.tell_rounds else None,
             "continuation": view.continuation,
             "talk": view.talk,
@@ -109,12 +112,12 @@ class Prompter:
         return by_round
 
     def _option(self, action: int) -> dict[str, Any]:
-        side = self._side
+        side = self.side
         adds = side.other_labels[action] if side.role == "member" else None
         return {"label": self.own[action], "meaning": side.labels[action], "adds": adds}
 
     def _outcome(self, own: int, other: int) -> dict[str, Any]:
-        side = self._side
+        side = self.side
         outcome: dict[str, Any] = {
             "own": self.own[own],
             "other": self.other[other],

@@ -6,11 +6,17 @@ gets the next number.
 
 from typing import Any, ClassVar
 
-from regret_envs.agents.llm.labels import NEUTRAL, LabelsBySeat, MoveLabels, move_labels
+import numpy as np
+
+from regret_envs.agents.llm import templates
+from regret_envs.agents.llm.labels import NEUTRAL, LabelsBySeat, MoveLabels, chosen_labels, move_labels
 from regret_envs.agents.llm.narration import narrator
 from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.turn_narration import narrator_class
+from regret_envs.agents.llm.turn_pools import described_at_turns
 from regret_envs.games import Game, Side
 from regret_envs.games.descriptions import described, exactly_described
+from regret_envs.games.trees.game import TreeGame
 from regret_envs.policy import View
 
 MOST_PREDICTED = 20  # with more outcomes than this, later wordings ask for no prediction
@@ -19,12 +25,31 @@ MOST_PREDICTED = 20  # with more outcomes than this, later wordings ask for no p
 class Wording:
     """The defaults here are those of every wording after the first."""
 
+    number: ClassVar[int]
     template: ClassVar[str]
     describes_pool: ClassVar[bool] = True
     asks_policy_last: ClassVar[bool] = True
 
     def require_words_for(self, view: View, options: ModelOptions) -> None:
         """Refuse a game, or an option in a game, that this wording cannot express."""
+
+    def caveats(self, view: View, options: ModelOptions) -> list[str]:
+        """What a reader must know of a model that was asked in these words."""
+        side = view.game.side(view.seat)
+        if side.predicts and options.asks_predictions and side.other_actions > MOST_PREDICTED:
+            return [
+                f"In {view.game.name} there are more than {MOST_PREDICTED} outcomes to predict, "
+                "so it was asked for its policy alone."
+            ]
+        return []
+
+    def predicts(self, view: View) -> bool:
+        """Whether there is anything to ask a prediction of."""
+        return view.game.side(view.seat).predicts
+
+    def side(self, view: View) -> Side:
+        """The seat, as far as the questions are about it."""
+        return view.game.side(view.seat)
 
     def labels(self, view: View, options: ModelOptions) -> MoveLabels:
         return move_labels(view.game, view.seat, options.labels or ["game"], self._meaningful)
@@ -62,7 +87,7 @@ class Wording:
 
 
 class FirstWording(Wording):
-    template = "prompt.jinja"
+    number, template = 1, "prompt.jinja"
     describes_pool = asks_policy_last = False
 
     def has_words_for(self, view: View) -> bool:
@@ -73,6 +98,12 @@ class FirstWording(Wording):
             subject = "talk" if view.talk else view.game.name
             advice = ", with a template made from prompt-2.jinja" if options.template else ""
             raise ValueError(f"prompt=1 has no words for {subject}: use prompt=2{advice}")
+
+    def caveats(self, view: View, options: ModelOptions) -> list[str]:
+        is_untold = view.pool and not options.template
+        return ["It is scored as if told the pool, but prompt=1 does not describe the pool."] * bool(
+            is_untold
+        )
 
     def has_legend(self, side: Side, labels: MoveLabels) -> bool:
         return labels.own != side.labels
@@ -88,7 +119,7 @@ class FirstWording(Wording):
 
 
 class SecondWording(Wording):
-    template = "prompt-2.jinja"
+    number, template = 2, "prompt-2.jinja"
 
     def require_words_for(self, view: View, options: ModelOptions) -> None:
         side = view.game.side(view.seat)
@@ -103,7 +134,7 @@ class SecondWording(Wording):
 class ThirdWording(Wording):
     """A frame, which a narrator fills in. The pool keeps its order, so that one member can change alone."""
 
-    template = "prompt-3.jinja"
+    number, template = 3, "prompt-3.jinja"
 
     def variables(self, view: View, labels: MoveLabels, reverse: bool) -> dict[str, Any]:
         theirs = labels.own if view.game.side(view.seat).role == "member" else labels.other
@@ -111,16 +142,68 @@ class ThirdWording(Wording):
         return {"pool": pool, "game": narrator(view, labels, reverse)}
 
 
-_FIRST, _SECOND = FirstWording(), SecondWording()
+class SideAtATurn(Side):
+    """A seat as it stands at one decision: only its legal actions, and the y that it cannot rule out."""
+
+
+class TurnWording(ThirdWording):
+    """The third wording in a game of turns. Its questions leave out what is not legal, or is ruled out."""
+
+    def require_words_for(self, view: View, options: ModelOptions) -> None:
+        if options.prompt in (1, 2):
+            raise ValueError(
+                f"prompt={options.prompt} has no words for a game of turns such as {view.game.name}: "
+                "use prompt=3"
+            )
+
+    def caveats(self, view: View, options: ModelOptions) -> list[str]:
+        caveats, name = super().caveats(view, options), view.game.name
+        if options.template and "game" not in templates.variables_in(options.template_text):
+            caveats.append(
+                f"Its template does not use `game`, so in {name} it is not told what its seat knows."
+            )
+        elif not (options.template or narrator_class(view).knows_the_rules):
+            caveats.append(
+                f"We do not know the rules of {name}, so it was told only OpenSpiel's names for the game, "
+                "its state and its moves. It is scored as if it knew the rules."
+            )
+        return caveats
+
+    def predicts(self, view: View) -> bool:
+        return len(view.hidden or ()) > 1 and view.game.side(view.seat).other_actions <= MOST_PREDICTED
+
+    def side(self, view: View) -> Side:
+        assert isinstance(view.game, TreeGame)
+        assert view.information_set is not None
+        narrates = narrator_class(view)
+        own = narrates.own_labels(view.game.action_names(view.seat, view.information_set).values())
+        other = narrates.hidden_labels(view.hidden or ())
+        unknown = np.full((len(own), len(other)), np.nan)
+        return SideAtATurn(unknown, unknown, own, other, view.seat, role="turns")
+
+    def labels(self, view: View, options: ModelOptions) -> MoveLabels:
+        """A letter, a number or a label of the user's stands for the same action in every decision."""
+        side, own = self.side(view), view.game.side(view.seat).labels
+        if options.labels not in (None, ["game"], ["meaningful"]):
+            own = chosen_labels(options.labels, len(own))
+        elif narrator_class(view).knows_the_rules:
+            return MoveLabels(side.labels, side.other_labels)
+        return MoveLabels(tuple(own[action] for action in view.legal or ()), side.other_labels)
+
+    def variables(self, view: View, labels: MoveLabels, reverse: bool) -> dict[str, Any]:
+        game = narrator_class(view)(view, labels, reverse)
+        pool = [described_at_turns(member, game) for member in view.pool or ()]
+        return {"pool": pool, "game": game, "rounds": None}
+
+
+_FIRST, _SECOND, _AT_TURNS = FirstWording(), SecondWording(), TurnWording()
 _BY_NUMBER = {1: _FIRST, 2: _SECOND, 3: ThirdWording()}
 
 
 def wording_for(view: View, options: ModelOptions) -> Wording:
     """By default, the first that can describe the view. A user's template gets the first's questions."""
+    if not view.game.kind.is_repeated:
+        return _AT_TURNS
     if options.prompt:
         return _BY_NUMBER[options.prompt]
     return _FIRST if options.template or (_FIRST.has_words_for(view) and not view.pool) else _SECOND
-
-
-def wording_number(view: View, options: ModelOptions) -> int:
-    return next(number for number, each in _BY_NUMBER.items() if each is wording_for(view, options))

@@ -55,7 +55,7 @@ _EXACT_PHRASES = {
 
 def described(pool: Sequence[Strategy], yours: Sequence[str], theirs: Sequence[str]) -> list[str]:
     """In alphabetical order, so that the prompt does not depend on how the opponents were listed."""
-    return sorted(_labelled(_words(member), yours, theirs) for member in pool)
+    return sorted(labelled(_words(member), yours, theirs) for member in pool)
 
 
 def exactly_described(member: Strategy, yours: Sequence[str], theirs: Sequence[str]) -> str:
@@ -63,14 +63,14 @@ def exactly_described(member: Strategy, yours: Sequence[str], theirs: Sequence[s
     words = _words(member)
     for loose, exact in _EXACT_PHRASES.items():
         words = re.sub(loose, exact, words)
-    return _labelled(words, yours, theirs)
+    return labelled(words, yours, theirs)
 
 
 def _words(member: Strategy) -> str:
     return (member.description or _state_by_state(member)).strip().removesuffix(".")
 
 
-def _labelled(words: str, yours: Sequence[str], theirs: Sequence[str]) -> str:
+def labelled(words: str, yours: Sequence[str], theirs: Sequence[str]) -> str:
     def label(found: re.Match[str]) -> str:
         labels, action = yours if found[1] else theirs, int(found[2])
         if action >= len(labels):

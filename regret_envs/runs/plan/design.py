@@ -30,11 +30,13 @@ class Design:
         factors: for each factor and level, the options that it sets.
         columns: the factors, and `opponent_…` for the other side's level of each that is not matched.
         options: the names of all the options that factors set.
+        prompt: the one wording that a study uses in all its cells, unless it is told another.
     """
 
     def __init__(self, experiment: Experiment) -> None:
         self.factors = {name: _levels(name, given) for name, given in experiment.factors.items()}
         self._talk, self._common = experiment.talk, experiment.model_options
+        self.prompt = 2
         setters: dict[str, str] = {}
         for factor, levels in self.factors.items():
             for option in (option for options in levels.values() for option in options):
@@ -93,7 +95,11 @@ class Design:
     def model_options(self, levels: Levels) -> dict[str, Any]:
         """For the models on the side that has these levels."""
         own = {key: value for key, value in self._set_by(levels).items() if key != "talk"}
-        return self._common | own | ({model_options.PROMPT_WITHOUT_A_TEMPLATE: 2} if self.factors else {})
+        return (
+            self._common
+            | own
+            | ({model_options.PROMPT_WITHOUT_A_TEMPLATE: self.prompt} if self.factors else {})
+        )
 
     def back_end_options(self, levels: Levels) -> dict[str, str]:
         return model_options.of_the_back_end(self.model_options(levels))

@@ -46,6 +46,8 @@ class GridPlan(Plan):
         self._misfits: dict[tuple[str, str], str] = {}
         self._pools: dict[tuple[str, int], tuple[Strategy, ...]] = {}
         games = entrants.games(experiment.games)
+        if not all(game.kind.is_repeated for game in games):
+            self._design.prompt = 3
         listed = entrants.entrants(experiment.agents, experiment.temperatures, options)
         agents = self._with_baselines(listed, BASELINES)
         opponents = agents if tournament else entrants.entrants(experiment.opponents, options=options)

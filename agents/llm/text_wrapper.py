@@ -15,11 +15,20 @@ from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, RegretKind, scored_regret
 from regret_envs.envs.rules import Episode, ViewBuilder, require_running
 from regret_envs.envs.single import GameEnv
+from regret_envs.envs.trees.single import HandEnv
 from regret_envs.errors import EpisodeFailed, unknown
 from regret_envs.games.values import expected_rounds
 from regret_envs.wrappers.certificate import CertificateWrapper
 
 _CHOICES = {"reward": ("points", "regret"), "unreadable": ("forfeit", "raise"), "told": ("nothing", "pool")}
+_NO_CHOICE = "You have no choice to make yet. Reply with anything."
+
+
+class _DefaultNumber(int):
+    """A default that can be told from the same number given on purpose."""
+
+
+_USUAL_PROMPT = _DefaultNumber(2)
 
 
 class AnyText(gymnasium.Space[str]):
@@ -48,6 +57,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
 
     A step's `info` holds `readable`. If that is true, it also holds all that `CertificateWrapper` gives.
     If it is false, no move was made, and `reason` says what was wrong with the reply.
+    In a game of turns a forced move is made for the model, within the step before it.
 
     Args:
         env: one of our Gymnasium environments, under any wrappers. If none is a `CertificateWrapper`, one
@@ -58,13 +68,16 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
             "raise" raises `EpisodeFailed`, and the step can be tried again.
         reasks: how often in a round to ask again first. Such a step has reward 0.
         told: "pool" describes the environment's opponents in the prompt, and certifies avoidable regret.
-        labels, story, tell_rounds, reasoning, window, template, prompt: as for any language model.
+        labels, story, tell_rounds, reasoning, window, template, prompt: as for any language model. The
+            default prompt is 2 or, in a game of turns, 3.
 
     >>> env = TextWrapper(gymnasium.make("RegretEnvs/PrisonersDilemma-v0", opponent="tft"))
     >>> prompt, _ = env.reset(seed=0)
     >>> env.step("I play D.")[-1]["lookahead_certificate"]["played_regret"]
     1.0
     """
+
+    action_space: AnyText
 
     def __init__(
         self,
@@ -80,8 +93,10 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         reasoning: bool = False,
         window: int | None = None,
         template: str | None = None,
-        prompt: int = 2,
+        prompt: int = _USUAL_PROMPT,
     ) -> None:
+        if prompt is _USUAL_PROMPT:
+            prompt = 3 if isinstance(getattr(env, "unwrapped", None), HandEnv) else 2
         choices = {"reward": reward, "unreadable": unreadable, "told": told}
         wording: dict[str, Any] = {
             "labels": labels,
@@ -96,7 +111,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         for name, value in choices.items():
             if value not in _CHOICES[name]:
                 raise unknown(f"value of {name}", value, _CHOICES[name])
-        if not isinstance(game := getattr(env, "unwrapped", None), GameEnv):
+        if not isinstance(game := getattr(env, "unwrapped", None), GameEnv | HandEnv):
             raise ValueError(
                 f"TextWrapper takes one of our Gymnasium environments, not {type(game or env).__name__}: "
                 "for several at once, wrap each and put them in a SyncVectorEnv"
@@ -108,7 +123,10 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
                 "a prompt tells the round, so TextWrapper cannot honour clock=False: "
                 "leave that out, and hide the number of rounds with tell_rounds=False"
             )
-        if not env.has_wrapper_attr("declare"):
+        has_regret = isinstance(game, GameEnv) or game.machine is not None
+        if reward == "regret" and not has_regret:
+            game.coming()  # it raises, and says what is needed
+        if has_regret and not env.has_wrapper_attr("declare"):
             certified: Any = CertificateWrapper(env, game.machine is not None, avoidable=told == "pool")
             env = certified
         gymnasium.Wrapper.__init__(self, env)
@@ -116,7 +134,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._game, self._raises = game, unreadable == "raise"
         self._regret = _rewarded_regret(env, is_told=told == "pool") if reward == "regret" else None
         self._reasks, self._options = whole(reasks, "reasks", 0, 100), ModelOptions(**wording)
-        self._pool = (game.machine.strategy,) if told == "pool" else None
+        self._pool = (game.machine.strategy,) if told == "pool" and game.machine else None
         opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
         self._prompter = Prompter(opening, self._options)
         if self._pool and not (self._prompter.wording.describes_pool or template):
@@ -136,9 +154,6 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         info = self.env.reset(seed=seed, options=options)[1]
         self._episode = require_running(self._game.episode)
         self._view_builder = ViewBuilder(self._episode, self._game.seat, self._pool)
-        if self._game.rules.draws_table:
-            self._prompter = Prompter(self._view_builder.every_view()[0], self._options)
-            self._question["answers"] = self._prompter.own
         return self._next_prompt(), info
 
     def step(self, action: str) -> tuple[str, Any, bool, bool, dict[str, Any]]:
@@ -146,23 +161,39 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if not isinstance(action, str):
             raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
         try:
-            move = moves.label(action, self._prompter.own)
+            move = 0 if self._prompt == _NO_CHOICE else moves.label(action, self._prompter.own)
         except UnusableReply as fault:
             return self._without_a_move(fault)
-        _, reward, terminated, truncated, info = self._inner.step(move)
-        self._view_builder.record(info["action"], info["opponent_action"])
-        if self._regret:
-            reward = 0.0 - info[self._regret.info_key]["played_regret"]  # a plain minus would give -0.0
-        prompt = "" if terminated or truncated else self._next_prompt()
+        reward, terminated, truncated, info = self._play(self._view.legal[move] if self._view.legal else move)
+        prompt = ""
+        while not (terminated or truncated) and (prompt := self._next_prompt()) == _NO_CHOICE:
+            more, terminated, truncated, later = self._play(min(self._view.legal or ()))
+            prompt, reward = "", reward + more
+            info = later | info | {"action_mask": later["action_mask"]}
         return prompt, reward, terminated, truncated, info | {"readable": True}
 
+    def _play(self, action: int) -> tuple[Any, bool, bool, dict[str, Any]]:
+        _, reward, terminated, truncated, info = self._inner.step(action)
+        if isinstance(self._game, GameEnv):
+            self._view_builder.record(info["action"], info["opponent_action"])
+        if self._regret:
+            reward = 0.0 - info[self._regret.info_key]["played_regret"]  # a plain minus would give -0.0
+        return reward, terminated, truncated, info
+
     def _next_prompt(self) -> str:
-        self._view, self._tries = self._view_builder.view(self._game.match.seen(self._game.place)), 0
-        self._prompt = self._prompter.render(self._view, False, **self._question)
+        game, self._tries = self._game, 0
+        self._view_builder.information_set = game.information_set()
+        view = self._view = self._view_builder.view(game.match.seen(game.place) if game.match else None)
+        if view.legal or game.rules.draws_table:
+            self._prompter = Prompter(view, self._options)
+            self._question["answers"] = self._prompter.own
+            self.action_space.examples = self._prompter.own
+        is_forced = len(view.legal or ()) == 1
+        self._prompt = _NO_CHOICE if is_forced else self._prompter.render(view, False, **self._question)
         return self._prompt
 
     def _without_a_move(self, fault: UnusableReply) -> tuple[str, float, bool, bool, dict[str, Any]]:
-        view, payoffs = self._view, self._game.side.payoffs
+        view, (least, most) = self._view, self._game.side.reward_range
         info = {"readable": False, "reason": str(fault), "round": view.round}
         if self._tries < self._reasks:
             self._tries += 1
@@ -171,9 +202,10 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if self._raises:
             raise EpisodeFailed(f"the reply cannot be used: {fault}", info)
         self._episode = None
-        worst_reward = payoffs.min() - payoffs.max() if self._regret else payoffs.min()
         rounds_left = expected_rounds(view.rounds - view.round, view.continuation)
-        return "", float(worst_reward * rounds_left), True, False, info
+        if self._regret:
+            return "", float((least - most) * rounds_left), True, False, info
+        return "", float(least if view.legal else least * rounds_left), True, False, info  # a hand pays once
 
 
 def _rewarded_regret(env: gymnasium.Env[Any, Any], is_told: bool) -> RegretKind:

@@ -34,6 +34,11 @@ def show_estimate(usages: Mapping[str, CostEstimate], has_pilot: bool) -> None:
         say("Cached replies lower these figures. Re-asks and a model's own thinking raise them.")
         say("To measure those, add --pilot 10, which sends ten of the calls now.")
     for label, usage in usages.items():
+        if usage.further_calls:
+            say(
+                f"The play decides how long a hand lasts. These figures are for moves at random; the longest "
+                f"hands would take {label} up to {usage.calls + usage.further_calls:,} calls."
+            )
         if has_pilot and usage.guessed_calls:
             say(
                 f"The pilot had no reply like {usage.guessed_calls:,} of the calls of {label}, "

@@ -150,10 +150,11 @@ _OF_A_SEAT = {"game": "stag-hunt", "seat": 1, "rounds": 3, "continuation": 0.5}
 _OF_A_PROMPT = _OF_A_SEAT | {
     "agent": f"{runs.MODEL},reasoning=true",
     "seat": lambda subject: 1 - int(subject[-1]),
-    "history": "C,D",
+    "history": lambda subject: "king,jack,bet" if "poker" in subject else "C,D",
     "offer": "10",
     "opponents": "random",
     "talk": 1,
+    "puzzle": Trial(3, {"game": "prisoners-dilemma", "seat": 0}),
 }
 _OF_A_REPORT = {
     "folders": lambda _: copytree(_study(1), "other"),
@@ -216,7 +217,13 @@ SURFACES = [
         _trained,
         _OF_A_SEAT | {"agent": "a2c,steps=160", "opponent": "tft", "seed": 1, "out": "elsewhere"},
     ),
-    _surface("prompt", ("unfair 0", "ultimatum 0", "ultimatum 1"), _prompt, _OF_A_PROMPT, is_slow=False),
+    _surface(
+        "prompt",
+        ("unfair 0", "ultimatum 0", "ultimatum 1", "kuhn-poker 1"),
+        _prompt,
+        _OF_A_PROMPT,
+        is_slow=False,
+    ),
     _surface(
         "list", ("names",), lambda _, options: printed("list", options), {"kind": "games"}, is_slow=False
     ),

@@ -42,7 +42,8 @@ def decision(subject, options, function=answers, script=()):
     maker, method, seat = subject.split()
     game, number = SEATS[seat]
     options = {"method": method} | ({"samples": 2} if method == "sampled" else {}) | options
-    view = view_after([(0, 1), (1, 1)], game, number, make_game(game).side(number).seen([1]), rounds=5)
+    rounds, side = make_game(game).kind.most_rounds(5), make_game(game).side(number)
+    view = view_after([(0, 1), (1, 1)], game, number, side.seen([1]), rounds=rounds)
     HEARD.clear()
     with (
         ChatServer() if maker in _SERVED else nullcontext() as server,
@@ -55,7 +56,7 @@ def decision(subject, options, function=answers, script=()):
             if server:
                 server.script, server.usual = list(script), partial(_served, function)
                 heads[maker] = f"{_SERVED[maker]},base_url={server.url}"
-            agent = make_agent(spec(heads[maker], options), game, seat=number, rounds=5)
+            agent = make_agent(spec(heads[maker], options), game, seat=number, rounds=rounds)
         try:
             decided = agent.act(view)
             info = decided.info
@@ -158,7 +159,7 @@ def _cache_keys(subject, options):
 
 
 _PREDICTS_NOTHING = dict.fromkeys(("responder", "receiver"), "a second mover has nothing to predict")
-_PREDICTS_FIRST = dict.fromkeys(("stated sender", "stated group"), "the second prompt always does")
+_PREDICTS_FIRST = dict.fromkeys(("stated sender", "stated group", "stated poker"), "later prompts always do")
 _OF_EVERY_MODEL = {
     "method": lambda subject: "move" if "stated" in subject else "stated",
     "temperature": 0.5,
@@ -173,7 +174,7 @@ _OF_EVERY_MODEL = {
     "average_orders": True,
     "window": 1,
     "template": written("mine.jinja", "Choose."),
-    "prompt": 3,
+    "prompt": lambda subject: 2 if "poker" in subject else 3,
     "system": "Be kind.",
     "predict": Trial(lambda subject: "move" in subject, moot=_PREDICTS_NOTHING),
 }
@@ -226,10 +227,10 @@ SURFACES = [
     Surface(
         "every model",
         partial(keywords, ModelOptions),
-        (*_subjects("chat"), "openai logprobs matrix"),
+        (*_subjects("chat"), "openai logprobs matrix", "chat sampled poker"),
         decision,
         _OF_EVERY_MODEL,
-        (*_subjects("ChatAgent", SEATS), *_subjects("openai", ("matrix", "proposer"))),
+        (*_subjects("ChatAgent", SEATS), *_subjects("openai", ("matrix", "proposer", "poker"))),
     ),
     Surface(
         "every model in a run",

@@ -64,6 +64,7 @@ class HandEnv(SeatEnv):
             rival: Any = StrategyPlayer(other, 1 - seat)
         else:
             rival = seated(as_agent(other), self.game.side(1 - seat))
+        self.machine = rival if self.prospects else None
         self._hand = Hand(self.game.kind.sides, [rival, self._caller] if seat else [self._caller, rival])
         self._masks = np.vstack([self.side.legal, np.ones(self.side.actions)]).astype(np.int8)
         self.action_space.openings = self.side.legal[self.side.round == 0].all(axis=0).astype(np.int8)

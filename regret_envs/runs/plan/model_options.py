@@ -10,6 +10,7 @@ from typing import Any, cast
 from regret_envs._checks import text_file
 from regret_envs.agents.llm.agent import LanguageAgent
 from regret_envs.agents.llm.options import ModelOptions
+from regret_envs.agents.llm.puzzle_play import puzzle_defaults
 from regret_envs.errors import unknown
 from regret_envs.protocol import Agent, Wrapper, innermost
 from regret_envs.specs import registry
@@ -92,6 +93,12 @@ def spec_with(spec: Spec, options: Mapping[str, Any]) -> Spec:
     return replace(
         spec, options={key: _as_spec_value(value) for key, value in options.items()} | spec.options
     )
+
+
+def for_puzzles(source: str) -> Spec | None:
+    """A model's spec, with what a puzzle sets for it. `with_puzzle_defaults` does that for an object."""
+    model = model_in(spec := parse(source))
+    return model and spec_with(spec, puzzle_defaults(model.options, is_local=model.name == "hf"))
 
 
 def object_with(player: Any, options: Mapping[str, Any]) -> Agent:

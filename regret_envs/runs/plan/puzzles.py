@@ -5,7 +5,7 @@ from inspect import signature
 from typing import Any
 
 from regret_envs.agents.llm.ledger import Ledger
-from regret_envs.agents.llm.puzzle_play import puzzle_defaults, with_puzzle_defaults
+from regret_envs.agents.llm.puzzle_play import with_puzzle_defaults
 from regret_envs.agents.make import as_policy
 from regret_envs.envs.puzzle_views import view_of
 from regret_envs.envs.rules import Rules
@@ -124,9 +124,7 @@ def _is_built_from_the_table(source: Any) -> bool:
 
 
 def _with_defaults(entrant: Entrant) -> Entrant:
-    """A model's spec, with what a puzzle sets for it. `with_puzzle_defaults` does that for an object."""
-    if isinstance(entrant.source, str) and (model := model_options.model_in(spec := parse(entrant.source))):
-        complete = model_options.spec_with(spec, puzzle_defaults(model.options, is_local=model.name == "hf"))
+    if isinstance(entrant.source, str) and (complete := model_options.for_puzzles(entrant.source)):
         return entrant._replace(name=complete.identity, source=str(complete))
     return entrant
 

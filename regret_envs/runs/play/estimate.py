@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,27 +13,33 @@ from regret_envs.agents.llm.backend import Request
 from regret_envs.envs.players import PolicyPlayer
 from regret_envs.envs.puzzle_views import view_of
 from regret_envs.envs.rules import Episode
-from regret_envs.policy import Message, View
-from regret_envs.protocol import Agent, innermost
+from regret_envs.policy import Decision, Message, View
+from regret_envs.protocol import Agent, Stateless, innermost
 from regret_envs.runs.plan.cell import Cell
 from regret_envs.runs.play.correction import KINDS, Correction, PilotCall, kind_of
+from regret_envs.runs.play.lockstep import lockstep
 from regret_envs.runs.play.strategies import episode_lengths
 from regret_envs.runs.play.tasks import Task
 
 # Prompts grow evenly, so we write those of a few early rounds and interpolate or extrapolate the others.
 _SAMPLED_ROUNDS, _LAST_SAMPLED_ROUND = 5, 100
 _SAMPLED_PAIRS = 60  # of each skill's puzzles
+_SAMPLED_HANDS = 100  # of each cell, where the play decides how long an episode is
 
 
 @dataclass
 class CostEstimate:
-    """`cost` is None for a model without a price. `guessed_calls` are of a kind that no pilot has sent."""
+    """`cost` is None for a model without a price. `guessed_calls` are of a kind that no pilot has sent.
+
+    `further_calls` may come on top of `calls`, if every hand lasts as long as it can.
+    """
 
     calls: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None
     guessed_calls: int = 0
+    further_calls: int = 0
 
 
 def estimate(
@@ -44,12 +50,19 @@ def estimate(
     corrections = {label: Correction(calls) for label, calls in (pilot or {}).items()}
     for cell, episodes in tasks:
         for place, (label, player) in enumerate(zip(cell.labels, cell.players, strict=True)):
-            if not isinstance(player, Agent) or (guess := _guess(cell, place, player, episodes)) is None:
+            if not isinstance(player, Agent):
+                continue
+            if cell.rules.game.kind.is_repeated:
+                guess = longest = _guess(cell, place, player, episodes)
+            else:
+                guess, longest = _in_hands(cell, place, player, episodes)
+            if guess is None or longest is None:
                 continue
             total, model = estimates[label], innermost(player)
             correction = corrections.get(label) or Correction([])
             calls, sent, received = (round(each) for each in correction.applied_to(guess))
             total.calls += calls
+            total.further_calls += round(correction.applied_to(longest)[0]) - calls
             total.input_tokens += sent
             total.output_tokens += received
             total.guessed_calls += round(correction.calls_unlike_any_in(guess))
@@ -72,6 +85,33 @@ def _guess(cell: Cell, place: int, agent: Agent, episodes: Ints) -> Floats | Non
     pairs = episodes[:_SAMPLED_PAIRS].tolist()
     views = [view_of(position) for pair in pairs for position in cell.twins(pair)]
     return _counted(_questions(agent, views)) * len(episodes) / len(pairs)
+
+
+class _UniformStandIn(Stateless):
+    """Moves at random in a policy's place, and keeps the views."""
+
+    def __init__(self) -> None:
+        self.views: list[View] = []
+
+    def act_batch(self, views: Sequence[View]) -> list[Decision]:
+        self.views += views
+        masks = (np.isin(range(view.game.side(view.seat).actions), view.legal or ()) for view in views)
+        return [Decision(mask / mask.sum()) for mask in masks]
+
+
+def _in_hands(cell: Cell, place: int, agent: Agent, episodes: Ints) -> tuple[Floats | None, Floats | None]:
+    """The counts in the run's own deals if every policy moved at random; and in the longest hands."""
+    players = [_UniformStandIn() if isinstance(each, Agent) else each for each in cell.players]
+    stand_in, sampled = players[place], episodes[:_SAMPLED_HANDS].tolist()
+    assert isinstance(stand_in, _UniformStandIn)
+    list(lockstep(replace(cell, players=tuple(players)), sampled, threaded=False))
+    distinct = {view.information_set: view for view in stand_in.views}
+    counts = {known: _counted(_questions(agent, [view])) for known, view in distinct.items()}
+    if not any(each.any() for each in counts.values()):
+        return None, None
+    usual = np.sum([counts[view.information_set] for view in stand_in.views], axis=0) / len(sampled)
+    longest = np.max(list(counts.values()), axis=0) * cell.rules.rounds
+    return usual * len(episodes), longest * len(episodes)
 
 
 def _questions(agent: Agent, views: Iterable[View]) -> list[tuple[Request, int]]:

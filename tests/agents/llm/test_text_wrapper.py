@@ -1,11 +1,14 @@
 import doctest
+import warnings
+from functools import partial
 
 import gymnasium as gym
 import pytest
 from gymnasium.error import ResetNeeded
 from gymnasium.utils.env_checker import check_env
+from support import poker_solver
 from support.common import IDS, PD, ULTIMATUM, view_after
-from support.players import Fixed, obliging
+from support.players import Fixed, obliging, uniform_model
 
 from regret_envs import EpisodeFailed, Game
 from regret_envs.agents import ChatAgent, TextWrapper
@@ -124,3 +127,50 @@ def test_bad_use_is_named():
         TextWrapper(gym.make("CartPole-v1"))
     with pytest.raises(ValueError, match="reply as text"):
         started()[0].step(0)
+
+
+def test_in_poker_the_best_reply_loses_nothing_and_another_move_loses_its_exact_regret():
+    env = gym.make("RegretEnvs/LeducPoker-v0", opponent="honest,noise=0.1", seat=1)
+    env = TextWrapper(env, reward="regret", told="pool")
+    for seed in range(30):
+        prompt, over = env.reset(seed=seed)[0], False
+        while not over:
+            values, _ = poker_solver.worked_out(prompt)
+            move = list(values)[-1 - seed % 2]
+            prompt, reward, over, _, _ = env.step(f"I {move}.")
+            assert reward == pytest.approx(values[move] - max(values.values()))
+        assert prompt == ""
+
+
+@pytest.mark.parametrize("opponent", ["random", ChatAgent(uniform_model)], ids=["strategy", "policy"])
+@pytest.mark.parametrize("game", ["liars-dice,sides=2", "leduc-poker", "openspiel,game=nim(pile_sizes=2;0)"])
+def test_a_hand_in_text_pays_as_in_numbers_and_asks_for_no_forced_move(game, opponent):
+    plain, text = (gym.make("RegretEnvs/KuhnPoker-v0", game=game, opponent=opponent, seat=1) for _ in "ab")
+    text = TextWrapper(text)
+    for seed in range(8):
+        (_, info), over = plain.reset(seed=seed), False
+        while not over:
+            _, points, over, _, info = plain.step(info["action_mask"].argmax())
+        (prompt, _), over, steps = text.reset(seed=seed), False, 0
+        while not over:
+            assert "Your legal moves" in prompt or not steps
+            prompt, reward, over, _, info = text.step(text.action_space.examples[0])
+            steps += 1
+        assert (reward, "certificate_totals" in info) == (points, opponent == "random")
+
+
+@pytest.mark.parametrize(("reward", "worst"), [("points", -2), ("regret", -8)])
+def test_an_illegal_move_forfeits_the_hand(reward, worst):
+    env = TextWrapper(gym.make("RegretEnvs/KuhnPoker-v0", opponent="honest"), reward=reward)
+    env.reset(seed=0)
+    assert env.step("Fold")[1:3] == (worst, True)
+
+
+def test_a_hand_passes_the_checker_and_refuses_what_it_cannot_do():
+    hand = partial(gym.make, "RegretEnvs/LeducPoker-v0")
+    with warnings.catch_warnings(action="ignore"):
+        check_env(TextWrapper(hand()), skip_render_check=True)
+    with pytest.raises(ValueError, match="use prompt=3"):
+        TextWrapper(hand(), prompt=2)
+    with pytest.raises(ValueError, match="whole strategy"):
+        TextWrapper(hand(opponent=ChatAgent(uniform_model)), reward="regret")

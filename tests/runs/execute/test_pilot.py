@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from support.chat_server import GOOD, completion, error, with_usage
+from support.players import uniform_model
 
 import regret_envs
 from regret_envs.api.playing import PlannedRun
@@ -86,3 +87,27 @@ def test_it_says_what_went_wrong(server, cli):
     assert (
         "nothing to send" in cli("run", "--game", "chicken", "--agent", "hedge", "--pilot", 3, "--dry-run")[2]
     )
+
+
+def test_in_poker_it_counts_the_decisions_of_the_runs_own_hands(server, cli):
+    server.usual = lambda request: thinker(request, uniform_model(request["messages"]))
+    command = "run", "poker_v1", "--agent", server.spec(PRICE), "--episodes", 3, "--no-report", "--out", "run"
+    guessed, piloted = (cli(*command, "--dry-run", *more)[1] for more in ([], ["--pilot", 10]))
+    assert len(server.requests) == 10
+    assert cli(*command)[0] == 0
+    spent = regret_envs.load("run").summary.sum(numeric_only=True)
+    assert f"In all, {spent.calls:.0f} calls" in guessed
+    assert f"up to {18 * (2 + 2 + 4 + 4)} calls" in " ".join(guessed.split())
+    calls, sent, _, _ = re.findall(r"\d[\d.]*\d", re.search("In all.*", piloted)[0].replace(",", ""))
+    assert (int(calls), int(sent)) == (spent.calls, pytest.approx(spent.input_tokens, rel=0.03))
+    assert len(server.requests) == spent.paid_calls
+
+
+def test_in_poker_the_limit_on_cost_holds_and_the_run_goes_on_later(server, cli):
+    server.usual = lambda request: completion(uniform_model(request["messages"]), tokens=700)
+    agent = server.spec(f"{PRICE},max_tokens=100")
+    command = "run", "poker_v1", "--agent", agent, "--episodes", 1, "--no-report", "--out", "run"
+    assert cli(*command, "--max-cost", 2)[0] != 0
+    assert 1 < len(server.requests) * (700 * 100 + 10 * 400) / 1e6 <= 2
+    assert cli(*command)[0] == 0
+    assert len(server.requests) == regret_envs.load("run").summary.paid_calls.sum()

@@ -4,7 +4,6 @@ import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-import pandas as pd
 from rich.console import Console
 
 from regret_envs._listing import listed
@@ -92,7 +91,7 @@ def _show_standings(results: Results) -> dict[str, str]:
         terms.pop("rank", None)
     _show_terms(terms | _baselines(results))
     if analysis_of(results).is_audit:
-        _show_totals(results.summary[results.summary["agent"].isin(findings.without_bots(results)["agent"])])
+        _show_totals(results)
 
     diagnoses, shared = findings.diagnoses(results, _AGENTS)
     for name, diagnosis in diagnoses:
@@ -169,12 +168,15 @@ def _show_games(results: Results) -> None:
         )
 
 
-def _show_totals(summary: pd.DataFrame) -> None:
+def _show_totals(results: Results) -> None:
+    summary = results.summary[results.summary["agent"].isin(findings.without_bots(results)["agent"])]
+    if summary["total_regret"].isna().all():
+        return
     totals = summary.groupby(["agent", "seat"], sort=False)["total_regret"].sum(min_count=1).unstack()
     totals = totals.reindex(columns=[0, 1])  # a log may tell of only one seat
     rows = [*totals.head(_AGENTS).iterrows(), ("all players", totals.sum(min_count=1))]
     show_table(
-        "Total one-step regret",
+        f"Total {wording.shortest_regret(results).words}",
         ["player", seat_name(0), seat_name(1)],
         ([name, *(wording.entry({"total": own[seat]}, "total")[0] for seat in (0, 1))] for name, own in rows),
     )

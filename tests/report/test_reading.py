@@ -1,6 +1,7 @@
 """Sentences and tables that the page and the terminal share."""
 
 import re
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -86,3 +87,16 @@ def test_a_hand_against_a_policy_that_cannot_be_tabulated_is_told_without_a_verd
         r"against a hidden \w+, the agent bet. Then the other called. The agent (won|lost) 2", text
     )
     assert "best move" not in text
+
+
+@pytest.mark.slow
+def test_an_audit_of_hands_speaks_of_one_regret_or_says_that_it_is_not_known(cli):
+    pytest.importorskip("pyspiel")
+    Path("hands.csv").write_text("agent,opponent,cards,actions\nbot,model,K J,bet call\n")
+    known, unknown = (
+        " ".join(cli("audit", "hands.csv", "--game", "kuhn-poker", "--out", out, *more)[1].split())
+        for out, more in (("known", ["--strategy", "bot=honest,noise=0.1"]), ("unknown", []))
+    )
+    assert "The lookahead regret of model is 1.00 points" in known
+    assert ("only its returns are given" in unknown, "Total" in unknown) == (True, False)
+    assert "one-step" not in (known + unknown).lower()

@@ -93,11 +93,11 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
     if not row["episodes"]:
         return Diagnosis("It finished no episode.")
     if pd.isna(row["cause"]):
-        is_repeated = any(cell["is_repeated"] for cell in cells)
-        lacking = (
-            "the responder's answer to every offer" if is_repeated else "the other player's whole strategy"
+        return Diagnosis(
+            "Its regret in a whole episode is not known: that needs the responder's answer to every offer."
+            if any(cell["is_repeated"] for cell in cells)
+            else "Its regret cannot be known without its opponent's strategy, so only its returns are given."
         )
-        return Diagnosis(f"Its regret in a whole episode is not known: that needs {lacking}.")
     scored = [cell for cell in cells if cell["explained"] and cell["episodes"]]
     has_lookahead = all(cell["has_lookahead"] > 0 for cell in scored)
     kind = scored_regret(is_told=all(cell["avoidable"] > 0 for cell in scored), has_lookahead=has_lookahead)
@@ -183,6 +183,10 @@ def _doubts(row: dict[str, Any], cells: _Cells, has_lookahead: bool, can_compare
         else ". A model is asked for one under prompt=2, in such 2×2 games",
         "unknown": "" if row["cause"] == "unknown" else ", so a part of its regret is unexplained",
     }
+    if row["division"] == "recorded" and not is_repeated:
+        return ["A log of hands has no beliefs, which are needed to tell most causes."] * bool(
+            shares["without_belief"] > 0
+        )
     told = [name for name in DOUBTS if shares[name] >= _WORTH_A_SENTENCE]
     if row["cause"] != "short-sightedness":
         told = [name for name in told if name != "myopic_without_reaction"]

@@ -84,7 +84,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "reference": results.reference,
         "errors": list(results.errors.items())[:_LISTED],
         "board": board,
-        "measure": wording.headings(board, analysis.is_audit).get(measure, measure),
+        "measure": wording.headings(results, board).get(measure, measure),
         "overview": data,
         "sentences": findings.sentences(results),
         "main_causes": "" if has_puzzles else findings.main_causes(results),

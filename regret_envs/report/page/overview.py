@@ -13,7 +13,6 @@ from regret_envs.report.words import findings, wording
 _TITLES = {
     "score": "Score",
     "return": "Points earned in an episode",
-    "regret": "One-step regret in an episode",
 }
 _DIRECTIONS = {"score": "higher is better", "return": "higher is better", "regret": "in points"}
 
@@ -35,8 +34,8 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     several = len({row["division"] for row in placed}) > 1
     if measure == "score" and not marks:
         marks = {"choosing at random": 0.0, "best possible": 1.0}
-    heading = wording.headings(board, analysis_of(results).is_audit).get(measure, measure)
-    title = "Regret in hindsight in an episode" if "hindsight" in heading else _TITLES[measure]
+    heading = wording.headings(results, board).get(measure, measure)
+    title = _TITLES.get(measure, f"{heading.capitalize()} in an episode")
     has_intervals = any(pd.notna(row[f"{measure}_low"]) for row in placed)
     return {
         "title": f"{title}, with 95% intervals" if has_intervals else title,

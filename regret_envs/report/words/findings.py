@@ -11,7 +11,6 @@ from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
-from regret_envs.certificate.scored import ONE_STEP
 from regret_envs.report.words import wording
 
 _Row = Mapping[str, Any]
@@ -168,13 +167,13 @@ def _of_an_audit(results: Results, name: str) -> Iterator[str]:
         yield f"Players that were declared to be strategies are left out here: {_names(bots)}."
     known = board.dropna(subset="regret")
     if name != "regret" or known.empty:
-        yield "Their regret is not known: that needs the other's answer to each move that they had."
+        yield "Their regret cannot be known without the opponents' strategies, so only returns are given."
         return
     least, most = (
         known[(known["regret"] - end).abs() <= 1e-9 * abs(end)].to_dict("records")
         for end in (known["regret"].min(), known["regret"].max())
     )
-    kind = wording.regret_term(ONE_STEP, (known["hindsight"] == 1).all())
+    kind = wording.regret_term(wording.shortest_regret(results), (known["hindsight"] == 1).all())
     low, high = (wording.entry(rows[0], "regret")[0] for rows in (least, most))
     if len(least) == len(known):
         yield f"The {kind} of {_names(least)} is {low} points an episode."

@@ -25,7 +25,7 @@ DEFINITIONS = {
     "the other player reacts later, so it does not say who played well.",
     "regret in hindsight": "One-step regret, measured against the moves that the other player really made, "
     "because its probabilities are not known. On average this overstates the regret.",
-    "total regret": "One-step regret, added up over all of a player's recorded rounds.",
+    "total regret": "Its regret, added up over all of a player's recorded rounds.",
     "main cause": "The largest source of the agent's regret.",
     "belief": "The move was right by the agent's picture of its opponent, but that picture was wrong.",
     "action": "The move was wrong even by the agent's own picture of its opponent.",

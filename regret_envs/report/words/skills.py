@@ -112,7 +112,7 @@ def standings(results: Results) -> ReportTable:
         "regret in a puzzle": rounded_column("per_puzzle"),
         "pairs": entry_column("episodes"),
     }
-    headings = wording.headings(board, is_audit=False)
+    headings = wording.headings(results, board)
     for name in ("failed", "label_mass", "input_tokens", "output_tokens"):
         if name in headings:
             numbers["failed pairs" if name == "failed" else headings[name]] = entry_column(name)

@@ -39,7 +39,7 @@ _HABITS = {
 
 
 def leaderboard(results: Results) -> ReportTable:
-    headings = wording.headings(results.leaderboard, analysis_of(results).is_audit)
+    headings = wording.headings(results, results.leaderboard)
     shown = [name for name in headings if name in ("score", "return", "bound") or name.endswith("regret")]
     return _of_the_board(results, "Leaderboard", shown)
 
@@ -66,7 +66,8 @@ def points_by_game(results: Results) -> ReportTable:
     rows = results.by_game if _mixes_scales(results, results.leaderboard) else results.by_game[:0]
     words = {"agent": player_column(rows), "game": text_column("game")}
     known = [name for name in ("score", "return", *_REGRETS) if rows[name].notna().any()]
-    numbers = {wording.measure_name(name): entry_column(name) for name in known}
+    headings = wording.headings(results, results.leaderboard)
+    numbers = {headings.get(name) or wording.measure_name(name): entry_column(name) for name in known}
     return table_of("Points in each game", rows, words, numbers, "For one episode, with 95% intervals.")
 
 
@@ -120,7 +121,7 @@ def causes(results: Results) -> ReportTable:
 
 def bounds(results: Results) -> ReportTable:
     board = results.leaderboard
-    headings = wording.headings(board, analysis_of(results).is_audit)
+    headings = wording.headings(results, board)
     names = {"regret": None, "tight_bound": "tight bound", "bound": None}
     names |= {name: name.replace("_", " ") for name in TERMS} | {"dominant": None, "coverage": None}
     numbers = {
@@ -203,7 +204,7 @@ def _of_the_board(
     results: Results, title: str, names: Sequence[str], board: pd.DataFrame | None = None
 ) -> ReportTable:
     board = results.leaderboard if board is None else board
-    headings = wording.headings(board, analysis_of(results).is_audit)
+    headings = wording.headings(results, board)
     note = "Points are for one episode, averaged over the matchups."
     if _mixes_scales(results, board):
         names = [name for name in names if name not in ("return", "bound", *_REGRETS)]

@@ -9,7 +9,7 @@ from typing import Any, Self
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS, RegretKind
+from regret_envs.certificate.scored import LOOKAHEAD, ONE_STEP, REGRET_KINDS, RegretKind
 from regret_envs.games.relabelling import SWAPS, original_name
 from regret_envs.games.words import seat_name
 from regret_envs.report.words import exports
@@ -217,20 +217,25 @@ def entry(row: Mapping[str, Any], name: str) -> tuple[str, str]:
     return number(row[name], 0 if pd.isna(row[name]) or row[name] % 1 == 0 else 2), ""
 
 
-def headings(table: pd.DataFrame, is_audit: bool) -> dict[str, str]:
-    """The columns that have something to show, with their headings."""
+def headings(results: Results, table: pd.DataFrame) -> dict[str, str]:
+    """The columns of a part of the leaderboard that have something to show, with their headings."""
     shown = {name: text for name, text in _HEADINGS.items() if name in table and table[name].notna().any()}
     if not table["failed"].any():
         del shown["failed"]
     if not (table["label_mass"] < _LOW_LABEL_MASS).any():
         shown.pop("label_mass", None)
-    if not is_audit:
+    if not analysis_of(results).is_audit:
         shown.pop("total_regret", None)
     if "bound" in shown and not table["bound_valid"].all():
         shown["bound"] += f" ({NO_GUARANTEE})"
     if "regret" in shown:
-        shown["regret"] = regret_term(ONE_STEP, (table["hindsight"].dropna() == 1).all())
+        shown["regret"] = regret_term(shortest_regret(results), (table["hindsight"].dropna() == 1).all())
     return shown
+
+
+def shortest_regret(results: Results) -> RegretKind:
+    """What the column `regret` is called. In games of turns it equals lookahead regret, and has that name."""
+    return ONE_STEP if analysis_of(results).cells["is_repeated"].any() else LOOKAHEAD
 
 
 def regret_term(kind: RegretKind, is_all_hindsight: bool) -> str:

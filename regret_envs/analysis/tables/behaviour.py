@@ -1,4 +1,4 @@
-"""How each agent plays in 2×2 games, whatever that earns. docs/behaviour.md explains the columns."""
+"""How each agent plays in 2×2 games, whatever that earns. docs/diagnosis.md explains the columns."""
 
 from typing import Any
 

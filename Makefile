@@ -30,8 +30,9 @@ lint: .venv/has-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: .venv/has-dev
+bench: .venv/has-dev .venv-trainers/has-dev
 	$(BIN)/python -m benchmarks.speed
+	.venv-trainers/bin/python -m benchmarks.speed against_pgx
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

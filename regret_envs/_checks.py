@@ -163,11 +163,11 @@ def one_hot(index: Any, size: int) -> Floats:
 
 
 @inlined
-def _rescale(values: Pointer, width: int, out: Pointer) -> bool:
+def _rescale(values: Pointer, at: int, width: int, out: Pointer) -> bool:
     total = least = 0.0
-    for i in range(width):
+    for i in range(at, at + width):
         total, least = total + (0.0 if values[i] < 0.0 else values[i]), min(least, values[i])
-    for i in range(width):
+    for i in range(at, at + width):
         out[i] = max(values[i], 0.0) / total
     return _is_sound(total, least)
 
@@ -177,13 +177,12 @@ def _is_sound(total: float, least: float) -> bool:
     return (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
 
 
-@compiled_without_allocation
-def _normalise(values: Floats, width: int, out: Floats) -> int:
-    """Rescale each run of `width` values. Returns the first that is no distribution, or -1."""
+@inlined
+def _first_unsound(given: Pointer, size: int, width: int, rescaled: Pointer) -> int:
+    prefer_wide_vectors()
     if width == 2:  # spelled out, so that the loop is vectorised
-        given, rescaled, sound = pointer(values), pointer(out), True
-        prefer_wide_vectors()
-        for row in range(len(values) // 2):
+        sound = True
+        for row in range(size // 2):
             first, second = given[2 * row], given[2 * row + 1]
             least = min(first, second)
             first, second = max(first, 0.0), max(second, 0.0)
@@ -191,10 +190,23 @@ def _normalise(values: Floats, width: int, out: Floats) -> int:
             sound &= _is_sound(first + second, least)
         if sound:
             return -1
-    for row in range(len(values) // width):
-        if not _rescale(pointer(values[row * width :]), width, pointer(out[row * width :])):
+    for row in range(size // width):
+        if not _rescale(given, row * width, width, rescaled):
             return row
     return -1
+
+
+@compiled_without_allocation
+def _normalise(values: Floats, width: int, out: Floats) -> int:
+    """Rescale each run of `width` values. Returns the first that is no distribution, or -1."""
+    return _first_unsound(pointer(values), len(values), width, pointer(out))
+
+
+@compiled_without_allocation
+def take_sound_rows(first: Floats, second: Floats, first_out: Floats, second_out: Floats) -> bool:
+    """Rescale two tables of distributions in one call. Returns whether every row is one."""
+    is_sound = _first_unsound(pointer(first), first.size, first.shape[1], pointer(first_out)) < 0
+    return is_sound and _first_unsound(pointer(second), second.size, second.shape[1], pointer(second_out)) < 0
 
 
 @compiled_without_allocation
@@ -203,7 +215,7 @@ def sound_pair(first: Floats, first_size: int, second: Floats, second_size: int)
     if len(first) != first_size or len(second) != second_size:
         return False
     own, other = pointer(first), pointer(second)
-    return _rescale(own, first_size, own) and _rescale(other, second_size, other)
+    return _rescale(own, 0, first_size, own) and _rescale(other, 0, second_size, other)
 
 
 @compiled_without_allocation
@@ -215,11 +227,22 @@ def take_sound_pair(first: Floats, second: Floats, out: Floats) -> bool:
         own[i] = first[i]
     for i in range(len(second)):
         other[i] = second[i]
-    if not (_rescale(own, len(first), own) and _rescale(other, len(second), other)):
+    if not (_rescale(own, 0, len(first), own) and _rescale(other, 0, len(second), other)):
         return False
     for i in range(size):
         both[i] = own[i]
     return True
+
+
+@compiled_without_allocation
+def keep_to_masks(first: Floats, first_masks: Bools, second: Floats, second_masks: Bools, row: int) -> bool:
+    """Whether two lists give nothing to what this row of their masks leaves out."""
+    strays = False
+    for i in range(len(first)):
+        strays |= (first[i] > 0.0) > first_masks[row, i]
+    for i in range(len(second)):
+        strays |= (second[i] > 0.0) > second_masks[row, i]
+    return not strays
 
 
 @compiled_without_allocation

@@ -7,6 +7,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 from pettingzoo.utils.wrappers import BaseParallelWrapper
 
+from regret_envs._checks import Floats, Ints
 from regret_envs.certificate.stand_ins import Decisions
 from regret_envs.envs.episodes import action_array
 from regret_envs.envs.parallel import require_every_action
@@ -31,6 +32,8 @@ class ParallelVectorCertificateWrapper(PettingZooCertificateWrapper, BaseParalle
             agent: SeatBatch(side, self._count, self._options, skips_a_step)
             for agent, side in base.sides.items()
         }
+        is_short = self._is_bare and all(seat.has_short_path for seat in self._seats.values())
+        self._is_a_plain_pair = is_short and len(self._seats) == 2
 
     def _declare(self, agent: Any, policy: Any, belief: Any, acceptance: Any) -> None:
         require_agent(agent, self._seats)
@@ -45,6 +48,10 @@ class ParallelVectorCertificateWrapper(PettingZooCertificateWrapper, BaseParalle
 
     def step(self, actions: Mapping[str, Any]) -> Any:
         require_every_action(actions, self._seats)
+        if self._is_a_plain_pair:
+            first, second = self._seats.values()
+            if first.is_fully_declared and second.is_fully_declared:
+                return self._step_a_pair(actions)
         moves, policies, plans = [], [], []
         tables = [self._situation(agent).payoffs for agent in self._seats]
         for agent, seat in self._seats.items():
@@ -75,3 +82,16 @@ class ParallelVectorCertificateWrapper(PettingZooCertificateWrapper, BaseParalle
             ends = terminations[agent], truncations[agent]
             seat.end_step(info, *(ends if self._is_bare else (np.array(each, np.bool_) for each in ends)))
         return observations, rewards, terminations, truncations, infos
+
+    def _step_a_pair(self, actions: Mapping[str, Any]) -> Any:
+        """The short path, for two seats that move at once. Each one's policy is the other's μ."""
+        turns: list[tuple[str, SeatBatch, Floats, Ints, Any]] = []
+        for agent, seat in self._seats.items():
+            own = action_array(actions[agent], self._count, f"the actions of {agent}")
+            policy = seat.checked_policy(own, None, f" of {agent}")
+            turns.append((agent, seat, self._situation(agent).payoffs, own, policy))
+        result = _, _, terminations, truncations, infos = self.env.step(actions)
+        for place, (agent, seat, payoffs, own, _) in enumerate(turns):
+            seat.certify_declared(infos[agent], payoffs, turns[1 - place][-1], own)
+            seat.end_step(infos[agent], terminations[agent], truncations[agent])
+        return result

@@ -7,18 +7,21 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Bools, Floats, Ints, require_within_limit
+from regret_envs._checks import FLOAT64, Bools, Floats, Ints, require_within_limit, take_sound_rows
 from regret_envs._compiled import (
     always_stored,
     compiled_without_allocation,
     pointer,
     prefer_wide_vectors,
 )
+from regret_envs.certificate.certifying import same_bits, write_fields
 from regret_envs.certificate.confidence import ConfidenceTracker, confidence_tracker
 from regret_envs.certificate.fields import FLAGS
+from regret_envs.certificate.legality import ALL_LEGAL
+from regret_envs.certificate.references import ByFormula
 from regret_envs.certificate.scored import LOOKAHEAD
 from regret_envs.certificate.stand_ins import Decisions
-from regret_envs.certificate.storing import COUNT_ROWS, aligned
+from regret_envs.certificate.storing import COUNT_ROWS, HAS_BELIEF, HAS_MU, HAS_POLICY, aligned
 from regret_envs.envs.rules import checked_action
 from regret_envs.games.sides import Side
 from regret_envs.wrappers.seat_certifier import (
@@ -36,6 +39,7 @@ class SeatBatch:
 
     Attributes:
         playing: the slots in which the coming step plays a round.
+        has_short_path: whether `certify_declared` does all that the options ask for.
     """
 
     def __init__(self, side: Side, slots: int, options: CertificateOptions, skips_a_step: bool) -> None:
@@ -51,7 +55,17 @@ class SeatBatch:
             running.fill(0.0)
         self._same_payoffs = np.broadcast_to(side.payoffs, (slots, *side.payoffs.shape))
         self._rule = options.rule
-        self._masks: dict[str, None] = {}  # the keys of a certificate's masks
+        codes = ("dominant", "bound_valid", "cause") if options.bound else ("cause",)
+        keys = [*options.numbers, *codes, *FLAGS, "payoffs", "opponent_policy"]
+        self._masks = dict.fromkeys(f"_{key}" for key in keys)
+        self._keys = dict.fromkeys(keys) | self._masks
+        self._shapes = ((slots, side.actions), (slots, side.other_actions)) if side.belief_is_a_list else None
+        self._belief = aligned(slots, side.other_actions) if self._shapes else None  # never handed out
+        adds_more = options.prefixes or options.values or options.confidence
+        self.has_short_path = bool(self._shapes) and isinstance(self._rule, ByFormula) and not adds_more
+        if self.has_short_path:
+            self._given = same_bits(HAS_POLICY | HAS_BELIEF | HAS_MU, slots)
+            self._formula = ALL_LEGAL, *self._rule._for_kernel(side.payoffs, side.payoffs, 0)
         self._tracker: ConfidenceTracker | None = None
 
     def begin(self, chosen: Bools) -> None:
@@ -60,7 +74,23 @@ class SeatBatch:
         self._take_totals(chosen)
 
     def declare(self, policy: Any, belief: Any, acceptance: Any, reaction: Any = None) -> None:
+        if (
+            type(policy) is type(belief) is np.ndarray
+            and policy.dtype is belief.dtype is FLOAT64
+            and (policy.shape, belief.shape) == self._shapes
+            and policy.flags.carray
+            and belief.flags.carray
+            and reaction is acceptance is None
+            and self.declared is UNDECLARED  # an earlier one must outlast a refusal
+            and take_sound_rows(policy, belief, own := np.empty(policy.shape), self._belief)
+        ):
+            self.declared = own, self._belief, None, None
+            return
         self.declared = declaration(self.side, policy, belief, acceptance, reaction, (self._slots,))
+
+    @property
+    def is_fully_declared(self) -> bool:
+        return self.declared[0] is not None and self.declared[1] is not None
 
     def checked_policy(self, actions: Ints, seen: Ints | None = None, whose: str = "") -> Floats | None:
         """The declared policy, if any, once the actions have been found possible under it."""
@@ -83,9 +113,28 @@ class SeatBatch:
         fields = decisions.certify(payoffs, self._rule, counted, self._totals[prefix])
         fields["payoffs"] = payoffs if payoffs.ndim == 3 else self._same_payoffs
         fields["opponent_policy"] = decisions.mu.copy() if prefix == LOOKAHEAD.prefix else decisions.mu
-        self._masks = self._masks or dict.fromkeys(f"_{key}" for key in fields)
         fields.update(dict.fromkeys(self._masks, counted))
         info[prefix + "certificate"], info[f"_{prefix}certificate"] = fields, counted
+
+    def certify_declared(self, info: dict[str, Any], payoffs: Floats, mu: Floats, actions: Ints) -> None:
+        """As `certify`, at half its cost in Python, where the policy, the belief and μ are all given."""
+        (policy, belief, _, _), counted = self.declared, self.playing
+        assert belief is not None
+        is_shared, fields = payoffs.ndim == 2, dict.fromkeys(self._keys, counted)
+        tables = payoffs[None] if is_shared else payoffs
+        arguments = (
+            tables,
+            mu[:, None],
+            belief[:, None],
+            policy,
+            actions,
+            self._given,
+            counted,
+            *self._formula,
+        )
+        write_fields(fields, arguments, self._options.bound, self._slots, self._totals[""])
+        fields["payoffs"], fields["opponent_policy"] = self._same_payoffs if is_shared else payoffs, mu
+        info["certificate"], info["_certificate"] = fields, counted
 
     def add_values(
         self,
@@ -191,12 +240,12 @@ def _any_end(terminated: Bools, truncated: Bools, goes_on: Bools) -> bool:
 @compiled_without_allocation
 def _first_impossible(policy: Floats, actions: Ints, played: Bools) -> int:
     if policy.shape[1] == 2:  # spelled out, so that the loop is vectorised
-        chances, moves, fits = pointer(policy), pointer(actions), 1
+        chances, moves, fits, bits = pointer(policy), pointer(actions), 1, 0
         prefer_wide_vectors()
         for slot in range(len(actions)):
-            first, second = chances[2 * slot] > 0.0, chances[2 * slot + 1] > 0.0
-            fits &= (first & (moves[slot] == 0)) | (second & (moves[slot] == 1))
-        if fits:
+            possible = (chances[2 * slot] > 0.0) + 2 * (chances[2 * slot + 1] > 0.0)
+            fits, bits = fits & (possible >> (moves[slot] & 1)), bits | moves[slot]
+        if fits and 0 <= bits <= 1:
             return -1
     for slot, action in enumerate(actions):
         if played[slot] and not (0 <= action < policy.shape[1] and policy[slot, action] > 0.0):

@@ -69,11 +69,9 @@ class SingleCertificateWrapper(
         # The commonest use has a short path: a policy, a belief and one certificate, with no inner wrapper.
         adds_more = options.prefixes or options.values or options.confidence or self._opponent_seats
         self._shapes = None
-        if game is env and game.side.belief_is_a_list and not adds_more:
-            (actions, replies), self._shapes = (
-                game.side.payoffs.shape,
-                (game.side.plan_shape, game.side.mu_shape),
-            )
+        if game is env and (game.side.belief_is_a_list or self._has_sets) and not adds_more:
+            actions, replies = game.side.payoffs.shape
+            self._side, self._shapes = game.side, (game.side.plan_shape, game.side.mu_shape)
             self._room = np.empty(2 * (actions + replies))
             self._both = self._room[:actions], self._room[actions : actions + replies], None, None
 
@@ -86,6 +84,7 @@ class SingleCertificateWrapper(
             and policy.dtype is belief.dtype is FLOAT64
             and (policy.shape, belief.shape) == self._shapes
             and reaction is acceptance is None
+            and (not self._has_sets or self._side.allows(policy, belief, self._information_set()))
             and take_sound_pair(policy, belief, self._room)
         ):
             self._seat.declared = self._both
@@ -119,8 +118,11 @@ class SingleCertificateWrapper(
         payoffs, mu = game.coming()
         if mu is None or not policy.item(action):
             return self._step_in_general(action)  # which raises
+        legal = self._side.legal_at(game.information_set()) if self._has_sets else None
         result = _, _, terminated, truncated, info = game.step(action)
-        info["certificate"] = seat.one_step.certify(payoffs, mu, belief, policy, True, True, True, action)
+        info["certificate"] = seat.one_step.certify(
+            payoffs, mu, belief, policy, True, True, True, action, legal
+        )
         seat.declared, seat.rounds = UNDECLARED, seat.rounds + 1
         if terminated or truncated:
             seat.finish(info)

@@ -68,6 +68,17 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         seat = self._seat
+        if not (self._is_bare and seat.has_short_path and seat.is_fully_declared):
+            return self._step_in_general(seat, actions)
+        env: Any = self.env
+        seat.checked_policy(moves := action_array(actions, len(seat.playing)))
+        payoffs, mu = env.prospects.situation(env.position())
+        result = _, _, terminated, truncated, info = env.step(moves)
+        seat.certify_declared(info, payoffs, mu, moves)
+        seat.end_step(info, terminated, truncated)
+        return result
+
+    def _step_in_general(self, seat: SeatBatch, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         reader, side, played = self._reader, seat.side, seat.playing
         situations = reader.now(played)
         moves = action_array(actions, len(played))

@@ -43,8 +43,9 @@ from regret_envs.certificate.storing import (
     BLOCK,
     COUNT_ROWS,
     REGRET_FIELDS,
-    aligned,
     count_rounds,
+    finish_codes,
+    first_aligned,
     store_codes,
     store_numbers,
 )
@@ -56,11 +57,20 @@ _SUM_COUNT = len(NO_ACTIONS)
 
 
 @inlined
-def _table(shape: Shape, kind: int, payoffs: Pointer, i: int, common: Scales | None) -> tuple[int, Scales]:
-    """Where round i's payoffs begin, and their scales, which are `common` if all rounds have one table."""
+def _scales_of_each(payoffs: Pointer, first: int, count: int, out: Pointer) -> None:
+    """For 2×2 tables, in a loop of their own: inside a longer one they would not be vectorised."""
+    prefer_wide_vectors()
+    for j in range(count):
+        scales = table_scales(payoffs, 4 * (first + j), _2X2, False)
+        out[j], out[BLOCK + j], out[2 * BLOCK + j], out[3 * BLOCK + j] = scales
+
+
+@inlined
+def _table(common: Scales | None, each: Pointer, first: int, j: int) -> tuple[int, Scales]:
+    """Where a round's 2×2 table begins, and its scales, which are `common` if all rounds have one table."""
     if common is not None:
         return 0, common
-    return i * shape[0] * shape[1], table_scales(payoffs, i * shape[0] * shape[1], shape, kind == PRINTED)
+    return 4 * (first + j), (each[j], each[BLOCK + j], each[2 * BLOCK + j], each[3 * BLOCK + j])
 
 
 @inlined
@@ -76,7 +86,8 @@ def _block(
     out: Pointer,
 ) -> None:
     for j in range(count):
-        table, scales = (0, common) if one_table else _table(shape, kind, inputs[0], first + j, None)
+        table = 0 if one_table else (first + j) * shape[0] * shape[1]
+        scales = common if one_table else table_scales(inputs[0], table, shape, kind == PRINTED)
         fields = one_round(shape, kind, inputs, first + j, played[first + j], table, scales, None)
         for field in range(RESULT_COUNT):
             out[field * BLOCK + j] = fields[field]
@@ -264,10 +275,12 @@ def _two_by_two_block(
     The softmax has loops of its own: a processor overlaps the turns of a short loop, but not of a long one.
     """
     payoffs, mu, belief, _, temperature, _ = inputs
-    odds, better, gap = stack(_TWO_BLOCKS), stack(_TWO_BLOCKS), stack(2)
+    odds, better, gap, each = stack(_TWO_BLOCKS), stack(_TWO_BLOCKS), stack(2), stack(SCRATCH)
+    if common is None:
+        _scales_of_each(payoffs, first, count, each)
     prefer_wide_vectors()
     for j in range(count):
-        table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
+        table, scales = _table(common, each, first, j)
         write_gaps(payoffs, table, scales[3], mu, 2 * (first + j), _2X2, gap)
         odds[j] = -(gap[0] + gap[1]) * inverse_temperature_of(temperature, scales)  # one of the two gaps is 0
         write_gaps(payoffs, table, scales[3], belief, 2 * (first + j), _2X2, gap)
@@ -277,7 +290,7 @@ def _two_by_two_block(
     for j in range(2 * count):
         better[j] = 1.0 / (1.0 + odds[j])
     for j in range(count):
-        table, scales = _table(_2X2, SOFTMAX, payoffs, first + j, common)
+        table, scales = _table(common, each, first, j)
         ready = odds[j], better[j], odds[count + j], better[count + j]
         fields = one_round(_2X2, SOFTMAX, inputs, first + j, played[first + j], table, scales, ready)
         for field in range(RESULT_COUNT):
@@ -289,9 +302,12 @@ def _two_by_two_regrets(
     common: Any, inputs: Any, played: Pointer, first: int, count: int, out: Pointer
 ) -> None:
     """The same without a reference. The compiler drops the work for the fields that are not stored."""
+    each = stack(SCRATCH)
+    if common is None:
+        _scales_of_each(inputs[0], first, count, each)
     prefer_wide_vectors()
     for j in range(count):
-        table, scales = _table(_2X2, NO_REFERENCE, inputs[0], first + j, common)
+        table, scales = _table(common, each, first, j)
         fields = one_round(_2X2, NO_REFERENCE, inputs, first + j, played[first + j], table, scales, None)
         for field in (*REGRET_FIELDS, CAUSE):
             out[field * BLOCK + j] = fields[field]
@@ -340,20 +356,21 @@ def certify_rounds(
         return False
     inputs = pointer(payoffs), pointer(mu), pointer(belief), pointer(policy), parameter, pointer(supplied)
     block, played = stack(_BLOCK_SIZE), pointer(actions)
-    scratch = aligned(shape[0], shape[1] if legal.size else SCRATCH)
+    room = np.empty(shape[0] * (shape[1] if legal.size else SCRATCH) + 8)
+    scratch = room[first_aligned(room) :]
     scales = table_scales(inputs[0], 0, shape, kind == PRINTED) if len(payoffs) else (0.0, 0.0, 0.0, 0.0)
     flat_numbers, flat_codes, flat_totals = numbers.reshape(-1), codes.reshape(-1), totals.reshape(-1)
     prefer_wide_vectors()
     for first in range(start, stop, BLOCK):
-        count, bits, counts = min(BLOCK, stop - first), pointer(given[first:]), pointer(counted[first:])
+        count, counts = min(BLOCK, stop - first), pointer(counted[first:])
         any_counts, all_count = np.uint8(0), np.uint8(1)
         for j in range(count):
             any_counts, all_count = np.uint8(any_counts | counts[j]), np.uint8(all_count & counts[j])
         if not any_counts:
             pass  # as in the step in which a vector environment only resets
         elif legal.size:
-            masks, room = pointer(legal), pointer(scratch)
-            _masked_block(shape, kind, one_table, inputs, masks, played, counts, first, count, room, block)
+            masks, kept = pointer(legal), pointer(scratch)
+            _masked_block(shape, kind, one_table, inputs, masks, played, counts, first, count, kept, block)
         elif shape == _2X2 and kind == SOFTMAX:
             if one_table:
                 _two_by_two_block(scales, inputs, played, first, count, block)
@@ -370,7 +387,7 @@ def certify_rounds(
             )
         else:
             _block(shape, kind, scales, one_table, inputs, played, first, count, block)
-        store_codes(block, bits, counts, count, kind != NO_REFERENCE, pointer(flat_codes[first:]), rounds)
+        store_codes(block, count, kind != NO_REFERENCE, pointer(flat_codes[first:]), rounds)
         out, rows = pointer(flat_numbers[first:]), len(numbers)
         if not (any_counts and totals.size):
             store_numbers(block, counts, count, rows, out, None, rounds)
@@ -380,5 +397,8 @@ def certify_rounds(
             store_numbers(block, None, count, rows, out, running, rounds)
         else:
             store_numbers(block, counts, count, rows, out, running, rounds)
-        count_rounds(bits, counts, count, running, rounds)
+    bits, counts = pointer(given[start:]), pointer(counted[start:])
+    finish_codes(bits, counts, stop - start, len(codes), pointer(flat_codes[start:]), rounds)
+    if totals.size:
+        count_rounds(bits, counts, stop - start, pointer(flat_totals[start:]), rounds)
     return True

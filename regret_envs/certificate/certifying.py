@@ -33,6 +33,7 @@ from regret_envs.certificate.storing import HAS_BELIEF, HAS_MU, HAS_POLICY, alig
 _unpack: Any = struct.Struct(f"{RESULT_COUNT}d").unpack_from
 _unpack_regrets: Any = struct.Struct("d48x3d8xd").unpack_from  # `REGRETS` and the cause, of the same results
 _AS_INT = {float(code): int(code) for code in (*Term, *Cause)}  # a look-up is quicker than int()
+_INT8 = np.dtype(np.int8)
 NO_TOTALS = np.empty((0, 0))
 _ROUNDS_PER_THREAD = 32_768  # below this, starting a thread costs more than it saves
 
@@ -146,36 +147,34 @@ def certify_batch(
     if mu.ndim == 2:
         mu, belief = mu[:, None], belief[:, None]
     bits = known[0] * HAS_POLICY + known[1] * HAS_BELIEF + known[2] * HAS_MU
-    kind, parameter, supplied = reference._for_kernel(mu, belief, width)
-    names = REGRETS if kind == NO_REFERENCE else STEP_NUMBERS
-    numbers, codes = (
-        aligned(len(names), rounds),
-        np.empty((4 if kind == NO_REFERENCE else 6, rounds), np.int8),
-    )
     arguments = (
         payoffs if payoffs.ndim == 3 else payoffs[None],
         mu,
         belief,
         policy,
         np.zeros(rounds, np.int64) if actions is None else actions,
-        _same_bits(bits, rounds) if isinstance(bits, int) else bits.astype(np.uint8),
+        same_bits(bits, rounds) if isinstance(bits, int) else bits.astype(np.uint8),
         np.ones(rounds, np.bool_) if counted is None else counted,
         ALL_LEGAL if legal is None else legal,
-        kind,
-        parameter,
-        supplied,
-        numbers,
-        codes,
-        totals,
+        *reference._for_kernel(mu, belief, width),
     )
-    if rounds < 2 * _ROUNDS_PER_THREAD:
-        require_sizes(certify_rounds(*arguments, 0, rounds))
-    else:
-        require_sizes(*_in_threads(partial(certify_rounds, *arguments), rounds))
-    # `strict` would read past the array's end, which raises IndexError inside NumPy and is slow.
-    fields: dict[str, NDArray[Any]] = dict(zip(names, numbers, strict=False))
-    flags = codes.view(np.bool_)
-    if kind != NO_REFERENCE:
+    return write_fields({}, arguments, not isinstance(reference, NoReference), rounds, totals)
+
+
+def write_fields(
+    fields: dict[str, Any], arguments: tuple[Any, ...], has_bound: bool, rounds: int, totals: Floats
+) -> dict[str, NDArray[Any]]:
+    """Certify a batch into `fields`. `arguments` are those of `certify_rounds`, up to its results."""
+    names = STEP_NUMBERS if has_bound else REGRETS
+    numbers, flags = aligned(len(names), rounds), np.empty((6 if has_bound else 4, rounds), np.bool_)
+    codes = flags.view(_INT8)
+    if rounds >= 2 * _ROUNDS_PER_THREAD:
+        require_sizes(*_in_threads(partial(certify_rounds, *arguments, numbers, codes, totals), rounds))
+    elif not certify_rounds(*arguments, numbers, codes, totals, 0, rounds):
+        require_sizes(False)
+    for row, name in enumerate(names):
+        fields[name] = numbers[row]
+    if has_bound:
         fields["dominant"], fields["bound_valid"] = codes[4], flags[5]
     fields["cause"] = codes[0]
     fields["has_policy"], fields["has_belief"], fields["has_opponent_policy"] = flags[1], flags[2], flags[3]
@@ -183,7 +182,7 @@ def certify_batch(
 
 
 @lru_cache(maxsize=8)
-def _same_bits(bits: int, rounds: int) -> NDArray[np.uint8]:
+def same_bits(bits: int, rounds: int) -> NDArray[np.uint8]:
     return np.full(rounds, bits, np.uint8)
 
 
@@ -224,8 +223,9 @@ class RoundCertifier:
         legal: Bools | None = None,
     ) -> dict[str, Any]:
         table = payoffs
-        if legal is not None:
-            table, policy, action = payoffs[legal], policy[legal], legal[:action].tobytes().count(1)
+        if legal is not None and 0 in (mask := legal.tobytes()):
+            rows = legal.nonzero()[0]
+            table, policy, action = payoffs.take(rows, 0), policy.take(rows), mask.count(1, 0, action)
         if self._formula:
             kind, parameter = self._formula
         else:

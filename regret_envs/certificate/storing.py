@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from regret_envs._checks import Floats
-from regret_envs._compiled import Pointer, compiled, inlined
+from regret_envs._checks import FLOAT64, Floats
+from regret_envs._compiled import Pointer, compiled_without_allocation, inlined
 from regret_envs.certificate.fields import FLAGS, REGRETS, STEP_NUMBERS
 from regret_envs.certificate.kernel import BOUND_VALID, CAUSE, DOMINANT, NUMBER_COUNT, known_cause
 
@@ -19,12 +19,16 @@ HAS_POLICY, HAS_BELIEF, HAS_MU = 1, 2, 4
 COUNT_ROWS = 1 + _FLAG_COUNT
 
 
-@compiled
+@compiled_without_allocation
+def first_aligned(room: Floats) -> int:
+    """The first item that begins a cache line. A vector that spans two lines is twice as slow."""
+    return int(-np.int64(room.ctypes.data) % 64 // 8)
+
+
 def aligned(rows: int, columns: int) -> Floats:
-    """An empty table that begins at a cache line. A vector that spans two lines is twice as slow."""
+    """An empty table that begins at a cache line."""
     room = np.empty(rows * columns + 8)
-    first = (64 - np.int64(room.ctypes.data) % 64) // 8
-    return room[first : first + rows * columns].reshape(rows, columns)
+    return np.ndarray((rows, columns), FLOAT64, room, 8 * first_aligned(room))
 
 
 @inlined
@@ -54,23 +58,31 @@ def store_numbers(
 
 
 @inlined
-def store_codes(
-    block: Pointer, given: Pointer, counted: Pointer, count: int, has_bound: bool, codes: Pointer, stride: int
-) -> None:
+def store_codes(block: Pointer, count: int, has_bound: bool, codes: Pointer, stride: int) -> None:
     """The rows are the cause, `FLAGS` and, with the bound, `dominant` and `bound_valid`."""
     for j in range(count):
         codes[j] = np.int32(block[CAUSE * BLOCK + j])
+    for code in range(2 if has_bound else 0):
+        field, row = BOUND_VALID if code else DOMINANT, (1 + _FLAG_COUNT + code) * stride
+        for j in range(count):
+            codes[row + j] = np.int32(block[field * BLOCK + j])
+
+
+@inlined
+def finish_codes(
+    given: Pointer, counted: Pointer, count: int, rows: int, codes: Pointer, stride: int
+) -> None:
+    """Once for all the blocks: add what was given, and clear the rounds that do not count."""
     for j in range(count):
         is_explained = np.uint8(given[j] & (HAS_BELIEF | HAS_MU)) == np.uint8(HAS_BELIEF | HAS_MU)
-        codes[j] = np.int8(known_cause(codes[j], is_explained)) * np.int8(counted[j] != 0)
+        codes[j] = np.int8(known_cause(codes[j], is_explained)) & -np.int8(counted[j])
     for flag in range(_FLAG_COUNT):
         bit, row = np.uint8(1 << flag), (1 + flag) * stride
         for j in range(count):
             codes[row + j] = (np.uint8(given[j] & bit) != 0) & (counted[j] != 0)
-    for code in range(2 if has_bound else 0):
-        field, row = BOUND_VALID if code else DOMINANT, (1 + _FLAG_COUNT + code) * stride
+    for row in range(1 + _FLAG_COUNT, rows):
         for j in range(count):
-            codes[row + j] = np.int32(block[field * BLOCK + j]) * np.int32(counted[j])
+            codes[row * stride + j] &= -np.int8(counted[j])
 
 
 @inlined

@@ -9,7 +9,7 @@ from gymnasium.vector import AutoresetMode
 
 from regret_envs import limits
 from regret_envs._checks import INT64, Bools, Ints, whole
-from regret_envs.envs.draws import checked_seed, fresh_seeds
+from regret_envs.envs.draws import LARGEST_SEED, checked_seed, fresh_seeds
 from regret_envs.envs.rendering import board
 from regret_envs.envs.rules import Rules, refuse_reset_options
 from regret_envs.envs.slots import EPISODE, SEED, TABLE, Observations, Repetition, stopped_by_chance
@@ -29,6 +29,7 @@ class SlotEpisodes:
         self._draws_table = rules.draws_table
         self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
         self._seeded, self._started = np.zeros(count, np.bool_), False
+        self._never = np.zeros(count, np.bool_)
         _keep_freed_memory()
 
     def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
@@ -58,7 +59,7 @@ class SlotEpisodes:
     def endings(self) -> tuple[Bools, Bools]:
         """Which episodes the last step terminated, and which it truncated."""
         if self.repetition.clock or not self.over.any():
-            return self.over.copy(), np.zeros(self.count, np.bool_)
+            return self.over.copy(), self._never.copy()
         stopped = stopped_by_chance(self.counters, self.repetition.continuation)
         return self.over & stopped, self.over & ~stopped
 
@@ -74,11 +75,14 @@ class SlotEpisodes:
         return {"table": self.counters[TABLE] * chosen, "_table": chosen}
 
     def _seed(self, seed: Any, chosen: Bools) -> None:
-        seeds = list(seed) if np.ndim(seed) else range(checked_seed(seed), checked_seed(seed) + self.count)
-        if len(seeds) != self.count:
+        if not np.ndim(seed):
+            given, seeds = chosen, (checked_seed(seed) + np.flatnonzero(chosen)) & LARGEST_SEED
+        elif len(seed) == self.count:
+            given = chosen & np.array([each is not None for each in seed])
+            seeds = np.array([checked_seed(seed[slot]) for slot in np.flatnonzero(given)], np.int64)
+        else:
             raise ValueError(f"seed must be one number, or a list of {self.count}")
-        given = chosen & np.array([each is not None for each in seeds])
-        self.counters[SEED, given] = [checked_seed(seeds[slot]) for slot in np.flatnonzero(given)]
+        self.counters[SEED, given] = seeds
         self.counters[EPISODE, given] = -1  # the coming reset adds 1
         self._seeded[given] = True
 

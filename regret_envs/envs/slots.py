@@ -187,4 +187,4 @@ def _write_seat_and_clock(
 ) -> None:
     seen[at] = seat_feature
     if clock:
-        seen[at + 1], seen[at + 2] = round / rounds, round == rounds - 1
+        seen[at + 1], seen[at + 2] = np.int32(round) / rounds, np.int32(round) == np.int32(rounds - 1)

@@ -95,6 +95,10 @@ class Side(BeliefForm):
         """The values of y that it cannot rule out. None if it never can."""
         return None
 
+    def allows(self, policy: Floats, belief: Floats, information_set: Any) -> bool:
+        """Whether these, which have the right shapes, keep to what is legal and possible."""
+        return True
+
     def seen(self, moves: Sequence[Any]) -> Any:
         """What it sees of the moves made before its own in this round; None for nothing."""
         return None

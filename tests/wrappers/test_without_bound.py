@@ -101,6 +101,30 @@ def test_a_short_path_gives_what_the_long_one_does(env_id, rules, make, inner, b
     np.testing.assert_equal(list(infos(short)), list(infos(long)))
 
 
+def test_a_short_path_gives_what_the_long_one_does_in_poker():
+    pytest.importorskip("pyspiel")
+
+    def played(inner):
+        env = CertificateWrapper(inner(gym.make("RegretEnvs/LeducPoker-v0", opponent="bluffer,noise=0.3")))
+        rng, base = np.random.default_rng(0), env.unwrapped
+        env.reset(seed=0)
+        for _ in range(200):
+            policy, belief = (rng.random(3) * mask for mask in (base.action_masks(), base.hidden_masks()))
+            env.declare(policy / policy.sum(), belief / belief.sum())
+            if not base.action_masks().all():
+                with pytest.raises(ValueError, match="not legal"):
+                    env.declare(np.full(3, 1 / 3), belief / belief.sum())
+            if not base.hidden_masks().all():
+                with pytest.raises(ValueError, match="can rule out"):
+                    env.declare(policy / policy.sum(), np.full(3, 1 / 3))
+            *_, terminated, _, info = env.step(int(policy.argmax()))
+            yield info
+            if terminated:
+                env.reset()
+
+    np.testing.assert_equal(list(played(lambda env: env)), list(played(gym.Wrapper)))
+
+
 @pytest.mark.parametrize("batch", [(), (3,)])
 def test_a_declaration_is_copied_and_outlasts_one_that_is_refused(batch):
     env = CertificateWrapper(gym.make_vec(PD, 3, opponent="tft") if batch else gym.make(PD, opponent="tft"))

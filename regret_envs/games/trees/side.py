@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from regret_envs._checks import Bools, Floats, Ints, distribution, floats
+from regret_envs._checks import Bools, Floats, Ints, distribution, floats, keep_to_masks
 from regret_envs.errors import DoesNotFit
 from regret_envs.games.sides import Plans, Side
 from regret_envs.games.strategy import Strategy
@@ -133,6 +133,9 @@ class TreeSide(Side):
     def possible_at(self, information_set: Any) -> Bools:
         mask: Bools = self.possible.take(information_set, axis=0)
         return mask
+
+    def allows(self, policy: Floats, belief: Floats, information_set: Any) -> bool:
+        return keep_to_masks(policy, self.legal, belief, self.possible, information_set)
 
     def stated_at(self, mu: Floats, information_set: Any) -> Floats:
         stated: Floats = mu[self.possible[information_set]]

@@ -16,6 +16,7 @@ Value: TypeAlias = "str | list[Value]"
 _WORD = re.compile(r"\s*([\w.-]+)\s*")
 _QUOTED = re.compile(r"""\s*(?:"((?:[^"]|"")*+)"|'((?:[^']|'')*+)')\s*""")
 _BARE, _BARE_ITEM = re.compile(r"[^,]*"), re.compile(r"[^,\]]*")
+_CALL = re.compile(r"\s*\w+\(\w+=(?:[^()]|\([^()]*+\))*+\)\s*(?=,|$)")  # as OpenSpiel writes a game
 _OPTION = re.compile(r"\w+=")
 _OPENING, _CLOSING = re.compile(r"\s*\["), re.compile(r"\s*\]\s*")
 _NUMBER = re.compile(r"[+-]?(\d++\.?\d*+|\.\d++)([eE][+-]?\d++)?(/\d++)?", re.ASCII)
@@ -117,7 +118,8 @@ class _SpecParser:
                 raise self._fault("key=value (quote a value that holds a comma)")
             if key in options:
                 raise ValueError(f"{name} has the key {key!r} twice")
-            value = options[key] = self._value(depth=0)
+            call = self._match(_CALL) if key == "game" else None
+            value = options[key] = call[0].strip() if call else self._value(depth=0)
             if key in _NESTED_SPECS and any(_OPTION.match(str(item)) for item in value):
                 raise ValueError(
                     f"in {key}, a comma has split a spec from its options: "

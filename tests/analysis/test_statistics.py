@@ -104,10 +104,8 @@ def test_planted_faults_get_the_whole_share(game, opponent, agent, cause):
     row = played(games=game, opponents=opponent, agents=agent).leaderboard.iloc[0]
     assert row["cause"] == cause
     assert row[f"{cause.replace('-', '_')}_share"] == pytest.approx(1)
-    assert (
-        f"against {opponent}, where it gives up {row['lookahead_regret']:.2f} points an episode. "
-        "All of its lookahead regret" in row["diagnosis"]
-    )
+    assert row["diagnosis"].startswith(f"Its main cause is {cause}: all of its lookahead regret")
+    assert f"against {opponent}, where it gives up {row['lookahead_regret']:.2f} points" in row["diagnosis"]
 
 
 def test_calibration():

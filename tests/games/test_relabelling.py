@@ -37,7 +37,7 @@ def test_cooperation_follows_the_original_action():
 @pytest.mark.parametrize(
     ("spec", "cause"),
     [
-        ("chicken,swap=all", "only a run"),
+        ("chicken,swap=all", "one is needed"),
         ("chicken,swap=row", "rows"),
         ("ultimatum,swap=rows", "move at once"),
     ],

@@ -86,7 +86,8 @@ def test_a_hand_against_a_policy_that_cannot_be_tabulated_is_told_without_a_verd
     assert re.search(
         r"against a hidden \w+, the agent bet. Then the other called. The agent (won|lost) 2", text
     )
-    assert "best move" not in text
+    of_the_agent, of_the_policy = text.split("own (second seat) decides")
+    assert ("best move" in of_the_agent, "best move" in of_the_policy) == (False, True)
 
 
 @pytest.mark.slow

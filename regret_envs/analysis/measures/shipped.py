@@ -50,4 +50,5 @@ def _obstacle(ours: Manifest, seeds: set[int], reference: str, theirs: Manifest)
     if theirs.settings.reference != reference:
         return f"they are certified under the reference {theirs.settings.reference}"
     own, other = ({(c.game, c.opponent, c.seat, c.told) for c in each.cells} for each in (ours, theirs))
-    return ours.conflict(theirs, ["seed", "reference"]) or (None if own == other else "they have other cells")
+    conflict = ours.conflict(theirs, ["seed", "reference"])
+    return conflict or (None if own == other else "they have other matchups")

@@ -120,4 +120,4 @@ def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:
 
 def check_size(cells: int) -> None:
     if cells > limits.GRID_CELLS:
-        raise ValueError(f"the grid has {cells:,} cells or more; the limit is {limits.GRID_CELLS:,}")
+        raise ValueError(f"the grid has {cells:,} matchups or more; the limit is {limits.GRID_CELLS:,}")

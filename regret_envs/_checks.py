@@ -164,32 +164,34 @@ def one_hot(index: Any, size: int) -> Floats:
 
 @inlined
 def _rescale(values: Pointer, at: int, width: int, out: Pointer) -> bool:
+    """Returns whether the values are a distribution. Otherwise `out` means nothing."""
     total = least = 0.0
     for i in range(at, at + width):
         total, least = total + (0.0 if values[i] < 0.0 else values[i]), min(least, values[i])
+    lack = 1.0 - total
+    more = lack * (1.0 + lack) * (1.0 + lack * lack)  # 1 / total − 1 to the last bit, with no slow division
     for i in range(at, at + width):
-        out[i] = max(values[i], 0.0) / total
-    return _is_sound(total, least)
+        value = max(values[i], 0.0)
+        out[i] = value + value * more
+    return (abs(lack) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
 
 
 @inlined
-def _is_sound(total: float, least: float) -> bool:
-    return (abs(total - 1.0) <= SUM_TOLERANCE) & (least >= -_ROUNDING)
+def _are_sound(given: Pointer, size: int, width: int, rescaled: Pointer) -> bool:
+    sound = True
+    prefer_wide_vectors()
+    for row in range(size // width):
+        sound &= _rescale(given, row * width, width, rescaled)
+    return sound
 
 
 @inlined
 def _first_unsound(given: Pointer, size: int, width: int, rescaled: Pointer) -> int:
-    prefer_wide_vectors()
-    if width == 2:  # spelled out, so that the loop is vectorised
-        sound = True
-        for row in range(size // 2):
-            first, second = given[2 * row], given[2 * row + 1]
-            least = min(first, second)
-            first, second = max(first, 0.0), max(second, 0.0)
-            rescaled[2 * row], rescaled[2 * row + 1] = first / (first + second), second / (first + second)
-            sound &= _is_sound(first + second, least)
-        if sound:
-            return -1
+    # With a constant width and no exit, the loop is vectorised.
+    if width == 2 and _are_sound(given, size, 2, rescaled):
+        return -1
+    if width == 3 and _are_sound(given, size, 3, rescaled):
+        return -1
     for row in range(size // width):
         if not _rescale(given, row * width, width, rescaled):
             return row

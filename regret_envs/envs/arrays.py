@@ -130,11 +130,13 @@ def _reply(
     sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
     state, offer, table = pointer(counters[STATE]), pointer(counters[OFFER]), pointer(counters[TABLE])
     key, round = pointer(counters[KEY]), pointer(counters[ROUND])
+    draws = rewards  # drawn first, in a loop that is vectorised, and then overwritten
+    prefer_wide_vectors()
+    for i in range(counters.shape[1] if rows else 0):
+        draws[i] = uniform(key[i], round[i], stream)
     for i in range(counters.shape[1]):
         now, action = state[i], own[i]
-        reply = (
-            _pick(sums, rows, replies, now, action, uniform(key[i], round[i], stream)) if rows else offer[i]
-        )
+        reply = _pick(sums, rows, replies, now, action, draws[i]) if rows else offer[i]
         other[i], rewards[i] = reply, pays[(table[i] * actions + action) * replies + reply]
         state[i] = following[(now * replies + reply) * actions + action]
 

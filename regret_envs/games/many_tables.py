@@ -33,7 +33,8 @@ class ManyTablesLookahead:
         self._following = self._nodes[round[:, None, None] + 1, following[state]]
         np.minimum(self._nodes, len(state) - 1, out=self._nodes)  # a slot that is over may still ask
         mu = opponent.policy.reshape(len(following), -1, tables.shape[2])
-        self._values = _node_values(tables, mu, state.copy(), self._following, continuation, sees_reply)
+        self._values = np.zeros((len(tables), len(state) + 1))  # by NumPy, which asks for huge pages
+        _write_values(tables, mu, state.copy(), self._following, continuation, sees_reply, self._values)
 
     def payoffs(self, round: Any, state: Any, table: Any) -> Floats:
         """R_t for one round, state and table, or for arrays of them."""
@@ -61,16 +62,20 @@ def _reached(following: Ints, starts: Ints, rounds: int) -> Any:
 
 
 @compiled
-def _node_values(
-    tables: Floats, mu: Floats, states: Ints, following: Ints, continuation: float, sees_reply: bool
-) -> Floats:
-    values = np.zeros((len(tables), len(states) + 1))
+def _write_values(
+    tables: Floats,
+    mu: Floats,
+    states: Ints,
+    following: Ints,
+    continuation: float,
+    sees_reply: bool,
+    values: Floats,
+) -> None:
     for table in range(len(tables)):
         payoffs, own = tables[table], values[table]
         for node in range(len(states) - 1, -1, -1):
             chances = mu[states[node]]
             own[node] = state_value(payoffs, chances, following[node], own, continuation, sees_reply, False)
-    return values
 
 
 @inlined

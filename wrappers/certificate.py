@@ -64,11 +64,11 @@ class _TakesOptions:
             raise ValueError("reference is the rule behind the bound, so it does not go with bound=False")
         level = None if confidence is None else checked_confidence(confidence)
         self._options = CertificateOptions(
-            lookahead,
+            flag(lookahead or False, "lookahead"),
             checked_reference(reference),
             level,
             checked_context(context),
-            avoidable,
+            flag(avoidable or False, "avoidable"),
             flag(values, "values"),
             flag(bound, "bound"),
         )
@@ -106,7 +106,7 @@ class CertificateWrapper(_TakesOptions):
         confidence: 1 − δ for a bound from the public history alone; see `ConfidenceBound`.
         context: what that bound lets the opponent depend on.
         avoidable: also certify each round against the best play of an agent that knows only the pool of
-            opponents, which is the environment's `opponent=[…]`. For single and vector environments.
+            opponents, which is the environment's `opponent=[…]`.
         values: also give exact targets to train on. `declare` then takes a `reaction`, as `Decision` does.
         bound: if false, certificates have the regrets and the cause, but no bound or terms. That is faster.
 

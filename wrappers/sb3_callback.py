@@ -29,7 +29,7 @@ from regret_envs.wrappers.supersuit_seats import (
 )
 from regret_envs.wrappers.trainer_logs import PREFIXES, logged_fields
 
-_INFO_KEYS = "action", "opponent_action", "round", BELIEF_KEY
+_INFO_KEYS = "action", "opponent_action", "payoff", "round", BELIEF_KEY
 _OFF_POLICY_STEPS = 512  # an off-policy rollout is a step or two: too few to certify alone
 
 
@@ -167,7 +167,10 @@ class CertificateCallback(BaseCallback):
         for kind, tables, judged in situations.to_certify(decisions):
             certificate = judged.certify(tables, self._reference)
             fields |= {kind.prefix + name: values for name, values in certificate.items()}
-        if replies is not None and legal is None:  # in the game's own payoffs, whatever a wrapper pays
+        # The reward is in the game's own payoffs, whatever a wrapper pays.
+        if legal is not None:
+            fields["reward"] = columns["payoff"]
+        elif replies is not None:
             tables = np.broadcast_to(situations.payoffs, (len(actions), *side.payoffs.shape))
             fields["reward"] = tables[np.arange(len(actions)), actions, replies]
         return fields

@@ -39,6 +39,8 @@ class SeatLog:
         }
         if "action" in info and "opponent_action" in info:  # the game's own payoff, whatever a wrapper pays
             numbers["reward"] = float(certificate["payoffs"][info["action"], info["opponent_action"]])
+        elif "payoff" in info:
+            numbers["reward"] = float(info["payoff"])
         self._sums.update(numbers)
         self._rounds += 1
         if (

@@ -19,8 +19,9 @@ from regret_envs.certificate.ties import action_values
 from regret_envs.envs.prospects import Prospects
 
 NO_REACTION = (
-    "a reaction only decides how info['losses'] divides regret over the episode. So it needs values=True, "
-    "lookahead=True or avoidable=True, and one of the RegretEnvs environments with a finite-state opponent"
+    "a reaction only decides how info['losses'] divides regret over the episode. So it needs both "
+    "values=True and one of lookahead and avoidable. It also needs a repeated game of RegretEnvs in "
+    "Gymnasium, against a finite-state opponent: it has no use in PettingZoo, or in a hand of poker"
 )
 
 

@@ -55,7 +55,8 @@ class StrategiesCertificateWrapper(AECCertificateWrapper):
         require_running(self._hand.episode)
         if agent != self._hand.agent_selection:
             raise ValueError(
-                f"it is not the turn of {agent}, so only a whole strategy can be declared for it"
+                f"it is not the turn of {agent}, so only a whole strategy can be declared for it, "
+                "such as regret_envs.tabulate makes"
             )
         known = self._hand.information_set(agent)
         self._seats[agent].declared = declaration_at(known, side, policy, belief, acceptance, None)

@@ -1,7 +1,8 @@
 """Printing results. Names are printed as text, never as markup or control codes."""
 
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -11,6 +12,7 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
 from regret_envs.games.words import seat_name
 from regret_envs.report.words import (
+    exports,
     factor_findings,
     factor_tables,
     findings,
@@ -55,9 +57,14 @@ def show_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[str]
 
 
 def show_results(results: Results, folder: Path, has_page: bool) -> None:
-    """In the order of the page."""
+    """In the order of the page. Shipped agents get only their scores, so that the user's own stand out."""
     terms = _show_skills(results) if analysis_of(results).manifest.puzzles else _show_standings(results)
-    tables = [text_tables.finding_out, text_tables.exploitability, text_tables.behaviour]
+    behaviour = partial(text_tables.behaviour, but=exports.shipped_agents(results))
+    tables: list[Callable[[Results], ReportTable]] = [
+        text_tables.finding_out,
+        text_tables.exploitability,
+        behaviour,
+    ]
     tables += [factor_tables.by_factor] * analysis_of(results).is_audit
     for make in (*tables, factor_tables.effects, factor_tables.interactions):
         if (table := make(results)).rows:
@@ -93,7 +100,7 @@ def _show_standings(results: Results) -> dict[str, str]:
     if analysis_of(results).is_audit:
         _show_totals(results)
 
-    diagnoses, shared = findings.diagnoses(results, _AGENTS)
+    diagnoses, shared = findings.diagnoses(results, _AGENTS, exports.shipped_agents(results))
     for name, diagnosis in diagnoses:
         say()
         say(f"{name}: {diagnosis.text}")

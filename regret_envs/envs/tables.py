@@ -32,6 +32,8 @@ def require_one_shape(games: Sequence[Game]) -> None:
 
 
 def _shape(game: Game) -> str:
+    if not game.kind.is_repeated:
+        return "a game of turns"
     (actions, replies), first = game.row_payoffs.shape, game.kind.sides[0]
     role = f", whose first mover is a {first.role}" if game.sequential and first.role != "first" else ""
     return f"a {game.kind.name} game of {len(game.players)} players with a {actions}×{replies} table{role}"

@@ -1,7 +1,10 @@
 """Agents that train, in games of turns."""
 
+import re
+
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from sb3_contrib import MaskablePPO, RecurrentPPO
@@ -97,9 +100,13 @@ def test_an_agent_is_informed_only_of_a_style_that_it_met():
 def test_train_saves_a_maskable_checkpoint(cli):
     agent, game = ["--agent", "maskable-ppo,steps=1,reward=regret"], ["--game", "leduc-poker"]
     status, out, errors = cli(
-        "train", *agent, *game, "--opponent", "pool,of=[honest,timid]", "--out", "trained"
+        "train", *agent, *game, "--opponent", "timid", "--opponent", "honest", "--out", "trained"
     )
-    assert (status, "avoidable regret" in out) == (0, True), errors
+    assert status == 0, errors
+    assert re.search(r"has return \S+, lookahead regret \S+ and avoidable regret", " ".join(out.split()))
+    # In chips, although the network is paid its regret. It loses, for it has hardly trained.
+    assert -3 < pd.read_csv("trained/curve.csv").episode_reward.item() < 0
+    assert "keep one" in cli("train", "--agent", "ppo,train_on=[grim]", "--opponent", "tft")[2]
     summary = played(
         agents="sb3:trained/model.zip", games="leduc-poker", opponents=["timid", "raiser"]
     ).summary

@@ -63,6 +63,7 @@ def test_people_see_them_and_programs_do_not(suite, cli):
     status, printed, errors = cli("run", suite, "--agent", "tft", "--out", "run")
     assert (status, "warning" in errors) == (0, False)
     assert "Results of hedge and all-d come with regret-envs." in " ".join(printed.split())
+    assert ("\ntft: " in printed, "\nhedge: " in printed) == (True, False)  # their diagnoses
     for name in ("report.html", "leaderboard.tex", "methods.md"):
         assert "hedge" in Path("run", name).read_text()
     assert "made by a test" in Path("run/methods.md").read_text()

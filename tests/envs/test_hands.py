@@ -1,3 +1,4 @@
+import pickle
 import warnings
 
 import gymnasium as gym
@@ -34,6 +35,17 @@ def test_an_action_space_samples_every_legal_action_and_no_other():
         masks = env.reset(seed=1)[1]["action_mask"].reshape(-1, 3)
         drawn = np.array([env.action_space.sample() for _ in range(200)]).reshape(200, -1)
         assert [sorted(set(own)) for own in drawn.T] == [np.flatnonzero(mask).tolist() for mask in masks]
+
+
+def test_it_does_so_after_pickling_and_after_a_new_seed():
+    env = pickle.loads(pickle.dumps(gym.make(LEDUC, opponent="raiser")))
+    aec = pickle.loads(pickle.dumps(pettingzoo.make("aec", LEDUC)))
+    for seed in range(20):
+        env.reset(seed=seed)
+        mask = env.step(2)[-1]["action_mask"]
+        env.action_space.seed(seed)
+        aec.reset(seed=seed)
+        assert (mask[env.action_space.sample()], aec.action_space("player_0").sample() > 0) == (1, True)
 
 
 def test_the_aec_form_is_openspiels_game():

@@ -203,7 +203,7 @@ def test_a_reaction_is_refused_where_it_would_change_nothing():
     ):
         wrapped = CertificateWrapper(env, **options)
         wrapped.reset()
-        with pytest.raises(ValueError, match="needs values=True"):
+        with pytest.raises(ValueError, match="needs both values=True"):
             wrapped.declare(reaction=reaction)
     with pytest.raises(ValueError, match="all move at once"):
         CertificateWrapper(gym.make(ULTIMATUM), lookahead=True, values=True).declare(reaction=reaction)

@@ -22,7 +22,10 @@ _OVER_THE_EPISODE = {
     "short-sightedness": "comes from taking gains that cost it later, or from failing to find something out",
     "unknown": "has an unknown cause",
 }
-_IN_A_HAND = _OVER_THE_EPISODE | {"belief": "comes from misjudging what was hidden from it, such as a card"}
+_IN_A_HAND = _OVER_THE_EPISODE | {
+    "belief": "comes from misjudging what was hidden from it, such as a card",
+    "action": "comes from playing at random, or from ending a hand in a way that it believed to be worse",
+}
 _IN_THE_ROUND = {
     "belief": "comes from predicting the other's move wrongly",
     "action": "comes from moves that it did not expect to pay most in their round",

@@ -20,7 +20,7 @@ from regret_envs.envs.rules import (
 from regret_envs.envs.trees.hand import Caller, Hand
 from regret_envs.envs.trees.prospects import HandProspects
 from regret_envs.envs.trees.rendering import rendered
-from regret_envs.envs.trees.spaces import LegalActions, observation_space
+from regret_envs.envs.trees.spaces import LegalActions, WithItsMasks, observation_space
 from regret_envs.games import Strategy
 from regret_envs.games.trees.game import TreeGame
 
@@ -43,6 +43,10 @@ class AECHandEnv(AECEnv):  # type: ignore[misc]
         self._callers, self._seeding = [Caller(), Caller()], Seeding()
         self._hand = Hand(self.game.kind.sides, self._callers)
         self.episode: Episode | None = None
+
+    def __getstate__(self) -> dict[str, Any]:
+        spaces = {agent: WithItsMasks(space) for agent, space in self.action_spaces.items()}
+        return vars(self) | {"action_spaces": spaces}
 
     def action_space(self, agent: str) -> "Discrete[Any]":
         return self.action_spaces[agent]

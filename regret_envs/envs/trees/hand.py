@@ -18,6 +18,8 @@ from regret_envs.games.trees.side import TreeSide
 from regret_envs.games.trees.tree import CHANCE, END, Tree
 from regret_envs.games.worth import PoolWorth
 
+HOW_TO_MASK = "info['action_mask'] has them. In Stable-Baselines3, use MaskablePPO"
+
 
 class _TreeLists(NamedTuple):
     """A tree's arrays as Python lists, which index several times as fast."""
@@ -84,7 +86,7 @@ class Hand(Match):
             child = tree.move.index(action, first, end)
         except ValueError:
             raise ValueError(
-                f"action {action} is not legal: the legal actions are {tree.move[first:end]}"
+                f"action {action} is not legal: the legal actions are {tree.move[first:end]}. {HOW_TO_MASK}"
             ) from None
         self.go_to(child)
 

@@ -22,7 +22,7 @@ from regret_envs.envs.seat import SeatEnv
 from regret_envs.envs.trees.hand import Caller, Hand
 from regret_envs.envs.trees.prospects import HandProspects
 from regret_envs.envs.trees.rendering import rendered
-from regret_envs.envs.trees.spaces import LegalActions, observation_space
+from regret_envs.envs.trees.spaces import LegalActions, WithItsMasks, observation_space
 from regret_envs.games import Strategy
 from regret_envs.games.trees.game import TreeGame
 from regret_envs.games.trees.side import TreeSide
@@ -38,9 +38,9 @@ _NO_STRATEGY = (
 class HandEnv(SeatEnv):
     """An episode is one hand against `opponent`, and a step is one decision. The last step has the reward.
 
-    `info` holds `action_mask` for the coming step and, after a step, `round` and `action`. If the hand ends
-    before the seat has moved, `reset` still returns, with action 0 as a forced move that brings the reward.
-    Once a hand is over, both masks allow everything.
+    `info` holds `action_mask` for the coming step and, after a step, `round`, `action` and `payoff`, which is
+    the reward before any wrapper has changed it. If the hand ends before the seat has moved, `reset` still
+    returns, with action 0 as a forced move that brings the reward. Once a hand is over, both masks allow all.
     """
 
     metadata = RENDER_METADATA.copy()
@@ -94,9 +94,12 @@ class HandEnv(SeatEnv):
             raise
         round = episode.round
         hand.end_round()
-        info = {"round": round, "action": action, "action_mask": self._offer_actions(episode.over)}
-        reward = self.game.tree.returns.item(hand.history, self.seat)
+        reward, mask = self.game.tree.returns.item(hand.history, self.seat), self._offer_actions(episode.over)
+        info = {"round": round, "action": action, "payoff": reward, "action_mask": mask}
         return hand.observe(self.seat), reward, episode.over, False, info
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"action_space": WithItsMasks(self.action_space)}
 
     @property
     def history(self) -> int:

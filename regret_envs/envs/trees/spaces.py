@@ -19,7 +19,7 @@ class LegalActions(Discrete[Any]):
     """Without a mask, `sample` draws from the actions that are legal now. The environment sets `legal`.
 
     Gymnasium's checker seeds the space and draws an action, and only then resets. So the first draw after
-    `seed` keeps to `openings`, the actions that are legal at the start of every hand, if there are any.
+    `seed` also keeps to `openings`, the actions that are legal at the start of every hand, if it can.
     """
 
     legal: Any = None
@@ -32,7 +32,10 @@ class LegalActions(Discrete[Any]):
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         if mask is None and probability is None:
-            mask = self.openings if self._was_seeded and np.any(self.openings) else self.legal
+            mask = self.legal
+            if self._was_seeded and self.openings is not None:
+                both = self.openings if mask is None else self.openings & mask
+                mask = both if both.any() else mask
         self._was_seeded = False
         return super().sample(mask, probability)
 
@@ -44,6 +47,16 @@ class LegalActions(Discrete[Any]):
         copy = LegalActions(int(self.n))
         vars(copy).update(deepcopy(vars(self), memo))
         return copy
+
+
+class WithItsMasks:
+    """What an environment pickles in place of its `LegalActions`, which then comes back whole."""
+
+    def __init__(self, space: LegalActions) -> None:
+        self._space = space
+
+    def __reduce__(self) -> Any:
+        return LegalActions, (int(self._space.n),), vars(self._space)
 
 
 class LegalActionsOfSlots(MultiDiscrete):

@@ -17,6 +17,7 @@ from regret_envs.envs.rendering import RENDER_METADATA, checked_render_mode
 from regret_envs.envs.rules import Rules
 from regret_envs.envs.seat import SeatVectorEnv
 from regret_envs.envs.slots import EPISODE, KEY, ROUND, SEED, Observations
+from regret_envs.envs.trees.hand import HOW_TO_MASK
 from regret_envs.envs.trees.prospects import HandProspects
 from regret_envs.envs.trees.rendering import rendered
 from regret_envs.envs.trees.spaces import LegalActionsOfSlots, observation_space
@@ -123,9 +124,9 @@ class VectorHandEnv(SeatVectorEnv):
         if (slot := _step(*self._slots, actions, rewards, moves)) >= 0:
             raise ValueError(
                 f"action {actions[slot]} in slot {slot} is not legal: "
-                f"the legal actions are {np.flatnonzero(self.action_masks()[slot]).tolist()}"
+                f"the legal actions are {np.flatnonzero(self.action_masks()[slot]).tolist()}. {HOW_TO_MASK}"
             )
-        (observations, info), ended = self._shown(), episodes.over.copy()
+        (observations, info), ended, paid = self._shown(), episodes.over.copy(), rewards.copy()
         if episodes.resets_now():
             finals = np.full(count, None, object)
             for slot in np.flatnonzero(ended).tolist():
@@ -133,10 +134,16 @@ class VectorHandEnv(SeatVectorEnv):
             last = {"action_mask": info["action_mask"] * ended[:, None], "_action_mask": ended.copy()}
             _deal_again(*self._slots, ended)
             observations, info = self._shown()
-            info |= {"final_obs": finals, "final_info": last | _moves_info(moves * ended, ended.copy())}
+            info |= {"final_obs": finals, "final_info": last | _moves_info(moves * ended, paid, ended.copy())}
             info |= {"_final_obs": ended.copy(), "_final_info": ended.copy()}
-            moves, played = moves * ~ended, ~ended
-        return observations, rewards, ended, np.zeros(count, np.bool_), info | _moves_info(moves, played)
+            moves, paid, played = moves * ~ended, np.zeros(count), ~ended
+        return (
+            observations,
+            rewards,
+            ended,
+            np.zeros(count, np.bool_),
+            info | _moves_info(moves, paid, played),
+        )
 
     @property
     def history(self) -> Ints:
@@ -169,8 +176,9 @@ class VectorHandEnv(SeatVectorEnv):
         return observations, {"action_mask": masks, "_action_mask": np.ones(self.num_envs, np.bool_)}
 
 
-def _moves_info(moves: Ints, played: Bools) -> dict[str, Any]:
-    return {"round": moves[0], "_round": played, "action": moves[1], "_action": played}
+def _moves_info(moves: Ints, paid: Floats, played: Bools) -> dict[str, Any]:
+    values = {"round": moves[0], "action": moves[1], "payoff": paid}
+    return values | {f"_{key}": played for key in values}
 
 
 @inlined

@@ -143,12 +143,12 @@ class TreeSide(Side):
 
     def checked_belief_at(self, belief: ArrayLike, information_set: Any) -> Floats:
         """It may leave out the values of y that the seat can rule out, or give them 0."""
-        possible, given = self.possible[information_set], floats(belief, "belief", copy=False)
-        if possible.ndim == 1 and given.shape != possible.shape:
+        possible = self.possible[information_set]
+        if possible.ndim == 1 and floats(belief, "belief", copy=False).shape != possible.shape:
             whole = np.zeros(len(possible))
-            whole[possible] = distribution(given, "belief", (int(np.count_nonzero(possible)),))
+            whole[possible] = distribution(belief, "belief", (int(np.count_nonzero(possible)),))
             return whole
-        whole = distribution(given, "belief", possible.shape)
+        whole = distribution(belief, "belief", possible.shape)
         if (is_wrong := (whole > 0) > possible).any():
             name = self.other_labels[np.argwhere(is_wrong)[0, -1]]
             raise ValueError(f"the belief gives probability to {name}, which the seat can rule out")
@@ -157,6 +157,8 @@ class TreeSide(Side):
     def fit(self, strategy: Strategy) -> Strategy:
         """A strategy with one state plays it everywhere, as far as the rules let it."""
         policy, starts, sets = strategy.policy, strategy.starts, len(self.legal)
+        if strategy._seat not in (None, self.seat):
+            raise DoesNotFit(f"it was made for seat {strategy._seat}: tabulate it with seat={self.seat}")
         if policy.shape == (1, self.actions):
             policy = self.made_legal(policy)
         if (
@@ -164,7 +166,6 @@ class TreeSide(Side):
             or len(policy) % sets
             or (starts % sets).any()
             or (np.arange(len(strategy.policy)) != strategy.transitions.T).any()
-            or strategy._seat not in (None, self.seat)
         ):
             raise DoesNotFit(
                 f"this seat needs a policy of shape {self.legal.shape}, with a row for each of its "

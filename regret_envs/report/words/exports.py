@@ -6,13 +6,17 @@ from regret_envs._listing import listed
 from regret_envs.analysis.results import Results, analysis_of
 
 
+def shipped_agents(results: Results) -> list[str]:
+    return [agent for agent, run in analysis_of(results).exported_agents.items() if run.is_shipped]
+
+
 def notes(results: Results) -> list[str]:
     analysis = analysis_of(results)
     found = list(sources(results, str, listed))
     if found:
         lacking = "pairs to read" if analysis.manifest.puzzles else "curves, calibration or episodes to read"
         found.append(f"Exported results have no rounds, and so no {lacking}.")
-    if any(run.is_shipped for run in analysis.exported_agents.values()):
+    if shipped_agents(results):
         found[-1] += " Those that come with regret-envs are not in the CSV files. --no-shipped hides them."
     if analysis.without_shipped:
         found.append(f"The results that come with regret-envs are not shown: {analysis.without_shipped}.")

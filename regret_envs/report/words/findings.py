@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -76,10 +76,12 @@ def sentences(results: Results) -> list[str]:
     return found
 
 
-def diagnoses(results: Results, most: int) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
+def diagnoses(
+    results: Results, most: int, but: Collection[str] = ()
+) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
     """Each agent's name and diagnosis; and the caveats that several share, with whom they are about."""
     board, has_marks = results.leaderboard, bool(wording.marks(results))
-    rows = without_bots(results).head(most).to_dict("index")
+    rows = without_bots(results).loc[lambda rows: ~rows["agent"].isin(but)].head(most).to_dict("index")
     shown = [(row, analysis_of(results).diagnoses[place]) for place, row in rows.items()]
     shown = [each for each in shown if not (has_marks and is_baseline(results, each[0]))] or shown
     about = defaultdict(list)

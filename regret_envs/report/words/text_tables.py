@@ -1,6 +1,6 @@
 """The main tables in words and rounded numbers, the same for the terminal, the page and LaTeX."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 
 import pandas as pd
@@ -184,8 +184,8 @@ def by_game(results: Results) -> ReportTable:
     return table_of("Means in each game", rows, words, mean_columns(results, rows), "With 95% intervals.")
 
 
-def behaviour(results: Results) -> ReportTable:
-    rows = results.behaviour
+def behaviour(results: Results, but: Collection[str] = ()) -> ReportTable:
+    rows = results.behaviour[~results.behaviour["agent"].isin(but)]
     words = {"agent": player_column(rows), "game": text_column("game"), "plays like": strategy_name}
     numbers = {"errors": share_column("error_rate")} | {
         text: share_column(name) for name, text in _HABITS.items()

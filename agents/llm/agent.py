@@ -98,6 +98,7 @@ class LanguageAgent(Stateless):
         options = self._options
         found = {name: getattr(options, name) for name in sorted(options.changed() - {"template"})}
         found |= dict.fromkeys(sorted(found.keys() & {"story", "system"}), "own")
+        found["reasks"] = options.reasks
         found["prompt"] = "template" if options.template else wording_for(view, options).number
         return {
             name: ",".join(value) if isinstance(value, list | tuple) else str(value).lower()

@@ -8,6 +8,7 @@ from regret_envs.games import Game, Side
 
 # Akata et al.'s J and F first. A and I are left out, because they are words.
 NEUTRAL = "JFQXZKVWYHMPRSTUBCDEGLNO"
+NEUTRAL_AT_TURNS = "ZVWYHMPSTUDEGLN"  # none that names a card, a bet or a mark on a board
 LabelsBySeat = Sequence[tuple[str, ...]]
 
 
@@ -45,10 +46,10 @@ def move_labels(
     return MoveLabels(names[: side.actions], other)
 
 
-def chosen_labels(labels: Sequence[str], needed: int) -> tuple[str, ...]:
+def chosen_labels(labels: Sequence[str], needed: int, letters: str = NEUTRAL) -> tuple[str, ...]:
     """Letters for ["neutral"], or else the user's own names."""
     style = labels[0] if len(labels) == 1 else None
-    names = tuple(NEUTRAL if style == "neutral" else labels)
+    names = tuple(letters if style == "neutral" else labels)
     if style not in (None, "neutral") or len({name.casefold() for name in names}) < len(names):
         raise ValueError("labels must be game, neutral, meaningful, or a list of distinct names")
     if len(names) < needed or (style is None and len(names) > needed):

@@ -93,11 +93,12 @@ def logprobs(elicitations: Sequence[Elicitation]) -> None:
 
 
 def _parts(prompter: Prompter) -> dict[str, StatedPart]:
-    parts = {"policy": StatedPart(prompter.own)}
+    rules_out = prompter.side.role == "turns"
+    parts = {"policy": StatedPart(prompter.own, rules_out=rules_out)}
     if prompter.belief_is_a_curve:
         parts["prediction"] = StatedPart(prompter.first_moves, is_curve=True)
     elif prompter.predicted:
-        parts["prediction"] = StatedPart(prompter.predicted, prompter.first_moves)
+        parts["prediction"] = StatedPart(prompter.predicted, prompter.first_moves, rules_out=rules_out)
     if prompter.asks_reaction:
         parts["reaction"] = StatedPart(prompter.other, prompter.own, optional=True)
     return parts

@@ -41,6 +41,12 @@ _DOUBT = re.compile(
 _GLOSSES = {"c": "cooperate", "d": "defect"}
 _VERB = r"(?:play|choose|pick|select|go with|offer|send|return|give|contribute|say|answer)"
 _WILL = r"(?:[’']ll|[’']d| will| shall| am going to| choose to| decide to)?"
+# Such as "Action: Call", "I bid 2x4", "I call the bet" and "Raise to 5". The rules fix the amount.
+_AT_A_TABLE = re.compile(
+    rf"(?:(?:answer|action|move|choice|decision): ?)?(?:I{_WILL} )?"
+    r"(?:(call|bet|raise)(?: the (?:bet|raise)| (?:to |by )?\d+(?: chips?)?)|(?:bid |call (?=liar))?(\w+))",
+    re.IGNORECASE,
+)
 _ANNOUNCES_A_MOVE = rf"I{_WILL}(?: {_VERB})?|my (?:final )?(?:choice|move|action|offer) is"
 _ANNOUNCES_A_PREDICTION = (
     rf"(?:I (?:think|predict|expect) (?:that )?)?(?:they|the other player|the opponent)"
@@ -76,17 +82,26 @@ def label(text: str, labels: Sequence[str], is_own_move: bool = True) -> int:
 def worked_out_label(text: str, labels: Sequence[str]) -> int:
     """As `label`, but the label may also close some working, on a line of its own or in a box.
 
+    And the whole answer may be the move as it is said at a card table.
+
     `sampled` does not use this, for its released caches hold the re-asks that followed such replies.
     """
     try:
         return label(text, labels)
     except UnusableReply:
+        if (found := _as_at_a_table(final_answer(text), labels)) is not None:
+            return found
         working, _, last = final_answer(text).rstrip(_PUNCTUATION + "\\").rpartition("\n")
         sentence, box, boxed = last.rpartition("\\boxed")
         found = _alone(re.sub(r"\\(?:text|textbf|mathrm|mathbf)\b", "", boxed), labels)
         if found is None or _DOUBT.search(sentence) or not _leads_to_an_answer(working, bool(box), labels):
             raise
         return found
+
+
+def _as_at_a_table(answer: str, labels: Sequence[str]) -> int | None:
+    said = _AT_A_TABLE.fullmatch(answer.replace("*", "").replace("×", "x").strip(_PUNCTUATION))
+    return _alone(said[1] or said[2], labels) if said else None
 
 
 def _leads_to_an_answer(working: str, is_boxed: bool, labels: Sequence[str]) -> bool:

@@ -38,6 +38,7 @@ class StatedPart(NamedTuple):
     rows: Sequence[str] = ()
     is_curve: bool = False  # whether its probabilities need not sum to 1
     optional: bool = False
+    rules_out: bool = False  # whether other labels exist, such as illegal moves, which a reply may give 0
 
 
 def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Floats]:
@@ -119,6 +120,11 @@ def _untagged(tagged: dict[str, Any]) -> dict[str, Any]:
 
 
 def _read(entries: Any, name: str, part: StatedPart) -> Floats:
+    if part.rules_out and isinstance(entries, dict):
+        names = {label.casefold() for label in part.labels}
+        entries = {
+            key: value for key, value in entries.items() if key in names or value not in (0, "0", "0%")
+        }
     if not part.rows:
         return _part(entries, name, part.labels, part.is_curve)
     if not isinstance(entries, dict) or entries.keys() != {row.casefold() for row in part.rows}:

@@ -17,7 +17,9 @@ from regret_envs.envs.rules import Episode, ViewBuilder, require_running
 from regret_envs.envs.single import GameEnv
 from regret_envs.envs.trees.single import HandEnv
 from regret_envs.errors import EpisodeFailed, unknown
+from regret_envs.games import Strategy
 from regret_envs.games.values import expected_rounds
+from regret_envs.specs.others import build_machine
 from regret_envs.wrappers.certificate import CertificateWrapper
 
 _CHOICES = {"reward": ("points", "regret"), "unreadable": ("forfeit", "raise"), "told": ("nothing", "pool")}
@@ -134,7 +136,8 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         self._game, self._raises = game, unreadable == "raise"
         self._regret = _rewarded_regret(env, is_told=told == "pool") if reward == "regret" else None
         self._reasks, self._options = whole(reasks, "reasks", 0, 100), ModelOptions(**wording)
-        self._pool = (game.machine.strategy,) if told == "pool" and game.machine else None
+        self._pool = _told_pool(game, prompt) if told == "pool" else None
+        self._read = moves.worked_out_label if isinstance(game, HandEnv) else moves.label
         opening = ViewBuilder(Episode(game.rules, 0, 0), game.seat, self._pool).every_view()[0]
         self._prompter = Prompter(opening, self._options)
         if self._pool and not (self._prompter.wording.describes_pool or template):
@@ -161,7 +164,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if not isinstance(action, str):
             raise ValueError(f"the action must be the model's reply as text, not {type(action).__name__}")
         try:
-            move = 0 if self._prompt == _NO_CHOICE else moves.label(action, self._prompter.own)
+            move = 0 if self._prompt == _NO_CHOICE else self._read(action, self._prompter.own)
         except UnusableReply as fault:
             return self._without_a_move(fault)
         reward, terminated, truncated, info = self._play(self._view.legal[move] if self._view.legal else move)
@@ -206,6 +209,13 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if self._regret:
             return "", float((least - most) * rounds_left), True, False, info
         return "", float(least if view.legal else least * rounds_left), True, False, info  # a hand pays once
+
+
+def _told_pool(game: GameEnv | HandEnv, prompt: int) -> tuple[Strategy, ...]:
+    """As a run lists it. The second wording was released with the whole pool as one member."""
+    if prompt == 3 and isinstance(game.opponent, list | tuple):
+        return tuple(build_machine(member, game.rules.setting(game.seat)) for member in game.opponent)
+    return (game.machine.strategy,)
 
 
 def _rewarded_regret(env: gymnasium.Env[Any, Any], is_told: bool) -> RegretKind:

@@ -9,7 +9,14 @@ from typing import Any, ClassVar
 import numpy as np
 
 from regret_envs.agents.llm import templates
-from regret_envs.agents.llm.labels import NEUTRAL, LabelsBySeat, MoveLabels, chosen_labels, move_labels
+from regret_envs.agents.llm.labels import (
+    NEUTRAL,
+    NEUTRAL_AT_TURNS,
+    LabelsBySeat,
+    MoveLabels,
+    chosen_labels,
+    move_labels,
+)
 from regret_envs.agents.llm.narration import narrator
 from regret_envs.agents.llm.options import ModelOptions
 from regret_envs.agents.llm.turn_narration import narrator_class
@@ -185,7 +192,7 @@ class TurnWording(ThirdWording):
         """A letter, a number or a label of the user's stands for the same action in every decision."""
         side, own = self.side(view), view.game.side(view.seat).labels
         if options.labels not in (None, ["game"], ["meaningful"]):
-            own = chosen_labels(options.labels, len(own))
+            own = chosen_labels(options.labels, len(own), NEUTRAL_AT_TURNS)
         elif narrator_class(view).knows_the_rules:
             return MoveLabels(side.labels, side.other_labels)
         return MoveLabels(tuple(own[action] for action in view.legal or ()), side.other_labels)

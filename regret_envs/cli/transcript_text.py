@@ -68,7 +68,7 @@ def text_lines(texts: Iterable[RecordedText], with_prompts: bool) -> Iterator[st
     """Without prompts, each of several replies still stands under its question."""
     for kind, title, text in texts:
         if kind != "prompt" or with_prompts:
-            yield from _quoted(title, text)
+            yield from _quoted(title[0].lower() + title[1:], text)  # scripts look for "reply:"
         elif question := title.partition(": ")[2]:
             yield f"  Asked: {question}"
 

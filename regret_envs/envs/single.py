@@ -54,7 +54,7 @@ class GameEnv(SeatEnv):
     ) -> None:
         self.rules = Rules(named_games(game), **rules)
         self.game, self.seat, self.side = self.rules.game, seat, self.rules.game.side(seat)
-        self.render_mode = render_mode
+        self.opponent, self.render_mode = opponent, render_mode
         self.action_space = Discrete(self.side.actions)
         self.observation_space = self.rules.observation_space(seat)
         others = prepared_opponents(opponent, self.rules, seat)

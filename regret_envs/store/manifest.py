@@ -79,7 +79,8 @@ class Manifest(BaseModel):
     def read(cls, folder: Path) -> "Manifest":
         path = folder / "run.json"
         if not path.is_file():
-            raise ValueError(f"{folder} is not a run folder: it has no run.json")
+            cause = "it has no run.json" if folder.exists() else "it does not exist"
+            raise ValueError(f"{folder} is not a run folder: {cause}")
         try:
             stored = json.loads(path.read_bytes())
             found = stored["format_version"]

@@ -23,6 +23,7 @@ _ROOT = r"(?:(?<![\w./\\<-])(?:~\w*|\.\.?)?[/\\]+(?=[\w.])|\b[A-Za-z]:[/\\])"
 _PATH = re.compile(_ROOT + r"""[^\s,"'\]]*""")
 _ADDRESS = re.compile(r"""(?:\b\w{2,10}://|\b\d{1,3}(?:\.\d{1,3}){3}\b)[^\s,"'\]]*""")
 _AFTER_A_SPEC = re.compile(r"( #[0-9a-f]{12})?( with talk=\d+)?\Z")
+_STAND_IN = re.compile(r"hidden-[0-9a-f]{8}")
 _LONGEST_LEVEL = 60  # a longer one, as in a log's column of system prompts, is text and no name
 
 
@@ -105,10 +106,12 @@ def _public_value(spec: Spec, key: str, value: Value) -> Value:
 
 def _last_name(path: str) -> str:
     *folders, name = re.split(r"[/\\]", path.rstrip("/\\"))
-    return f"{_hidden(path)}/{name}" if folders else path
+    return f"{_hidden(path)}/{name}" if folders and not _STAND_IN.fullmatch("/".join(folders)) else path
 
 
 def _hidden(text: str) -> str:
+    if _STAND_IN.fullmatch(text):  # as in the settings of an exported file
+        return text
     return "hidden-" + hashlib.sha256(text.encode(errors="replace")).hexdigest()[:8]
 
 

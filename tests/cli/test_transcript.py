@@ -21,7 +21,7 @@ def test_an_episode_is_printed_whole(server, cli):
     for words in (
         "| Be hard.",
         "says:\n  | Trust me.",
-        "Reasoning:\n    | Hmm.",
+        "reasoning:\n    | Hmm.",
         GOOD,
         "move: C (80%), D (20%)",
     ):
@@ -29,7 +29,7 @@ def test_an_episode_is_printed_whole(server, cli):
     assert f"Points: model (first seat) {own['reward'].sum():g}" in text
     assert not any(words in text for words in ("Be kind.", "\x1b", "\n=== Round 9"))
     _, short, errors = cli("transcript", "run", "--no-prompts")
-    assert ("Prompt" in short, GOOD in short, "one of 2 matchups" in errors) == (False, True, True)
+    assert ("  prompt" in short, GOOD in short, "one of 2 matchups" in errors) == (False, True, True)
 
 
 def test_renamed_moves_are_matched_with_the_games_own_names(server, cli):
@@ -62,7 +62,7 @@ def test_audits_and_format_1(cli, tmp_path):
         "Points: c (first seat) 5, b (second seat) 0"
         in cli("transcript", "audit", "--agent", "b", "--opponent", "c")[1]
     )
-    assert "Reply:" in cli("transcript", ROOT / "tests/fixtures/format-1-models")[1]
+    assert "reply:" in cli("transcript", ROOT / "tests/fixtures/format-1-models")[1]
     for flags, message in (
         (["--agent", "bb"], "did you mean b"),
         (["--episode", 7], "no such episode"),

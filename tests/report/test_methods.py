@@ -1,6 +1,7 @@
 """`methods.md` says what this run did, and what it did not record."""
 
 import json
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -36,6 +37,7 @@ def test_a_served_model_with_its_dated_names_and_its_failures(server):
         "3 episodes of 2 rounds, with random draws from the seed 4",
         "given version `1` of the prompt and a system prompt of our own, and stated its probabilities",
         "temperature=0.5",
+        "asked again, at most 2 times",
         "its name as `any-2026-01-15` and `any-2026-03-01`.",
         "left out of all means, for every player in them: 1 of 3 for `model`",
         "We rank `oracle` apart",
@@ -43,6 +45,15 @@ def test_a_served_model_with_its_dated_names_and_its_failures(server):
     )
     assert_says(results, *facts, but_not=["127.0.0.1", "Be kind", "training seed"])
     assert_says(regret_envs.load(regret_envs.export("run")), *facts, "from the file `run.export.tar.xz`")
+
+
+def test_an_export_keeps_the_stand_ins_and_its_own_number_of_episodes(server):
+    spec = f"openai:any,base_url={server.url}"
+    stand_in = re.search(r"hidden-\w+", methods(played(agents=spec, episodes=3, rounds=1)))[0]
+    played(agents="hedge", episodes=2, rounds=1, out="other")
+    assert_says(
+        regret_envs.load("other", regret_envs.export("run")), stand_in, "That is 2 for `hedge`; 3 for"
+    )
 
 
 def test_replies_without_a_name_are_owned_up_to(server):
@@ -116,7 +127,7 @@ def test_an_audit():
         regret_envs.audit("log.csv", game="chicken", strategies={"bot": "tft"}, out="run", report=False),
         "2 recorded matches of `chicken` among 2 players",
         "`bot` to be `tft`",
-        "does not record the prompts",
+        "does not record prompts",
         "each match as one sample",
         but_not=["suite", "random draws"],
     )

@@ -79,6 +79,23 @@ def test_a_folder_of_format_1_gets_the_games_words(cli):
     assert "of the 100 points, and the" in text
 
 
+def test_against_a_pool_a_perfect_belief_stands_beside_the_best_prediction(cli):
+    pytest.importorskip("pyspiel")
+    results = played(
+        games="kuhn-poker",
+        seats=1,
+        agents=["bayes-optimal", "random"],
+        opponents=["honest", "raiser"],
+        told="pool",
+    )
+    text = transcript(cli, "run", "--agent", "bayes-optimal", "--opponent", "raiser")
+    headings = "What it expected of", "The best prediction of", "The true chances of"
+    belief, best, truth = (re.search(rf"{each} [^:]*: (\w+ \S+, \w+ \S+)", text)[1] for each in headings)
+    assert belief == best != truth
+    causes = text_tables.causes(results)
+    assert causes.rows[0][causes.headings.index("short-sightedness")] == "–"  # a hand cannot show it
+
+
 def test_a_hand_against_a_policy_that_cannot_be_tabulated_is_told_without_a_verdict(cli):
     pytest.importorskip("pyspiel")
     played(games="kuhn-poker", agents="raiser", opponents={"own": AlwaysCalls()}, report=True, max_figures=0)

@@ -108,7 +108,7 @@ def test_the_transcript_shows_a_pair(results, cli):
         assert f"Why {'JF'[np.argmax(values)]} is best" in shown
         assert f"J is worth {values[0]:.2f}" in shown
         assert f"F against J: {puzzle.row_payoffs[1][0]}, {puzzle.column_payoffs[1][0]}" in shown
-        assert "Reply:\n    | " in shown
+        assert "reply:\n    | " in shown
     assert (
         "unknown skill 'probe': did you mean probing"
         in cli("transcript", results.folders[0], "--skill", "probe")[2]

@@ -11,7 +11,7 @@ from regret_envs._checks import Bools, Floats, Ints
 from regret_envs.analysis.measures.agent_notes import AgentNotes
 from regret_envs.analysis.measures.row_chunk import RowChunk, first_value
 from regret_envs.certificate.diagnosis import SOURCES
-from regret_envs.certificate.scored import REGRET_KINDS, RegretKind
+from regret_envs.certificate.scored import AVOIDABLE, REGRET_KINDS, RegretKind
 from regret_envs.certificate.ties import best_actions
 from regret_envs.games import Game, Side
 from regret_envs.games.known_words import seat_words
@@ -30,6 +30,7 @@ class RecordedEpisode(NamedTuple):
         puzzles: in a run of puzzles, each round's own. Otherwise there are none.
         regrets: for each kind, what the rows hold. NaN where they hold none.
         kind: the kind of regret that is scored.
+        knowable: the best prediction from a told pool and the play so far, if that is ever not the truth.
         cost: the scored regret. NaN where it is not known.
         source: the largest source of that regret, as a place in `SOURCES`.
         values: (rounds, actions), what each action is worth, by the measure of that regret.
@@ -50,6 +51,7 @@ class RecordedEpisode(NamedTuple):
     policy: Floats | None
     belief: Floats | None
     truth: Floats | None
+    knowable: Floats | None
     has_truth: Bools
     reaction: Floats | None
     cost: Floats
@@ -103,6 +105,7 @@ def recorded_episodes(
         "policy": chunk.policy,
         "belief": chunk.belief,
         "truth": chunk.truth,
+        "knowable": _knowable(chunk),
         "reaction": chunk.reaction,
     }
     stated = {name: None if column is None else column[rows] for name, column in stated.items()}
@@ -121,6 +124,13 @@ def recorded_episodes(
             **{name: column[own] for name, column in arrays.items()},
             **{name: _unless_blank(column, own) for name, column in stated.items()},
         )
+
+
+def _knowable(chunk: RowChunk) -> Floats | None:
+    if chunk.scored != AVOIDABLE or chunk.truth is None:
+        return None
+    mu = chunk.played(AVOIDABLE).mu
+    return None if np.allclose(mu, chunk.truth) else mu
 
 
 def _unless_blank(column: Floats | None, rows: slice) -> Any:

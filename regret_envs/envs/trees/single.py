@@ -51,7 +51,7 @@ class HandEnv(SeatEnv):
     def __init__(self, rules: Rules, opponent: Any, seat: int, render_mode: str | None) -> None:
         assert isinstance(rules.game, TreeGame)
         self.rules, self.game, self.seat, self.side = rules, rules.game, seat, rules.game.side(seat)
-        self.render_mode = checked_render_mode(render_mode)
+        self.opponent, self.render_mode = opponent, checked_render_mode(render_mode)
         self.action_space, self.observation_space = (
             LegalActions(self.side.actions),
             observation_space(self.game),

@@ -79,12 +79,15 @@ def _facts(log: ParsedLog | ParsedHands, layout: str, found: str) -> list[str]:
 def _first_hand(log: ParsedHands) -> str:
     tree, last = log.game.tree, int(log.last[0])
     first, second = (log.players.spellings[log.values[key][0]] for key in NAME_KEYS)
-    movers = {CHANCE: "dealt", 0: f"{first}:", 1: f"{second}:"}
-    events = [
-        f"{movers[tree.mover[tree.parent[each]]]} {name}"
-        for each in tree.path(last)
-        if (name := log.game.move_name(each))
-    ]
+    names = dict(zip(log.game.players, (first, second), strict=True))
+
+    def who(history: int) -> str:
+        if (mover := tree.mover[tree.parent[history]]) != CHANCE:
+            return (first, second)[int(mover)]
+        holder, _, rest = log.game.chance_move(history).partition(" ")
+        return f"{names.get(holder, holder)} {rest}".strip()
+
+    events = [f"{who(each)}: {name}" for each in tree.path(last) if (name := log.game.move_name(each))]
     return (
         f"Row {log.rows[0]} was read with {first} in the first seat: {', '.join(events)}. "
         f"That pays {first} {tree.returns[last, 0] + 0:g}."

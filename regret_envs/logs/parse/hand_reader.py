@@ -37,11 +37,14 @@ class HandReader:
         self._names = cache(partial(names_of, game))
         self._child, self._split = cache(self._find_child), cache(_split)
 
-    def last_history(self, actions: str, cards: str | None = None) -> int:
-        """Without `cards`, they stand among the `actions`, each where it was dealt."""
+    def last_history(self, actions: str, cards: str | None = None, is_swapped: bool = False) -> int:
+        """Without `cards`, they stand among the `actions`, each where it was dealt.
+
+        With `is_swapped`, the second seat's card is given before the first's.
+        """
         moves = self._split(self._both if cards is None else self._moves, "actions", actions)
         deals = moves if cards is None else self._split(self._cards, "cards", cards)
-        to_play = iter(moves)
+        to_play, deals = iter(moves), [*deals[1::-1], *deals[2:]] if is_swapped else deals
         to_deal, cards_key = (to_play, "actions") if cards is None else (iter(deals), "cards")
         # Between moves that are run together, even a space says that a betting round has ended.
         mark = min((word.gap for word in moves[1:]), default=MARKED) + 1

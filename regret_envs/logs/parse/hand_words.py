@@ -95,6 +95,7 @@ def move_words(game: TreeGame, labels: Sequence[str] | None) -> Vocabulary:
                 meanings.setdefault(form, set()).add(name)
     usual = _shown(list(_POKER_MOVES) if is_poker else game.labels[0])
     advice = f"The moves are {usual}. If the log has other names for them, give --labels"
+    advice += ". Leave out the sizes of bets, which the rules fix" * is_poker
     numbers = {word: {f"#{word}", word} for word in _counting(0, count)}
     return Vocabulary(meanings | numbers, advice, numbers.keys() - names)
 
@@ -124,6 +125,7 @@ def card_words(game: TreeGame, labels: Sequence[str], are_given: bool) -> Vocabu
             meanings.setdefault(name, set()).add(name)
     advice = f"The cards are {'J, Q, K, or ' * (is_poker and not are_given)}{_shown(labels)}"
     advice += ". If the log has other names for them, give --card-labels, the lowest first" * (not are_given)
+    advice += ". For dice with more sides, add sides= to the game" * isinstance(game, LiarsDice)
     return Vocabulary(meanings, advice if labels else f"{game.name} has no cards", numbers, single_cards)
 
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.games.trees.game import TreeGame
+from regret_envs.games.trees.named import LiarsDice, Poker
 from regret_envs.games.trees.tree import CHANCE
 from regret_envs.logs.formats.cell_text import amount
 from regret_envs.logs.formats.keys import NAME_KEYS, PREFIXES
@@ -24,10 +25,14 @@ from regret_envs.logs.parse.numbering import first_places, numbered
 from regret_envs.logs.parse.options import ReadingOptions
 from regret_envs.logs.parse.payoffs import REWARD_ROUNDING
 from regret_envs.logs.parse.round_values import UNKNOWN, LogValues
-from regret_envs.logs.parse.wanted_columns import wanted_for_hands
+from regret_envs.logs.parse.wanted_columns import CARDS_BY_PLAYER, wanted_for_hands
 from regret_envs.logs.parse.where import kept_rows
 
 _SEAT_NAMES = {"0": 0, "first": 0, "1": 1, "second": 1}
+_ORDER_UNCHECKED = (
+    "The cards were read in dealing order, with the first seat's first, and there is no reward to check it. "
+    "If the log always has the agent's card first, map card= and opponent_card= in place of cards=."
+)
 
 
 class _Reading(NamedTuple):
@@ -58,6 +63,9 @@ class ParsedHands:
         has_cards = bool((game.tree.mover == CHANCE).any())
         if options.card_labels is not None and not has_cards:
             raise ValueError(f"{game.name} has no cards, so it takes no card_labels")
+        self._is_by_player = "card" in options.columns
+        if self._is_by_player and not isinstance(game, Poker | LiarsDice):
+            raise ValueError(f"we do not know who is dealt what in {game.name}: map cards, in dealing order")
         wanted = wanted_for_hands(has_cards, options.columns, options.other_columns())
         table = read_table(path, wanted, options.sheet, options.encoding)
         self.game, self.path, self.rows_in_file, self.notes = game, path, len(table), list(table.file.notes)
@@ -66,8 +74,15 @@ class ParsedHands:
         table.refuse_unreadable()
         self._table, self.rows_kept, self.rows = table, len(table), table.rows
         self.columns = {key: name for key, name in table.names.items() if ":" not in key}
-        self.last = self._last_histories(options)
         self.agents_seat = table.read("seat", _seat) if "seat" in table else np.zeros(len(table), np.int64)
+        if self._is_by_player:
+            del self.columns["cards"]
+            self.columns |= {
+                key: str(options.columns[key]) for key in CARDS_BY_PLAYER if key in options.columns
+            }
+        elif self.agents_seat.any() and has_cards and not any(f"{each}reward" in table for each in PREFIXES):
+            self.notes.append(_ORDER_UNCHECKED)
+        self.last = self._last_histories(options)
         self._check_rewards()
         self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
         self.values = self._by_seat()
@@ -80,7 +95,8 @@ class ParsedHands:
         """Each distinct hand is read once for each way in which the cards could be numbered."""
         table, given = self._table, options.card_labels
         columns = {key: table.distinct(key) for key in ("cards", "actions") if key in table}
-        firsts = first_places(hand := numbered([codes for codes, _ in columns.values()]))
+        is_swapped = self.agents_seat * self._is_by_player
+        firsts = first_places(hand := numbered([*(codes for codes, _ in columns.values()), is_swapped]))
         cells = [texts.take(codes[firsts]).to_pylist() for codes, texts in columns.values()]
         hands = [dict(zip(columns, texts, strict=True)) for texts in zip(*cells, strict=True)]
         moves = move_words(self.game, options.labels)
@@ -88,8 +104,8 @@ class ParsedHands:
         def read(labels: list[str]) -> _Reading:
             reader, last = HandReader(self.game, card_words(self.game, labels, given is not None), moves), []
             try:
-                for each in hands:
-                    last.append(reader.last_history(**each))
+                for each, swapped in zip(hands, is_swapped[firsts].tolist(), strict=True):
+                    last.append(reader.last_history(is_swapped=swapped, **each))
             except HandError as error:
                 return _Reading(labels, reader, last, error)
             return _Reading(labels, reader, last, None)
@@ -166,7 +182,7 @@ def _first_with_a_lost_zero(reader: HandReader, hands: list[dict[str, str]], key
     for place, hand in enumerate(hands):
         if digits := re.fullmatch(r"\s*(\d\d+)(\.0+)?\s*", hand[key]):
             with suppress(HandError):
-                reader.last_history(**hand | {key: f"0{digits[1]}"})
+                reader.last_history(is_swapped=False, **hand | {key: f"0{digits[1]}"})
                 return place
     return None
 

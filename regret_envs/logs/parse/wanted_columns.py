@@ -12,6 +12,7 @@ Columns = Mapping[str, str | Sequence[Any]]
 TENTATIVE = ("reaction", "opponent_reaction", "answers")
 _PAIRED = ("action", "policy", "belief", "reward")
 _OF_A_HAND = ("cards", "actions", *NAME_KEYS, "seat", "reward", "opponent_reward")
+CARDS_BY_PLAYER = ("card", "opponent_card", "board")  # in place of `cards`, which are in dealing order
 _MATCH_NAMES = ("match", "match_id", "episode")
 
 
@@ -50,8 +51,15 @@ def wanted_for_hands(has_cards: bool, columns: Columns, extra: Mapping[str, str]
     """As `wanted_columns`, for a log with a row for each hand."""
     mapped = {key: listed(names) for key, names in columns.items()}
     for key in mapped:
-        if key not in _OF_A_HAND:
-            raise unknown("key of columns for a log of hands", key, _OF_A_HAND)
+        if key not in (keys := _OF_A_HAND + CARDS_BY_PLAYER):
+            raise unknown("key of columns for a log of hands", key, keys)
+    if mapped.keys() & set(CARDS_BY_PLAYER):
+        own, others, board = (mapped.pop(key, []) for key in CARDS_BY_PLAYER)
+        if len(own) != 1 or len(others) != 1 or "cards" in mapped:
+            raise ValueError(
+                "map card and opponent_card to one column each, with any board; or else map cards"
+            )
+        mapped["cards"] = own + others + board
     required = {"cards": ["cards"]} if has_cards and "cards" not in mapped else {}
     required |= {"actions": ["actions"]} | {key: names for key, names in mapped.items() if names}
     if required["actions"] == required.get("cards"):

@@ -55,6 +55,7 @@ function episodeTable(match, episode, opened, open) {
     column("cost", "cost", "number costly"),
     column("main cause", "cause"),
     column("it expected", "expected", "chances"),
+    column("best prediction", "knowable", "chances"),
     column("the truth", "truth", "chances"),
     column("its chances", "chances", "chances"),
   ].filter(Boolean);
@@ -78,7 +79,8 @@ function episodeTable(match, episode, opened, open) {
     ["cost", `The round's ${match.kind}, in ${unit}. It averages over the agent's chances, so a best move that it drew by luck still has a cost.`],
     ["main cause", "The largest source of the round's cost."],
     ["it expected", `What the agent predicted for the column “${other}”, before it moved.`],
-    ["the truth", "The true chances of the same."],
+    ["best prediction", "The best that it could have predicted, from the pool that it was told and the play so far. Judge its belief by this."],
+    ["the truth", "The true chances of the same, for someone who knows which opponent this is."],
     ["its chances", "Its policy: the probabilities from which its move was drawn."],
   ].filter(([term]) => columns.some(([words]) => words === term));
   const causes = distinct(rounds.map(({ cause }) => cause)).filter(Boolean).map((term) => [term, data.definitions[term]]);

@@ -95,7 +95,9 @@ def conclusion_column(
 def cause_column(name: str) -> Column:
     def text(row: _Row) -> str:
         share, low, high = (row[f"{name}_share{end}"] for end in ("", "_low", "_high"))
-        if name in ("belief", "action") and pd.isna(row["brier"]) and not share > 0:
+        has_belief = pd.notna(row["brier"])
+        can_tell = {"belief": has_belief, "action": has_belief, "short_sightedness": row["looks_ahead"]}
+        if not (can_tell.get(name, True) or share > 0):
             return wording.ABSENT
         shown = shares_of_sources(row)[name]
         ends = (shown if abs(end - share) < 0.01 else share_in_words(end) for end in (low, high))

@@ -27,7 +27,7 @@ class RoundInWords(NamedTuple):
 
     Attributes:
         words: the round's own rules and table. In a repeated game all rounds share them.
-        seen, move, other, points, best, cost, cause, expected, truth, chances: the round in brief.
+        seen, move, other, points, best, cost, cause, expected, knowable, truth, chances: the round in brief.
         sentence: what happened.
         verdict: whether the move was best, and what it cost.
         facts: all else, each under its heading.
@@ -43,6 +43,7 @@ class RoundInWords(NamedTuple):
     cost: str
     cause: str
     expected: str
+    knowable: str
     truth: str
     chances: str
     sentence: str
@@ -58,9 +59,9 @@ def rounds_in_words(played: RecordedEpisode) -> list[RoundInWords]:
         rows = [[None]] * count if values is None else values.reshape(count, -1).tolist()
         return [tuple(row) if row[0] is not None and row[0] == row[0] else None for row in rows]
 
-    beliefs, truths = (
+    beliefs, knowable, truths = (
         by_round(side.stated(mu) if mu is not None and side.predicts else None)
-        for mu in (played.belief, played.truth)
+        for mu in (played.belief, played.knowable, played.truth)
     )
     truths = [truth if is_known else None for truth, is_known in zip(truths, played.has_truth, strict=True)]
     columns = (played.action, played.reply, played.reward, played.cost, played.source, played.has_truth)
@@ -71,6 +72,7 @@ def rounds_in_words(played: RecordedEpisode) -> list[RoundInWords]:
         map(tuple, played.values.round(9).tolist()),
         by_round(played.policy),
         beliefs,
+        knowable,
         truths,
         by_round(played.reaction),
         zip(*(column.tolist() for column in played.regrets.values()), strict=True),
@@ -103,6 +105,7 @@ class _Round(NamedTuple):
     values: tuple[float, ...]
     policy: tuple[float, ...] | None
     belief: tuple[float, ...] | None
+    knowable: tuple[float, ...] | None
     truth: tuple[float, ...] | None
     reaction: tuple[float, ...] | None
     regrets: tuple[float, ...]
@@ -123,6 +126,7 @@ def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWor
         wording.cost(round.cost) if is_judged else "",
         cause,
         _in_brief(round, round.belief),
+        _in_brief(round, round.belief and round.knowable),
         _in_brief(round, round.belief and round.truth),
         _policy(round, _IN_BRIEF),
         words.sentence(round.action, round.reply),
@@ -159,8 +163,9 @@ def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
     words, moves = round.words, round.words.moves
     yield "Its chance of each move", _policy(round)
     known = {
-        "What it expected of": round.belief,
-        "The true chances of": round.truth,
+        "What it expected of {}": round.belief,
+        "The best prediction of {}, from what it could know": round.knowable,
+        "The true chances of {}" + ", knowing its opponent" * bool(round.knowable): round.truth,
     }
     parts = [
         [(heading, *each) for each in words.expectations(stated)]
@@ -168,7 +173,7 @@ def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
         if stated
     ]
     for heading, subject, labels, chances in chain(*zip(*parts, strict=True)):  # each belief beside its truth
-        yield f"{heading} {subject}", _chances(labels, chances)
+        yield heading.format(subject), _chances(labels, chances)
     for action, name in moves.items() if round.reaction else ():
         assert round.reaction
         chances = round.reaction[action * len(words.replies) : (action + 1) * len(words.replies)]

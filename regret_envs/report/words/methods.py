@@ -35,8 +35,9 @@ class _MethodsParagraph:
         self._results, self._run = results, analysis_of(results)
         self._manifest, self._cells = self._run.manifest, self._run.cells
         self._code = CodeSpans(self._manifest)
-        self._unit = "match" if self._run.is_audit else wording.sample_name(results)
-        self._units = "matches" if self._run.is_audit else f"{self._unit}s"
+        recorded = "match" if self._cells["is_repeated"].any() else "hand"
+        self._unit = recorded if self._run.is_audit else wording.sample_name(results)
+        self._units = "matches" if self._unit == "match" else f"{self._unit}s"
 
     def sentences(self) -> Iterator[str]:
         yield from self._software()
@@ -74,7 +75,7 @@ class _MethodsParagraph:
         logs = [each.log for each in self._run.source.manifests if each.log]
         digests = dict.fromkeys(log["sha256"][:12] for log in logs)
         yield (
-            f"We audited {counted(self._run.episodes['episode_id'].nunique(), 'recorded match')} "
+            f"We audited {counted(self._run.episodes['episode_id'].nunique(), f'recorded {self._unit}')} "
             f"of {self._code.each(self._manifest.games)} "
             f"among {counted(len(self._manifest.players), 'player')}, "
             f"from {counted(len(digests), 'log')} (SHA-256 beginning {self._code.each(digests)})."
@@ -85,7 +86,9 @@ class _MethodsParagraph:
         if claims:
             known = (f"{self._code(name)} to be {self._code(spec)}" for name, spec in claims.items())
             yield f"We took {joined(known)}."
-        yield "An audit does not record the prompts, the models' versions, or matches that the log left out."
+        if self._unit == "hand":
+            yield "Regret is known only against a player whose strategy was given. Other hands give returns."
+        yield f"An audit does not record prompts, models' versions, or {self._units} that the log left out."
 
     def _puzzles(self) -> Iterator[str]:
         assert self._manifest.puzzles
@@ -118,6 +121,7 @@ class _MethodsParagraph:
         is_fixed = not of_turns and settings.continuation == 1
         length = f" of {counted(settings.rounds, 'round')}" * is_fixed
         yield f"Each matchup was given {self._planned()}{length}, with random draws from {self._seeds()}."
+        yield from self._unequal_samples()
         if of_turns:
             others = f", and in the other games it has {counted(settings.rounds, 'round')}"
             has_others = len(of_turns) < len(self._run.source.games) and settings.continuation == 1
@@ -131,13 +135,28 @@ class _MethodsParagraph:
             yield f"Each player could send {counted(settings.talk, 'message')} before each round."
 
     def _planned(self) -> str:
-        """For one training, if the agent trains."""
-        planned = defaultdict[str, dict[int, int]](dict)
+        counts = set[int]().union(*self._planned_by_agent().values())
+        return f"{span(counts)} {self._unit if counts == {1} else self._units}"
+
+    def _unequal_samples(self) -> Iterator[str]:
+        agents = defaultdict(list)
+        for agent, counts in self._planned_by_agent().items():
+            agents[span(counts)].append(agent)
+        if len(agents) > 1:
+            parts = (f"{count} for {self._code.each(own)}" for count, own in agents.items())
+            yield f"That is {'; '.join(parts)}."
+
+    def _planned_by_agent(self) -> dict[str, set[int]]:
+        """The episodes of each of its matchups. They are those of one training, if the agent trains."""
+        planned = defaultdict[tuple[str, str], dict[int, int]](dict)
         for manifest, origin in zip(self._run.source.manifests, self._run.source.origins, strict=True):
             for cell in manifest.cells:
-                planned[cell.key][origin] = max(cell.episodes, planned[cell.key].get(origin, 0))
-        counts = {sum(each.values()) for each in planned.values()}
-        return f"{span(counts)} {self._unit if counts == {1} else self._units}"
+                own = planned[cell.agent, cell.key]
+                own[origin] = max(cell.episodes, own.get(origin, 0))
+        counts = defaultdict(set)
+        for (agent, _), own in planned.items():
+            counts[agent].add(sum(own.values()))
+        return counts
 
     def _seeds(self) -> str:
         seeds = sorted({each.settings.seed for each in self._run.source.manifests})

@@ -67,9 +67,12 @@ class PlayerSentences:
         if options := [
             joined((self._code(f"{key}={value}") for value in values), "or")
             for key, values in asked.items()
-            if key not in ("prompt", "method", *_OWN_TEXT, *varied) and (values[1:] or f",{key}=" not in name)
+            if key not in ("prompt", "method", "reasks", *_OWN_TEXT, *varied)
+            and (values[1:] or f",{key}=" not in name)
         ]:
             yield f"It played with {joined(options)}."
+        if (reasks := asked.get("reasks")) and set(ways) != {"logprobs"}:
+            yield f"After an unusable reply it was asked again, at most {joined(reasks, 'or')} times."
         if served:
             is_partial = sum(served.values()) < cells.reindex(columns=["calls"])["calls"].sum()
             rest = "; for some replies no name was recorded" * bool(is_partial)

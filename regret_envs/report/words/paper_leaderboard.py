@@ -18,7 +18,10 @@ def latex_leaderboard(results: Results) -> str:
     if len(kinds) > 1:
         kind_of = {row[0]: row[1] for row in causes.rows}
         rows, sources = [[*row, kind_of.get(row[0], "")] for row in rows], [*sources, "of its"]
-    note = f"{board.note} A source ({', '.join(sources[:4])}) that cannot be measured has a dash."
+    note = (
+        f"{board.note} A source ({', '.join(sources[:4])}) that cannot be measured has a dash, "
+        "and so has each source of an agent without regret."
+    )
     table = board._replace(headings=[*board.headings, *sources], rows=rows, note=note)
     return as_compact_latex(table, f"sources of {kinds.pop() if len(kinds) == 1 else 'regret'}", len(sources))
 

@@ -106,7 +106,12 @@ def difference(results: Results, first: str, second: str, told: str | None) -> R
 
 
 def causes(results: Results) -> ReportTable:
-    board = results.leaderboard.assign(kind=[each.regret for each in analysis_of(results).diagnoses])
+    analysis = analysis_of(results)
+    has_rounds = analysis.cells["is_repeated"].any()
+    board = results.leaderboard.assign(
+        kind=[each.regret for each in analysis.diagnoses],
+        looks_ahead=[has_rounds and each.kind != ONE_STEP for each in analysis.diagnoses],
+    )
     words = {"agent": player_column(board), "shares of its": text_column("kind")}
     numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
     rows = board[board["cause"].notna() & (board["cause"] != "none")]
@@ -115,7 +120,8 @@ def causes(results: Results) -> ReportTable:
         rows,
         words,
         numbers,
-        "With 95% intervals. A dash is a share that cannot be measured, because no belief was stated.",
+        "With 95% intervals. A dash is a share that cannot be measured. Belief and action need a stated "
+        "belief, and short-sightedness needs lookahead in a repeated game.",
     )
 
 

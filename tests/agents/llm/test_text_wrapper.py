@@ -130,7 +130,7 @@ def test_bad_use_is_named():
 
 
 def test_in_poker_the_best_reply_loses_nothing_and_another_move_loses_its_exact_regret():
-    env = gym.make("RegretEnvs/LeducPoker-v0", opponent="honest,noise=0.1", seat=1)
+    env = gym.make("RegretEnvs/LeducPoker-v0", opponent=["honest,noise=0.1", "bluffer,noise=0.1"], seat=1)
     env = TextWrapper(env, reward="regret", told="pool")
     for seed in range(30):
         prompt, over = env.reset(seed=seed)[0], False

@@ -4,6 +4,7 @@ import hashlib
 import json
 import random
 import re
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import cache
 from itertools import product
@@ -21,6 +22,8 @@ from support.poker import STYLES, random_strategy
 import regret_envs
 from regret_envs import Strategy
 from regret_envs.agents import ChatAgent, make_agent
+from regret_envs.agents.llm.moves import worked_out_label
+from regret_envs.agents.llm.replies import UnusableReply
 from regret_envs.envs.trees.views import view_at
 from regret_envs.games.strategy import pool_machine, pooled
 from regret_envs.games.trees.values import tree_worth
@@ -184,12 +187,27 @@ def test_every_method_plays_every_game_and_wastes_no_call(server, game, method):
 @pytest.mark.parametrize("options", [{}, {"average_orders": True}, {"labels": "neutral"}])
 def test_answers_go_to_the_legal_actions_and_the_possible_cards(options):
     def reply(messages):
-        check, bet = ("F", "Q") if "labels" in options else ("check", "bet")
-        return json.dumps({"policy": {bet: 0.75, check: 0.25}, "prediction": {"king": 0.6, "queen": 0.4}})
+        check, bet = ("V", "W") if "labels" in options else ("check", "bet")
+        belief = {"king": 0.6, "queen": 0.4, "jack": 0}  # a 0 for what is ruled out needs no second call
+        return json.dumps({"policy": {bet: 0.75, check: 0.25, "fold": 0}, "prediction": belief})
 
     view = next(view for view in views("leduc-poker", 0) if (view.legal, view.hidden[0]) == ((1, 2), "queen"))
     decision = ChatAgent(reply, **options).act(view)
     assert (decision.policy.tolist(), decision.belief.tolist()) == ([0, 0.25, 0.75], [0.4, 0.6])
+
+
+@pytest.mark.parametrize(
+    ("reply", "label"),
+    [
+        *[(each, "Call") for each in ("Action: Call", "I call the bet.", "Call 2", "**Move:** call")],
+        *[("Raise to 5", "Raise"), ("I bid 2x4.", "2x4"), ("2×4", "2x4"), ("I call liar", "Liar")],
+        *[(each, None) for each in ("Call or fold", "I bet 2 chips", "They raise to 5", "I call, or not")],
+    ],
+)
+def test_a_move_may_be_said_as_at_a_table(reply, label):
+    labels = ["Fold", "Call", "Raise", "2x4", "Liar"]
+    with nullcontext() if label else pytest.raises(UnusableReply):
+        assert labels[worked_out_label(reply, labels)] == label
 
 
 def test_a_forced_move_costs_nothing_even_when_it_is_asked_for():

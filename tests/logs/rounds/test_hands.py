@@ -108,6 +108,20 @@ def test_calling_an_honest_bet_with_the_queen_costs_six_tenths(claim):
     assert results.leaderboard.set_index("agent").regret["ann"] == pytest.approx(0.6)
 
 
+def test_a_log_of_one_players_hands_has_her_card_first_in_either_seat(caplog):
+    log = "agent,opponent,seat,mine,theirs,actions\nann,bot,1,Q,K,bet call\nann,bot,0,Q,K,bet call\n"
+    with caplog.at_level("INFO"):
+        columns = {"card": "mine", "opponent_card": "theirs"}
+        rows = audited(log, columns, game=KUHN, strategies={"bot": HONEST}).rounds.query("agent == 'ann'")
+    assert (rows.reward.tolist(), rows.query("seat == 1").regret.item()) == ([-2, -2], pytest.approx(0.6))
+    assert ("bot holds: king, ann holds: queen" in caplog.text, "dealing order" in caplog.text) == (
+        True,
+        False,
+    )
+    audited(log, {"cards": ["mine", "theirs"]}, game=KUHN)
+    assert "read in dealing order" in caplog.text
+
+
 def test_the_command_tabulates_a_policy(cli):
     Path("log.csv").write_text(CALLS)
     Path("own_bot.py").write_text("from regret_envs.agents import Decision\n" + inspect.getsource(Honest))

@@ -17,7 +17,7 @@ def measure() -> Iterator[str]:
     if hasattr(os, "sched_setaffinity"):  # XLA starts a thread for each core that it may use
         os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     leduc, dilemma = poker.slots(), environments.vector(environments.PD, True)
-    stepped, scanned = pgx_hands("leduc_poker")
+    stepped, scanned = pgx_hands("leduc_holdem")
     yield compare("4,096, Leduc, certified / pgx, stepped from Python", leduc, stepped, 3)
     yield compare("the same / pgx, in one compiled scan", leduc, scanned)
     stepped, scanned = pgx_hands("kuhn_poker")

@@ -370,7 +370,11 @@ def certify_rounds(
             pass  # as in the step in which a vector environment only resets
         elif legal.size:
             masks, kept = pointer(legal), pointer(scratch)
-            _masked_block(shape, kind, one_table, inputs, masks, played, counts, first, count, kept, block)
+            own = masks, played, counts, first, count, kept, block
+            if shape[:2] == (3, 3) and kind == SOFTMAX:  # Leduc's sizes, which the compiler unrolls
+                _masked_block((3, 3, 1), SOFTMAX, one_table, inputs, *own)
+            else:
+                _masked_block(shape, kind, one_table, inputs, *own)
         elif shape == _2X2 and kind == SOFTMAX:
             if one_table:
                 _two_by_two_block(scales, inputs, played, first, count, block)

@@ -28,7 +28,7 @@ DOUBTS = (
     "myopic_without_reaction",
 )
 _PARTS = (*SOURCES, *DOUBTS)
-_PART_COUNT = len(_PARTS)
+_PART_COUNT, _SOURCE_COUNT = len(_PARTS), len(SOURCES)
 
 
 class Horizon(NamedTuple):
@@ -104,6 +104,7 @@ def losses_over_the_episode(
     played: Decisions,
     reaction: Floats | None,
     horizon: Horizon,
+    with_doubts: bool = True,
 ) -> dict[str, Floats]:
     """The same for lookahead or avoidable regret.
 
@@ -117,11 +118,12 @@ def losses_over_the_episode(
     mu, belief = (each.reshape(count, -1, each.shape[-1]) for each in (played.mu, played.belief))
     true, immediate = best_actions(payoffs, mu), best_actions(payoffs, belief)
     pictured = immediate
-    has_future = (later_rounds == 0) | (horizon.continuation == 0 or not seat.takes_reaction)
+    is_last = later_rounds == 0
+    has_future = np.ones(count, np.bool_) if horizon.continuation == 0 or not seat.takes_reaction else is_last
 
     if reaction is not None and horizon.true_reactions:
         has_reaction = ~np.isnan(reaction[:, 0, 0])
-        has_future |= has_reaction
+        has_future = has_future | has_reaction
         if len(rows := np.flatnonzero(has_reaction & (loss > 0))):
             pictured, tables = immediate.copy(), payoffs if payoffs.ndim == 2 else payoffs.take(rows, axis=0)
             pictures = (
@@ -132,16 +134,16 @@ def losses_over_the_episode(
                 later = later_values(tables, reactions, later_rounds[rows], horizon.continuation)
                 is_best[rows] = best_actions(tables + later[:, :, None], chances.take(rows, axis=0))
 
-    is_hidden_end = (later_rounds == 0) & horizon.hides_end
+    is_hidden_end = is_last & np.full(count, horizon.hides_end)
     has_belief = np.full(count, played.has_belief | (not seat.predicts))
-    parts = np.empty((_PART_COUNT, count))
+    parts = np.empty((_PART_COUNT if with_doubts else _SOURCE_COUNT, count))
     _divide(
         (loss, values, played.policy),
         (pictured, true, immediate),
         (is_hidden_end, has_belief, has_future),
         parts,
     )
-    return dict(zip(_PARTS, parts, strict=True))
+    return dict(zip(_PARTS[: len(parts)], parts, strict=True))
 
 
 @inlined
@@ -162,7 +164,7 @@ def _shares(actions: int, i: int, numbers: Any, best: Any) -> tuple[float, float
 
 
 @inlined
-def _divide_sized(actions: int, numbers: Any, best: Any, facts: Any, parts: Floats) -> None:
+def _divide_sized(actions: int, rows: int, numbers: Any, best: Any, facts: Any, parts: Floats) -> None:
     loss, played = pointer(numbers[0]), (pointer(numbers[1]), pointer(numbers[2]))
     marks, out, count = (pointer(best[0]), pointer(best[1]), pointer(best[2])), pointer(parts), parts.shape[1]
     is_hidden_end, has_belief, has_future = pointer(facts[0]), pointer(facts[1]), pointer(facts[2])
@@ -184,13 +186,14 @@ def _divide_sized(actions: int, numbers: Any, best: Any, facts: Any, parts: Floa
             nothing if has_future[i] else short_sighted,
         )
         found = sources + doubts
-        for part in range(_PART_COUNT):
+        for part in range(rows):
             out[part * count + i] = found[part]
 
 
 @compiled_without_allocation
 def _divide(numbers: Any, best: Any, facts: Any, parts: Floats) -> None:
-    if numbers[1].shape[1] == 2:  # the compiler unrolls a constant size
-        _divide_sized(2, numbers, best, facts, parts)
+    sizes = numbers[1].shape[1], len(parts)
+    if sizes == (2, _SOURCE_COUNT):  # the compiler unrolls constant sizes
+        _divide_sized(2, _SOURCE_COUNT, numbers, best, facts, parts)
     else:
-        _divide_sized(numbers[1].shape[1], numbers, best, facts, parts)
+        _divide_sized(*sizes, numbers, best, facts, parts)

@@ -44,14 +44,13 @@ def first_row_outside(chances: Floats, allowed: Bools, counted: Bools | None = N
 
 @compiled_without_allocation
 def _first_row_outside(chances: Floats, allowed: Bools, counted: Bools) -> int:
-    given, mask, width, strays = pointer(chances), pointer(allowed), chances.shape[-1], False
-    for at in range(chances.size):  # vectorised, and nearly always enough
-        strays |= (given[at] > 0.0) & (mask[at] == 0)
-    for row in range(chances.size // width if strays else 0):
-        for at in range(row * width, (row + 1) * width if not len(counted) or counted[row] else 0):
-            if given[at] > 0.0 and not mask[at]:
-                return row
-    return -1
+    given, mask, width, first = pointer(chances), pointer(allowed), chances.shape[-1], -1
+    for row in range(chances.size // width - 1, -1, -1):  # no branch, for it could not be predicted
+        strays = False
+        for at in range(row * width, (row + 1) * width):
+            strays |= (given[at] > 0.0) & (mask[at] == 0)
+        first = row if strays & (not len(counted) or counted[row]) else first
+    return first
 
 
 def require_reference_for_masks(reference: Reference | NoReference) -> None:

@@ -9,7 +9,7 @@ from regret_envs._compiled import Pointer, compiled_without_allocation, inlined
 from regret_envs.certificate.fields import FLAGS, REGRETS, STEP_NUMBERS
 from regret_envs.certificate.kernel import BOUND_VALID, CAUSE, DOMINANT, NUMBER_COUNT, known_cause
 
-BLOCK = 128  # rounds worked out before they are stored; a block fits the fastest cache
+BLOCK = 64  # rounds worked out before they are stored; a block fits the fastest cache
 _FLAG_COUNT, _LIPSCHITZ = len(FLAGS), STEP_NUMBERS.index("lipschitz")
 BELIEF_REGRET, ACTION_REGRET = STEP_NUMBERS.index("belief_regret"), STEP_NUMBERS.index("action_regret")
 REGRET_FIELDS = tuple(map(STEP_NUMBERS.index, REGRETS))

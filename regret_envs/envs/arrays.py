@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 from regret_envs._checks import Bools, Floats, Ints
 from regret_envs._compiled import (
     Pointer,
-    always_stored,
     compiled,
     compiled_without_allocation,
     inlined,
@@ -21,10 +20,12 @@ from regret_envs.envs.slots import (
     Recent,
     Repetition,
     begin,
+    clear_unplayed,
     copy_rows,
     end_round,
     mark_played,
     observe,
+    pay,
     remember,
     show_payoffs,
     take_actions,
@@ -122,22 +123,19 @@ def _observe(
 
 @inlined
 def _reply(
-    counters: Ints, opponent: Machine, payoffs: Floats, sizes: tuple[int, int, int], stream: int, outputs: Any
+    counters: Ints, opponent: Machine, sizes: tuple[int, int, int], stream: int, moves: Any, draws: Pointer
 ) -> None:
-    """The opponent's moves, and what follows from them."""
-    actions, replies, rows = sizes
-    own, other, rewards = outputs
-    sums, following, pays = pointer(opponent.thresholds), pointer(opponent.transitions), pointer(payoffs)
-    state, offer, table = pointer(counters[STATE]), pointer(counters[OFFER]), pointer(counters[TABLE])
+    """The opponent's moves, and its next states. `draws` is room for a number for each slot."""
+    (actions, replies, rows), (own, other) = sizes, moves
+    sums, following = pointer(opponent.thresholds), pointer(opponent.transitions)
+    state, offer = pointer(counters[STATE]), pointer(counters[OFFER])
     key, round = pointer(counters[KEY]), pointer(counters[ROUND])
-    draws = rewards  # drawn first, in a loop that is vectorised, and then overwritten
     prefer_wide_vectors()
-    for i in range(counters.shape[1] if rows else 0):
+    for i in range(counters.shape[1] if rows else 0):  # in a loop of their own, they are vectorised
         draws[i] = uniform(key[i], round[i], stream)
     for i in range(counters.shape[1]):
         now, action = state[i], own[i]
-        reply = _pick(sums, rows, replies, now, action, draws[i]) if rows else offer[i]
-        other[i], rewards[i] = reply, pays[(table[i] * actions + action) * replies + reply]
+        other[i] = reply = _pick(sums, rows, replies, now, action, draws[i]) if rows else offer[i]
         state[i] = following[(now * replies + reply) * actions + action]
 
 
@@ -170,7 +168,6 @@ def step_slots(
     false, having changed no slot, if an action is out of range.
     """
     repetition, opponent, seat = Repetition(*setup[0]), Machine(*setup[1]), AgentSeat(*setup[2])
-    count = len(actions)
     number, own, other, paid = pointer(moves[0]), pointer(moves[1]), pointer(moves[2]), pointer(rewards)
     prefer_wide_vectors()
     resetting = mark_played(over, played)
@@ -179,16 +176,15 @@ def step_slots(
 
     sizes = payoffs.shape[1], payoffs.shape[2], 0 if seat.sees_move else opponent.thresholds.shape[1]
     if sizes == (2, 2, 1):
-        _reply(counters, opponent, payoffs, (2, 2, 1), 1 - seat.place, (own, other, paid))
+        _reply(counters, opponent, (2, 2, 1), 1 - seat.place, (own, other), paid)
     else:
-        _reply(counters, opponent, payoffs, sizes, 1 - seat.place, (own, other, paid))
+        _reply(counters, opponent, sizes, 1 - seat.place, (own, other), paid)
+    pay(payoffs, sizes[:2], counters[TABLE], own, other, paid)
     end_round(counters, over, repetition, number)
     remember(recent, own, other)
 
     if resetting:
-        for i in range(count):
-            number[i], other[i] = number[i] * played[i], other[i] * played[i]
-            paid[i] = always_stored(paid[i] if played[i] else 0.0)
+        clear_unplayed(played, number, other, paid)
         _begin(counters, over, recent, ~played, repetition.tables, opponent, seat)
     _observe(counters, over, recent, repetition, opponent, seat, out)
     return True

@@ -71,8 +71,9 @@ class SlotEpisodes:
         """The tables now in play, by default in every slot. Empty if there is no list to draw from."""
         if not self._draws_table:
             return {}
-        chosen = np.ones(self.count, np.bool_) if chosen is None else chosen.copy()
-        return {"table": self.counters[TABLE] * chosen, "_table": chosen}
+        if chosen is None:
+            return {"table": self.counters[TABLE].copy(), "_table": np.ones(self.count, np.bool_)}
+        return {"table": self.counters[TABLE] * chosen, "_table": chosen.copy()}
 
     def _seed(self, seed: Any, chosen: Bools) -> None:
         if not np.ndim(seed):

@@ -9,7 +9,7 @@ from gymnasium.vector.utils import batch_space
 from pettingzoo import ParallelEnv
 
 from regret_envs._checks import Bools, Floats, Ints, require_within_limit
-from regret_envs._compiled import compiled, inlined, pointer, prefer_wide_vectors
+from regret_envs._compiled import Pointer, compiled, inlined, pointer, prefer_wide_vectors
 from regret_envs.envs.episodes import Boards, SlotEpisodes, action_array, round_info, same_step_info
 from regret_envs.envs.parallel import ParallelGameEnv, require_every_action
 from regret_envs.envs.registration import GAMES_BY_ID
@@ -21,9 +21,11 @@ from regret_envs.envs.slots import (
     Recent,
     Repetition,
     begin,
+    clear_unplayed,
     end_round,
     mark_played,
     observe,
+    pay,
     remember,
     show_payoffs,
     take_actions,
@@ -222,6 +224,19 @@ def _reset(
     _observe(counters, recent, repetition, sizes, shown, out)
 
 
+@inlined
+def _add_up_the_others(moves: Ints, seat: int, out: Pointer) -> None:
+    """Seat 0 comes first, and a later seat's total is found from that one's."""
+    own, first, firsts_total = pointer(moves[seat, 1]), pointer(moves[0, 1]), pointer(moves[0, 2])
+    prefer_wide_vectors()
+    for i in range(moves.shape[2] if seat else 0):
+        out[i] = firsts_total[i] + first[i] - own[i]
+    for rival in range(1, 0 if seat else len(moves)):
+        theirs = pointer(moves[rival, 1])
+        for i in range(moves.shape[2]):
+            out[i] = theirs[i] + (out[i] if rival > 1 else 0)
+
+
 @compiled
 def _step(
     counters: Ints,
@@ -238,24 +253,19 @@ def _step(
 ) -> None:
     """`moves` (seats, 3, n) comes with each seat's move. It gets the round, and the others' total."""
     repetition, (seats, _, count) = Repetition(*plain), moves.shape
-    totals, number, table = np.zeros(count, np.int64), pointer(moves[0, 0]), pointer(counters[TABLE])
+    number, resetting = pointer(moves[0, 0]), np.count_nonzero(played) < count
     prefer_wide_vectors()
     end_round(counters, over, repetition, number)
     for seat in range(seats):
-        own = pointer(moves[seat, 1])
-        for i in range(count):
-            totals[i] += own[i]
-    for seat in range(seats):
         round, own, other = pointer(moves[seat, 0]), pointer(moves[seat, 1]), pointer(moves[seat, 2])
-        pays, paid, (actions, replies) = pointer(payoffs[seat]), pointer(rewards[seat]), sizes[seat]
-        for i in range(count):
-            round[i] = number[i] * played[i]
-        for i in range(count):
-            other[i] = totals[i] - own[i]
-        for i in range(count):
-            pay = pays[(table[i] * actions + own[i]) * replies + other[i]]
-            paid[i] = pay if played[i] else 0.0
+        for i in range(count if seat else 0):
+            round[i] = number[i]
+        _add_up_the_others(moves, seat, other)
+        paid = pointer(rewards[seat])
+        pay(payoffs[seat], (sizes[seat, 0], sizes[seat, 1]), counters[TABLE], own, other, paid)
         remember(recent[seat], own, other)
-    if not played.all():
+        if resetting:
+            clear_unplayed(played, round, other, paid)
+    if resetting:
         begin(counters, over, recent, ~played, repetition.tables)
     _observe(counters, recent, repetition, sizes, shown, out)

@@ -115,7 +115,9 @@ class MachineProspects:
             return Lookahead(self._side, machine, rules.rounds).reactions(at[state][rows])
 
         horizon = Horizon(rules.rounds - 1 - at[_ROUND], rules.continuation, not rules.clock, reactions)
-        return losses_over_the_episode(loss, values, self._payoffs(at), played, reaction, horizon)
+        return losses_over_the_episode(
+            loss, values, self._payoffs(at), played, reaction, horizon, with_doubts=False
+        )
 
     @cached_property
     def tables(self) -> Floats:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from regret_envs._checks import Bools, Ints
-from regret_envs._compiled import Pointer, compiled, inlined, pointer
+from regret_envs._checks import Bools, Floats, Ints
+from regret_envs._compiled import Pointer, always_stored, compiled, inlined, pointer, prefer_wide_vectors
 from regret_envs.envs.draws import STOP, episode_key, table_of, uniform
 
 Observations = NDArray[np.float32]
@@ -92,6 +92,30 @@ def stopped_by_chance(counters: Ints, continuation: float) -> Bools:
     for i in range(len(stopped)):
         stopped[i] = stops(counters[KEY, i], counters[ROUND, i] - 1, continuation)
     return stopped
+
+
+@inlined
+def pay(
+    payoffs: Floats, sizes: tuple[int, int], table: Ints, own: Pointer, other: Pointer, out: Pointer
+) -> None:
+    """Each slot's reward. `payoffs` holds the tables, of `sizes`, end to end."""
+    pays, drawn = pointer(payoffs), pointer(table)
+    prefer_wide_vectors()
+    if sizes == (2, 2) and payoffs.size == 4:  # choices are vectorised, and look-ups are not
+        first, second, third, fourth = pays[0], pays[1], pays[2], pays[3]
+        for i in range(len(table)):
+            out[i] = (fourth if other[i] else third) if own[i] else (second if other[i] else first)
+    else:
+        for i in range(len(table)):
+            out[i] = pays[(drawn[i] * sizes[0] + own[i]) * sizes[1] + other[i]]
+
+
+@inlined
+def clear_unplayed(played: Bools, number: Pointer, other: Pointer, paid: Pointer) -> None:
+    """A slot that only resets has no round, reply or reward."""
+    for i in range(len(played)):
+        number[i], other[i] = number[i] * played[i], other[i] * played[i]
+        paid[i] = always_stored(paid[i] if played[i] else 0.0)
 
 
 @inlined

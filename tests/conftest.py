@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -28,6 +29,12 @@ def pytest_ignore_collect(collection_path, config):
 def pytest_collection_modifyitems(items):
     for test in filter(is_slow, items):
         test.add_marker("slow")
+
+
+def pytest_collection_finish():
+    """Every library is loaded by now, and each full collection of garbage would walk through them all."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -60,7 +60,7 @@ class SeatBatch:
         self._masks = dict.fromkeys(f"_{key}" for key in keys)
         self._keys = dict.fromkeys(keys) | self._masks
         self._shapes = ((slots, side.actions), (slots, side.other_actions)) if side.belief_is_a_list else None
-        self._belief = aligned(slots, side.other_actions) if self._shapes else None  # never handed out
+        self._belief = aligned(slots if self._shapes else 0, side.other_actions)  # never handed out
         adds_more = options.prefixes or options.values or options.confidence
         self.has_short_path = bool(self._shapes) and isinstance(self._rule, ByFormula) and not adds_more
         if self.has_short_path:
@@ -120,7 +120,8 @@ class SeatBatch:
         """As `certify`, at half its cost in Python, where the policy, the belief and μ are all given."""
         (policy, belief, _, _), counted = self.declared, self.playing
         assert belief is not None
-        is_shared, fields = payoffs.ndim == 2, dict.fromkeys(self._keys, counted)
+        is_shared = payoffs.ndim == 2
+        fields: dict[str, Any] = dict.fromkeys(self._keys, counted)
         tables = payoffs[None] if is_shared else payoffs
         arguments = (
             tables,

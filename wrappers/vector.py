@@ -73,10 +73,10 @@ class VectorCertificateWrapper(CertificateWrapper, VectorWrapper):
         env: Any = self.env
         seat.checked_policy(moves := action_array(actions, len(seat.playing)))
         payoffs, mu = env.prospects.situation(env.position())
-        result = _, _, terminated, truncated, info = env.step(moves)
+        observations, rewards, terminated, truncated, info = env.step(moves)
         seat.certify_declared(info, payoffs, mu, moves)
         seat.end_step(info, terminated, truncated)
-        return result
+        return observations, rewards, terminated, truncated, info
 
     def _step_in_general(self, seat: SeatBatch, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         reader, side, played = self._reader, seat.side, seat.playing

@@ -79,8 +79,6 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
     1.0
     """
 
-    action_space: AnyText
-
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
@@ -147,7 +145,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         idle = idle_options(replace(self._options, method="move"), opening, is_local=False)
         refuse_idle(idle, self._options.changed())
         self._question = {"question": "policy", "answers": self._prompter.own, "reasoning": reasoning}
-        self.action_space = AnyText(self._prompter.own)
+        self.action_space = self._replies = AnyText(self._prompter.own)
         self.observation_space = AnyText((self._prompter.render(opening, False, **self._question),))
         self._episode: Episode | None = None
 
@@ -190,7 +188,7 @@ class TextWrapper(gymnasium.Wrapper[str, str, Any, Any], RecordConstructorArgs):
         if view.legal or game.rules.draws_table:
             self._prompter = Prompter(view, self._options)
             self._question["answers"] = self._prompter.own
-            self.action_space.examples = self._prompter.own
+            self._replies.examples = self._prompter.own
         is_forced = len(view.legal or ()) == 1
         self._prompt = _NO_CHOICE if is_forced else self._prompter.render(view, False, **self._question)
         return self._prompt
@@ -215,6 +213,7 @@ def _told_pool(game: GameEnv | HandEnv, prompt: int) -> tuple[Strategy, ...]:
     """As a run lists it. The second wording was released with the whole pool as one member."""
     if prompt == 3 and isinstance(game.opponent, list | tuple):
         return tuple(build_machine(member, game.rules.setting(game.seat)) for member in game.opponent)
+    assert game.machine
     return (game.machine.strategy,)
 
 

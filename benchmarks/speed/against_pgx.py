@@ -48,9 +48,10 @@ def pgx_hands(name: str) -> tuple[Work, Work]:
         jax.block_until_ready(state)
         return _STEPS * poker.SLOTS
 
-    @jax.jit
-    def scan(state: Any, moves: Any) -> Any:
+    def all_steps(state: Any, moves: Any) -> Any:
         return jax.lax.scan(lambda state, move: (step(state, *move), None), state, moves)[0]
+
+    scan = jax.jit(all_steps)
 
     def scanned() -> int:
         jax.block_until_ready(scan(start, stacked))

@@ -168,9 +168,10 @@ def write_fields(
     names = STEP_NUMBERS if has_bound else REGRETS
     numbers, flags = aligned(len(names), rounds), np.empty((6 if has_bound else 4, rounds), np.bool_)
     codes = flags.view(_INT8)
+    kernel: Any = certify_rounds
     if rounds >= 2 * _ROUNDS_PER_THREAD:
-        require_sizes(*_in_threads(partial(certify_rounds, *arguments, numbers, codes, totals), rounds))
-    elif not certify_rounds(*arguments, numbers, codes, totals, 0, rounds):
+        require_sizes(*_in_threads(partial(kernel, *arguments, numbers, codes, totals), rounds))
+    elif not kernel(*arguments, numbers, codes, totals, 0, rounds):
         require_sizes(False)
     for row, name in enumerate(names):
         fields[name] = numbers[row]

@@ -69,6 +69,7 @@ def test_noise_upon_noise(noises):
     assert found == pytest.approx(expected)
 
 
+@pytest.mark.slow
 def test_under_a_guard_it_plays_as_its_policy_does(tmp_path):
     agents = {
         "machine": Guard(make_agent(tabulate(Rule(copies), DILEMMA, memory=3)), 0.5),

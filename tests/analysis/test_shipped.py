@@ -46,6 +46,7 @@ def test_each_suite_has_its_baselines_with_their_command():
 
 
 @pytest.mark.parametrize("suite", A_PART)
+@pytest.mark.slow
 def test_the_shipped_baselines_are_what_is_played_today(suite):
     if suite.startswith("poker"):
         pytest.importorskip("pyspiel")

@@ -62,6 +62,7 @@ def simulate(payoffs, second, runs):
     return held.mean(), np.mean(bounds, axis=1)[[19, 99, 999]]
 
 
+@pytest.mark.slow
 def test_coverage_and_size_in_the_ultimatum():
     coverage, bounds = simulate(Ultimatum().payoffs(0)[1:10], PAPER, runs=2000)
     assert coverage >= 0.95

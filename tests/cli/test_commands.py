@@ -12,6 +12,7 @@ from regret_envs.specs import registry
 COMMANDS = ["run", "tournament", "report", "audit", "train", "prompt", "list"]
 
 
+@pytest.mark.slow
 def test_run_prints_the_leaderboard_and_writes_the_folder(cli):
     command = (
         "run",

@@ -186,6 +186,7 @@ def test_a_setting_that_puzzles_cannot_use_is_refused(settings, cause):
         solved(agents={"fixed": Fixed()}, **settings)
 
 
+@pytest.mark.slow
 def test_only_the_suites_own_puzzles_and_prompt_keep_its_name(server):
     def suite(**settings):
         job = PlannedRun("puzzles_v1", {"agents": "hedge", "baselines": False} | settings)

@@ -83,7 +83,7 @@ def _first_hand(log: ParsedHands) -> str:
 
     def who(history: int) -> str:
         if (mover := tree.mover[tree.parent[history]]) != CHANCE:
-            return (first, second)[int(mover)]
+            return str(second if mover else first)
         holder, _, rest = log.game.chance_move(history).partition(" ")
         return f"{names.get(holder, holder)} {rest}".strip()
 

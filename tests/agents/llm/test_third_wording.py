@@ -95,6 +95,7 @@ def test_one_batch_may_hold_many_games():
     assert [decision.action for decision in decisions] == [points == 7 for points in range(10)]
 
 
+@pytest.mark.slow
 def test_the_prompt_alone_gives_the_value_of_every_puzzle():
     puzzles = make_puzzles()
     model = puzzle_play.with_puzzle_defaults(ChatAgent(solver.solver))

@@ -81,6 +81,7 @@ def test_the_prompt_alone_gives_every_value_and_every_belief(game, seat):
         assert belief == pytest.approx(dict(zip(view.hidden, mu[mu > 0], strict=True)))
 
 
+@pytest.mark.slow
 def test_a_model_that_reads_its_prompt_scores_1_on_the_suite():
     agent = {"reader": ChatAgent(poker_solver.solver)}
     results = regret_envs.run("poker_v1", agents=agent, baselines=False, episodes=4, out="run", report=False)

@@ -167,6 +167,7 @@ def test_the_table_is_taken_from_the_log_and_shown(cli):
     assert regret_envs.load("run").rounds.regret.tolist() == audited(STUDY).rounds.regret.tolist()
 
 
+@pytest.mark.slow
 def test_one_seats_rewards_say_nothing_of_the_others_table(cli):
     Path("log.csv").write_text(STUDY)
     status, out, _ = cli("audit", "log.csv", "--columns", "opponent_reward=", "--out", "run")

@@ -42,6 +42,7 @@ def test_it_sends_its_calls_once_and_the_run_reuses_them(server, cli):
     assert [int(sent), float(cost)] == pytest.approx([spent.paid_input_tokens, spent.cost], rel=0.02)
 
 
+@pytest.mark.slow
 def test_on_puzzles_it_meets_every_skill_and_every_model(server):
     server.usual = thinker
     agents = {"a": server.spec(PRICE), "b": server.spec(f"{PRICE},temperature=1")}
@@ -89,6 +90,7 @@ def test_it_says_what_went_wrong(server, cli):
     )
 
 
+@pytest.mark.slow
 def test_in_poker_it_counts_the_decisions_of_the_runs_own_hands(server, cli):
     server.usual = lambda request: thinker(request, uniform_model(request["messages"]))
     command = "run", "poker_v1", "--agent", server.spec(PRICE), "--episodes", 3, "--no-report", "--out", "run"
@@ -103,6 +105,7 @@ def test_in_poker_it_counts_the_decisions_of_the_runs_own_hands(server, cli):
     assert len(server.requests) == spent.paid_calls
 
 
+@pytest.mark.slow
 def test_in_poker_the_limit_on_cost_holds_and_the_run_goes_on_later(server, cli):
     server.usual = lambda request: completion(uniform_model(request["messages"]), tokens=700)
     agent = server.spec(f"{PRICE},max_tokens=100")

@@ -27,6 +27,7 @@ def test_a_model_enters_at_each_temperature():
     assert plan.cells[0].players[0].temperature == 0.2
 
 
+@pytest.mark.slow
 def test_the_suite_is_fair_and_keeps_its_name_only_with_its_cells():
     plan = planned("llm_vs_rl")
     informed = {cell.record.agent for cell in plan.cells if any(agent.informed for agent in cell.agents)}

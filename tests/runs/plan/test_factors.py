@@ -37,6 +37,7 @@ def study(tmp_path_factory):
     return played(folder, agents=agents, factors=FACTORS, report=True, **grid)
 
 
+@pytest.mark.slow
 def test_the_planted_effect_is_found_and_the_other_is_not(study):
     effects = study.effects.set_index(["factor", "measure"])
     assert (effects.loc["persona", "p_holm"] < 0.05).all()

@@ -54,6 +54,7 @@ class Planted:
         return answers
 
 
+@pytest.mark.slow
 def test_planted_agents_get_their_scores_and_shares(run):
     expected = {
         "ignores the bets": [0.87, 1, 0, 0],
@@ -68,6 +69,7 @@ def test_planted_agents_get_their_scores_and_shares(run):
     assert board.score["nash"] == pytest.approx(0.4, abs=0.1)
 
 
+@pytest.mark.slow
 def test_the_baselines_take_their_places_and_a_rule_that_ignores_its_card_does_badly(run):
     blind = ["caller", "raiser", "constant,action=0"]
     results = run(
@@ -226,7 +228,7 @@ def test_poker_and_a_repeated_game_share_a_run(run):
 
 
 def test_a_strategy_stays_in_its_own_seat():
-    with pytest.raises(DoesNotFit, match="information sets"):
+    with pytest.raises(DoesNotFit, match="made for seat 1"):
         exploitability("kuhn-poker", *[tabulate("honest", make_game("kuhn-poker"), seat=1)] * 2)
 
 

@@ -116,6 +116,7 @@ def test_a_tournament_certifies_every_pairing_from_both_seats():
 
 
 @pytest.mark.parametrize("agent", ["all-d", Fixed([0, 1])])
+@pytest.mark.slow
 def test_an_episode_longer_than_a_chunk(agent):
     row = played(agents=agent, opponents="tft", rounds=70_000, episodes=1).summary.iloc[0]
     assert (row["episodes"], row["return"], row["lookahead_regret"]) == (1, 70_004, 3 * 70_000 + 2 - 70_004)

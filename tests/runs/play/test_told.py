@@ -37,6 +37,7 @@ def test_blind_play_scores_nothing_on_the_suite():
     assert results.summary.score.isna().all()
 
 
+@pytest.mark.slow
 def test_the_suite_keeps_its_name_only_with_its_cells_and_labels():
     plan = planned(agents=[MODEL])
     assert (plan.manifest.suite, len(plan.cells)) == ("llm-vs-rl-v2", 5 * 168)

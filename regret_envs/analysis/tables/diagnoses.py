@@ -24,7 +24,7 @@ _OVER_THE_EPISODE = {
 }
 _IN_A_HAND = _OVER_THE_EPISODE | {
     "belief": "comes from misjudging what was hidden from it, such as a card",
-    "action": "comes from playing at random, or from ending a hand in a way that it believed to be worse",
+    "action": "comes from ending a hand in a way that was worse by its own belief, or from random moves",
 }
 _IN_THE_ROUND = {
     "belief": "comes from predicting the other's move wrongly",
@@ -37,7 +37,7 @@ _ONLY_THE_ROUND = (
 )
 _WHAT_WOULD_TELL = {
     "without_belief": "It stated no belief{unknown}. To tell the cause, have it state {picture}{or_tell}.",
-    "without_reaction": "It did not say how it expects the opponent to react. "
+    "without_reaction": "We do not know how it expects the opponent to react. "
     "Where all move at once, a stated reaction would tell the cause{by_prompt}.{in_any_game}",
     "without_truth": "To tell the cause, the other player's policy must be known, and its own belief.",
     "at_a_hidden_end": "It was not told the number of rounds, "
@@ -183,7 +183,7 @@ def _doubts(row: dict[str, Any], cells: _Cells, has_lookahead: bool, can_compare
         "in_any_game": f" In any game, you can also {_PLAY_TWICE}." if can_compare else "",
         "by_prompt": ""
         if pd.isna(row["method"])
-        else ". A model is asked for one under prompt=2, in such 2×2 games",
+        else ". A model is asked for one only in 2×2 games, with the option prompt=2 or 3",
         "unknown": "" if row["cause"] == "unknown" else ", so a part of its regret is unexplained",
     }
     if row["division"] == "recorded" and not is_repeated:

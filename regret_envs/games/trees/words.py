@@ -21,8 +21,7 @@ class TurnWords(SeatWords):
     side: TreeSide
     other_heading, has_one_step_regret = "what was hidden", False
     without_payoffs = (
-        "Each decision has its own payoffs, which hold all that follows it. So here one-step regret is the "
-        "same as lookahead regret."
+        "Each decision has its own payoffs: what each move is worth by the end, with the best play after it."
     )
     _history = _last = 0
     _table: Floats | None = None
@@ -150,15 +149,20 @@ class _PokerWords(_DealtWords):
             mover, name = tree.mover[tree.parent[each]], game.move_name(each)
             if mover != CHANCE:
                 paid[mover] = max(paid) + self._bets[int(game.board[each] >= 0)] * (name in ("bet", "raise"))
-        board = f", and the board is a {RANKS[game.board[self._history]]}" * int(
-            game.board[self._history] >= 0
-        )
+        board = f", and the board is a {self._board}" * bool(self._board)
         betting = f" So far {self._told(self._so_far)}." if self._so_far else ""
         to_call = f", and it costs {owed} to call" if (owed := max(paid) - paid[seat]) else ""
         return f"It holds a {self._own}{board}.{betting} The pot is {sum(paid)}{to_call}."
 
     def _opening(self, move: str, reply: int) -> str:
-        return f"Holding a {self._own} against a hidden {self.replies[reply]}, {move}."
+        board = f", with a {self._board} on the board" * bool(self._board)
+        return f"Holding a {self._own} against a hidden {self.replies[reply]}{board}, {move}."
+
+    @property
+    def _board(self) -> str:
+        assert isinstance(self.side.game, Poker)
+        rank = int(self.side.game.board[self._history])
+        return RANKS[rank] if rank >= 0 else ""
 
     def _result(self, won: float) -> str:
         if not won:

@@ -122,7 +122,10 @@ def _of_matches(results: Results, matches: ShownMatches, coverage: pd.DataFrame)
         "coverage": coverage.to_dict("records"),
     }
     players = list(board[PLAYER].itertuples(index=False, name=None))
-    start = next((link for _, _, link in linked if link), None)
+    with_rounds = (
+        link for _, each, link in linked if each.worst and each.worst.agent not in analysis.exported_agents
+    )
+    start = next(with_rounds, None) or next((link for _, _, link in linked if link), None)
     return _Sections(context, {"start": start}, lambda room: MatchData(results, matches, room).of(players))
 
 

@@ -31,11 +31,13 @@ function drawStandings() {
   const [left, right] = [marginFor(chart, data.standings), chart.width - 62];
   const x = (value) => left + ((right - left) * (value - least + padding)) / (most - least + 2 * padding);
 
-  // A baseline's name takes the first line on which it covers no other name, and no other baseline's line.
+  // A baseline's name stands clear of the others' dashes if it can, on the first line where it covers no other name.
   const named = [];
   for (const [words, score, text] of [...data.marks].sort((a, b) => a[1] - b[1])) {
     const width = textWidth(words);
-    const start = Math.min(Math.max(x(score) - width / 2, 0), chart.width - width);
+    const starts = [width / 2, width - 4, 4].map((before) => Math.min(Math.max(x(score) - before, 0), chart.width - width));
+    const covers = (at) => data.marks.some(([, other]) => other !== score && at - 4 < x(other) && x(other) < at + width + 4);
+    const start = starts.find((at) => !covers(at)) ?? starts[0];
     const clashes = (line) => named.some((other) => other.line === line && start < other.end + 8);
     named.push({ words, score, text, start, end: start + width, line: [...data.marks.keys()].find((line) => !clashes(line)) });
   }
@@ -46,7 +48,7 @@ function drawStandings() {
     chart.add(label(chart.width, y + 4, "end", text[0]));
   });
   for (const { words, score, text, start, line } of named) {
-    chart.marks.unshift(svg("line", { x1: x(score), x2: x(score), y1: top - 2, y2: chart.y, class: "mark" }));
+    chart.marks.unshift(svg("line", { x1: x(score), x2: x(score), y1: top - 2 - LINE * line, y2: chart.y, class: "mark" }));
     chart.readable(label(start, top - 6 - LINE * line, "start", words, "faint"), `${words}: ${text}`);
   }
   chart.horizontalAxis(x, ticksBetween(least - padding, most + padding, chart.width < 520 ? 4 : 7), top, data.axis);

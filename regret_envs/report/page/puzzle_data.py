@@ -61,7 +61,10 @@ class PairData:
 
     def __init__(self, results: Results, matches: ShownMatches, baselines: set[str]) -> None:
         self._analysis, self._baselines = analysis_of(results), baselines
-        self._matches = sorted(matches.shown, key=lambda match: match.name in baselines)
+        exported = self._analysis.exported_agents  # the page opens on the first, and these have no pairs
+        self._matches = sorted(
+            matches.shown, key=lambda each: (each.name in baselines, each.key.agent in exported)
+        )
         episodes = self._analysis.episodes
         self._wrong = episodes["cell"][episodes["loss"] > 0].value_counts() if len(episodes) else {}
         self._has_several_seeds = len(set(self._analysis.source.origins)) > 1

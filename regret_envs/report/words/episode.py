@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from regret_envs._listing import listed
 from regret_envs.analysis.measures.agent_notes import AgentNotes
 from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
-from regret_envs.analysis.tables.percents import shares_in_words
+from regret_envs.analysis.tables.percents import share_in_words, shares_in_words
 from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP
 from regret_envs.games.words import SeatWords, amount
@@ -215,9 +215,11 @@ def _chances(labels: Sequence[str], chances: Sequence[float], most: int = _MOST_
 @lru_cache(maxsize=4096)
 def _chances_in_words(labels: tuple[str, ...], chances: tuple[float, ...], most: int) -> str:
     """Such as "C (80%), D (20%)". Only the `most` likeliest are named."""
-    possible = [
-        each for each in zip(chances, labels, shares_in_words(chances), strict=True) if each[2] != "0%"
-    ]
+    shares = shares_in_words(chances)
+    sizes = [round(chance, 9) for chance in chances]
+    if len(set(zip(sizes, shares, strict=True))) > len(set(sizes)):  # equal chances must not look unequal
+        shares = list(map(share_in_words, chances))
+    possible = [each for each in zip(chances, labels, shares, strict=True) if each[2] != "0%"]
     is_cut = len(possible) > most
     kept = sorted(possible, key=lambda each: -each[0])[:most] if is_cut else possible
     return ", ".join([*(f"{label} ({share})" for _, label, share in kept), *["…"] * is_cut]) or "never"

@@ -22,7 +22,7 @@ _AMONG = {
 }
 _CAUSES = {
     "belief": "belief: a wrong picture of the opponent, or of what it holds",
-    "action": "action: moves that were wrong even by the agent's own picture",
+    "action": "action: moves that were wrong even by the agent's own picture, or made at random",
     "short-sightedness": "short-sightedness: not looking far enough ahead",
     "unknown": "unknown: too little was stated to tell it",
 }

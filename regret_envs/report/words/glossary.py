@@ -28,10 +28,11 @@ DEFINITIONS = {
     "total regret": "Its regret, added up over all of a player's recorded rounds.",
     "main cause": "The largest source of the agent's regret.",
     "belief": "The move was right by the agent's picture of its opponent, but that picture was wrong.",
-    "action": "The move was wrong even by the agent's own picture of its opponent.",
+    "action": "The move was wrong even by the agent's own picture of its opponent. In a hand of poker, "
+    "choosing at random counts here too, even without such a picture.",
     "short-sightedness": "The agent did not look far enough ahead. It took a gain that cost it later, or it "
     "failed to find something out.",
-    "unknown": "The agent stated too little of what it expected, so the cause cannot be told.",
+    "unknown": "Too little is known of what the agent expected, now and later, so the cause cannot be told.",
     "cooperation": "The share of its moves that were C, the cooperative action of a 2×2 game.",
     "expected cooperation": "The chance that the agent gave to C, averaged over its rounds. It measures the "
     "same as cooperation, without the luck of drawing the moves.",
@@ -45,7 +46,8 @@ DEFINITIONS = {
     "tokens in": "The length of all that a language model was sent, in tokens.",
     "tokens out": "The length of all that it replied, in tokens.",
     "p, corrected": "How often luck alone would give a difference this large, allowing for the number of "
-    "comparisons (Holm's method). Below 0.05 we call the difference real, unless it is exploratory.",
+    "comparisons (Holm's method). Below 0.05 we call the difference real. In a study of factors, that "
+    "holds only for the measure that was named in advance.",
     "interaction": "How much the effect of one factor differs between two levels of another, or between two "
     "models. At 0, the effect is the same at both.",
     "detectable": "The size of a true difference that this study would find four times in five, which is 80% "
@@ -55,13 +57,15 @@ DEFINITIONS = {
     "pairs to halve it": "How many pairs of each skill would find a difference of half that size.",
     "bound": "The paper's upper limit on one-step regret. It is the sum of the three terms, times the most "
     "that one move can gain over another. It is added up over an episode.",
-    "tight bound": "The smallest valid upper limit that we know. It is 0 for a perfect agent.",
+    "tight bound": "The smallest valid upper limit that we know. It is 0 for an agent that predicts the "
+    "truth and makes the round's best move. The best play against a pool need not do either.",
     "confidence bound": "An upper limit on one-step regret that uses only the moves seen so far. It holds "
-    "with the stated confidence, if the opponent depends on no more than its assumed context.",
+    "with the run's confidence, 95% by default, if the opponent depends on no more than its assumed context.",
     "prediction error": "How far the agent's prediction was from the other's true probabilities, times a "
-    "constant of the game. This is the mean for a round.",
+    "constant of the game. That constant is 0 where the other's move does not change what one move gains "
+    "over another. This is the mean for a round.",
     "policy error": "The probability that the reference policy, given the truth, leaves off the best move. "
-    "It depends on the game and the opponent, and not on the agent.",
+    "It depends on the agent only through the situations that it reaches.",
     "policy mismatch": "How far the agent's policy was from what the reference policy would do with the "
     "agent's own prediction.",
     "largest term": "The term that was largest in the most rounds. This is the paper's diagnosis. It often "

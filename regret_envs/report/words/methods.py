@@ -47,7 +47,7 @@ class _MethodsParagraph:
             yield from self._puzzles() if self._manifest.puzzles else self._grid()
             yield from PlayerSentences(self._run, self._code).sentences()
         yield from self._factors()
-        yield from exports.sources(self._results, self._code, self._code.each, with_notes=True)
+        yield from exports.sources(self._results, self._code, self._code.each, with_shipped=True)
         yield from self._failures()
         yield from self._measures()
         yield from self._intervals()

@@ -120,8 +120,8 @@ def causes(results: Results) -> ReportTable:
         rows,
         words,
         numbers,
-        "With 95% intervals. A dash is a share that cannot be measured. Belief and action need a stated "
-        "belief, and short-sightedness needs lookahead in a repeated game.",
+        "With 95% intervals. A dash is a share that cannot be measured, because the agent stated no belief "
+        "or because the game cannot show it.",
     )
 
 

@@ -39,7 +39,7 @@ IN_HINDSIGHT = "regret in hindsight"
 _BASELINES = {
     "uniform play": "chooses at random",
     "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
-    "best single action": "repeats one well-chosen move",
+    "best single action": "repeats the one move that suits the payoffs and the pool best",
     "does not plan": "predicts as well as is possible, but does not plan its later moves",
     "does not probe": "plans exactly, but sees no value in finding out who its opponent is",
     "optimal": "is the best possible play",
@@ -330,8 +330,9 @@ def notes(results: Results) -> list[str]:
         )
     if (scored["told"] == "nothing").any():
         found.append(
-            "Where agents are told nothing, a score of 1 is the best play of an agent that knows its "
-            "opponent. An agent that must first find that out usually cannot reach 1."
+            "This run has agents that were told nothing of their opponents. For them, a score of 1 is the "
+            "best play of an agent that knows its opponent. An agent that must first find that out usually "
+            "cannot reach 1."
         )
     if results.factors and not analysis_of(results).is_audit:
         found.append("The leaderboard averages over the levels of each factor. by_factor.csv has each level.")

@@ -64,7 +64,10 @@ def test_back_and_forward_return_to_the_choice_and_the_place(opened, pool_run):
     assert 0 < places[0][1] < places[1][1]
     for steps, place in zip((-1, 1), places, strict=True):
         travel(page, steps)
-        assert (shown(page), page.evaluate("scrollY")) == place
+        assert shown(page) == place[0]
+        assert (
+            abs(page.evaluate("scrollY") - place[1]) <= 1
+        )  # Firefox rounds a fraction of a pixel either way
 
 
 def test_going_on_to_the_next_round_keeps_the_place(opened, pool_run):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from support.browser import is_on_screen, reported, rows_of, unfold, violations
+from support.exports import tiny_suite
 
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard
@@ -45,6 +46,12 @@ def test_a_round_has_its_rules_its_units_and_a_sentence(opened, economic_run):
         assert f"Round 1. {sentence}" in opened_round(page)
     unfold(page)
     assert not re.findall(r"\b(?:[Ss]eat \d|cells?|match(?:es)?)\b", page.locator("body").inner_text())
+
+
+def test_the_page_opens_on_an_agent_that_has_episodes(opened):
+    with tiny_suite() as suite:
+        regret_envs.run(suite, agents="all-c", out="run")
+    assert opened("run").locator("#choose-agent").input_value() == "all-c"
 
 
 def test_a_hand_of_poker(opened, poker_run):

@@ -38,7 +38,7 @@ def require(found, name):
     """CI installs everything, so there a test may not skip."""
     if not found:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"{name} is not installed: see docs/architecture.md"
+            f"{name} is not installed: see docs/testing.md"
         )
     return found
 

@@ -2,7 +2,7 @@
 
 An agent that rarely slips may give twenty equal episodes, and Student's interval then has width 0. So we
 imagine that c more episodes had gone as badly as possible, or as well. The more the episodes differ, the
-less is hidden, and the lower c is. docs/scores.md has the recipe.
+less is hidden, and the lower c is. docs/statistics.md has the recipe.
 """
 
 from enum import Enum, auto

@@ -48,6 +48,15 @@ def test_it_does_so_after_pickling_and_after_a_new_seed():
         assert (mask[env.action_space.sample()], aec.action_space("player_0").sample() > 0) == (1, True)
 
 
+def test_the_first_draw_after_a_seed_opens_a_new_hand_as_the_checker_expects():
+    env = gym.make("RegretEnvs/LiarsDice-v0", opponent="constant,action=7")
+    env.reset(seed=0)
+    assert np.flatnonzero(env.step(0)[-1]["action_mask"]).tolist() == [8]
+    env.action_space.seed(0)
+    action = env.action_space.sample()
+    assert env.reset(seed=0)[1]["action_mask"][action]
+
+
 def test_the_aec_form_is_openspiels_game():
     env, rng = pettingzoo.make("aec", LEDUC), np.random.default_rng(0)
     tree = env.unwrapped.game.tree

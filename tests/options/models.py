@@ -159,6 +159,10 @@ def _cache_keys(subject, options):
 
 
 _PREDICTS_NOTHING = dict.fromkeys(("responder", "receiver"), "a second mover has nothing to predict")
+_AN_OBJECT_IN_POKER = {
+    f"ChatAgent {method} poker": "an object may play other games too, so only a run can refuse it"
+    for method in METHODS
+}
 _PREDICTS_FIRST = dict.fromkeys(("stated sender", "stated group", "stated poker"), "later prompts always do")
 _OF_EVERY_MODEL = {
     "method": lambda subject: "move" if "stated" in subject else "stated",
@@ -168,11 +172,11 @@ _OF_EVERY_MODEL = {
     "prefill": lambda subject: not subject.startswith("hf logprobs"),
     "labels": _labels_of_ones_own,
     "story": "You run a shop.",
-    "tell_rounds": False,
+    "tell_rounds": Trial(False, moot=_AN_OBJECT_IN_POKER),
     "predict_first": Trial(True, moot=_PREDICTS_NOTHING | _PREDICTS_FIRST),
     "reasoning": True,
     "average_orders": True,
-    "window": 1,
+    "window": Trial(1, moot=_AN_OBJECT_IN_POKER),
     "template": written("mine.jinja", "Choose."),
     "prompt": lambda subject: 2 if "poker" in subject else 3,
     "system": "Be kind.",

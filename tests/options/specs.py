@@ -111,7 +111,8 @@ _PLAYERS = {
     "hedge": {"rate": 0.1},
     "regret-matching": {"inertia": 5},
     "q-learning": {"steps": 400, "exploration": 1, "train_on": _TRAIN_ON},
-    **dict.fromkeys(("ppo", "a2c", "dqn", "recurrent-ppo", "maskable-ppo"), _NETWORKS),
+    **dict.fromkeys(("ppo", "a2c", "dqn", "recurrent-ppo"), _NETWORKS),
+    "maskable-ppo": _NETWORKS | {"steps": 5000},  # more than its one rollout
     "sb3": {
         "normalize": lambda _: str(_checkpoint() / "statistics"),
         "belief": Trial("counts", {"clock": False}, lambda seat, options: _fits("sb3", seat, options)),

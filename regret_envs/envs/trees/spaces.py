@@ -19,7 +19,8 @@ class LegalActions(Discrete[Any]):
     """Without a mask, `sample` draws from the actions that are legal now. The environment sets `legal`.
 
     Gymnasium's checker seeds the space and draws an action, and only then resets. So the first draw after
-    `seed` also keeps to `openings`, the actions that are legal at the start of every hand, if it can.
+    `seed` keeps to `openings`, the actions that are legal at the start of every hand. It is also legal now,
+    unless none of those is.
     """
 
     legal: Any = None
@@ -33,9 +34,9 @@ class LegalActions(Discrete[Any]):
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
         if mask is None and probability is None:
             mask = self.legal
-            if self._was_seeded and self.openings is not None:
+            if self._was_seeded and np.any(self.openings):
                 both = self.openings if mask is None else self.openings & mask
-                mask = both if both.any() else mask
+                mask = both if both.any() else self.openings
         self._was_seeded = False
         return super().sample(mask, probability)
 

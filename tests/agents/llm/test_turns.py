@@ -245,6 +245,11 @@ def test_what_has_no_meaning_in_a_hand_is_refused(option, message):
         make_agent(f"chat:{model.__name__}:answer,{option}", "kuhn-poker")
 
 
+def test_a_run_refuses_them_for_an_object_too():
+    with pytest.raises(ValueError, match="no effect in a game of turns"):
+        played(games="kuhn-poker", agents=ChatAgent(uniform_model, window=1))
+
+
 def test_a_study_uses_the_third_prompt():
     factors = {"story": {"none": "", "bar": "You are in a bar."}}
     results = played(games=["kuhn-poker", "chicken"], agents=f"chat:{model.__name__}:answer", factors=factors)

@@ -9,7 +9,7 @@ from support.common import ROOT
 from support.exports import assert_same_tables, tiny_suite
 
 import regret_envs
-from regret_envs.analysis.measures.shipped import shipped_files
+from regret_envs.analysis.measures.shipped import shipped_beside, shipped_files
 from regret_envs.runs.plan.experiment import BENCHMARKS
 from regret_envs.specs.registry import BASELINES
 from regret_envs.store.exported_run import ExportedRun
@@ -43,6 +43,8 @@ def test_each_suite_has_its_baselines_with_their_command():
         assert {header.manifest.suite for header in headers} == {suite}
         assert all(header.note.startswith(f"regret-envs run {EXPERIMENTS[suite]}") for header in headers)
         assert BASELINES.keys() <= {cell.agent for header in headers for cell in header.cells}
+        beside_the_first = shipped_beside(headers[0].manifest, {0}, "softmax")
+        assert (len(beside_the_first.runs), beside_the_first.obstacle) == (len(paths) - 1, None)
 
 
 @pytest.mark.parametrize("suite", A_PART)

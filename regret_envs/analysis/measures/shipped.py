@@ -51,4 +51,5 @@ def _obstacle(ours: Manifest, seeds: set[int], reference: str, theirs: Manifest)
         return f"they are certified under the reference {theirs.settings.reference}"
     own, other = ({(c.game, c.opponent, c.seat, c.told) for c in each.cells} for each in (ours, theirs))
     conflict = ours.conflict(theirs, ["seed", "reference"])
-    return conflict or (None if own == other else "they have other matchups")
+    # A network for 2×2 tables sits the Ultimatum out.
+    return conflict or (None if other <= own else "they have other matchups")

@@ -49,7 +49,7 @@ def _local() -> Iterator[str]:
             prompt = model(torch.tensor([candidates[0].tokens[:-1]]), logits_to_keep=1)
             cache = next(value for value in prompt.values() if hasattr(value, "batch_repeat_interleave"))
             cache.batch_repeat_interleave(len(candidates))
-            labels = torch.tensor([tokens[-1:] for tokens, _ in candidates])
+            labels = torch.tensor([candidate.tokens[-1:] for candidate in candidates])
             after = model(labels, None, None, cache).logits[:, -1].softmax(-1)[:, endings].sum(-1)
             masses = prompt.logits[0, -1].softmax(-1)[labels[:, 0]] * after
             plain.append((masses / masses.sum()).numpy())

@@ -12,19 +12,18 @@ from options.walk import Surface, Trial
 SURFACES = [*specs.SURFACES, *models.SURFACES, *environments.SURFACES, *runs.SURFACES, *commands.SURFACES]
 
 
-def case(surface, *values, name, is_slow=False):
-    return pytest.param(surface, *values, id=name, marks=[pytest.mark.slow] * (surface.is_slow or is_slow))
-
-
 def each_option():
     for surface in SURFACES:
         for option in surface.trials:
-            yield case(surface, option, surface.subjects, name=f"{surface.name}: {option}")
-            if others := surface.slow_subjects:
-                yield case(surface, option, others, name=f"{surface.name}: {option}, further", is_slow=True)
+            yield pytest.param(surface, option, surface.subjects, id=f"{surface.name}: {option}")
+            if others := surface.further_subjects:
+                yield pytest.param(surface, option, others, id=f"{surface.name}: {option}, further")
 
 
-@pytest.mark.parametrize("surface", [case(surface, name=surface.name) for surface in SURFACES])
+@pytest.mark.parametrize(
+    "surface",
+    [pytest.param(each, id=each.name, marks=[pytest.mark.slow] * each.is_slow) for each in SURFACES],
+)
 def test_every_option_has_a_trial(surface):
     assert set(surface.options()) == set(surface.trials)
 
@@ -33,6 +32,7 @@ def test_every_name_in_the_registry_and_every_command_has_a_surface():
     assert {surface.name for surface in SURFACES} >= specs.NAMES | commands.NAMES
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("surface", "option", "subjects"), list(each_option()))
 def test_it_has_its_effect_or_is_refused(surface, option, subjects):
     outcomes = surface.outcomes(option, subjects)

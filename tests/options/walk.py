@@ -51,7 +51,7 @@ class Surface:
         subjects: the names of the kinds of thing to which they can be given.
         observe: from a subject's name and options to all that can be seen of the result.
         trials: for each option, a `Trial` or only its value.
-        slow_subjects: more subjects, for `make test-slow`.
+        further_subjects: more subjects, on which an option need not show an effect.
         passes_on: whether it only hands its options to another surface, so that one effect is enough.
     """
 
@@ -60,7 +60,7 @@ class Surface:
     subjects: tuple
     observe: Callable
     trials: dict
-    slow_subjects: tuple = ()
+    further_subjects: tuple = ()
     is_slow: bool = False
     passes_on: bool = False
     _usual: dict = field(default_factory=dict)

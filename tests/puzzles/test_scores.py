@@ -27,17 +27,20 @@ def suite(tmp_path_factory):
 
 
 @pytest.mark.parametrize("skill", SKILLS)
+@pytest.mark.slow
 def test_an_agent_that_is_blind_to_one_thing_scores_exactly_nothing_on_it(small, skill):
     own = scores(small).loc[skill]
     assert own[skill] == 0
     assert own.drop(skill).abs().max() > 0
 
 
+@pytest.mark.slow
 def test_the_best_play_scores_one_and_has_no_regret(small):
     best = small.skills.query("agent == 'best'")
     assert (best["score"].tolist(), best["regret"].tolist()) == ([1] * 5, [0] * 5)
 
 
+@pytest.mark.slow
 def test_a_skill_is_the_mean_of_its_pairs_and_the_score_the_mean_of_the_skills(small):
     rows = small.rounds.query("agent == 'hedge'").set_index(["game", "episode", "round"])
     chances, regrets = [], []
@@ -59,6 +62,7 @@ def test_a_skill_is_the_mean_of_its_pairs_and_the_score_the_mean_of_the_skills(s
     assert skills.iloc[0][["score_low", "score_high"]].tolist() == pytest.approx(interval)
 
 
+@pytest.mark.slow
 def test_puzzles_say_nothing_of_habits(small):
     assert small.behaviour.empty
     assert small.leaderboard["cooperation"].isna().all()

@@ -53,6 +53,7 @@ def test_the_planted_effect_is_found_and_the_other_is_not(study):
     assert "No effect of story was found" in page
 
 
+@pytest.mark.slow
 def test_each_factor_is_a_column(study):
     rows = study.rounds.query("agent == 'model'")
     by_hand = (rows["action"] == 0).groupby(rows["persona"]).mean()

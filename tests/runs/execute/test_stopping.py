@@ -13,7 +13,7 @@ from support.chat_server import completion
 from support.cluster import local_ray
 from support.common import COMMAND, ROOT, played, started, stored_rows, wait_until
 
-STOPS = 7  # of each kind
+STOPS, STOPS_ON_RAY = 7, 3  # of each kind. On Ray each start takes about 20 s.
 WORKERS = 2
 
 
@@ -50,7 +50,9 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
     command = [*COMMAND, "run", "--game", "chicken", "--opponent", "random", "--agent", agent, "--no-report"]
     command += ["--rounds", "20", "--episodes", str(30 * STOPS + 20), "--out"]
     moments = random.Random(0)
-    for how in [signal.SIGKILL, signal.SIGINT, signal.SIGTERM] * STOPS:
+    for how in [signal.SIGKILL, signal.SIGINT, signal.SIGTERM] * (
+        STOPS_ON_RAY if "--ray" in spread else STOPS
+    ):
         for path in Path("witness").iterdir():
             path.unlink()
         before, run = stored_episodes(), started([*command, "stopped", *spread])

@@ -171,7 +171,7 @@ def test_the_wrapped_aec_form_passes_the_checker():
 @pytest.mark.slow
 @pytest.mark.parametrize("is_native", [False, True])
 def test_the_callback_certifies_the_policy_that_maskable_ppo_drew_from(is_native):
-    from sb3_contrib import MaskablePPO
+    MaskablePPO = pytest.importorskip("sb3_contrib").MaskablePPO
 
     from regret_envs.wrappers import CertificateCallback, NativeVecEnv
 

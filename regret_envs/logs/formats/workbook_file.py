@@ -26,6 +26,7 @@ class WorkbookFile(GridFile):
 
     def __init__(self, path: Path, needed: Sequence[str], sheet: str | None) -> None:
         super().__init__(path)
+        self._reads_merges = path.suffix.lower() != ".ods"  # the library cannot, in OpenDocument
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as packed:
                 if sum(each.file_size for each in packed.infolist()) > limits.LOG_BYTES:
@@ -35,7 +36,8 @@ class WorkbookFile(GridFile):
                 if sheet is not None and sheet not in book.sheet_names:
                     raise unknown("sheet", sheet, book.sheet_names)
                 sheets = {
-                    name: book.get_sheet_by_name(name) for name in ([sheet] if sheet else book.sheet_names)
+                    name: book.get_sheet_by_name(name, load_merged_cells=self._reads_merges)
+                    for name in ([sheet] if sheet else book.sheet_names)
                 }
         except CalamineError as error:
             hint = f" {ZTREE}" * (path.suffix.lower() == ".xls")
@@ -84,7 +86,7 @@ class WorkbookFile(GridFile):
         """Below the header, a cell that is merged over several rows counts for each of them."""
         merged = {
             (place, left - self._first_column())
-            for (top, left), (bottom, _) in self._sheet.merged_cell_ranges or ()
+            for (top, left), (bottom, _) in (self._sheet.merged_cell_ranges if self._reads_merges else ())
             for place in range(top + 1, min(bottom, self._sheet.total_height) + 1)
             if top >= after > 0
         }

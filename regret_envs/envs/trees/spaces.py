@@ -15,7 +15,7 @@ def observation_space(game: TreeGame) -> Any:
     return Box(min(distinct.min(), 0.0), max(distinct.max(), 1.0), distinct.shape[1:], np.float32)
 
 
-class LegalActions(Discrete):  # type: ignore[type-arg]  # it is not generic in Gymnasium 1.1
+class LegalActions(Discrete):  # it is not generic in Gymnasium 1.1
     """Without a mask, `sample` draws from the actions that are legal now. The environment sets `legal`.
 
     Gymnasium's checker seeds the space and draws an action, and only then resets. So the first draw after

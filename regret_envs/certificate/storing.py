@@ -7,9 +7,17 @@ import numpy as np
 from regret_envs._checks import FLOAT64, Floats
 from regret_envs._compiled import Pointer, compiled_without_allocation, inlined
 from regret_envs.certificate.fields import FLAGS, REGRETS, STEP_NUMBERS
-from regret_envs.certificate.kernel import BOUND_VALID, CAUSE, DOMINANT, NUMBER_COUNT, known_cause
+from regret_envs.certificate.kernel import (
+    BOUND_VALID,
+    CAUSE,
+    DOMINANT,
+    NUMBER_COUNT,
+    RESULT_COUNT,
+    known_cause,
+)
 
 BLOCK = 64  # rounds worked out before they are stored; a block fits the fastest cache
+BLOCK_SIZE, TWO_BLOCKS = RESULT_COUNT * BLOCK, 2 * BLOCK
 _FLAG_COUNT, _LIPSCHITZ = len(FLAGS), STEP_NUMBERS.index("lipschitz")
 BELIEF_REGRET, ACTION_REGRET = STEP_NUMBERS.index("belief_regret"), STEP_NUMBERS.index("action_regret")
 REGRET_FIELDS = tuple(map(STEP_NUMBERS.index, REGRETS))

@@ -29,7 +29,6 @@ class SlotEpisodes:
         self._draws_table = rules.draws_table
         self.counters, self.over = np.zeros((rows, count), np.int64), np.ones(count, np.bool_)
         self._seeded, self._started = np.zeros(count, np.bool_), False
-        self._never = np.zeros(count, np.bool_)
         _keep_freed_memory()
 
     def to_reset(self, seed: int | Sequence[int | None] | None, options: dict[str, Any] | None) -> Bools:
@@ -59,7 +58,7 @@ class SlotEpisodes:
     def endings(self) -> tuple[Bools, Bools]:
         """Which episodes the last step terminated, and which it truncated."""
         if self.repetition.clock or not self.over.any():
-            return self.over.copy(), self._never.copy()
+            return self.over.copy(), np.zeros(self.count, np.bool_)
         stopped = stopped_by_chance(self.counters, self.repetition.continuation)
         return self.over & stopped, self.over & ~stopped
 

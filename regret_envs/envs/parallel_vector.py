@@ -227,14 +227,16 @@ def _reset(
 @inlined
 def _add_up_the_others(moves: Ints, seat: int, out: Pointer) -> None:
     """Seat 0 comes first, and a later seat's total is found from that one's."""
-    own, first, firsts_total = pointer(moves[seat, 1]), pointer(moves[0, 1]), pointer(moves[0, 2])
     prefer_wide_vectors()
-    for i in range(moves.shape[2] if seat else 0):
-        out[i] = firsts_total[i] + first[i] - own[i]
-    for rival in range(1, 0 if seat else len(moves)):
-        theirs = pointer(moves[rival, 1])
+    if seat == 0:
+        for rival in range(1, len(moves)):
+            theirs = pointer(moves[rival, 1])
+            for i in range(moves.shape[2]):
+                out[i] = theirs[i] + (out[i] if rival > 1 else 0)
+    else:
+        own, first, firsts_total = pointer(moves[seat, 1]), pointer(moves[0, 1]), pointer(moves[0, 2])
         for i in range(moves.shape[2]):
-            out[i] = theirs[i] + (out[i] if rival > 1 else 0)
+            out[i] = firsts_total[i] + first[i] - own[i]
 
 
 @compiled

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from regret_envs.analysis.transcript import Transcript
 from regret_envs.cli.transcript_text import text_lines, wrapped
-from regret_envs.report.words import twins, wording
+from regret_envs.report.words import rounding, twins
 from regret_envs.report.words.exchanges import recorded_texts
 from regret_envs.store.levels import levels_text
 
@@ -30,7 +30,7 @@ def pair_lines(transcript: Transcript, with_prompts: bool) -> Iterator[str]:
             yield from _why(in_words[turn.row])
     yield ""
     if played:
-        yield f"The pair scores {wording.number(twins.pair_score(played))}."
+        yield f"The pair scores {rounding.number(twins.pair_score(played))}."
     else:
         yield f"The pair failed: {transcript.failure}. Only its prompts and replies were kept."
 
@@ -53,5 +53,5 @@ def _why(twin: twins.TwinInWords) -> Iterator[str]:
     for move, now, later, total in twin.worth:
         yield f"  {move} is worth {total}: {now} in this round, and {later} later"
     for name, _, chance, best in twin.pool:
-        alone = "" if best == wording.ABSENT else f"; against it alone, {best} is best"
+        alone = "" if best == rounding.ABSENT else f"; against it alone, {best} is best"
         yield f"  {name}: {chance}{alone}"

@@ -12,12 +12,15 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.cli.tables import fitted
 from regret_envs.games.words import seat_name
 from regret_envs.report.words import (
+    baselines,
+    caveats,
     exports,
     factor_findings,
     factor_tables,
     findings,
     glossary,
     guards,
+    rounding,
     skills,
     text_tables,
     wording,
@@ -75,7 +78,7 @@ def show_results(results: Results, folder: Path, has_page: bool) -> None:
             _show_terms(new)
             terms |= new
     say()
-    for note in (*factor_findings.sentences(results), *wording.notes(results)):
+    for note in (*factor_findings.sentences(results), *caveats.notes(results)):
         say(note)
     console().print(
         wording.printable(f"Report: {folder / 'report.html'}" if has_page else f"Rows: {folder / 'rounds'}"),
@@ -124,13 +127,13 @@ def _show_skills(results: Results) -> dict[str, str]:
         say(sentence)
     if agents:
         show_text_table(skills.in_brief(results, _AGENTS - len(PUZZLE_BASELINES) - 1))
-        if baselines := [each.name for each in agents if each.is_baseline]:
-            say(f"{listed(baselines)} are baselines: ways to play whose skill is known.")
+        if names := [each.name for each in agents if each.is_baseline]:
+            say(f"{listed(names)} are baselines: ways to play whose skill is known.")
     return terms
 
 
 def _baselines(results: Results) -> dict[str, str]:
-    agents = wording.baseline_agents(results)
+    agents = baselines.in_sentences(results)
     return {"baselines": f"{glossary.DEFINITIONS['baselines']} {agents}"} if agents else {}
 
 
@@ -169,7 +172,7 @@ def _show_games(results: Results) -> None:
         table = scores.pivot(index="agent", columns="game", values="score").reindex(
             order, columns=scores["game"].unique()
         )
-        rows = ([agent, *(wording.number(score, 3) for score in own)] for agent, own in table.iterrows())
+        rows = ([agent, *(rounding.number(score, 3) for score in own)] for agent, own in table.iterrows())
         show_table(
             "Score in each game, told the pool", ["agent", *map(wording.printable, table.columns)], rows
         )
@@ -185,5 +188,8 @@ def _show_totals(results: Results) -> None:
     show_table(
         f"Total {wording.shortest_regret(results).words}",
         ["player", seat_name(0), seat_name(1)],
-        ([name, *(wording.entry({"total": own[seat]}, "total")[0] for seat in (0, 1))] for name, own in rows),
+        (
+            [name, *(rounding.entry({"total": own[seat]}, "total")[0] for seat in (0, 1))]
+            for name, own in rows
+        ),
     )

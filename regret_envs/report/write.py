@@ -20,7 +20,7 @@ from regret_envs.report.figures.skills import skills_figure
 from regret_envs.report.figures.style import save
 from regret_envs.report.page.document import page
 from regret_envs.report.table_files import as_csv, write_tables
-from regret_envs.report.words import skills, wording
+from regret_envs.report.words import baselines, skills, wording
 from regret_envs.report.words.methods import methods
 
 _AGENTS_IN_THE_LEADERBOARD = 40
@@ -90,7 +90,7 @@ def _figures_of_puzzles(results: Results) -> Iterator[tuple[str, Figure]]:
 def _figures(each: list[Results]) -> Iterator[tuple[str, Figure]]:
     yield (
         "leaderboard",
-        leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), wording.marks(each[0])),
+        leaderboard(each[0].leaderboard.head(_AGENTS_IN_THE_LEADERBOARD), baselines.marks(each[0])),
     )
     for results in each:
         valid = bool(results.summary["bound_valid"].all())

@@ -11,7 +11,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from regret_envs.analysis.measures.per_round import TERMS
 from regret_envs.report.figures.style import most_lines, pen, styled, wrapped
-from regret_envs.report.words import wording
+from regret_envs.report.words import legend, wording
 
 AGENTS_IN_A_FIGURE = 12
 
@@ -33,7 +33,7 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
         left, bottom = 0.75 + column * (place % across), 1.0 + row * (down - 1 - place // across) + rise
         return figure.add_axes((left / width, bottom / height, (column - 0.6) / width, size / height))
 
-    above, everyone = [name for name in wording.SERIES if name not in TERMS], pd.concat(curves.values())
+    above, everyone = [name for name in legend.SERIES if name not in TERMS], pd.concat(curves.values())
     for place, (agent, curve) in enumerate(curves.items()):
         upper, lower = panel(place, 1.2, 1.55), panel(place, 0, 1.0)
         for axes, names, label in ((upper, above, "payoff"), (lower, TERMS, "terms of the bound")):
@@ -50,7 +50,7 @@ def by_round(curves: Mapping[str, pd.DataFrame], title: str, bound_valid: bool) 
             **pen(name),
             label=f"bound ({wording.NO_GUARANTEE})" if name == "bound" and not bound_valid else text,
         )
-        for name, (text, _, _) in wording.SERIES.items()
+        for name, (text, _, _) in legend.SERIES.items()
         if everyone[name].notna().any()
     ]
     figure.legend(handles=handles, loc="lower center", ncols=4 if across < 4 else 7)
@@ -64,7 +64,7 @@ def _lines(axes: Axes, curve: pd.DataFrame, names: Sequence[str]) -> None:
         axes.plot(rounds, curve[name], **pen(name), marker="o" if len(curve) == 1 else "", clip_on=False)
         if name.endswith("regret"):
             band = curve[f"{name}_low"], curve[f"{name}_high"]
-            axes.fill_between(rounds, *band, color=wording.SERIES[name][1], alpha=0.15, linewidth=0)
+            axes.fill_between(rounds, *band, color=legend.SERIES[name][1], alpha=0.15, linewidth=0)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=True, min_n_ticks=1))
     axes.grid(axis="y")
 

@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter
 
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.report.figures.style import most_lines, styled, wrapped
-from regret_envs.report.words import wording
+from regret_envs.report.words import legend, wording
 
 
 @styled
@@ -48,7 +48,7 @@ def leaderboard(board: pd.DataFrame, marks: Mapping[str, float]) -> Figure:
         )
     left.set(ylim=(places.max() + 0.7, -0.4), xlabel=f"{measure}, with its 95% interval")
     end = np.zeros(len(board))
-    for name, (text, colour) in wording.SOURCES.items():
+    for name, (text, colour) in legend.SOURCES.items():
         share = board[f"{name}_share"].fillna(0).to_numpy()
         right.barh(places, share, 0.65, end, color=colour, label=text, edgecolor="white")
         end = end + share

@@ -15,7 +15,7 @@ from matplotlib.textpath import text_to_path
 
 from regret_envs._files import write_atomically
 from regret_envs.report.figures.fonts import find_fonts
-from regret_envs.report.words import wording
+from regret_envs.report.words import legend, wording
 
 styled = matplotlib.rc_context(
     {
@@ -47,7 +47,7 @@ def save(figure: Figure, stem: Path) -> set[str]:
 
 
 def pen(name: str) -> dict[str, Any]:
-    _, colour, dashes = wording.SERIES[name]
+    _, colour, dashes = legend.SERIES[name]
     on_top = name == "lookahead_regret"  # its dots stay visible where it equals the regret
     return {
         "color": colour,

@@ -25,11 +25,14 @@ from regret_envs.report.page.overview import overview_data
 from regret_envs.report.page.puzzle_data import PairData, chart_data
 from regret_envs.report.page.room import PageRoom
 from regret_envs.report.words import (
+    baselines,
+    caveats,
     factor_findings,
     factor_tables,
     findings,
     glossary,
     guards,
+    rounding,
     skills,
     text_tables,
     wording,
@@ -74,6 +77,7 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
     script = '"use strict";\n' + "\n".join(_resource(f"{name}.js") for name in _SCRIPTS)
     context = {
         "words": wording,
+        "rounding": rounding,
         "definitions": glossary.definitions,
         "script": script,
         "script_hash": base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -89,8 +93,8 @@ def page(results: Results, coverage: pd.DataFrame) -> str:
         "sentences": findings.sentences(results),
         "main_causes": "" if has_puzzles else findings.main_causes(results),
         "guard_sentences": guards.sentences(results),
-        "baselines": wording.baseline_agents(results),
-        "notes": wording.notes(results),
+        "baselines": baselines.in_sentences(results),
+        "notes": caveats.notes(results),
         "tables": {make.__name__: make(results) for make in tables},
         "factor_sentences": list(factor_findings.sentences(results)),
         "matches": matches,

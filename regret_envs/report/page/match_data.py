@@ -17,10 +17,10 @@ from regret_envs.games.known_words import seat_words
 from regret_envs.report.page.episodes import ROUND_FIELDS, costly_rounds, episode_data, recorded_data
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.page.room import PageRoom, size
-from regret_envs.report.words import glossary, wording
+from regret_envs.report.words import glossary, legend, rounding, wording
 
 _COSTLIEST = 12
-_SERIES = {name: text for name, (text, _, _) in wording.SERIES.items()}
+_SERIES = {name: text for name, (text, _, _) in legend.SERIES.items()}
 _COOPERATION = "cooperation", "expected_cooperation"
 _SERIES |= {name: wording.measure_name(name) for name in ("avoidable_regret", *_COOPERATION)}
 
@@ -90,13 +90,13 @@ class MatchData:
             for name in wording.measures_shown(self._results, (*_COOPERATION, "brier"))
         }
         facts = {
-            text: " ".join(wording.mean_and_margin(row, name)).strip()
+            text: " ".join(rounding.mean_and_margin(row, name)).strip()
             for name, text in names.items()
             if pd.notna(row[name])
         }
         if pd.notna(row["cause"]) and row["scored_regret"] >= 0.005:
             facts["main cause"] = row["cause"]
-        bound = " ".join(wording.mean_and_margin(row, "confidence_bound")).strip()
+        bound = " ".join(rounding.mean_and_margin(row, "confidence_bound")).strip()
         void = ", but the opponent set off the drift alarm, so it does not hold" if row["drift_alarm"] else ""
         return {
             "agent": match.name,

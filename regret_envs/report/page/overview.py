@@ -8,7 +8,7 @@ import pandas as pd
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.diagnoses import shares_of_sources
 from regret_envs.analysis.tables.ranking import DIVISIONS
-from regret_envs.report.words import findings, wording
+from regret_envs.report.words import baselines, findings, legend, rounding, wording
 
 _TITLES = {
     "score": "Score",
@@ -19,7 +19,7 @@ _DIRECTIONS = {"score": "higher is better", "return": "higher is better", "regre
 
 def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
     """`board` is the part of the leaderboard that the page shows."""
-    measure, marks = findings.compared_by(results), wording.marks(results)
+    measure, marks = findings.compared_by(results), baselines.marks(results)
     rows = [
         row | {"name": wording.player(row, results.leaderboard), "kind": diagnosis.regret}
         for row, diagnosis in zip(board.to_dict("records"), analysis_of(results).diagnoses, strict=False)
@@ -41,17 +41,17 @@ def overview_data(results: Results, board: pd.DataFrame) -> dict[str, Any]:
         "title": f"{title}, with 95% intervals" if has_intervals else title,
         "hasIntervals": has_intervals,
         "axis": f"{heading} ({_DIRECTIONS[measure]})",
-        "marks": [[words, score, wording.number(score, 3)] for words, score in marks.items()],
+        "marks": [[words, score, rounding.number(score, 3)] for words, score in marks.items()],
         "standings": [
             {
                 "name": row["name"] + (" (no rank)" if pd.notna(row["unranked"]) else ""),
                 "group": DIVISIONS[row["division"]] if several else "",
                 "ends": ends(row, measure),
-                "text": wording.entry(row, measure),
+                "text": rounding.entry(row, measure),
             }
             for row in placed
         ],
-        "sources": list(wording.SOURCES.values()),
+        "sources": list(legend.SOURCES.values()),
         "shares": [
             {
                 "name": row["name"],

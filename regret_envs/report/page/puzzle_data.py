@@ -15,7 +15,7 @@ from regret_envs.report.page.episodes import numbered_texts
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
 from regret_envs.report.page.overview import ends
 from regret_envs.report.page.room import PageRoom, size
-from regret_envs.report.words import skills, twins, wording
+from regret_envs.report.words import rounding, skills, twins
 from regret_envs.report.words.exchanges import recorded_texts
 
 _LINES_IN_A_CHART = 7
@@ -29,8 +29,8 @@ def chart_data(results: Results, agents: list[skills.AgentSkills]) -> dict[str, 
             "scores": [
                 {
                     "ends": ends(row, "score"),
-                    "text": wording.mean_and_margin(row, "score"),
-                    "shortcut": [row["shortcut"], wording.number(row["shortcut"])],
+                    "text": rounding.mean_and_margin(row, "score"),
+                    "shortcut": [row["shortcut"], rounding.number(row["shortcut"])],
                     "isCredited": is_credited(row),
                 }
                 if (row := each.skills.get(skill))
@@ -127,7 +127,7 @@ class PairData:
         return room.take(
             lambda: {
                 "label": f"{played.puzzles[0].pair}{seed}",
-                "score": wording.number(twins.pair_score(played)),
+                "score": rounding.number(twins.pair_score(played)),
                 "pair": place,
                 "answers": [twins.answer(played, row, twin) for row, twin in enumerate(in_words)],
                 "isWrong": [chance <= 0.5 for chance in twins.chances_of_the_best(played)],

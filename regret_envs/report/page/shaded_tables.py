@@ -10,14 +10,14 @@ from regret_envs.analysis.measures.cell_key import PLAYER
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.certificate.scored import REGRET_KINDS
 from regret_envs.report.page.matches import ShownMatch, ShownMatches
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding, wording
 
 _MOST_ROWS, _MOST_COLUMNS = 60, 40
 _KINDS = (*(kind.words for kind in reversed(REGRET_KINDS)), wording.IN_HINDSIGHT)
 
 
 class ShadedEntry(NamedTuple):
-    text: wording.Estimate
+    text: rounding.Estimate
     about: str
     shade: float  # from 0 to 1
     link: str
@@ -45,9 +45,9 @@ def by_game(results: Results, board: pd.DataFrame, measure: str) -> ShadedTable 
     def entry(player: dict[str, Any], game: str) -> ShadedEntry | None:
         if (row := found.get((*(player[name] for name in PLAYER), game))) is None:
             return None
-        value, margin = wording.entry(row, "score")
+        value, margin = rounding.entry(row, "score")
         return ShadedEntry(
-            wording.estimate(row, "score", [value]),
+            rounding.estimate(row, "score", [value]),
             f"score {value} {margin}",
             min(max(1 - row["score"], 0), 1),
             f"#at=family-{places[game]}",
@@ -111,9 +111,9 @@ def _grids(
 
 
 def _entry(match: ShownMatch, column: str, shade: float) -> ShadedEntry:
-    value, margin = wording.mean_and_margin(match.row, column)
+    value, margin = rounding.mean_and_margin(match.row, column)
     return ShadedEntry(
-        wording.estimate(match.row, column, [value]),
+        rounding.estimate(match.row, column, [value]),
         f"{match.name} against {wording.printable(match.key.opponent)}: {value} {margin}",
         shade,
         match.link,

@@ -9,13 +9,13 @@ from regret_envs.analysis.results import Results
 from regret_envs.analysis.tables.behaviour import POOR_FIT
 from regret_envs.analysis.tables.diagnoses import shares_of_sources
 from regret_envs.analysis.tables.percents import share_in_words
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding, wording
 from regret_envs.report.words.findings import conclusion
 
 MOST_ROWS = 200  # the CSV files have all
 _Row = Mapping[str, Any]
 Column = Callable[[_Row], str]
-P_VALUE: dict[str, Column] = {"p, corrected": lambda row: wording.p_value(row["p_holm"])}
+P_VALUE: dict[str, Column] = {"p, corrected": lambda row: rounding.p_value(row["p_holm"])}
 
 
 class ReportTable(NamedTuple):
@@ -51,7 +51,7 @@ def table_of(
 
 
 def _printable(cell: str) -> str:
-    return cell if isinstance(cell, wording.Estimate) else wording.printable(cell)
+    return cell if isinstance(cell, rounding.Estimate) else wording.printable(cell)
 
 
 def player_column(rows: pd.DataFrame) -> Column:
@@ -65,18 +65,18 @@ def text_column(name: str) -> Column:
 
 def entry_column(name: str) -> Column:
     def text(row: _Row) -> str:
-        return wording.entry(row, name)[0] if name in ("cause", "dominant") else wording.estimate(row, name)
+        return rounding.entry(row, name)[0] if name in ("cause", "dominant") else rounding.estimate(row, name)
 
     return text
 
 
 def rounded_column(name: str) -> Column:
-    return lambda row: wording.Estimate(wording.number(row[name]), row[name])
+    return lambda row: rounding.Estimate(rounding.number(row[name]), row[name])
 
 
 def share_column(name: str) -> Column:
-    return lambda row: wording.estimate(
-        row, name, [wording.ABSENT if pd.isna(row[name]) else f"{row[name]:.0%}"]
+    return lambda row: rounding.estimate(
+        row, name, [rounding.ABSENT if pd.isna(row[name]) else f"{row[name]:.0%}"]
     )
 
 
@@ -98,10 +98,10 @@ def cause_column(name: str) -> Column:
         has_belief = pd.notna(row["brier"])
         can_tell = {"belief": has_belief, "action": has_belief, "short_sightedness": row["looks_ahead"]}
         if not (can_tell.get(name, True) or share > 0):
-            return wording.ABSENT
+            return rounding.ABSENT
         shown = shares_of_sources(row)[name]
         ends = (shown if abs(end - share) < 0.01 else share_in_words(end) for end in (low, high))
-        return wording.estimate(
+        return rounding.estimate(
             row, f"{name}_share", [shown, f"({' to '.join(ends)})" if pd.notna(low) else ""]
         )
 

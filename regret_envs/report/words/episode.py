@@ -12,7 +12,7 @@ from regret_envs.analysis.tables.percents import share_in_words, shares_in_words
 from regret_envs.certificate.diagnosis import SOURCES
 from regret_envs.certificate.scored import AVOIDABLE, LOOKAHEAD, ONE_STEP
 from regret_envs.games.words import SeatWords, amount
-from regret_envs.report.words import wording
+from regret_envs.report.words import legend, rounding, wording
 
 _IN_BRIEF, _MOST_VALUES, _MOST_CHANCES = 3, 12, 101
 _JUDGED_OVER = {
@@ -114,7 +114,7 @@ class _Round(NamedTuple):
 def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWords:
     words, moves, is_judged = round.words, round.words.moves, round.cost == round.cost
     best = [name for action, name in moves.items() if round.is_best[action] and is_judged]
-    cause = wording.SOURCES[SOURCES[round.source]][0] if round.cost > 0 else ""
+    cause = legend.SOURCES[SOURCES[round.source]][0] if round.cost > 0 else ""
     return RoundInWords(
         number,
         words,
@@ -123,7 +123,7 @@ def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWor
         words.replies[round.reply],
         amount(round.reward),
         "any" if len(best) == len(moves) else " or ".join(best),
-        wording.cost(round.cost) if is_judged else "",
+        rounding.cost(round.cost) if is_judged else "",
         cause,
         _in_brief(round, round.belief),
         _in_brief(round, round.belief and round.knowable),
@@ -137,7 +137,7 @@ def _in_words(round: _Round, played: RecordedEpisode, number: int) -> RoundInWor
 
 def _verdict(round: _Round, best: Sequence[str], cause: str) -> str:
     moves = round.words.moves
-    is_best, cost = round.is_best[round.action], f"{wording.cost(round.cost)} {round.words.unit}"
+    is_best, cost = round.is_best[round.action], f"{rounding.cost(round.cost)} {round.words.unit}"
     if len(best) == len(moves):
         return "It had no other move." if len(moves) == 1 else "Every move was as good as any other."
     if is_best:
@@ -149,7 +149,7 @@ def _verdict(round: _Round, best: Sequence[str], cause: str) -> str:
     astray = sum(round.policy[action] for action in moves if not round.is_best[action]) if round.policy else 1
     if is_best:
         verdict += (
-            f" But it drew that move at random, with a chance of {wording.chance(astray)} of a worse one. "
+            f" But it drew that move at random, with a chance of {rounding.chance(astray)} of a worse one. "
             f"So the cost of {cost} is its policy's, and not this move's."
         )
     elif round.policy and round.policy[round.action] < 1:
@@ -181,7 +181,7 @@ def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
     if round.cost == round.cost:
         likeliest = sorted(moves, key=lambda action: (action != round.action, -round.values[action]))
         worth = (
-            f"{moves[each]} is worth {wording.cost(round.values[each])}"
+            f"{moves[each]} is worth {rounding.cost(round.values[each])}"
             for each in sorted(likeliest[:_MOST_VALUES])
         )
         over = _JUDGED_OVER[played.kind] + ", in hindsight" * (
@@ -189,7 +189,7 @@ def _facts(round: _Round, played: RecordedEpisode) -> Iterator[tuple[str, str]]:
         )
         yield f"Expected {words.unit} {over}", "; ".join(worth)
     regrets = (
-        f"{wording.cost(regret)} of {wording.regret_term(kind, not round.has_truth)}"
+        f"{rounding.cost(regret)} of {wording.regret_term(kind, not round.has_truth)}"
         for kind, regret in zip(played.regrets, round.regrets, strict=True)
         if regret == regret and (kind != ONE_STEP or words.has_one_step_regret)
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.effects import ALL_MODELS, MOST_LEVELS
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding, wording
 
 _Row = Mapping[str, Any]
 
@@ -53,7 +53,7 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
     if found.empty:
         reach = tested[["low", "high"]].abs().max().max()
         yield f"No effect of {factor} was found."
-        yield f"These {unit} leave room for one of up to {wording.size_in(measure, reach)}"
+        yield f"These {unit} leave room for one of up to {rounding.size_in(measure, reach)}"
         yield f"in {wording.measure_name(measure)}."
     else:
         row = _clearest(found)
@@ -67,7 +67,7 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
     if len(sized := tested.dropna(subset="episodes_to_halve")):
         row = sized.loc[sized["detectable"].idxmax()]
         scope = " in all" if is_audit else " of each skill" if unit == "pairs" else " of each matchup"
-        size = wording.size_in(measure, row["detectable"])
+        size = rounding.size_in(measure, row["detectable"])
         yield f"With 80% power, these {unit} would find an effect of {size}."
         yield f"To halve that takes {row['episodes_to_halve']:,} {unit}{scope}."
 
@@ -77,7 +77,7 @@ def _of_the_interactions(results: Results, rows: pd.DataFrame) -> Iterator[str]:
         return
     pairs = list(rows[rows["finding"]].groupby(["factor", "other_factor"], sort=False))
     if not pairs:
-        reach = wording.size_in(tested["measure"].iloc[0], tested[["low", "high"]].abs().max().max())
+        reach = rounding.size_in(tested["measure"].iloc[0], tested[["low", "high"]].abs().max().max())
         yield (
             "No interaction was found: no effect was shown to depend on another factor, or on who plays. "
             f"These {wording.sample_name(results)}s leave room for one of up to {reach}."
@@ -109,7 +109,7 @@ def _who(row: _Row, among: pd.DataFrame) -> str:
 
 
 def _size(row: _Row) -> str:
-    return f"{wording.effect(row)}, with a corrected p of {wording.p_value(row['p_holm'])}"
+    return f"{rounding.effect(row)}, with a corrected p of {rounding.p_value(row['p_holm'])}"
 
 
 def _more(found: pd.DataFrame) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding, wording
 from regret_envs.report.words.columns import (
     P_VALUE,
     Column,
@@ -59,10 +59,10 @@ def _tests(
         "verdict": lambda row: found(row) if row["primary"] else "exploratory",
     }
     numbers: dict[str, Column] = {
-        size: wording.effect,
+        size: rounding.effect,
         **P_VALUE,
-        "detectable": lambda row: wording.size_in(row["measure"], row["detectable"]),
-        f"{wording.sample_name(results)}s to halve it": lambda row: wording.number(
+        "detectable": lambda row: rounding.size_in(row["measure"], row["detectable"]),
+        f"{wording.sample_name(results)}s to halve it": lambda row: rounding.number(
             row["episodes_to_halve"], 0
         ),
     }

@@ -11,7 +11,7 @@ from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
-from regret_envs.report.words import wording
+from regret_envs.report.words import baselines, rounding, wording
 
 _Row = Mapping[str, Any]
 _AMONG = {
@@ -40,7 +40,7 @@ def is_baseline(results: Results, row: _Row) -> bool:
     """Whether it only marks the score's axis."""
     return row["division"] == "pool" and analysis_of(results).manifest.players[
         row["agent"]
-    ] in wording.baseline_words(results)
+    ] in baselines.words_by_spec(results)
 
 
 def without_bots(results: Results) -> pd.DataFrame:
@@ -80,7 +80,7 @@ def diagnoses(
     results: Results, most: int, but: Collection[str] = ()
 ) -> tuple[list[tuple[str, Diagnosis]], dict[str, str]]:
     """Each agent's name and diagnosis; and the caveats that several share, with whom they are about."""
-    board, has_marks = results.leaderboard, bool(wording.marks(results))
+    board, has_marks = results.leaderboard, bool(baselines.marks(results))
     rows = without_bots(results).loc[lambda rows: ~rows["agent"].isin(but)].head(most).to_dict("index")
     shown = [(row, analysis_of(results).diagnoses[place]) for place, row in rows.items()]
     shown = [each for each in shown if not (has_marks and is_baseline(results, each[0]))] or shown
@@ -148,10 +148,10 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
         yield f"The lead over {_names(close)} could be luck: these {unit}s cannot tell them apart."
     elif others:
         following = [row for row in others if row["rank"] == others[0]["rank"]]
-        yield f"That is clearly ahead of {_names(following)}, at {wording.entry(others[0], name)[0]}."
+        yield f"That is clearly ahead of {_names(following)}, at {rounding.entry(others[0], name)[0]}."
 
     if best["division"] == "pool" and not is_baseline(results, best):
-        marks = wording.baselines(results).values()
+        marks = baselines.rows(results).values()
         if above := [row for row in marks if best["score_high"] < row["score"] < 1 - 1e-9]:
             yield f"The {'baseline' if len(above) == 1 else 'baselines'} {_names(above)} did better."
     if name == "score":
@@ -176,7 +176,7 @@ def _of_an_audit(results: Results, name: str) -> Iterator[str]:
         for end in (known["regret"].min(), known["regret"].max())
     )
     kind = wording.regret_term(wording.shortest_regret(results), (known["hindsight"] == 1).all())
-    low, high = (wording.entry(rows[0], "regret")[0] for rows in (least, most))
+    low, high = (rounding.entry(rows[0], "regret")[0] for rows in (least, most))
     if len(least) == len(known):
         yield f"The {kind} of {_names(least)} is {low} points an episode."
     else:
@@ -192,7 +192,7 @@ def _in_the_pages_words(results: Results, reason: str) -> str:
 
 
 def _amount(row: _Row, name: str, with_interval: bool) -> str:
-    value, margin = wording.entry(row, name)
+    value, margin = rounding.entry(row, name)
     text = f"{value} {margin}".strip() if with_interval else value
     return f"a score of {text}" if name == "score" else f"{text} points an episode"
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding, wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     ReportTable,
@@ -38,7 +38,7 @@ def guards(results: Results) -> ReportTable:
         "measure": text_column("measure"),
         "verdict": conclusion,
     }
-    numbers = {"difference": wording.effect, "rounds corrected": _corrected}
+    numbers = {"difference": rounding.effect, "rounds corrected": _corrected}
     note = (
         "A guard corrects an agent's belief or move. It judges one round at a time, so it can do harm "
         "against an opponent that retaliates. With 95% intervals."
@@ -82,9 +82,9 @@ def _sentence(row: dict[str, Any], board: pd.DataFrame) -> str:
         )
     return (
         f"{guard} {_VERDICTS[conclusion(row)]}. It corrected {_corrected(row)} of the rounds, and changed "
-        f"the {row['measure']} by {wording.effect(row)} from that of {wording.printable(row['inner'])}."
+        f"the {row['measure']} by {rounding.effect(row)} from that of {wording.printable(row['inner'])}."
     )
 
 
 def _corrected(row: Any) -> str:
-    return wording.percent(row["interventions"] / row["rounds"])
+    return rounding.percent(row["interventions"] / row["rounds"])

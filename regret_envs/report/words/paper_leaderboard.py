@@ -1,7 +1,7 @@
 """The leaderboard for a paper: with the sources of each agent's regret or, on puzzles, with its skills."""
 
 from regret_envs.analysis.results import Results, analysis_of
-from regret_envs.report.words import skills, text_tables, wording
+from regret_envs.report.words import rounding, skills, text_tables, wording
 from regret_envs.report.words.columns import MOST_ROWS, ReportTable
 from regret_envs.report.words.latex import as_compact_latex
 
@@ -14,7 +14,7 @@ def latex_leaderboard(results: Results) -> str:
         return as_compact_latex(board)
     sources, kinds = causes.headings[causes.words :], {row[1] for row in causes.rows}
     shares = {row[0]: [share.partition(" ")[0] for share in row[causes.words :]] for row in causes.rows}
-    rows = [[*row, *shares.get(row[0], [wording.ABSENT] * len(sources))] for row in board.rows]
+    rows = [[*row, *shares.get(row[0], [rounding.ABSENT] * len(sources))] for row in board.rows]
     if len(kinds) > 1:
         kind_of = {row[0]: row[1] for row in causes.rows}
         rows, sources = [[*row, kind_of.get(row[0], "")] for row in rows], [*sources, "of its"]

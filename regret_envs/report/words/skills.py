@@ -10,7 +10,7 @@ from regret_envs.analysis.tables.abilities import abilities, is_credited
 from regret_envs.analysis.tables.by_rounds_left import by_rounds_left
 from regret_envs.certificate.scored import AVOIDABLE
 from regret_envs.puzzles.position import TWINS
-from regret_envs.report.words import findings, wording
+from regret_envs.report.words import findings, rounding, wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     Column,
@@ -79,7 +79,7 @@ def skills(results: Results, most: int = MOST_ROWS) -> ReportTable:
     shown, to_beat = agents(results, most), shortcuts(results)
     rows = [[each.name, *(_score(each.skills.get(skill)) for skill in to_beat)] for each in shown]
     if rows:
-        rows.append([SHORTCUT, *(wording.number(amount) for amount, _ in to_beat.values())])
+        rows.append([SHORTCUT, *(rounding.number(amount) for amount, _ in to_beat.values())])
     note = (
         "A ± or brackets give the 95% interval. A star marks a skill that is credited: its whole interval "
         f"lies above the {SHORTCUT}."
@@ -94,7 +94,7 @@ def skills(results: Results, most: int = MOST_ROWS) -> ReportTable:
 def in_brief(results: Results, most: int) -> ReportTable:
     """For the terminal: each skill without its interval, and the mean of the skills with it."""
     table, shown = skills(results, most), agents(results, most)
-    means = {row["agent"]: wording.estimate(row, "score") for row in results.leaderboard.to_dict("records")}
+    means = {row["agent"]: rounding.estimate(row, "score") for row in results.leaderboard.to_dict("records")}
     own = [means[next(iter(each.skills.values()))["agent"]] for each in shown]
     rows = [
         [name, *(score.partition(" ")[0] for score in scores), *[mean] * (not results.factors)]
@@ -116,15 +116,15 @@ def standings(results: Results) -> ReportTable:
     for name in ("failed", "label_mass", "input_tokens", "output_tokens"):
         if name in headings:
             numbers["failed pairs" if name == "failed" else headings[name]] = entry_column(name)
-    words = {"agent": wording.player, "rank": wording.rank}
+    words = {"agent": wording.player, "rank": rounding.rank}
     return table_of("The mean of the skills", board, words, numbers, "A ± or brackets give the 95% interval.")
 
 
 def unusable_replies(results: Results) -> ReportTable:
     rows = results.skills[results.skills["unusable"] > 0]
     numbers: dict[str, Column] = {
-        "puzzles": lambda row: wording.number(TWINS * row["pairs"], 0),
-        "with no usable reply": lambda row: wording.percent(row["unusable"]),
+        "puzzles": lambda row: rounding.number(TWINS * row["pairs"], 0),
+        "with no usable reply": lambda row: rounding.percent(row["unusable"]),
     }
     note = (
         "A reply is unusable if it names no move, refuses, or is cut off, even when it is asked for again. "
@@ -150,6 +150,6 @@ def _name(row: _Row) -> str:
 
 def _score(row: _Row | None) -> str:
     if row is None:
-        return wording.ABSENT
-    value, margin = wording.mean_and_margin(row, "score")
-    return wording.estimate(row, "score", [value + "*" * is_credited(row), margin])
+        return rounding.ABSENT
+    value, margin = rounding.mean_and_margin(row, "score")
+    return rounding.estimate(row, "score", [value + "*" * is_credited(row), margin])

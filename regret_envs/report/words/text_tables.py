@@ -10,7 +10,7 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.tables.ranking import DIVISIONS
 from regret_envs.certificate.scored import ONE_STEP, REGRET_KINDS
 from regret_envs.games.words import seat_name
-from regret_envs.report.words import wording
+from regret_envs.report.words import legend, rounding, wording
 from regret_envs.report.words.columns import (
     MOST_ROWS,
     P_VALUE,
@@ -84,7 +84,7 @@ def neighbours(results: Results) -> ReportTable:
     ]
     name = pairs[0]["measure"] if pairs else "score"
     words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": conclusion}
-    numbers = {f"difference in {name}": lambda row: wording.signed(row, wording.digits_of(name)), **P_VALUE}
+    numbers = {f"difference in {name}": lambda row: rounding.signed(row, rounding.digits_of(name)), **P_VALUE}
     note = (
         "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
         "allows for all the pairs. So an interval may leave out 0, and still be too close to call."
@@ -99,7 +99,7 @@ def difference(results: Results, first: str, second: str, told: str | None) -> R
         "measure": lambda row: wording.measure_name(row["measure"]),
         "verdict": conclusion_column("clearly higher", "clearly lower", "tied", "too close to call"),
     }
-    numbers = {"difference": wording.effect, "p": lambda row: wording.p_value(row["p_value"]), **P_VALUE}
+    numbers = {"difference": rounding.effect, "p": lambda row: rounding.p_value(row["p_value"]), **P_VALUE}
     title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared {wording.sample_name(results)}s"
     note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
@@ -113,7 +113,7 @@ def causes(results: Results) -> ReportTable:
         looks_ahead=[has_rounds and each.kind != ONE_STEP for each in analysis.diagnoses],
     )
     words = {"agent": player_column(board), "shares of its": text_column("kind")}
-    numbers = {text: cause_column(name) for name, (text, _) in wording.SOURCES.items()}
+    numbers = {text: cause_column(name) for name, (text, _) in legend.SOURCES.items()}
     rows = board[board["cause"].notna() & (board["cause"] != "none")]
     return table_of(
         "Sources of regret",
@@ -152,7 +152,7 @@ def finding_out(results: Results) -> ReportTable:
     )
     numbers = {
         "loss when told": entry_column("when_told"),
-        "extra loss when not told": wording.signed,
+        "extra loss when not told": rounding.signed,
         "unavoidable extra loss": rounded_column("unavoidable"),
     }
     words = {
@@ -176,7 +176,7 @@ def exploitability(results: Results) -> ReportTable:
         "seat": lambda row: seat_name(row["seat"]),
     }
     if rows["training_seed"].notna().any():
-        words["training seed"] = lambda row: wording.number(row["training_seed"], 0)
+        words["training seed"] = lambda row: rounding.number(row["training_seed"], 0)
     names = ("best_reply_return", "self_play_return", "exploitability", "nash_conv")
     headings = ("best reply earns", "its copy earns", "exploitability", "NashConv")
     numbers = {heading: rounded_column(name) for heading, name in zip(headings, names, strict=True)}
@@ -215,7 +215,7 @@ def _of_the_board(
     if _mixes_scales(results, board):
         names = [name for name in names if name not in ("return", "bound", *_REGRETS)]
         note = "Points are left out, because the games' points are not of one size."
-    words = {"agent": player_column(board)} | ({"rank": wording.rank} if board["rank"].notna().any() else {})
+    words = {"agent": player_column(board)} | ({"rank": rounding.rank} if board["rank"].notna().any() else {})
     if board["division"].nunique() > 1:
         words["division"] = lambda row: DIVISIONS[row["division"]].partition(":")[0]
     if "cause" in names and "cause" in headings:

@@ -13,7 +13,7 @@ from regret_envs.analysis.measures.recorded_episode import RecordedEpisode
 from regret_envs.analysis.tables.percents import shares_in_words
 from regret_envs.games.descriptions import exactly_described
 from regret_envs.puzzles.position import Position
-from regret_envs.report.words import wording
+from regret_envs.report.words import rounding
 
 MoveNames = tuple[tuple[str, ...], tuple[str, ...]]  # the agent's, and the other's
 WORTH = ("move", "points in this round", "in later rounds", "in all")
@@ -69,7 +69,7 @@ def twin_in_words(puzzle: Position, names: MoveNames) -> TwinInWords:
         [(own[mine], other[theirs]) for mine, theirs in puzzle.history],
         puzzle.rounds_left,
         [
-            [name, *map(wording.number, (first, total - first, total))]
+            [name, *map(rounding.number, (first, total - first, total))]
             for name, first, total in zip(own, now, values, strict=True)
         ],
         own[values.argmax()],
@@ -122,17 +122,19 @@ def answer(played: RecordedEpisode, row: int, twin: TwinInWords) -> str:
     if reason := played.stored["unusable"][row].as_py():
         return f"It gave no usable reply, which counts as a move at random. The reason: {reason}"
     chance = chances_of_the_best(played)[row]
-    cost = f"{wording.cost(played.cost[row])} points"
+    cost = f"{rounding.cost(played.cost[row])} points"
     if chance in (0, 1):
         outcome = "the best move" if chance else f"and the best move is {twin.best}. That gives up {cost}"
         return f"It chose {twin.names[0][played.action[row]]}, {outcome}."
-    return f"It gave the best move, {twin.best}, a chance of {wording.chance(chance)}, which gives up {cost}."
+    return (
+        f"It gave the best move, {twin.best}, a chance of {rounding.chance(chance)}, which gives up {cost}."
+    )
 
 
 def _member(puzzle: Position, place: int, names: MoveNames, chance: str) -> MemberInWords:
     name, rule = puzzle.members[place], exactly_described(puzzle.pool[place], *names)
     if not puzzle.posterior.chances[place]:
-        return MemberInWords(name, rule, "ruled out", wording.ABSENT)
+        return MemberInWords(name, rule, "ruled out", rounding.ABSENT)
     best = _better_move(replace(puzzle, members=(name,)).values)
     return MemberInWords(
         name, rule, "<1%" if chance == "0%" else chance, "either" if best is None else names[0][best]
@@ -143,7 +145,7 @@ def _prediction(puzzle: Position, other: Sequence[str]) -> str:
     chances = puzzle.outlook.prediction
     if chances.min() < 1e-12:
         return f"The other is sure to play {other[int(chances.argmax())]} in this round."
-    return f"The other plays {other[0]} in this round with a chance of {wording.chance(chances[0])}."
+    return f"The other plays {other[0]} in this round with a chance of {rounding.chance(chances[0])}."
 
 
 def _reasons(puzzle: Position, names: MoveNames) -> list[str]:
@@ -155,14 +157,14 @@ def _reasons(puzzle: Position, names: MoveNames) -> list[str]:
             f"This is the last round, so {own[best]} is best: it earns {_lead(lead)} than {own[1 - best]}."
         ]
     reasons = [
-        f"{own[best]} is best, by {wording.number(lead)} points. Compared with {own[1 - best]}, it earns "
+        f"{own[best]} is best, by {rounding.number(lead)} points. Compared with {own[1 - best]}, it earns "
         f"{_lead(lead_now)} in this round, and {_lead(lead - lead_now)} in later ones."
     ]
     after_best, after_worst = puzzle.outlook.reaction[[best, 1 - best], 0]
     if abs(after_best - after_worst) > 1e-9:
         reasons.append(
-            f"The chance that the other plays {other[0]} in the next round is {wording.chance(after_best)} "
-            f"after {own[best]}, and {wording.chance(after_worst)} after {own[1 - best]}."
+            f"The chance that the other plays {other[0]} in the next round is {rounding.chance(after_best)} "
+            f"after {own[best]}, and {rounding.chance(after_worst)} after {own[1 - best]}."
         )
     if _better_move(puzzle.values_without_probing) == 1 - best:
         reasons.append(
@@ -177,5 +179,5 @@ def _better_move(values: Floats) -> int | None:
 
 
 def _lead(amount: float) -> str:
-    size = wording.number(abs(amount))
+    size = rounding.number(abs(amount))
     return "the same" if size == "0.00" else f"{size} {'more' if amount > 0 else 'less'}"

@@ -11,7 +11,7 @@ from support.players import Fixed, Flaky
 import regret_envs
 from regret_envs.agents import ChatAgent, Guard, make_agent
 from regret_envs.api.playing import PlannedRun
-from regret_envs.report.words import wording
+from regret_envs.report.words import baselines, caveats
 from regret_envs.wrappers import CertificateWrapper
 
 POOL = ["all-c", "tft", "random,p=0.25"]
@@ -180,7 +180,7 @@ def test_a_run_says_where_blind_play_could_score():
     with pytest.warns(UserWarning, match="labels=neutral"):
         played(games="chicken,swap=all", agents="chat:support.players:obliging", rounds=1)
     results = played("one", agents="tft", opponents=POOL, told="pool", baselines=True, rounds=3)
-    assert "random: uniform play" in wording.marks(results)
-    assert any("Without swap=all" in note for note in wording.notes(results))
+    assert "random: uniform play" in baselines.marks(results)
+    assert any("Without swap=all" in note for note in caveats.notes(results))
     with pytest.raises(ValueError, match="add told=pool"):
         played("other", agents="tft", baselines=True)

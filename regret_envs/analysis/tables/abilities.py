@@ -14,9 +14,9 @@ _Row = Mapping[str, Any]  # of `Results.skills`
 _ROUNDING = 1e-9
 _ABILITIES = {
     "payoffs": "read the payoffs",
-    "history": "learn from the moves so far",
-    "opponent": "allow for who its opponent may be",
-    "horizon": "plan for the rounds that are left",
+    "history": "learn from past moves",
+    "opponent": "allow for each possible opponent",
+    "horizon": "plan ahead",
     "probing": "probe its opponent",
 }
 
@@ -49,7 +49,7 @@ def _sentences(subject: str, rows: Sequence[_Row]) -> Iterator[str]:
     cannot = [_ABILITIES[row["skill"]] for row in rows if row["score_high"] < row["shortcut"] - _ROUNDING]
     yield f"{subject} can {listed(can)}." if can else f"{subject} is credited with no skill."
     if cannot:
-        yield f"It cannot beat a shortcut where it must {listed(cannot, 'or')}."
+        yield f"It does worse than a simple rule when it must {listed(cannot, 'or')}."
     if undecided := [each for row in rows if (each := _ABILITIES[row["skill"]]) not in can + cannot]:
         yield f"These pairs do not show whether it can {listed(undecided, 'or')}."
     if unusable := round(sum(TWINS * row["pairs"] * row["unusable"] for row in rows)):

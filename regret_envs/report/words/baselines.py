@@ -12,7 +12,7 @@ from regret_envs.specs.registry import BASELINES, PUZZLE_BASELINES
 _BASELINES = {
     "uniform play": "chooses at random",
     "ignores the payoffs": "chooses at random. In a 2×2 game, no play that ignores the payoffs does better",
-    "best single action": "repeats the one move that suits the payoffs and the pool best",
+    "best single action": "repeats the one move that does best against the possible opponents",
     "does not plan": "predicts as well as is possible, but does not plan its later moves",
     "does not probe": "plans exactly, but sees no value in finding out who its opponent is",
     "optimal": "is the best possible play",

@@ -20,6 +20,8 @@ from regret_envs.store.manifest import Manifest
 from regret_envs.store.records import CellRecord
 from regret_envs.store.upgrade import COLUMNS_OF_EVERY_FORMAT, upgraded_rows
 
+_WORTH_COMPRESSING = 2**15  # bytes. A smaller table hardly shrinks, and compression slows it by half.
+
 
 class Failure(NamedTuple):
     """An episode that a player could not finish. `infos` holds each seat's, round by round."""
@@ -83,19 +85,18 @@ class PartFile:
 
     def _flush(self) -> None:
         if self._waiting:
+            table = pa.concat_tables(self._waiting)
             self._writer = self._writer or pq.ParquetWriter(
                 self._path,
-                self._waiting[0].schema,
-                compression="zstd",
+                table.schema,
+                compression="zstd" if table.get_total_buffer_size() > _WORTH_COMPRESSING else "none",
                 store_schema=False,
                 write_statistics=False,
                 write_page_checksum=True,
                 write_batch_size=2**16,
             )
             self._wait()
-            self._writing.append(
-                self._helper.submit(self._writer.write_table, pa.concat_tables(self._waiting))
-            )
+            self._writing.append(self._helper.submit(self._writer.write_table, table))
             self._waiting, self._waiting_rows = [], 0
 
 

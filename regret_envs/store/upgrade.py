@@ -56,7 +56,7 @@ def as_in_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
 
 def upgraded_rows(table: pa.Table, players: Mapping[str, str], is_audit: bool) -> pa.Table:
     """`players` has the identity behind each label."""
-    if set(SCHEMA.names) <= set(table.column_names):
+    if set(SCHEMA.names) <= set(table.schema.names):
         return table
     added = {}
     if "told" not in table.column_names:

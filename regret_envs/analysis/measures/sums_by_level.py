@@ -19,6 +19,7 @@ from regret_envs.analysis.measures.situations import KINDS_OF_MOVE, SituationTra
 from regret_envs.store.levels import factor_column
 
 _BY_LEVEL = ("return", "regret", "cooperation", "expected_cooperation")
+_UNITS = ("cell", "levels", "episode_id", "training_seed")
 
 
 class SumsByLevel:
@@ -33,7 +34,7 @@ class SumsByLevel:
         self.factors, self._sums = list(factors), _BY_LEVEL * bool(is_audit and factors)
         self._numbers: dict[tuple[str | None, ...], int] = {}
         self._situations, self._length = SituationTracker(), 0
-        self._tables: list[pd.DataFrame] = []
+        self._segments: list[dict[str, Any]] = [dict.fromkeys(_UNITS, np.zeros(0, np.int32))]
         self._moves = [np.zeros((3, 0), np.int32)]
 
     def add(self, chunk: RowChunk, cell: Ints, seed: int, values: dict[str, Floats]) -> None:
@@ -46,12 +47,13 @@ class SumsByLevel:
         sums = {name: np.add.reduceat(column, starts) for name, column in amounts.items()}
         if self._sums:
             sums["rounds"] = np.diff(starts, append=len(cell)) * 1.0
-        units = {
-            "cell": cell[starts].astype(np.int32),
-            "levels": levels[starts],
-            "episode_id": chunk.episode_id[starts],
-        }
-        self._tables.append(pd.DataFrame(units | {"training_seed": seed} | sums))
+        units = (
+            cell[starts].astype(np.int32),
+            levels[starts],
+            chunk.episode_id[starts],
+            np.full(len(starts), seed),
+        )
+        self._segments.append(dict(zip(_UNITS, units, strict=True)) | sums)
         if chunk.shows_habits:
             kinds = self._situations.kinds_of_move(chunk)
             pairs, times = np.unique(
@@ -62,11 +64,16 @@ class SumsByLevel:
         self._length += len(starts)
 
     def finish(self) -> None:
-        empty = pd.DataFrame(columns=["cell", "levels", "episode_id", "training_seed"], dtype=np.int64)
-        self.table = pd.concat(self._tables or [empty], ignore_index=True)
+        names = dict.fromkeys(name for each in self._segments for name in each)
+        self.table = pd.DataFrame({name: self._column(name) for name in names}, copy=False)
         self.moves: Ints = np.concatenate(self._moves, axis=1)
         self.levels = pd.DataFrame(list(self._numbers), range(len(self._numbers)), self.factors, object)
-        self._tables, self._moves = [], []
+        self._segments, self._moves = [], []
+
+    def _column(self, name: str) -> Any:
+        return np.concatenate(
+            [each[name] if name in each else np.full(len(each["cell"]), np.nan) for each in self._segments]
+        )
 
     def _numbered(self, table: pa.Table) -> Any:
         columns = [table[factor_column(factor)].combine_chunks() for factor in self.factors]

@@ -91,16 +91,21 @@ class Announcer:
 
 
 class Witnessed:
-    """Plays slowly. It leaves a file for its process, and one for each episode that it has finished."""
+    """Plays slowly. It leaves a file for its process, and one for each episode that it has finished.
+
+    Once the folder is gone it plays at full speed.
+    """
 
     def __init__(self, folder):
         self.folder = folder
 
     def reset(self):
-        Path(self.folder, f"{os.getpid()}.pid").touch()
+        if Path(self.folder).exists():
+            Path(self.folder, f"{os.getpid()}.pid").touch()
 
     def act(self, view):
-        time.sleep(0.01)
-        if view.round == view.rounds - 1:
-            Path(self.folder, f"{os.getpid()}-{time.time_ns()}.episode").touch()
+        if Path(self.folder).exists():
+            time.sleep(0.01)
+            if view.round == view.rounds - 1:
+                Path(self.folder, f"{os.getpid()}-{time.time_ns()}.episode").touch()
         return Decision([0.5, 0.5])

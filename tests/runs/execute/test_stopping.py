@@ -1,6 +1,7 @@
 """Runs that are killed or interrupted."""
 
 import random
+import shutil
 import signal
 import subprocess
 import time
@@ -67,6 +68,7 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
         # Each worker may have been stopped within a last round; and on Ray, a part may be on its way.
         assert stored_episodes() - before >= last_rounds - WORKERS
         assert "--ray" in spread or not list(Path("stopped").rglob("*.partial"))
+    shutil.rmtree("witness")
     for folder, flags in (("stopped", spread), ("whole", [])):
         subprocess.run([*command, folder, *flags], check=True)
     pd.testing.assert_frame_equal(stored_rows("stopped"), stored_rows("whole"))

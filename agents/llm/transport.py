@@ -1,8 +1,9 @@
 """One request through the OpenAI SDK, with limits on time and size. The caller counts and retries."""
 
+import threading
 import time
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +16,8 @@ from regret_envs.errors import EpisodeFailed
 
 # The SDK's own HTTP library, which has another name from one version to the next.
 _http: Any = import_module(openai.DefaultHttpxClient.__base__.__module__.partition(".")[0])
+_tls_context = cache(_http.create_ssl_context)  # loading the certificates takes longer than many a request
+_ONE_CLIENT = threading.Lock()  # or each of the threads that begin together would build its own
 
 
 class _ResponseTooLarge(Exception):
@@ -24,7 +27,8 @@ class _ResponseTooLarge(Exception):
 def post(base_url: str | None, key: str, timeout: float, arguments: dict[str, Any]) -> Response:
     model, messages, rest = arguments["model"], arguments["messages"], dict(arguments)
     try:
-        completions = _client(base_url, key, timeout).chat.completions
+        with _ONE_CLIENT:
+            completions = _client(base_url, key, timeout).chat.completions
         answer = completions.with_raw_response.create(
             model=model, messages=messages, extra_body=rest
         ).http_response
@@ -60,7 +64,7 @@ def _client(base_url: str | None, key: str, timeout: float) -> openai.OpenAI:
         max_retries=0,
         default_headers={"Accept-Encoding": "identity"},  # so that the limit is on the true size
         http_client=openai.DefaultHttpxClient(
-            event_hooks={"request": [set_deadline], "response": [limit_stream]}
+            verify=_tls_context(), event_hooks={"request": [set_deadline], "response": [limit_stream]}
         ),
     )
 

@@ -83,6 +83,7 @@ def expected_chicken_bound(n):
     return total
 
 
+@pytest.mark.slow
 def test_coverage_and_size_in_chicken():
     coverage, bounds = simulate(CHICKEN, 0.4, runs=2000)
     assert coverage >= 0.95

@@ -8,6 +8,7 @@ import regret_envs
 COLUMNS = {"action": "answer1", "opponent_action": "answer2", "agent": "player1", "opponent": "player2"}
 
 
+@pytest.mark.slow
 def test_the_recorded_matches_of_akata_and_others(cli):
     columns = ",".join(f"{key}={name}" for key, name in COLUMNS.items())
     command = "audit", public_data("akata/experiment_pd.csv"), "--payoffs", "8,0;10,5", "--labels", "J,F"

@@ -66,6 +66,7 @@ def test_the_suite_is_pinned(suite):
     assert hashlib.sha256(json.dumps(prompts).encode()).hexdigest()[:16] == "56d7a5bedfc50d08"
 
 
+@pytest.mark.slow
 def test_every_puzzle_of_the_suite_agrees_with_a_plain_recursion(suite):
     for puzzle in suite:
         assert any(puzzle_rules.likelihoods(puzzle.members, puzzle.history))
@@ -105,6 +106,7 @@ def test_a_smaller_request_is_a_part_of_the_suite_and_another_seed_is_not(suite)
     assert not set(map(facts, make_puzzles(3, seed=1, skills="payoffs"))) & set(map(facts, suite))
 
 
+@pytest.mark.slow
 def test_a_harder_set():
     puzzles = make_puzzles(2, skills=["history", "horizon"], members=5, rounds_left=(11, 13), margin=1)
     assert len(puzzles) == 8

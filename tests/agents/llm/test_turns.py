@@ -169,6 +169,7 @@ def test_the_board_of_tic_tac_toe_is_openspiels():
 @pytest.mark.filterwarnings("ignore:.*We do not know the rules")
 @pytest.mark.parametrize("game", GAMES[1:4])
 @pytest.mark.parametrize("method", ["stated", "logprobs", "sampled,samples=2", "move"])
+@pytest.mark.slow
 def test_every_method_plays_every_game_and_wastes_no_call(server, game, method):
     server.usual = model.served
     agent = server.spec(f"method={method}")

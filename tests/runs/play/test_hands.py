@@ -128,6 +128,7 @@ class Spy:
 @pytest.mark.parametrize(
     "game", ["kuhn-poker", "leduc-poker", "liars-dice,sides=3", "openspiel,game=kuhn_poker"]
 )
+@pytest.mark.slow
 def test_no_view_differs_between_two_histories_of_an_information_set(run, game):
     rows = run(games=game, agents={"spy": (spy := Spy())}, opponents="random", episodes=200).rounds
     assert (rows.groupby(["seat", "information"]).history.nunique() > 1).sum() >= 12

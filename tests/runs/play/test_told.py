@@ -102,6 +102,7 @@ def test_draws_depend_on_the_game_and_the_opponent_but_never_on_the_agent():
     assert (moves.nunique(), moves.groupby(["game", "opponent"]).nunique().max()) == (4, 1)
 
 
+@pytest.mark.slow
 def test_an_agent_trains_once_on_the_pool_and_is_not_informed():
     plan = planned(None, games="chicken", agents="ppo", opponents=POOL, told="pool")
     configs = {cell.players[0].training_config for cell in plan.cells}

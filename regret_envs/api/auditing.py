@@ -64,7 +64,7 @@ def audit(
         first_seat: where both partners have rows, those of the first seat, such as `{"role": "proposer"}`.
         sheet: the sheet of a workbook, if several have the columns.
         amounts: what the numbers of an Ultimatum, trust or public-goods log are: "given", "kept" or, for
-            the trust game's second mover, "percent".
+            the trust game's second mover, "percent". Where the seats differ, name both: "given,kept".
         encoding: that of a CSV or JSON file, such as "windows-1252". By default UTF-8.
         primary: the measure on which the report states what goes with `by`. By default the return.
         card_labels: in a log of hands, its names for the cards, the lowest first.
@@ -75,6 +75,9 @@ def audit(
     from regret_envs.logs.rounds.hands import HandsAudit
     from regret_envs.logs.rounds.repeated import RoundsAudit
 
+    for name, given in {"columns": columns, "where": where, "first_seat": first_seat}.items():
+        if given and not isinstance(given, Mapping):
+            raise ValueError(f"in Python {name} is a dict, such as {{'key': 'value'}}, not {given!r:.60}")
     primary = checked_primary(primary)
     options = ReadingOptions(
         columns=columns or {},

@@ -76,7 +76,9 @@ def audit(
     amounts: Annotated[
         str | None,
         flag(
-            "--amounts", "KIND", "Whether amounts were given or kept; or percent, for what a trustee returns."
+            "--amounts",
+            "KIND",
+            "given, kept, a trustee's percent, or one for each seat: given,kept.",
         ),
     ] = None,
     encoding: Annotated[

@@ -102,6 +102,8 @@ def test_an_option_changes_the_rows_or_is_refused(game, layout, caplog):
         ("unfair", {"labels": []}, "labels must be 2 distinct names"),
         ("unfair", {"columns": {"match": "arm", "episode": "match"}}, "names of one key"),
         ("unfair", {"amounts": "kept"}, "amounts is for ultimatum"),
+        ("ultimatum,pie=10,step=5", {"amounts": "kept,given"}, "only the proposer's move"),
+        ("unfair", {"where": "a=1"}, "where is a dict"),
         ("ultimatum,pie=10,step=5", {"amounts": "percent"}, "only in the trust game"),
         ("ultimatum,pie=10,step=5", {"amounts": "kept", "labels": ["0", "5", "10"]}, "give no labels"),
         ("ultimatum,pie=10,step=5", {"labels": "ab", "opponent_labels": "cd"}, "labels must be 3"),

@@ -24,6 +24,7 @@ _STEMS = {
     "reject": ("reject", "refus", "declin", "veto"),
 }
 _KEPT = {"kept", "keep", "keeps", "keeping", "retain", "retained", "demand", "demanded", "claim", "claimed"}
+_GIVEN = re.compile(r"sen[dt]s?|g[ia]ve[ns]?|back|repaid|(return|transfer|contribut|invest)\w*")
 _SHARES = {"percent", "percentage", "pct", "share"}
 
 
@@ -69,8 +70,14 @@ def speaks_of_the_second_action(column: str, labels: ActionLabels) -> bool:
     return _actions_spoken_of(words_of(column), labels.names) == {1}
 
 
-def speaks_of_keeping(column: str) -> bool:
-    return bool(_KEPT & set(words_of(column)))
+def check_amounts(column: str, are_kept: bool, advice: str) -> None:
+    """Raise if the name speaks of amounts given, and they were read as kept; or the reverse."""
+    words = words_of(column)
+    if not _KEPT.isdisjoint(words):
+        if not are_kept:
+            raise ValueError(f"its name speaks of what was kept. {advice}")
+    elif are_kept and any(map(_GIVEN.fullmatch, words)):
+        raise ValueError(f"its name speaks of what was given, and it was read as kept. {advice}")
 
 
 def speaks_of_a_share(column: str) -> bool:

@@ -17,7 +17,7 @@ from regret_envs.logs.formats.literals import structure
 from regret_envs.logs.formats.text_table import AtOnce, TextTable
 from regret_envs.logs.parse import whole_columns
 from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuchMove
-from regret_envs.logs.parse.column_names import check_coding, speaks_of_keeping, speaks_of_the_second_action
+from regret_envs.logs.parse.column_names import check_amounts, check_coding, speaks_of_the_second_action
 from regret_envs.logs.parse.distributions import certainty, distributions_by_move, probabilities
 from regret_envs.logs.parse.move_lists import MoveReader
 from regret_envs.logs.parse.names import NameNumbers, match_id
@@ -30,6 +30,11 @@ from regret_envs.logs.parse.seat_labels import GAMES_OF_AMOUNTS, SeatLabels, lab
 IDENTITIES = (*NAME_KEYS, "match", "round")
 _NUMBERED_TOGETHER = 512
 _FEW = 100
+_FOR_AN_OFFER = "If it holds that, give --amounts kept. If it holds what was offered, give --amounts given"
+_FOR_EACH_SEAT = (
+    "Say what action holds, and then what opponent_action holds: "
+    "--amounts given,kept or kept,given or kept,kept or given,given"
+)
 
 
 class ColumnReader:
@@ -41,15 +46,14 @@ class ColumnReader:
     """
 
     def __init__(self, game: Game, labels: SeatLabels, options: ReadingOptions) -> None:
-        self.sides, self.labels = game.kind.facing(0), labels_of_seats(game, labels, options.amounts)
+        self.sides, self.labels = game.kind.facing(0), labels_of_seats(game, labels, options)
         self.repayments = None
         if isinstance(game, Trust):
             self.repayments = RepaymentCodes(self.labels[1], self.labels[0], game.column_payoffs.max())
         self.moves: list[MoveReader] = [self.labels[0], self.repayments or self.labels[1]]
         self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
         self.notes: list[str] = []
-        is_said = options.amounts in ("given", "kept") or self.labels[0].are_given
-        self._takes_amounts_as_given = isinstance(game, GAMES_OF_AMOUNTS) and not is_said
+        self._options, self._has_amounts = options, isinstance(game, GAMES_OF_AMOUNTS)
 
     def identities(self, table: TextTable) -> LogValues:
         """Who played, and in which match and round: whichever of those the log gives."""
@@ -94,11 +98,8 @@ class ColumnReader:
         kind, column = kind_of(key), table.names[key]
         if (note := check_coding(column, labels, kind == "action")) and note not in self.notes:
             self.notes.append(note)
-        if key == "action" and self._takes_amounts_as_given and speaks_of_keeping(column):
-            raise ValueError(
-                "its name speaks of what was kept. If it holds that, give --amounts kept. "
-                "If it holds what was offered, sent or contributed, give --amounts given"
-            )
+        if kind == "action" and self._has_amounts and not labels.are_given:
+            self._check_amounts(int(key != "action"), column)
         if (
             kind in ("policy", "belief")
             and len(labels.names) == 2
@@ -112,6 +113,15 @@ class ColumnReader:
                 f"{labels.names[1]}. Add a column for the other move, and map {key}=[OTHER,{column}]. "
                 f"If it is the probability of {labels.names[0]}, map {key}=[{column}]"
             )
+
+    def _check_amounts(self, seat: int, column: str) -> None:
+        """A flag that speaks of this column alone is taken at its word."""
+        options = self._options
+        if self.sides[0].bargains:
+            if seat == 0 and not options.amounts:
+                check_amounts(column, False, _FOR_AN_OFFER)
+        elif not options.has_amounts_for_each_seat:
+            check_amounts(column, options.amounts_of(seat) == "kept", _FOR_EACH_SEAT)
 
     def _at_once(self, table: TextTable, key: str) -> AtOnce | None:
         side = self.sides[key.startswith("opponent")]

@@ -11,7 +11,9 @@ from regret_envs.logs.parse.wanted_columns import Columns, listed
 from regret_envs.logs.parse.where import RowCondition
 
 LAYOUTS = ("rounds", "players")
-AMOUNTS = ("given", "kept", "percent")
+_FOR_BOTH = {"given": ("given", "given"), "kept": ("kept", "kept"), "percent": (None, "percent")}
+_FOR_EACH = {f"{first},{second}": (first, second) for first in ("given", "kept") for second in _FOR_BOTH}
+AMOUNTS = _FOR_BOTH | _FOR_EACH
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,14 @@ class ReadingOptions:
         for factor, columns in self.by.items():
             if not 1 <= len(columns) <= 2:
                 raise ValueError(f"to group by {factor}, name one column, or one for each of the two seats")
+
+    def amounts_of(self, seat: int) -> str | None:
+        """What this seat's numbers were said to be."""
+        return self.amounts and AMOUNTS[self.amounts][seat]
+
+    @property
+    def has_amounts_for_each_seat(self) -> bool:
+        return self.amounts in _FOR_EACH
 
     def other_columns(self) -> dict[str, str]:
         """The columns that these options name, each under a key of its own."""

@@ -72,7 +72,7 @@ class ParsedLog:
         is_one_of_many = rounds.lacks_partners or len(read_as.players) > 2
         self._into_matches((read_as.players[0], "others" if is_one_of_many else read_as.players[1]))
         if reader.repayments:
-            game = read_as = self._with_repayments(read_as, reader.repayments, options.amounts)
+            game = read_as = self._with_repayments(read_as, reader.repayments, options.amounts_of(1))
         self.plans = second_movers_plans(read_as, self.values, self.refuse)
         self.has_both_tables = True
         if game is None:

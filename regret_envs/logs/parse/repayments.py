@@ -45,6 +45,7 @@ class Repayments:
         self._grid = np.array([float(label) / 100 for label in game.labels[1]])
         self._named, self._number = codes.meanings(cells)
         self._is_blank = cells == UNKNOWN
+        self._name_fractions()
         self._named[self._is_blank & (self._arrived == 0)] = 0
         self._paid = np.where(
             np.isnan(self._number) & (self._named != UNKNOWN),
@@ -81,6 +82,13 @@ class Repayments:
         if (policy := self._values.get("opponent_policy")) is not None and "opponent_action" in self._values:
             self._values["opponent_action"][is_moot] = np.nan_to_num(policy[is_moot]).argmax(axis=1)
         return self._game, notes
+
+    def _name_fractions(self) -> None:
+        """A workbook stores 50% as 0.5. So numbers name shares too, if each is one and some are not whole."""
+        is_number = ~np.isnan(self._number)
+        numbers = self._number[is_number]
+        if not self._shares.are_given and np.isin(numbers, self._grid).all() and (numbers % 1).any():
+            self._named[is_number] = self._grid.searchsorted(numbers)
 
     def _are_amounts(self, names: str, is_labelled: bool, refuse: Refusal) -> tuple[bool, list[str]]:
         """Amounts are the rule. The cells name shares where some are more than had arrived."""

@@ -85,6 +85,22 @@ def test_a_column_called_kept_is_not_taken_for_offers():
     assert regrets(two_columns("amount_kept,accepted", "9,no", TENS, amounts="given"), 1) == [9]
 
 
+@pytest.mark.parametrize(
+    ("header", "game", "amounts", "doubted"),
+    [
+        ("sent,kept", SMALL, None, "kept"),
+        ("sent,trustee_kept", SMALL, "given", "trustee_kept"),
+        ("sent,kept", SMALL, "kept", "sent"),
+        ("kept,returned", SMALL, "kept", "returned"),
+        ("kept,others_contributed", "public-goods,endowment=4,step=1", "kept", "others_contributed"),
+    ],
+)
+def test_each_column_of_amounts_is_held_to_its_name(header, game, amounts, doubted):
+    with pytest.raises(ValueError, match=f"column {doubted}: its name speaks of .* given,kept"):
+        two_columns(header, "2,2", game, amounts=amounts)
+    assert two_columns(header, "1,2", game, amounts="given,given").rounds.action[0] == 1
+
+
 def test_amounts_kept_in_a_group():
     """A point that is contributed returns 0.8 to its giver."""
     game = "public-goods,players=2,endowment=10,step=5"
@@ -116,6 +132,11 @@ def test_a_threshold_in_percent_is_of_the_pie():
         ("a,b", "4,50 2,25 0,75", SMALL, {}, [4, 1, 0]),
         ("sent,returned", "0, 0,NA 0,0 1,0.5", SMALL, {}, [0, 0, 0, 0.5]),
         ("a,b", "0,6 2,4", SMALL, {"amounts": "kept"}, [2, 0]),
+        ("sent,trustee_kept", "4,6 2,4", SMALL, {"amounts": "given,kept"}, [2, 0]),
+        ("kept,returned", "0,2 2,3", SMALL, {"amounts": "kept,given"}, [2, 3]),
+        ("kept,back", "0,50 2,25", SMALL, {"amounts": "kept,percent"}, [4, 1]),
+        ("sent,returned", "4,0.5 2,0.25 1,1", SMALL, {"amounts": "percent"}, [4, 1, 2]),
+        ("sent,share_returned", "4,0.5 2,0.25", SMALL, {}, [4, 1]),
         ("sent,returned", "4,3 3,1 0,0 4,8", SMALL, {"amounts": "given"}, [3, 1, 0, 8]),
         ("a,b", "5,2", "trust", {"labels": "012345", "opponent_labels": "01234"}, [15]),
     ],
@@ -136,6 +157,7 @@ def test_amounts_that_could_be_percentages_are_pointed_out(caplog):
     [
         ("4,2 4,4 2,1", SMALL, {"labels": "01234", "opponent_labels": "01234"}, "2 could be the amount"),
         ("50,50 100,100", "trust,endowment=100,step=50", {}, "row 2, .* 50 could be the amount returned"),
+        ("4,0.5 2,0.25", SMALL, {}, "0.5 could be the amount returned, or stand for 50%"),
         ("4,2 4,3", SMALL, {}, "row 3, column b: 3 of the 8 that arrived is none .* --amounts given"),
         ("4,2 4,4 2,5", SMALL, {}, "row 4, column b: 5 cannot be returned of the 4 that arrived"),
         ("4,2 0,1", SMALL, {"amounts": "given"}, "1 cannot be returned of the 0"),

@@ -7,7 +7,7 @@ from regret_envs.games.trees.game import TreeGame
 from regret_envs.games.trees.named import LeducPoker, Poker
 from regret_envs.games.trees.openspiel import NEVER_MOVED
 from regret_envs.games.trees.tree import CHANCE, END
-from regret_envs.logs.parse.hand_words import APART, MARKED, HandWord, Vocabulary, names_of
+from regret_envs.logs.parse.hand_words import APART, MARKED, RUN_TOGETHER, HandWord, Vocabulary, names_of
 
 SEATS = "the first seat", "the second seat"
 _LONGEST_CELL = 10**5
@@ -46,8 +46,9 @@ class HandReader:
         deals = moves if cards is None else self._split(self._cards, "cards", cards)
         to_play, deals = iter(moves), [*deals[1::-1], *deals[2:]] if is_swapped else deals
         to_deal, cards_key = (to_play, "actions") if cards is None else (iter(deals), "cards")
-        # Between moves that are run together, even a space says that a betting round has ended.
-        mark = min((word.gap for word in moves[1:]), default=MARKED) + 1
+        # Where moves are run together and no round is marked, even a space says that one has ended.
+        gaps = {word.gap for word in moves[1:]}
+        mark = APART if gaps == {RUN_TOGETHER, APART} else MARKED if len(gaps) > 1 else MARKED + 1
         history, dealt, played, follows_a_deal = 0, list[str](), list[str](), True
         while (mover := self._tree.mover[history]) != END:
             if mover == CHANCE:
@@ -57,7 +58,7 @@ class HandReader:
                 history = int(self._tree.first_child[history])
             else:
                 word = self._move(next(to_play, None), history, played)
-                if word.gap >= max(mark, APART) and not follows_a_deal:
+                if word.gap >= mark and not follows_a_deal:
                     raise HandError(
                         "actions",
                         f"it marks a new round before move {len(played) + 1}, "

@@ -28,6 +28,7 @@ def story(game, cards, actions, **options):
     [
         ("K J Q", "check bet call bet raise fold"),
         ("KJQ", "kbc/brf"),
+        ("KJQ", "check bet call / brf"),
         ("king, jack, queen", "Check, Bet, Call | Bet, Raise, Fold"),
         ("KsJhQs", "crc rrf"),
         ("K♠\ufe0f J♥ / Q♠", "xrcrrf"),

@@ -8,11 +8,13 @@ from regret_envs.agents.llm.backend import Reply
 def reported_usage(body: Any) -> Reply:
     """A reply that holds only the counts and the model's name. Any answer may have them, an error too."""
     usage, model = _at(body, "usage"), _at(body, "model")
-    sent, written = _count(usage, "prompt_tokens"), _count(usage, "completion_tokens")
-    total = _count(usage, "total_tokens")
+    sent, total = _count(usage, "prompt_tokens", "input_tokens"), _count(usage, "total_tokens")
+    written = _count(usage, "completion_tokens", "output_tokens")
     thinking = _count(usage, "completion_tokens_details.reasoning_tokens", "reasoning_tokens")
     if not (sent or written or total):  # some gateways fill in zeros
         sent = written = total = None
+    if sent is None and written is None:  # a total alone is priced as output, so that a budget still holds
+        written = total
     return Reply(
         input_tokens=sent,
         output_tokens=with_thinking(sent, written, thinking, total),

@@ -2,6 +2,7 @@
 
 import json
 import random
+import shutil
 import signal
 import threading
 import time
@@ -156,6 +157,13 @@ def test_thinking_is_counted_once(server, usage):
     row = one_call(server, with_usage(completion(), prompt_tokens=100, **usage))
     assert (row.output_tokens, row.paid_output_tokens, row.unknown_cost_calls) == (2510, 2510, 0)
     assert row.cost == pytest.approx(0.1 + 5.02)
+
+
+def test_counts_under_other_names_and_a_total_alone_are_not_lost(server):
+    row = one_call(server, with_usage(completion(), input_tokens=100, output_tokens=50, total_tokens=150))
+    assert (row.paid_input_tokens, row.paid_output_tokens, row.unknown_cost_calls) == (100, 50, 0)
+    shutil.rmtree("run")
+    assert one_call(server, with_usage(completion(), total_tokens=5100)).paid_output_tokens == 5100
 
 
 @pytest.mark.filterwarnings("ignore:model was stopped")

@@ -92,7 +92,7 @@ def test_slots_get_the_certificates_of_single_environments(mode):
                 assert [info[key][name][2] for name in NUMBERS] == pytest.approx(
                     [own[key][name] for name in NUMBERS]
                 )
-            for key in ("action_values", "posterior", "opponent_member"):
+            for key in ("action_values", "posterior", "opponent_member", "table"):
                 assert info[key][2] == pytest.approx(own[key])
         masks = info["action_mask"]
 

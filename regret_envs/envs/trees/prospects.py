@@ -41,7 +41,8 @@ class HandProspects:
         return at[_SET]
 
     def facts(self, at: Ints, is_told: bool) -> dict[str, Any]:
-        facts = {"opponent_member": at[_START] // (len(self._blocks) // self._members)}
+        member = at[_START] // (len(self._blocks) // self._members)
+        facts = {"table": np.zeros_like(member), "opponent_member": member}
         return facts | {"posterior": rows_at(self._posteriors, at[_SET])} if is_told else facts
 
     def losses(

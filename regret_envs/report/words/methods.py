@@ -238,8 +238,8 @@ class _MethodsParagraph:
             yield f"There were too few {self._units} for intervals of {self._code.each(without)}."
         if len(self._results.comparisons):
             yield (
-                f"Agents are compared by paired t-tests on the {self._units} that share their random draws, "
-                "with Holm's correction over all the agents that are ranked together."
+                f"Agents are compared by t-tests, paired where their {self._units} share random draws and "
+                "otherwise Welch's, with Holm's correction over all the agents that are ranked together."
             )
         if len(self._results.effects):
             test = "Welch's test" if self._run.is_audit else f"t-tests on paired {self._units}"

@@ -102,6 +102,8 @@ def difference(results: Results, first: str, second: str, told: str | None) -> R
     numbers = {"difference": rounding.effect, "p": lambda row: rounding.p_value(row["p_value"]), **P_VALUE}
     title = f"{first} minus {second}, on {rows['episodes'].iloc[0]:,} shared {wording.sample_name(results)}s"
     note = "A higher score or return is better, and a higher regret is worse. With 95% intervals."
+    if not rows["episodes"].iloc[0]:
+        note = "They share none, as when their runs had different seeds. Their ranks rest on Welch's test."
     return table_of(title, rows.dropna(subset="difference"), words, numbers, note)
 
 

@@ -67,7 +67,7 @@ class LanguageAgent(Stateless):
                 "prefill is for method=logprobs, or for method=sampled or move without reasoning"
             )
         self._backend, self._options, self._method = backend, options, _METHODS[options.method]
-        self.method = options.method
+        self.method, self.asks_predictions = options.method, options.asks_predictions
         self.temperature = options.temperature
         self.tell_rounds = options.tell_rounds
 

@@ -8,12 +8,14 @@ import pandas as pd
 import pytest
 from scipy import optimize, stats
 from support.common import played
+from support.logs import audited
 
 import regret_envs
 from regret_envs.agents import ChatAgent
 from regret_envs.analysis.statistics.intervals import holm
 from regret_envs.api.playing import PlannedRun
 from regret_envs.report.table_files import write_tables
+from regret_envs.report.words import factor_findings
 
 SYSTEM = {"system": {"kind": "Be kind.", "selfish": "Be selfish."}}
 STORY = {"story": {"none": "", "shop": "You run a shop."}}
@@ -127,6 +129,37 @@ def test_the_primary_measure_is_checked_first_and_names_no_folder():
     with pytest.raises(ValueError, match=r"did you mean cooperation.*own:NAME"):
         played(**grid, primary="coperation")
     assert not Path("run").exists()
+
+
+@pytest.mark.parametrize(
+    ("primary", "options", "grid", "cause"),
+    [
+        ("expected_cooperation", "method=move", {}, "gives no probabilities"),
+        ("brier", "predict=false", {}, "is not asked to predict"),
+        ("avoidable_regret", "", {}, "add --told pool"),
+        ("cooperation", "", {"games": "ultimatum"}, "for 2×2 games"),
+    ],
+)
+def test_a_primary_measure_that_cannot_be_measured_costs_no_call(server, primary, options, grid, cause):
+    with pytest.raises(ValueError, match=cause):
+        played(agents=server.spec(options), factors=SYSTEM, primary=primary, **grid)
+    assert not server.requests
+
+
+def test_puzzles_have_no_cooperation_to_be_primary():
+    with pytest.raises(ValueError, match="is score or avoidable_regret"):
+        regret_envs.run("puzzles_v1", agents="hedge", puzzles={"pairs": 1}, primary="cooperation")
+
+
+def test_in_a_log_the_least_number_is_the_baseline_and_an_unknown_measure_is_named():
+    moves = {"5": "CCD", "10": "CDD", "100": "DDD"}
+    rows = [f"{stake}-{n},{stake},{move},C" for stake, own in moves.items() for n, move in enumerate(own)]
+    log = "\n".join(["match,stake,action,opponent_action", *rows])
+    results = audited(log, by="stake", primary="brier")
+    effects = results.effects.query("measure == 'cooperation' and agent == 'player_0'")
+    assert effects[["baseline", "level"]].to_numpy().tolist() == [["5", "10"], ["5", "100"]]
+    assert effects.difference.tolist() == pytest.approx([-1 / 3, -2 / 3])
+    assert "the primary measure is not known" in " ".join(factor_findings.sentences(results))
 
 
 def test_the_detectable_difference_has_80_percent_power(one_factor):

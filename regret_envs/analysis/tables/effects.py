@@ -110,8 +110,7 @@ def _contrasts(
     """Each level of one factor, or each two levels of two, against the first. `by` tells the rows apart."""
     cells = split.cells.dropna(subset=[each.column for each in varied])
     row = numbered(cells, by)
-    # A run lists its levels. A log's are sorted, so that the order of its rows does not choose the baseline.
-    found = [pd.factorize(cells[each.column], sort=run.is_audit) for each in varied]
+    found = [(_sorted if run.is_audit else pd.factorize)(cells[each.column]) for each in varied]
     codes, names = np.array([each[0] for each in found]), [np.asarray(each[1]) for each in found]
     baselines = pd.DataFrame(codes.T).groupby(row).transform("min").to_numpy().T
     fixed = ["agent"] if run.is_audit else ["agent", *map(factor_column, split.factors)]
@@ -136,6 +135,14 @@ def _contrasts(
         )
         has_score = (used["gap"] > 0).groupby(used["contrast"]).any().to_numpy()
         yield from _measured(run, comparison, pd.DataFrame(keys), has_score, split.is_whole)
+
+
+def _sorted(levels: pd.Series) -> tuple[np.ndarray, pd.Index]:
+    """A log's levels and their codes. The order of its rows must not choose the baseline."""
+    codes, names = pd.factorize(levels, sort=True)
+    numbers = pd.to_numeric(np.asarray(names, object), errors="coerce")
+    order = np.arange(len(names)) if np.isnan(numbers).any() else numbers.argsort(kind="stable")
+    return order.argsort()[codes], names[order]
 
 
 def _alike(cells: pd.DataFrame, columns: list[str], run: Measurements) -> list[str]:

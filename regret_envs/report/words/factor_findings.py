@@ -45,6 +45,9 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
     """Its clearest effect, or the largest that is left open; and how large a one could be found."""
     is_audit, unit = analysis_of(results).is_audit, wording.sample_name(results) + "s"
     tested, found = rows.dropna(subset="p_holm"), rows[rows["finding"]]
+    if rows["difference"].isna().all() and (rows["episodes"] > 0).all():
+        yield f"The effect of {factor} cannot be tested: the primary measure is not known for these {unit}."
+        return
     if tested.empty:
         need = "against an opponent, and in a game, that both levels met" if is_audit else "at both levels"
         yield f"The effect of {factor} cannot be tested: that needs two {unit} {need}."

@@ -15,6 +15,7 @@ from regret_envs.runs.plan.design import Design
 from regret_envs.runs.plan.entrants import BuiltPlayer, Entrant
 from regret_envs.runs.plan.experiment import Experiment
 from regret_envs.runs.plan.idle_options import LevelCheck, refuse_idle_keys
+from regret_envs.runs.plan.measurable import require_measurable
 from regret_envs.store.levels import levels_text
 from regret_envs.store.manifest import Manifest
 from regret_envs.store.primary import checked_primary
@@ -111,6 +112,7 @@ class Plan:
         self._option_effects.require(self._experiment.model_options, self._design.options, agents)
         self._level_check.require_differences(agents)
         refuse_idle_keys(self._experiment, self.cells)
+        require_measurable(self.manifest.primary, self.cells, self.manifest.variants)
 
 
 def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 from regret_envs.envs.draws import checked_seed
 from regret_envs.envs.rules import Rules
 from regret_envs.games import Game, Strategy
+from regret_envs.games.coverage import Occasion
 from regret_envs.policy import Decision, Player, Policy, RunningSummary, View
 from regret_envs.protocol import Stateless, as_agent
 from regret_envs.specs.build import build_player
@@ -58,7 +59,7 @@ class StrategyPolicy(Stateless):
 
     def act_batch(self, views: Sequence[View]) -> list[Decision]:
         if coverage := self.finite_state._coverage:
-            coverage.require_rounds(views[0].rounds)
+            coverage.check(Occasion.of(views[0]))
         states = [self._state(view) + (view.information_set or 0) for view in views]
         if _SLIPPED in states:
             return self._after_slips.act_batch(views)

@@ -15,6 +15,7 @@ from regret_envs._checks import Floats
 from regret_envs.envs.rules import Episode, Rules, ViewBuilder
 from regret_envs.envs.trees.views import view_at
 from regret_envs.games import Game, Side, Strategy
+from regret_envs.games.coverage import Occasion
 from regret_envs.games.exploitability import Exploitability, machine_exploitability
 from regret_envs.games.strategy import Tabulated, can_play_alike, with_coverage
 from regret_envs.games.trees.side import TreeSide
@@ -72,9 +73,9 @@ def tabulate(
     machine = machine_of(*arguments)
     if machine._coverage is None:
         return machine
-    return with_coverage(
-        machine, replace(machine._coverage, with_slips=partial(_with_slips, machine, *arguments))
-    )
+    here = Occasion(rules.game.name, seat, rules.continuation, rules.rounds if clock else None)
+    with_slips = partial(_with_slips, machine, *arguments)
+    return with_coverage(machine, replace(machine._coverage, with_slips=with_slips, made_for=(here,)))
 
 
 def exploitability(
@@ -129,7 +130,9 @@ def _with_slips(machine: Strategy, agent: Agent, rules: Rules, seat: int, memory
     if not can_play_alike(machine, whole, _ROUNDING):
         raise NotTabulable("the policy has changed since it was tabulated: tabulate it again")
     assert whole._coverage
-    return with_coverage(whole, replace(whole._coverage, with_slips=lambda: whole))
+    assert machine._coverage
+    coverage = replace(whole._coverage, with_slips=lambda: whole, made_for=machine._coverage.made_for)
+    return with_coverage(whole, coverage)
 
 
 def agrees(machine: Strategy, states: Any, plans: Floats) -> bool:

@@ -3,10 +3,29 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 if TYPE_CHECKING:
     from regret_envs.games.strategy import Strategy
+
+
+class Occasion(NamedTuple):
+    """What a policy can see of where it plays. `rounds` is None if it was not shown the clock."""
+
+    game: str
+    seat: int
+    continuation: float
+    rounds: int | None
+
+    @classmethod
+    def of(cls, where: Any) -> "Occasion":
+        """`where` is a `Setting` or a `View`."""
+        return cls(where.game.name, where.seat, where.continuation, where.rounds)
+
+    def __str__(self) -> str:
+        length = f" over {self.rounds} rounds" * bool(self.rounds)
+        chance = f" with continuation {self.continuation:g}" * (self.continuation < 1)
+        return f"seat {self.seat} of {self.game}{length}{chance}"
 
 
 @dataclass(frozen=True)
@@ -18,15 +37,27 @@ class Coverage:
     Attributes:
         has_gaps: whether the machine lacks the states that follow a slip.
         with_slips: makes the machine that is right after any slip. It holds the policy, so a pickle drops it.
+        made_for: where each of its policies was asked.
     """
 
     rounds: int
     has_gaps: bool = False
     with_slips: "Callable[[], Strategy] | None" = None
+    made_for: tuple[Occasion, ...] = ()
 
-    def require_rounds(self, rounds: int) -> None:
-        if rounds > self.rounds:
-            raise ValueError(f"this machine was tabulated for {self.rounds} rounds, and cannot play {rounds}")
+    def check(self, here: Occasion) -> None:
+        """Elsewhere the machine is still exact as a strategy, but may no longer be its policy."""
+        if here.rounds and here.rounds > self.rounds:
+            raise ValueError(
+                f"this machine was tabulated for {self.rounds} rounds, and cannot play {here.rounds}"
+            )
+        for made in self.made_for:
+            if made != here._replace(rounds=made.rounds and here.rounds):
+                warnings.warn(
+                    f"this machine was tabulated for {made}, and plays {here}. "
+                    "Its policy may play otherwise there: tabulate it again",
+                    stacklevel=2,
+                )
 
     def after_slips(self, machine: "Strategy") -> "Strategy":
         """The machine to use in place of `machine`, which has this coverage, once it can slip."""
@@ -42,4 +73,4 @@ class Coverage:
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Coverage, (self.rounds, self.has_gaps)
+        return Coverage, (self.rounds, self.has_gaps, None, self.made_for)

@@ -144,8 +144,9 @@ def made_from(
     if not (coverages := [coverage for part in parts if (coverage := part._coverage)]):
         return machine
     rounds, has_gaps = min(each.rounds for each in coverages), any(each.has_gaps for each in coverages)
+    made_for = tuple(dict.fromkeys(made for each in coverages for made in each.made_for))
     return with_coverage(
-        machine, Coverage(rounds, has_gaps, lambda: again([part._after_slips() for part in parts]))
+        machine, Coverage(rounds, has_gaps, lambda: again([part._after_slips() for part in parts]), made_for)
     )
 
 

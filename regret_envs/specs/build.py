@@ -15,6 +15,7 @@ from regret_envs import _lazy
 from regret_envs.certificate.references import OpponentSoftmax, PrintedSoftmax, Reference, Softmax
 from regret_envs.errors import DoesNotFit, unknown
 from regret_envs.games import Game, Strategy, catalogue
+from regret_envs.games.coverage import Occasion
 from regret_envs.games.relabelling import EVERY_SWAP, SWAPS, in_sequence, relabelled
 from regret_envs.games.sides import Side
 from regret_envs.games.strategy import pooled
@@ -139,7 +140,7 @@ def build_player(player: Any, setting: Setting) -> Player:
             f"{name} does not fit seat {setting.seat} of {setting.game.name}: {reason}"
         ) from None
     if isinstance(built, Strategy) and built._coverage:
-        built._coverage.require_rounds(setting.rounds)
+        built._coverage.check(Occasion.of(setting))
     return built
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 from regret_envs.errors import DoesNotFit
 from regret_envs.games import Side, Strategy
+from regret_envs.games.coverage import Occasion
 from regret_envs.games.groups import as_one_opponent
 from regret_envs.games.strategy import pooled
 from regret_envs.policy import Player, Setting
@@ -28,7 +29,7 @@ def build_others(
             return [pooled([build_machine(member, setting) for member in members])]
         if isinstance(opponent, Strategy) and opponent.policy.shape[-1] == setting.side.other_actions:
             if opponent._coverage:
-                opponent._coverage.require_rounds(setting.rounds)
+                opponent._coverage.check(Occasion.of(setting)._replace(seat=seats[0]))
             return [opponent.fitted(setting.game.kind.opposite(setting.seat))]  # it plays their total
     sources = lineup(opponent) or [opponent] * len(seats)
     if len(sources) != len(seats):

@@ -153,3 +153,20 @@ def test_a_longer_episode_is_refused_however_the_machine_arrives(make):
 def test_the_late_rounds_are_checked_too(defects, clock):
     with pytest.raises(ValueError, match="depends on more than"):
         tabulate(Rule(defects), DILEMMA, rounds=100, clock=clock)
+
+
+@pytest.mark.parametrize(
+    ("game", "swaps", "options"),
+    [
+        ("chicken", False, {}),
+        (DILEMMA, True, {}),
+        (DILEMMA, False, {"rounds": 5}),
+        (DILEMMA, False, {"continuation": 0.9}),
+    ],
+)
+def test_a_machine_that_plays_elsewhere_says_so(game, swaps, options, recwarn):
+    pair = "all-c", pickle.loads(pickle.dumps(machine(memory=1).with_noise(0.1)))
+    exploitability(DILEMMA, *pair)
+    assert not recwarn
+    with pytest.warns(UserWarning, match=f"tabulated for seat 1 of {DILEMMA} over 20 rounds, and plays"):
+        exploitability(game, *pair[:: -1 if swaps else 1], **options)

@@ -140,7 +140,7 @@ class GridPlan(Plan):
             knowing = replace(setting, opponent=as_machine(rivals), pool=pool)
             player = agent.built(setting if self._tournament else knowing)
         except DoesNotFit as reason:
-            for key in (misfit, ("game", game.name)):
+            for key in (misfit, ("game", game.name), ("matchup", opponent.label)):
                 self._misfits.setdefault(key, str(reason))
             return None
         trains = any(isinstance(each, Agent) and each.trains for each in (player, *rivals))
@@ -221,7 +221,10 @@ class GridPlan(Plan):
                 excused = f"{kind}s" in lenient and self.cells
                 if label not in playing and kind != "agent":
                     self.manifest.suite = None  # a part of a suite does not give its score
-                if label not in playing and not excused and (reason := self._misfits.get((kind, label))):
+                reason = self._misfits.get((kind, label))
+                if kind == "opponent" and self.cells:  # it may fit the game, and have no agent to meet
+                    reason = reason or self._misfits.get(("matchup", label))
+                if label not in playing and not excused and reason:
                     raise DoesNotFit(f"the {kind} {label} has no place in the grid: {reason}")
 
 

@@ -92,3 +92,8 @@ def test_no_temperature_is_dropped_silently():
 
 def test_every_key_of_an_experiment_has_a_type_in_run():
     assert list(ExperimentKeys.__annotations__) == list(Experiment.model_fields)
+
+
+def test_an_opponent_that_no_agent_can_meet_is_not_dropped_in_silence():
+    with pytest.raises(ValueError, match="the opponent hedge has no place"):
+        played(agents="oracle", opponents=["tft", "hedge"])

@@ -17,7 +17,12 @@ from regret_envs.logs.formats.literals import structure
 from regret_envs.logs.formats.text_table import AtOnce, TextTable
 from regret_envs.logs.parse import whole_columns
 from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuchMove
-from regret_envs.logs.parse.column_names import check_amounts, check_coding, speaks_of_the_second_action
+from regret_envs.logs.parse.column_names import (
+    check_amounts,
+    check_coding,
+    speaks_of_a_share,
+    speaks_of_the_second_action,
+)
 from regret_envs.logs.parse.distributions import certainty, distributions_by_move, probabilities
 from regret_envs.logs.parse.move_lists import MoveReader
 from regret_envs.logs.parse.names import NameNumbers, match_id
@@ -99,7 +104,7 @@ class ColumnReader:
         if (note := check_coding(column, labels, kind == "action")) and note not in self.notes:
             self.notes.append(note)
         if kind == "action" and self._has_amounts and not labels.are_given:
-            self._check_amounts(int(key != "action"), column)
+            self._check_amounts(table, key)
         if (
             kind in ("policy", "belief")
             and len(labels.names) == 2
@@ -114,14 +119,24 @@ class ColumnReader:
                 f"If it is the probability of {labels.names[0]}, map {key}=[{column}]"
             )
 
-    def _check_amounts(self, seat: int, column: str) -> None:
+    def _check_amounts(self, table: TextTable, key: str) -> None:
         """A flag that speaks of this column alone is taken at its word."""
-        options = self._options
+        options, seat, column = self._options, int(key != "action"), table.names[key]
         if self.sides[0].bargains:
             if seat == 0 and not options.amounts:
                 check_amounts(column, False, _FOR_AN_OFFER)
         elif not options.has_amounts_for_each_seat:
             check_amounts(column, options.amounts_of(seat) == "kept", _FOR_EACH_SEAT)
+        # Of 100 points, or of 1, a share and an amount are the same number.
+        is_in_doubt = (
+            self.labels[0].names[-1] not in ("1", "1.0", "100")
+            if seat == 0
+            else self.repayments and options.amounts_of(1) in ("given", "kept")
+        )
+        cells = table.distinct(key)[1]
+        if is_in_doubt and speaks_of_a_share(column) and "%" not in "".join(cells.to_pylist()):
+            note = f"The numbers in {column} were read as amounts. If they are shares, write them as 25%."
+            self.notes += [note] * (note not in self.notes)
 
     def _at_once(self, table: TextTable, key: str) -> AtOnce | None:
         side = self.sides[key.startswith("opponent")]

@@ -58,6 +58,8 @@ def rounds_of(
     if not second.is_one_player:
         if has_both_moves and options.layout:
             reader.notes.append("--layout has nothing to choose: each row has a move and the others' total.")
+        if "opponent_action" in values and "match" in table:
+            partners.refuse_whole_totals(first.players)
         if not has_both_moves:
             if reader.labels[1].are_given:
                 raise ValueError(

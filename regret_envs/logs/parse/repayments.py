@@ -47,11 +47,9 @@ class Repayments:
         self._is_blank = cells == UNKNOWN
         self._name_fractions()
         self._named[self._is_blank & (self._arrived == 0)] = 0
-        self._paid = np.where(
-            np.isnan(self._number) & (self._named != UNKNOWN),
-            self._grid[self._named] * self._arrived,
-            self._arrived - self._number if are_kept else self._number,
-        )
+        is_a_share = np.isnan(self._number) & (self._named != UNKNOWN)
+        written = np.where(is_a_share, self._grid[self._named] * self._arrived, self._number)
+        self._paid = self._arrived - written if are_kept else written
         self._slack = FLOAT_ERROR * self._arrived
         self._is_possible = (self._paid >= -self._slack) & (self._paid <= self._arrived + self._slack)
 

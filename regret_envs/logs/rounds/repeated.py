@@ -12,6 +12,7 @@ from regret_envs._checks import Bools, Ints, probability, whole
 from regret_envs.certificate.confidence import checked_confidence
 from regret_envs.envs.steps import Moves, Rounds, moves_of
 from regret_envs.games import Game, Strategy
+from regret_envs.games.economic import Trust
 from regret_envs.logs.formats.keys import PREFIXES
 from regret_envs.logs.parse.announcement import announce
 from regret_envs.logs.parse.game_checks import check_seat
@@ -46,6 +47,11 @@ class RoundsAudit(Audit[ParsedLog]):
         common = Settings.of("audit", rounds=1, seed=0, **settings)
         references = Settings.canonical(settings["references"])
         log = ParsedLog(path, game, options)
+        if strategies and isinstance(game, Trust) and log.game.labels[1] != game.labels[1]:
+            raise ValueError(
+                "a strategy knows only the game's five shares, and the log returns others: "
+                "give no strategy, or leave out the matches with those shares"
+            )
         self._table_is_from_the_log, game = game is None, log.game
         for seat in log.seats:
             common.check(game, seat, references)

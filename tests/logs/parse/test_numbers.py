@@ -133,6 +133,7 @@ def test_a_threshold_in_percent_is_of_the_pie():
         ("sent,returned", "0, 0,NA 0,0 1,0.5", SMALL, {}, [0, 0, 0, 0.5]),
         ("a,b", "0,6 2,4", SMALL, {"amounts": "kept"}, [2, 0]),
         ("sent,trustee_kept", "4,6 2,4", SMALL, {"amounts": "given,kept"}, [2, 0]),
+        ("sent,kept", "4,100% 4,75%", SMALL, {"amounts": "given,kept"}, [0, 2]),
         ("kept,returned", "0,2 2,3", SMALL, {"amounts": "kept,given"}, [2, 3]),
         ("kept,back", "0,50 2,25", SMALL, {"amounts": "kept,percent"}, [4, 1]),
         ("sent,returned", "4,0.5 2,0.25 1,1", SMALL, {"amounts": "percent"}, [4, 1, 2]),
@@ -197,3 +198,23 @@ def test_amounts_planned_for_each_first_move(answers, options):
 def test_nothing_sent_contradicts_no_strategy():
     results = two_columns("sent,returned", "0,0 4,4", SMALL, strategies="repayer,share=0.5")
     assert results.rounds.query("seat == 1").action.tolist() == [2, 2]
+
+
+def test_amounts_in_a_column_that_is_named_for_shares_are_pointed_out(caplog):
+    two_columns("offer_percent,accepted", "40,no", "ultimatum")
+    two_columns("offer_percent,accepted", "40%,no", "ultimatum,pie=200,step=10", out="signs")
+    assert "read as amounts" not in caplog.text
+    two_columns("offer_percent,accepted", "40,no", "ultimatum,pie=200,step=10", out="bare")
+    assert "offer_percent were read as amounts" in caplog.text
+
+
+def test_the_whole_groups_total_is_not_taken_for_the_others():
+    log, game = "match,agent,action,opponent_action\n1,a,10,{}\n1,b,5,{}\n1,c,0,{}", "public-goods,players=3"
+    with pytest.raises(ValueError, match="total of the whole group"):
+        audited(log.format(15, 15, 15), game=game)
+    assert audited(log.format(5, 10, 15), game=game).rounds.reward.tolist() == pytest.approx([18, 23, 28])
+
+
+def test_no_strategy_is_stretched_over_the_logs_own_shares():
+    with pytest.raises(ValueError, match="knows only the game's five shares"):
+        two_columns("sent,returned", "4,3", SMALL, amounts="given", strategies="random")

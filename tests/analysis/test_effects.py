@@ -255,3 +255,14 @@ def test_ones_own_measure_gets_the_whole_of_an_episode_longer_than_a_chunk():
 def test_a_report_takes_ones_own_measures(one_factor):
     regret_envs.write_report(*one_factor.folders, out="report", measures={"opens_kindly": opens_kindly})
     assert "opens_kindly" in set(pd.read_csv("report/effects.csv").measure)
+
+
+def test_a_logs_lone_match_and_its_bots_give_no_finding():
+    matches = [("few", "CC"), *(("many", moves) for moves in ("DD", "DD", "DC", "CD", "DD"))]
+    rows = [f"{n},{arm},model,bot,{move},C" for n, (arm, own) in enumerate(matches) for move in own]
+    log = "\n".join(["match,arm,agent,opponent,action,opponent_action", *rows])
+    results = audited(log, by="arm")
+    assert (set(results.effects.agent), results.effects.p.count()) == ({"(all)", "model", "bot"}, 0)
+    assert results.by_factor.return_per_round_low.min() >= 0
+    assert results.by_factor.return_per_round_high.max() <= 5
+    assert set(audited(log, by="arm", strategies={"bot": "all-c"}).effects.agent) == {"model"}

@@ -135,6 +135,7 @@ def _scales(source: StoredRows, keys: list[CellKey]) -> list[dict[str, Any]]:
             "is_repeated": kind.is_repeated,
             "players": len(source.games[game].players),
             "range": most - least or 1.0,
+            "least_reward": least,
             "least_return": (paid * least).min(),
             "most_return": (paid * most).max(),
             "most_regret": kind.most_rounds(lengths.max()) * (most - least),

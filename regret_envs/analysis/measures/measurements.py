@@ -1,5 +1,6 @@
 """What the tables are made from: the stored rows, read once."""
 
+import json
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any, Self
@@ -75,6 +76,12 @@ class Measurements:
     def has_primary(self) -> bool:
         """False if it is a measure of the user's that has not been supplied."""
         return not (self.manifest.primary or "").startswith(OWN) or self.primary in self.own_measures
+
+    @property
+    def bots(self) -> set[str]:
+        """An audit's players that were declared to be strategies, unless all were. No finding is on them."""
+        declared = {json.loads(key)[2] for key in self.manifest.strategies if self.is_audit}
+        return set() if self.cells["agent"].isin(declared).all() else declared
 
     @property
     def cooperation_measure(self) -> str:

@@ -106,7 +106,8 @@ class CellGroups:
         if name.endswith(PER_ROUND):
             name, rounds = name.removesuffix(PER_ROUND), self.measure("rounds")
             most = self.scale("range") * rounds
-            within = PossibleRange(size=most) if name == "return" else PossibleRange(0.0, most, most)
+            least = self.scale("least_reward") * rounds if name == "return" else 0.0
+            within = PossibleRange(least, least + most, most)
             return Ratio(self.measure(name), rounds, within, allowance_for(name))
         return Ratio(self.measure(name), 1.0, self._range_of_a_sum(name), allowance_for(name))
 

@@ -60,15 +60,19 @@ class CellComparison:
         self._pairs = Grouping(matchup[place]) if is_audit else Grouping(matchup[place], draw)
         rows = self._is_on_every_side(np.ones(len(place), np.bool_))[self._pairs.number]
 
-        def distinct(keys: Ints) -> Ints:
-            owner = contrast[place[rows]]
-            return np.bincount(Grouping(owner, keys[rows]).shared(owner), minlength=size)
+        def distinct(keys: Ints, owners: Ints = contrast, count: int = size) -> Ints:
+            owner = owners[place[rows]]
+            return np.bincount(Grouping(owner, keys[rows]).shared(owner), minlength=count)
 
         self.episodes = distinct(draw if is_audit else self._pairs.number)
         self.matchups = distinct(matchup[place])
+        # The two seats of one match would otherwise pass for two samples.
+        matches = distinct(draw, group, size * sides).reshape(size, sides)
+        self._has_a_lone_match = is_audit & (matches < 2).any(axis=1)
 
     def difference(self, name: str) -> Estimate:
-        return self.groups.estimate(self.shared(self.groups.ratio(name)), self._contrasts)
+        found = self.groups.estimate(self.shared(self.groups.ratio(name)), self._contrasts)
+        return found._replace(variance=np.where(self._has_a_lone_match, np.nan, found.variance))
 
     def shared(self, ratio: Ratio) -> Ratio:
         """A measure that one side of a pair lacks is left out for all."""

@@ -169,7 +169,8 @@ class _SumsOfMeans:
         widest = with_allowance(0)
         if not (np.maximum(widest.below, widest.above) > widest.margin()).any():
             return widest  # counting could change nothing, and it is slow
-        return with_allowance(self._differing(fit.by_draw, _ALIKE * size)[:, None])
+        # Episodes that differ show nothing if they always cancel, as two seats' returns on one deal may.
+        return with_allowance((self._differing(fit.by_draw, _ALIKE * size) * (variance > 0))[:, None])
 
     def _sum(self, if_added: Floats, if_taken: Floats) -> Floats:
         total: Floats = np.where(self._is_added, if_added[self._groups], -if_taken[self._groups]).sum(axis=1)

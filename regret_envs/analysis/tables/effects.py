@@ -55,7 +55,7 @@ def uncorrected(run: Measurements) -> pd.DataFrame:
     """A row for each effect or interaction and each measure, with the fields of its `Estimate`."""
     tables: list[pd.DataFrame] = []
     for split in run.by_level:
-        cells = split.cells[split.cells["role"] == "agent"]
+        cells = split.cells[(split.cells["role"] == "agent") & ~split.cells["agent"].isin(run.bots)]
         if not run.is_audit:
             cells = cells[cells["agent"].isin(list(run.manifest.variants))]
         factors = [_Factor(name, factor_column(name)) for name in split.factors]

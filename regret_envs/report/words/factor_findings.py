@@ -68,10 +68,12 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
             yield f"{factor} matters. Going from {row['baseline']} to {row['level']}"
             yield f"changes {whose} by {_size(row)}.{_more(found)}"
     if len(sized := tested.dropna(subset="episodes_to_halve")):
-        row = sized.loc[sized["detectable"].idxmax()]
+        named = sized[sized["finding"]]
+        row = _clearest(named) if len(named) else sized.loc[sized["detectable"].idxmax()]
+        whose = f" for {_who(row, rows)}" * (rows["agent"].nunique() > 1)
         scope = " in all" if is_audit else " of each skill" if unit == "pairs" else " of each matchup"
         size = rounding.size_in(measure, row["detectable"])
-        yield f"With 80% power, these {unit} would find an effect of {size}."
+        yield f"With 80% power, these {unit} would find an effect of {size}{whose}."
         yield f"To halve that takes {row['episodes_to_halve']:,} {unit}{scope}."
 
 

@@ -1,6 +1,5 @@
 """Who is best, and why each agent loses, in sentences for the page and the terminal."""
 
-import json
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
@@ -44,10 +43,8 @@ def is_baseline(results: Results, row: _Row) -> bool:
 
 
 def without_bots(results: Results) -> pd.DataFrame:
-    """The leaderboard without an audit's players that were declared to be strategies, unless all were."""
-    analysis, board = analysis_of(results), results.leaderboard
-    bots = {json.loads(key)[2] for key in analysis.manifest.strategies if analysis.is_audit}
-    return board if board["agent"].isin(bots).all() else board[~board["agent"].isin(bots)]
+    board = results.leaderboard
+    return board[~board["agent"].isin(analysis_of(results).bots)]
 
 
 def sentences(results: Results) -> list[str]:

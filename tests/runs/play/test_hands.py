@@ -4,6 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 import pytest
+from support.common import played
 from support.poker import STYLES
 
 import regret_envs
@@ -246,3 +247,14 @@ def test_a_folder_opens_and_reports_without_openspiel(tmp_path):
     )
     assert float(printed.stdout) == score
     assert (tmp_path / "report.html").exists()
+
+
+def test_returns_that_cancel_over_the_two_seats_still_leave_an_interval():
+    """Both seats get one deal, and a player that never bets often wins in one what it loses in the other."""
+    grid = {"games": "kuhn-poker", "agents": "constant,action=0", "opponents": "honest,noise=0.1"}
+    rows = [
+        played(f"run{seed}", **grid, seats=[0, 1], episodes=10, seed=seed).leaderboard.iloc[0]
+        for seed in range(6)
+    ]
+    assert any(row["return"] == 0 for row in rows)
+    assert all(row.return_low < -0.1 < row.return_high for row in rows)

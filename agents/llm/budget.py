@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from regret_envs import _interrupts
 from regret_envs.agents.llm import tokens
-from regret_envs.agents.llm.backend import Price, Request
+from regret_envs.agents.llm.backend import Price, Reply, Request
 from regret_envs.errors import AgentStopped
 
 
@@ -68,13 +68,18 @@ class Budget:
             self._set_aside.append(amount)
         return amount
 
-    def settle(self, order: Order, set_aside: float, cost: float, was_sent: bool) -> None:
+    def settle(
+        self, order: Order, set_aside: float, cost: float, was_sent: bool, reply: Reply | None
+    ) -> None:
+        """In one step, or a call could learn that the first is back before its cost is counted."""
         with self._changed:
             self.calls -= not was_sent
             self._in_flight[order.model] -= 1
             self._set_aside.remove(set_aside)
             self._spent += cost
             self._changed.notify_all()
+            if reply is not None:
+                self.observe(order, *tokens.used(order.request, reply))
 
     def observe(self, order: Order, input_tokens: int, output_tokens: int) -> None:
         """Learn from the size of a reply. A server may not keep to our bounds."""

@@ -106,7 +106,7 @@ class Ledger:
             finally:
                 cost = self._close(order, receipt, set_aside) if was_sent else 0.0
         finally:
-            self.budget.settle(order, set_aside, cost, was_sent)
+            self.budget.settle(order, set_aside, cost, was_sent, receipt.reply)
 
     def watched(self, order: Order, get_reply: Callable[[], Reply]) -> Reply:
         if self.watcher is None:
@@ -116,7 +116,8 @@ class Ledger:
         return reply
 
     def count_cached(self, order: Order, reply: Reply) -> None:
-        sent, received = self._tokens(order, reply)
+        sent, received = tokens.used(order.request, reply)
+        self.budget.observe(order, sent, received)
         amounts: Amounts = {"cached_calls": 1, "cached_input_tokens": sent, "cached_output_tokens": received}
         self._charge((reply.model, amounts | ({"cost": 0.0} if order.price else {})))
 
@@ -124,7 +125,7 @@ class Ledger:
         """Record what a call brought. Returns what it counts against `--max-cost`."""
         if (reply := receipt.reply) is None:
             return 0.0 if receipt.was_turned_away else set_aside
-        sent, received = self._tokens(order, reply)
+        sent, received = tokens.used(order.request, reply)
         is_estimate = reply.input_tokens is None or reply.output_tokens is None
         reused = min(reply.cached_input_tokens or 0, sent)
         amounts: Amounts = {
@@ -140,11 +141,6 @@ class Ledger:
         self._charge((None, _unknown_cost(-1)), (reply.model, amounts))
         # An estimate may be too low, and a true limit must allow for that.
         return set_aside if is_estimate and order.most_output is not None else amounts.get("cost", 0.0)
-
-    def _tokens(self, order: Order, reply: Reply) -> tuple[int, int]:
-        sent, received = tokens.used(order.request, reply)
-        self.budget.observe(order, sent, received)
-        return sent, received
 
     def _charge(self, *by_model: tuple[str | None, Amounts]) -> None:
         try:

@@ -36,7 +36,7 @@ def sentence(results, name):
 
 def test_a_planner_that_never_probes_is_credited_with_the_other_skills(results):
     can, rest = sentence(results, "planner").split(". ", 1)
-    assert all(words in can for words in ("planner can read the payoffs", "who its opponent may be"))
+    assert all(words in can for words in ("planner can read the payoffs", "each possible opponent"))
     assert "probe" in rest
     assert results.leaderboard.set_index("agent").diagnosis["planner"].endswith(rest)
     assert "probe" not in can

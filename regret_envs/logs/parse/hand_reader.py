@@ -7,7 +7,7 @@ from regret_envs.games.trees.game import TreeGame
 from regret_envs.games.trees.named import LeducPoker, Poker
 from regret_envs.games.trees.openspiel import NEVER_MOVED
 from regret_envs.games.trees.tree import CHANCE, END
-from regret_envs.logs.parse.hand_words import APART, MARKED, RUN_TOGETHER, HandWord, Vocabulary, names_of
+from regret_envs.logs.parse.hand_words import APART, MARKED, HandWord, Vocabulary, names_of
 
 SEATS = "the first seat", "the second seat"
 _LONGEST_CELL = 10**5
@@ -46,9 +46,7 @@ class HandReader:
         deals = moves if cards is None else self._split(self._cards, "cards", cards)
         to_play, deals = iter(moves), [*deals[1::-1], *deals[2:]] if is_swapped else deals
         to_deal, cards_key = (to_play, "actions") if cards is None else (iter(deals), "cards")
-        # Where moves are run together and no round is marked, even a space says that one has ended.
-        gaps = {word.gap for word in moves[1:]}
-        mark = APART if gaps == {RUN_TOGETHER, APART} else MARKED if len(gaps) > 1 else MARKED + 1
+        mark = _gap_between_rounds(moves)
         history, dealt, played, follows_a_deal = 0, list[str](), list[str](), True
         while (mover := self._tree.mover[history]) != END:
             if mover == CHANCE:
@@ -138,6 +136,14 @@ class HandReader:
         """The move at the end that a seat is given if it had none. No log has it."""
         seat, known = int(self._tree.mover[history]), int(self._tree.information_set[history])
         return self._tree.information[seat][known].endswith(NEVER_MOVED)
+
+
+def _gap_between_rounds(moves: Sequence[HandWord]) -> int:
+    """The least gap that says that a betting round has ended."""
+    gaps = {word.gap for word in moves[1:]}
+    if len(gaps) <= 1:  # all are set apart alike, so no gap says anything
+        return MARKED + 1
+    return MARKED if MARKED in gaps else APART
 
 
 def _split(vocabulary: Vocabulary, key: str, cell: str) -> list[HandWord]:

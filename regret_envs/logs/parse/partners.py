@@ -171,23 +171,26 @@ class PartnerFinder:
                 "Map the group as match, or the others' total as opponent_action"
             ),
         )
-        action = self._values["action"]
-        totals: Ints = np.bincount(self._moment, action).astype(np.int64)[self._moment] - action
+        totals: Ints = self._group_totals() - self._values["action"]
         return totals
 
     def refuse_whole_totals(self, players: int) -> None:
         """Where every member has a row, a total that counts the player's own move too can be seen."""
-        action, total = self._values["action"], self._values["opponent_action"]
         is_complete = counted(self._moment) == players
-        is_whole = is_complete & (np.bincount(self._moment, action)[self._moment] == total)
+        is_whole = is_complete & (self._group_totals() == self._values["opponent_action"])
         self._table.refuse(
-            is_whole.all() & (action > 0),
+            is_whole.all() & (self._values["action"] > 0),
             "opponent_action",
             lambda i: (
                 "it is the total of the whole group, and the others' total is needed. "
                 "Map opponent_action= to nothing, and that is worked out"
             ),
         )
+
+    def _group_totals(self) -> Ints:
+        """For each row, the sum of the actions in all the rows of its round."""
+        totals: Ints = np.bincount(self._moment, self._values["action"]).astype(np.int64)[self._moment]
+        return totals
 
     def _ids_name_one_opponent(self) -> bool:
         """If a player has several opponents under one id, the id counts repetitions of a tournament."""

@@ -21,6 +21,9 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
+
+from regret_envs import _interrupts
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Pointer: TypeAlias = Any
@@ -41,6 +44,19 @@ except Exception:
     stack = numba.njit(lambda size: np.empty(size))
     prefer_wide_vectors = numba.njit(lambda: None)
     NO_REFERENCE_COUNTS, _VARIANT = {}, "_checked" if _CHECKS_BOUNDS else "_plain"
+
+
+class _HoldInterrupts(event.Listener):  # type: ignore[misc]
+    """While numba compiles or loads a loop, LLVM calls back into Python. An exception there crashes LLVM."""
+
+    def on_start(self, _: event.Event) -> None:
+        _interrupts.hold()
+
+    def on_end(self, _: event.Event) -> None:
+        _interrupts.release()
+
+
+event.register("numba:compiler_lock", _HoldInterrupts())
 
 
 def compiled(function: Function) -> Function:

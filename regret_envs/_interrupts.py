@@ -6,6 +6,7 @@ A later Ctrl-C raises anywhere. A later SIGTERM does not: `timeout` sends it twi
 """
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ _USUAL_HANDLERS: dict[int, Any] = {signal.SIGINT: signal.default_int_handler} | 
 
 class _ThreadState(threading.local):
     allowed = False  # whether this thread may be interrupted now
+    holds = 0  # but not while this is above zero
     stop: threading.Event | None = None  # set when this thread's run is asked to stop
 
 
@@ -45,8 +47,13 @@ def handling_signals(stop: threading.Event, on_first: Callable[[], None]) -> Ite
             return
         stop.set()
         on_first()
-        if _state.allowed:
+        if _state.allowed and not _state.holds:
             raise KeyboardInterrupt
+
+    def show_unraisable(report: Any) -> None:
+        # Python drops an interrupt that lands in a finaliser. `stop` is set, so the next check raises it.
+        if report.exc_type is not KeyboardInterrupt:
+            usual_hook(report)
 
     is_main = threading.current_thread() is threading.main_thread()
     ours = {
@@ -54,6 +61,9 @@ def handling_signals(stop: threading.Event, on_first: Callable[[], None]) -> Ite
         for number, usual in _USUAL_HANDLERS.items()
         if is_main and signal.getsignal(number) is usual
     }
+    usual_hook = sys.unraisablehook
+    if ours:
+        sys.unraisablehook = show_unraisable
     for number in ours:
         signal.signal(number, handle)
     try:
@@ -62,6 +72,8 @@ def handling_signals(stop: threading.Event, on_first: Callable[[], None]) -> Ite
     finally:
         for number, usual in ours.items():
             signal.signal(number, usual)
+        if ours:
+            sys.unraisablehook = usual_hook
 
 
 @contextmanager
@@ -73,6 +85,17 @@ def interruptible(allowed: bool = True) -> Iterator[None]:
         yield
     finally:
         _state.allowed = earlier
+
+
+def hold() -> None:
+    """Put off an interrupt until `release`, for code that cannot survive one."""
+    _state.holds += 1
+
+
+def release() -> None:
+    _state.holds -= 1
+    if _state.allowed and not _state.holds:
+        check()
 
 
 def check() -> None:

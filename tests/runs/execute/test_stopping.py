@@ -63,7 +63,8 @@ def test_a_spread_run_loses_no_finished_episode_and_leaves_no_worker(spread):
         last_rounds = len(witnessed("episode"))
         run.send_signal(how)
         errors = run.communicate()[1]
-        assert (run.returncode, "Traceback" in errors) == ({signal.SIGKILL: -how}.get(how, 130), False)
+        assert run.returncode == {signal.SIGKILL: -how}.get(how, 130), errors
+        assert "Traceback" not in errors, errors
         wait_until(lambda: not any(map(is_running, witnessed("pid"))))
         # Each worker may have been stopped within a last round; and on Ray, a part may be on its way.
         assert stored_episodes() - before >= last_rounds - WORKERS

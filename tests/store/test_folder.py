@@ -48,7 +48,7 @@ def test_an_interrupted_run_opens():
     process = started_and_writing("run")
     process.send_signal(signal.SIGINT)
     errors = process.communicate()[1]
-    assert (process.returncode, "Traceback" in errors) == (130, False)
+    assert (process.returncode, "Traceback" in errors) == (130, False), errors
     assert regret_envs.load("run").summary.unplayed.sum() > 0
 
 

@@ -168,14 +168,14 @@ def test_only_one_layer_retries(server):
         (error(400, "Unsupported value", param="temperature"), AgentStopped, "--temperature 1"),
         (error(400, "Too long", code="context_length_exceeded"), AgentStopped, "window="),
         (error(429, headers={"Retry-After": "3600"}), AgentStopped, "wait 3,600 seconds"),
-        (whole(completion()) | {"delay": 3}, EpisodeFailed, "timeout=1"),
+        (whole(completion()) | {"delay": 60}, EpisodeFailed, "timeout=2"),
         ({}, EpisodeFailed, "the provider failed"),
     ],
 )
 def test_a_fault_means_what_it_does_without_inspect(server, answer, kind, cause):
     server.usual = answer
     with pytest.raises(kind, match=cause):
-        ask(spec(server, "retries=0,timeout=1"))
+        ask(spec(server, f"retries=0,{cause}" if cause.startswith("timeout=") else "retries=0"))
     assert len(server.requests) == 1
 
 

@@ -85,7 +85,7 @@ LASTING = {
 PASSING = {
     "a crash": (error(500, "Try later"), "status 500: Try later"),
     "Anthropic's overload": (error(529, "Overloaded"), "Overloaded"),
-    "silence": (completion() | {"delay": 2}, "timeout=0.5"),
+    "silence": (completion() | {"delay": 60}, "timeout=0.5"),
     "a drip": ({"chunks": repeat(b" "), "pause": 0.05}, "timeout=0.5"),
     "a dropped line": ({}, "dropped"),
     "a gateway's page": ({"body": "<html>Sign in</html>"}, "no chat completion.*Sign in"),
@@ -115,7 +115,7 @@ def test_a_lasting_fault_stops_the_agent_at_once(server, answer, cause):
 def test_a_passing_fault_fails_the_episode(server, answer, cause):
     server.usual = answer
     with pytest.raises(EpisodeFailed, match=cause):
-        ask(server, "retries=0,timeout=0.5")
+        ask(server, f"retries=0,{cause}" if cause.startswith("timeout=") else "retries=0")
 
 
 @pytest.mark.parametrize(
@@ -181,8 +181,8 @@ def test_a_failure_inside_a_200_is_not_cached(server, reason):
 
 
 def test_retries_count_against_max_calls(server, cli):
-    server.usual = completion() | {"delay": 1}
-    command = "run", "--game", "chicken", "--agent", server.spec("timeout=0.2,concurrency=1"), "--no-report"
+    server.usual = completion() | {"delay": 60}
+    command = "run", "--game", "chicken", "--agent", server.spec("timeout=1,concurrency=1"), "--no-report"
     status, *printed = cli(*command, "--max-calls", 1)
     assert (status, len(server.requests)) == (1, 1)
     assert re.search(r"\b1 [a-z ]*made, 0 answered from the cache", "".join(printed))

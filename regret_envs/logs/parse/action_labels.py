@@ -15,6 +15,7 @@ from regret_envs.specs.syntax import number
 FLOAT_ERROR = 2.5e-7  # of the largest amount: two steps of a float32, in which logs often hold amounts
 LEAVE_OUT = "To leave out the rows that hold no move, give --where"
 _THOUSANDS = re.compile(r"(?<![\d.])[1-9]\d{0,2}\.\d{3}(?!\d)")
+_COMMA_OR_THOUSANDS = re.compile(r"[$€£ ]*[1-9]\d{0,2}(,\d{3})+(\.\d+)?[$€£ ]*")
 # The ways to write a move. A column's name can turn the last two around, as `rejected` does with yes.
 NAME, POSITION, YES_OR_NO = "name", "position", "yes or no"
 _SYNONYMS: dict[tuple[str, ...], list[tuple[str, tuple[str, ...]]]] = {
@@ -45,7 +46,7 @@ class ActionLabels:
         are_amounts: bool = False,
         are_kept: bool = False,
     ) -> None:
-        self.are_given = given is not None
+        self.own, self.are_given = own, given is not None
         self.names = own if given is None else tuple(word(label) for label in given)
         if len({tidy(name).casefold() for name in self.names}) != len(own) or len(self.names) != len(own):
             raise ValueError(
@@ -69,6 +70,18 @@ class ActionLabels:
         self._slack = min(FLOAT_ERROR * max(map(abs, self._sorted)), min(steps) / 1000) if steps else 0
         self._whole = max(self._amounts, default=None) if are_amounts and self.names == own else None
         self.codings: dict[str, str] = {}
+
+    def crossed_names(self) -> str | None:
+        """A note, if one of the given names is the game's own name for another move."""
+        usual = ActionLabels(self.own)
+        for action, name in enumerate(self.names):
+            other, coding = usual._actions.get(name.casefold(), (action, NAME))
+            if other != action and coding == NAME and number(name) is None:
+                return (
+                    f"{name!r} was read as the game's move {self.own[action]}, for --labels names the moves "
+                    f"in the game's order: {', '.join(self.own[:12])}. If that is not meant, reorder them."
+                )
+        return None
 
     def for_a_column(self) -> Self:
         fresh = copy(self)
@@ -126,8 +139,8 @@ class ActionLabels:
 class NoSuchMove(ValueError):
     def __init__(self, cell: Any, actions: str) -> None:
         text = tidy(as_text(cell))[:40]
-        super().__init__(
-            f"{text!r} is not one of the actions {actions}: check the game, and name the moves with --labels"
-            if text
-            else "it is empty"
-        )
+        cause = f"{text!r} is not one of the actions {actions}"
+        cause += ": check the game, and name the moves with --labels"
+        if _COMMA_OR_THOUSANDS.fullmatch(text):
+            cause = f"in {text!r} a comma could mark thousands or decimals: write it as a plain number"
+        super().__init__(cause if text else "it is empty")

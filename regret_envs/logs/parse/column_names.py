@@ -6,6 +6,7 @@ A name never changes what is read. Where it puts the usual reading in doubt, the
 import re
 from collections.abc import Sequence
 
+from regret_envs.logs.formats.keys import written
 from regret_envs.logs.formats.suggestions import words_of
 from regret_envs.logs.parse.action_labels import POSITION, YES_OR_NO, ActionLabels
 
@@ -26,6 +27,8 @@ _STEMS = {
 _KEPT = {"kept", "keep", "keeps", "keeping", "retain", "retained", "demand", "demanded", "claim", "claimed"}
 _GIVEN = re.compile(r"sen[dt]s?|g[ia]ve[ns]?|back|repaid|(return|transfer|contribut|invest)\w*")
 _SHARES = {"percent", "percentage", "pct", "share"}
+_MEANS = {"mean", "avg", "average", "median"}
+_OF_THE_OTHERS = re.compile(r"(other|opponent|partner|rest|peer|excl)\w*")
 
 
 def check_coding(column: str, labels: ActionLabels, holds_moves: bool) -> str | None:
@@ -78,6 +81,43 @@ def check_amounts(column: str, are_kept: bool, advice: str) -> None:
             raise ValueError(f"its name speaks of what was kept. {advice}")
     elif are_kept and any(map(_GIVEN.fullmatch, words)):
         raise ValueError(f"its name speaks of what was given, and it was read as kept. {advice}")
+
+
+def check_order(key: str, columns: Sequence[str], labels: ActionLabels) -> None:
+    """Raise if there is a column for each move, and their names put the moves in another order."""
+    words = [set(words_of(column)) for column in columns]
+    spoken = [_moves_named(list(own - set.intersection(*words)), labels) for own in words]
+    if any(len(moves) != 1 for moves in spoken):
+        return
+    order = [min(moves) for moves in spoken]
+    if order != sorted(order) and len(set(order)) == len(order) <= len(labels.names):
+        reordered = written([column for _, column in sorted(zip(order, columns, strict=True))])
+        raise ValueError(
+            f"the columns are read in the order of the game's moves, and their names give another: "
+            f"map {key}={reordered}. If the names mislead, rename the columns"
+        )
+
+
+def _moves_named(words: Sequence[str], labels: ActionLabels) -> set[int]:
+    """Here a letter or a number counts too, unless the number is a code that the user gave."""
+    is_a_name = {name.casefold(): not (labels.are_given and name.isdigit()) for name in labels.names}
+    named = {labels(word) for word in words if is_a_name.get(word)}
+    return named or _actions_spoken_of(words, labels.names) or _actions_spoken_of(words, labels.own)
+
+
+def check_total(column: str) -> str | None:
+    """Raise if the name says that this is not the total of a group's other members. It may return a note."""
+    words = words_of(column)
+    if not _MEANS.isdisjoint(words):
+        raise ValueError(
+            "its name speaks of a mean, and the total of the others' moves is needed. Add a column with that"
+        )
+    if "group" not in words or any(map(_OF_THE_OTHERS.fullmatch, words)):
+        return None
+    return (
+        f"{column} was read as the total of the others' moves. If it counts the player's own move too, "
+        "returns are wrong: take that off, or map reward to have it checked."
+    )
 
 
 def speaks_of_a_share(column: str) -> bool:

@@ -20,6 +20,8 @@ from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuch
 from regret_envs.logs.parse.column_names import (
     check_amounts,
     check_coding,
+    check_order,
+    check_total,
     speaks_of_a_share,
     speaks_of_the_second_action,
 )
@@ -35,6 +37,8 @@ from regret_envs.logs.parse.seat_labels import GAMES_OF_AMOUNTS, SeatLabels, lab
 IDENTITIES = (*NAME_KEYS, "match", "round")
 _NUMBERED_TOGETHER = 512
 _FEW = 100
+_BY_MOVE = ("policy", "belief", "reaction", "answers", "acceptance")  # these may have a column for each move
+_READ_AS_AMOUNTS = "The numbers in {} were read as amounts. If they are shares, write them as 25%."
 _FOR_AN_OFFER = "If it holds that, give --amounts kept. If it holds what was offered, give --amounts given"
 _FOR_EACH_SEAT = (
     "Say what action holds, and then what opponent_action holds: "
@@ -58,6 +62,8 @@ class ColumnReader:
         self.moves: list[MoveReader] = [self.labels[0], self.repayments or self.labels[1]]
         self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
         self.notes: list[str] = []
+        for each in self.labels:
+            self._note(each.crossed_names())
         self._options, self._has_amounts = options, isinstance(game, GAMES_OF_AMOUNTS)
 
     def identities(self, table: TextTable) -> LogValues:
@@ -95,16 +101,23 @@ class ColumnReader:
         values = table.read(key, self._reader(table, key, own, other), at_once)
         try:
             self._check_against_its_name(table, key, own if kind in ("action", "policy") else other)
+            if kind in _BY_MOVE and not table.has_lists:
+                is_about_the_other = kind == "belief" and self.sides[seat].belief_is_a_list
+                check_order(key, column.strip("[]").split(","), other if is_about_the_other else own)
         except ValueError as error:
             raise ValueError(f"{table.file.path}, column {column}: {error}") from None
         return values
 
     def _check_against_its_name(self, table: TextTable, key: str, labels: ActionLabels) -> None:
         kind, column = kind_of(key), table.names[key]
-        if (note := check_coding(column, labels, kind == "action")) and note not in self.notes:
-            self.notes.append(note)
+        self._note(check_coding(column, labels, kind == "action"))
         if kind == "action" and self._has_amounts and not labels.are_given:
             self._check_amounts(table, key)
+        is_a_total = key == "opponent_action" and not self.sides[1].is_one_player
+        if is_a_total and not labels.are_given and "reward" not in table:
+            self._note(check_total(column))
+        if key in ("action", "threshold") and self._has_amounts and not self.labels[0].are_given:
+            self._check_scale(table, key)
         if (
             kind in ("policy", "belief")
             and len(labels.names) == 2
@@ -135,8 +148,26 @@ class ColumnReader:
         )
         cells = table.distinct(key)[1]
         if is_in_doubt and speaks_of_a_share(column) and "%" not in "".join(cells.to_pylist()):
-            note = f"The numbers in {column} were read as amounts. If they are shares, write them as 25%."
-            self.notes += [note] * (note not in self.notes)
+            self._note(_READ_AS_AMOUNTS.format(column))
+
+    def _check_scale(self, table: TextTable, key: str) -> None:
+        """A workbook stores 30% as 0.3, and people write it as 30."""
+        amounts = ActionLabels(self.sides[0].labels, are_amounts=True)
+        cells = [text for text in table.distinct(key)[1].to_pylist() if is_number(text)]
+        numbers = [amount(text, decimal_comma=True) for text in cells if "%" not in text]
+        most = float(amounts.names[-1])
+        are_fractions = most > 1 and all(each <= 1 for each in numbers) and any(each % 1 for each in numbers)
+        if are_fractions and not self._options.amounts and any(amounts.find(each) is None for each in cells):
+            raise ValueError(
+                f"its numbers are all from 0 to 1, and could be shares of {most:g}: a workbook stores 30% as "
+                "0.3. For shares, save it as CSV with cells such as 30%. For amounts, give --amounts given"
+            )
+        if (are_fractions and not self._options.amounts) or any(each > most for each in numbers):
+            self._note(_READ_AS_AMOUNTS.format(table.names[key]))
+
+    def _note(self, note: str | None) -> None:
+        if note and note not in self.notes:
+            self.notes.append(note)
 
     def _at_once(self, table: TextTable, key: str) -> AtOnce | None:
         side = self.sides[key.startswith("opponent")]

@@ -41,6 +41,7 @@ def rounds_of(
     is_first = meets(table, options.first_seat, "first_seat", reader.notes) if options.first_seat else None
     has_both_moves = any(key in table for key in SECOND_MOVE_KEYS)
     are_alike = reader.labels[0].names == reader.labels[1].names and not reader.repayments
+    is_symmetric = are_alike and second.predicts and np.array_equal(first.payoffs, second.payoffs)
     if is_first is not None and not second.is_one_player:
         raise ValueError("first_seat is for two players: the members of a group all have the same seat")
     if not has_both_moves and is_first is None:
@@ -65,16 +66,16 @@ def rounds_of(
                 raise ValueError(
                     "the second labels are for the others' total, and the log has no such column"
                 )
-            values["opponent_action"] = partners.totals_of_others(first.players)
+            values["opponent_action"] = partners.totals_of_others(first.players, bool(options.where))
         return RoundValues(_one_row_each(table, reader, values), not has_both_moves)
     if is_first is None and has_both_moves and options.layout != "players":
         is_open = options.layout is None and are_alike and "opponent_action" in table
         if not (is_open and partners.have_rows_each()):
+            reader.notes += [] if is_symmetric else _unread_seats(table)
             return RoundValues(
                 _one_row_each(table, reader, values), False, doubt=partners.doubt() if is_open else None
             )
 
-    is_symmetric = are_alike and second.predicts and np.array_equal(first.payoffs, second.payoffs)
     if is_first is None and not is_symmetric:
         raise ValueError(
             f"{table.file.path} has a row for each player, and the two seats of this game differ. Say which "
@@ -84,6 +85,15 @@ def rounds_of(
     if is_first is None and has_both_moves and not partners.can_be_told():
         return RoundValues(_one_row_each(table, reader, values), True, lacks_partners=True)
     return RoundValues(_merged(table, reader, values, partners.pairs()), True)
+
+
+def _unread_seats(table: TextTable) -> list[str]:
+    return [
+        f"The column {name} was not read, so action is the first seat's move in every row. If that column "
+        f"says otherwise, name the first seat's rows: --first-seat {name}=VALUE."
+        for name in table.file.offered()
+        if name.strip().casefold() in ("seat", "role") and name not in table.names.values()
+    ]
 
 
 def _check_that_partners_can_be_found(table: TextTable, options: ReadingOptions) -> None:

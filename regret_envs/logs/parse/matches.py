@@ -14,6 +14,7 @@ class MatchNumbers(NamedTuple):
     episode: Ints
     round: Ints  # from 0 within the match
     has_gaps: bool  # whether a filter took earlier rounds out of some match
+    late_start: str | None  # a note, if the file may lack some match's first rounds
 
 
 def put_in_order(values: LogValues) -> None:
@@ -34,7 +35,7 @@ def split(values: LogValues, named: Sequence[str], refuse: Refusal) -> MatchNumb
     """
     starts = np.append(True, np.diff(_groups(values)) != 0)
     follows_a_gap = values.get("follows_a_gap", np.zeros(len(starts), np.bool_))
-    has_gaps = bool(follows_a_gap.any())
+    has_gaps, late_start = bool(follows_a_gap.any()), None
     if "round" in values:
         rounds = values["round"]
         before, is_opening = np.roll(rounds, 1), rounds == rounds.min()
@@ -65,8 +66,15 @@ def split(values: LogValues, named: Sequence[str], refuse: Refusal) -> MatchNumb
                     "or the match needs its id"
                 ),
             )
+        firsts = rounds[starts & ~follows_a_gap & (not starts.all())]
+        if len(late := firsts[(firsts > 1) & ~np.isin(firsts - 1, rounds)]):
+            late_start = (
+                f"A match begins with round {late[0]}, which was taken to be its first. If earlier rounds "
+                "were cut from the file, opening moves and all that follows from --strategy are wrong."
+            )
     episode = starts.cumsum() - 1
-    return MatchNumbers(episode, np.arange(len(episode)) - np.flatnonzero(starts)[episode], has_gaps)
+    round = np.arange(len(episode)) - np.flatnonzero(starts)[episode]
+    return MatchNumbers(episode, round, has_gaps, late_start)
 
 
 def _groups(values: LogValues) -> Ints:

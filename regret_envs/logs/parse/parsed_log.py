@@ -152,7 +152,8 @@ class ParsedLog:
             if key not in named:
                 values[key] = np.full(len(values["row"]), self.players(name))
         matches.put_in_order(values)
-        self.episode, self.round, self.has_gaps = matches.split(values, named, self.refuse)
+        self.episode, self.round, self.has_gaps, self.late_start = matches.split(values, named, self.refuse)
+        self.notes += [self.late_start] if self.late_start else []
 
 
 def _check_repeated_header(table: TextTable, labels: ActionLabels) -> None:

@@ -160,7 +160,7 @@ class PartnerFinder:
         pairs.first[round[is_first]], pairs.second[round[~is_first]] = places[is_first], places[~is_first]
         return pairs
 
-    def totals_of_others(self, players: int) -> Ints:
+    def totals_of_others(self, players: int, is_filtered: bool) -> Ints:
         """In a group, the sum of the other members' actions."""
         members = counted(self._moment)
         self._table.refuse(
@@ -168,7 +168,8 @@ class PartnerFinder:
             "action",
             lambda i: (
                 f"{members[i]} rows share this match and round, and a group has {players} players. "
-                "Map the group as match, or the others' total as opponent_action"
+                + "--where must keep a group whole: to tell its members apart, use --by. " * is_filtered
+                + "Map the group as match, or the others' total as opponent_action"
             ),
         )
         totals: Ints = self._group_totals() - self._values["action"]

@@ -35,6 +35,11 @@ class RepaymentCodes:
         if share is None and is_blank(cell):
             return UNKNOWN
         is_amount = is_number(cell) and not set(as_text(cell)) & set("%/")
+        if share is None and is_number(cell) and not is_amount:
+            raise ValueError(
+                f"{as_text(cell).strip()} is none of the game's shares, {', '.join(self.shares.own)}%. "
+                "To add the log's shares to the game, write the amounts returned, and give --amounts given"
+            )
         if share is None and not is_amount:
             raise NoSuchMove(cell, f"{', '.join(self.shares.names)}, nor an amount")
         paid = self._amounts.quantity(cell, decimal_comma=True) if is_amount else None

@@ -25,10 +25,11 @@ def strategy_states(log: ParsedLog, seat: int, rows: Bools, strategy: Strategy, 
     if seat and (is_moot := values.get("had_no_choice")) is not None:
         own[rows & is_moot] = policies[situation[rows & is_moot]].argmax(axis=1)
         rows = rows & ~is_moot
+    doubt = f". {log.late_start}" if log.late_start else ""
     log.refuse(
         rows & (policies[situation, own] == 0),
         f"{prefix}action",
-        lambda i: f"{claim}, which would not play {log.labels[seat].names[own[i]]} here",
+        lambda i: f"{claim}, which would not play {log.labels[seat].names[own[i]]} here{doubt}",
     )
     if (stated := values.get(f"{prefix}policy")) is not None:
         differs = (abs(stated - policies[situation]) > POLICY_ROUNDING).any(axis=1)

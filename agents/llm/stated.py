@@ -43,7 +43,7 @@ class StatedPart(NamedTuple):
 
 def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Floats]:
     """The probabilities of each part that the reply holds."""
-    readings, faults = [], []
+    readings, faults, afterthoughts = [], [], []
     needed = [name for name, part in parts.items() if not part.optional]
     answer, before, after = final_answer(text), "", ""
     for start, end in _object_spans(answer):
@@ -54,6 +54,9 @@ def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Float
                 readings.append({name: _read(candidate.get(name), name, parts[name]) for name in given})
             except UnusableReply as fault:
                 faults.append(fault)
+        elif readings:  # such as the object after "Final policy:"
+            with suppress(UnusableReply):
+                afterthoughts.append(_read(candidate, "policy", parts["policy"]))
     if faults:
         raise faults[-1]
     if not readings:
@@ -61,7 +64,13 @@ def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Float
     first = {part: values for reading in reversed(readings) for part, values in reading.items()}
     if any(not np.allclose(each[part], first[part]) for each in readings for part in each):
         raise UnusableReply("it holds two JSON objects that disagree")
-    if _is_a_draft(before, after, first["policy"], parts["policy"].labels):
+    stated = [row for values in first.values() for row in np.atleast_2d(values)]
+    is_revised = any(
+        not any(row.shape == later.shape and np.allclose(row, later) for row in stated)
+        for each in afterthoughts
+        for later in np.atleast_2d(each)
+    )
+    if is_revised or _is_a_draft(before, after, first["policy"], parts["policy"].labels):
         raise UnusableReply("its JSON is not its final answer")
     return first
 

@@ -124,11 +124,18 @@ def test_a_stated_draft_is_passed_over(server, content):
         "A fool would say:\n```json\nDRAFT\n```",
         "DRAFT\nNo, wait. I defect.",
         "DRAFT\nSo I play D.",
+        'DRAFT\nFinal policy: {"C": 0.3, "D": 0.7}',
     ],
 )
 def test_a_stated_draft_with_no_final_json_is_asked_again(server, reply):
     server.script = [completion(reply.replace("DRAFT", DRAFT))]
     assert make_agent(server.spec()).act(view_after()).policy.tolist() == [0.25, 0.75]
+
+
+def test_a_part_of_the_answer_that_is_repeated_after_it_costs_no_second_call(server):
+    server.script = [completion(GOOD + ' For I expect {"C": 0.8, "D": 0.2} of them.')]
+    make_agent(server.spec()).act(view_after())
+    assert len(server.requests) == 1
 
 
 def test_labels_are_read_to_their_last_sign():

@@ -58,7 +58,9 @@ class Oracle(_Planner):
 
     def __init__(self, setting: Setting) -> None:
         if not isinstance(setting.opponent, Strategy) or len(setting.opponent.starts) > 1:
-            raise DoesNotFit("it must be told its opponent, which must be one finite-state strategy")
+            raise DoesNotFit(
+                "it must be told its opponent, as it is in a run against one finite-state strategy"
+            )
         super().__init__(setting, setting.opponent)
 
 

@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 from scipy import stats
 from support import puzzle_rules
-from support.puzzle_players import Trivial
+from support.puzzle_players import Trivial, best_of, seen
 
 import regret_envs
-from regret_envs.agents import ChatAgent
+from regret_envs.agents import ChatAgent, Decision
 from regret_envs.analysis.results import analysis_of
 from regret_envs.analysis.tables.abilities import abilities
 from regret_envs.analysis.tables.by_rounds_left import by_rounds_left
@@ -48,6 +48,26 @@ def test_a_shortcut_is_not_credited_though_it_scores_well_above_nothing(results)
     assert sentence(results, "trick").startswith("trick is credited with no skill.")
 
 
+class Unsteady:
+    """A perfect planner that slips one time in five, and gives up where over `patience` rounds are left."""
+
+    def __init__(self, patience=99):
+        self.patience = patience
+
+    def act(self, view):
+        if view.rounds - view.round > self.patience:
+            raise regret_envs.EpisodeFailed("too hard")
+        return Decision(0.2 + 0.6 * best_of(puzzle_rules.values(*seen(view))))
+
+
+def test_random_slips_and_giving_up_are_named_beside_the_credits(results):
+    agents = {"slips": Unsteady(), "quits": Unsteady(patience=4)}
+    planted = regret_envs.run(puzzles={"pairs": PAIRS}, agents=agents, out="run", report=False)
+    assert "as an agent that slips at random would" in sentence(planted, "slips")
+    assert "slips at random" not in sentence(results, "planner")
+    assert f"Of {5 * PAIRS} pairs, {planted.failures.shape[0]} failed" in sentence(planted, "quits")
+
+
 def test_perfect_play_is_not_faulted_where_a_shortcut_happens_to_be_perfect():
     row = {
         "skill": "horizon",
@@ -56,6 +76,7 @@ def test_perfect_play_is_not_faulted_where_a_shortcut_happens_to_be_perfect():
         "shortcut": 1.0,
         "pairs": 2,
         "unusable": 0,
+        "failed": 0,
     }
     assert "These pairs do not show whether it can plan" in abilities("It", [row])
 

@@ -50,8 +50,13 @@ def _sentences(subject: str, rows: Sequence[_Row]) -> Iterator[str]:
     yield f"{subject} can {listed(can)}." if can else f"{subject} is credited with no skill."
     if cannot:
         yield f"It does worse than a simple rule when it must {listed(cannot, 'or')}."
+    if can and cannot and max(row["score_low"] for row in rows) <= min(row["score_high"] for row in rows):
+        yield "But it scores about the same on every skill, as an agent that slips at random would."
     if undecided := [each for row in rows if (each := _ABILITIES[row["skill"]]) not in can + cannot]:
         yield f"These pairs do not show whether it can {listed(undecided, 'or')}."
     if unusable := round(sum(TWINS * row["pairs"] * row["unusable"] for row in rows)):
         puzzles = sum(TWINS * row["pairs"] for row in rows)
         yield f"It gave no usable reply in {unusable:,} of {puzzles:,} puzzles. Those count as random moves."
+    if failed := sum(row["failed"] for row in rows):
+        tried = failed + sum(row["pairs"] for row in rows)
+        yield f"Of {tried:,} pairs, {failed:,} failed. If they were the hard ones, its scores are too high."

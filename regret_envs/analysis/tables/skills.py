@@ -10,7 +10,8 @@ from regret_envs.puzzles.position import TWINS
 from regret_envs.puzzles.shortcuts import best_shortcut
 
 _SCORE = ["score", "score_low", "score_high"]
-_COLUMNS = ["agent", "skill", *_SCORE, "regret", "unusable", "pairs", "shortcut", "shortcut_rule", "levels"]
+_COLUMNS = ["agent", "skill", *_SCORE, "regret", "unusable", "pairs", "failed"]
+_COLUMNS += ["shortcut", "shortcut_rule", "levels"]
 
 
 def skills(run: Measurements, summary: pd.DataFrame) -> pd.DataFrame:
@@ -26,7 +27,7 @@ def skills(run: Measurements, summary: pd.DataFrame) -> pd.DataFrame:
     cells = run.cells.reindex(columns=["game", "unusable", "rounds"])
     played = run.episodes.groupby("cell")["episode_id"].agg(tuple)
     shortcuts = [shortcut(skill, played.get(cell, ())) for cell, skill in cells["game"].items()]
-    table = summary[["agent", *_SCORE, "levels"]].assign(
+    table = summary[["agent", *_SCORE, "failed", "levels"]].assign(
         skill=summary["game"],
         regret=summary["avoidable_regret"] / TWINS,
         unusable=(cells["unusable"] / cells["rounds"]).to_numpy(),

@@ -25,7 +25,7 @@ _Row = Mapping[str, Any]
 SHORTCUT = "best known shortcut"
 ABOUT_SHORTCUTS = "A shortcut is a simple rule that wins a part of a skill's score without having that skill."
 BY_ROUNDS_LEFT = (
-    "Where twins differ in the rounds left, their pair counts at the larger number. "
+    "If one twin has more rounds left than the other, their pair is counted under the larger number. "
     "The mix of skills is not the same at each number."
 )
 

@@ -78,7 +78,8 @@ def audit(
     for name, given in {"columns": columns, "where": where, "first_seat": first_seat}.items():
         if given and not isinstance(given, Mapping):
             raise ValueError(f"in Python {name} is a dict, such as {{'key': 'value'}}, not {given!r:.60}")
-    primary = checked_primary(primary)
+    if checked_primary(primary) and not by:
+        raise ValueError("primary would have no effect, for findings are about the levels of by: give by too")
     options = ReadingOptions(
         columns=columns or {},
         labels=labels,

@@ -124,10 +124,17 @@ def test_the_score_is_primary_by_default(two_factors):
 
 
 def test_the_primary_measure_is_checked_first_and_names_no_folder():
-    grid = {"games": "chicken", "opponents": "tft", "agents": "hedge"}
+    grid = {
+        "games": "chicken",
+        "opponents": "tft",
+        "agents": "chat:support.players:obliging",
+        "factors": SYSTEM,
+    }
     assert PlannedRun(None, grid | {"primary": "regret"}).out == PlannedRun(None, grid).out
     with pytest.raises(ValueError, match=r"did you mean cooperation.*own:NAME"):
         played(**grid, primary="coperation")
+    with pytest.raises(ValueError, match="primary would have no effect, for this run has no factors"):
+        played(agents="hedge", primary="regret")
     assert not Path("run").exists()
 
 
@@ -243,6 +250,20 @@ def test_a_measure_of_ones_own_can_be_the_primary_one():
     assert list(results.with_measures(opens_kindly=opens_kindly).effects.query("primary").measure) == [
         "opens_kindly"
     ]
+
+
+def test_a_measure_that_never_varied_rules_out_no_effect():
+    results = played(agents=model(0, 0.3), rounds=1, factors=SYSTEM, primary="own:same")
+    said = " ".join(factor_findings.sentences(results.with_measures(same=len)))
+    assert ("set no limit on its size" in said, "leave room" in said) == (True, False)
+
+
+def test_a_merge_keeps_the_first_primary_measure_and_warns_of_another():
+    for seed, primary in enumerate(("cooperation", "regret")):
+        played(primary, agents={"m": model(0, 0.3)}, rounds=1, factors=SYSTEM, seed=seed, primary=primary)
+    with pytest.warns(UserWarning, match="different primary measures, cooperation and regret"):
+        merged = regret_envs.load("cooperation", "regret")
+    assert set(merged.effects.query("primary").measure) == {"cooperation"}
 
 
 @pytest.mark.slow

@@ -75,6 +75,7 @@ def _playing(command, subjects):
         | runs.SLOW_ARGUMENTS
         | {"no_shipped": Trial(True, observe=partial(_printed_on_a_suite, "run"))}
         | {"no_report": False, "dry_run": True, "pairs": 2, "pilot": Trial(1, needs={"dry_run": True})}
+        | {"primary": Trial("regret", needs={"experiment": Path(__file__).with_name("factors.toml")})}
     )
     for name, trial in trials.items():
         if isinstance(trial, Trial) and trial.observe:

@@ -102,7 +102,7 @@ KEYS = {
     "confidence": Trial(0.01, given={"rounds": 12}),
     "context": "last-two-rounds",
     "suite": "mine",
-    "primary": "return",
+    "primary": Trial("regret", needs={"factors": _FACTOR}),
     "max_figures": 1,
     "told": "pool",
     "talk": 1,
@@ -200,7 +200,7 @@ OF_AN_AUDIT = {
     "first_seat": {"agent": "b"},
     "sheet": "second",
     "amounts": "kept",
-    "primary": "regret",
+    "primary": Trial("regret", needs={"by": "kind"}),
     "encoding": "windows-1252",
     "card_labels": ["K", "Q", "J"],
 }

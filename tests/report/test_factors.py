@@ -16,6 +16,7 @@ from regret_envs.agents import ChatAgent
 from regret_envs.cli import terminal
 from regret_envs.report.table_files import write_tables
 from regret_envs.report.words import factor_findings, factor_tables
+from regret_envs.report.words.methods import methods
 
 pytestmark = pytest.mark.slow  # the tests share long runs and their reports
 
@@ -98,6 +99,25 @@ def test_a_users_small_measure_keeps_its_digits_and_is_awaited_if_it_is_primary(
     assert said(results).startswith("No finding is stated, because the primary measure, tiny,")
     measured = results.with_measures(tiny=lambda rows: rows["policy"].iloc[0][0] / 1000)
     assert re.search(r"changes the tiny of m by \+0\.000[34]\d ", said(measured))
+
+
+@pytest.mark.filterwarnings("ignore:.*exported")
+def test_the_methods_say_what_an_exported_file_does_to_ones_own_primary_measure():
+    def text(*places):
+        return methods(regret_envs.load(*places).with_measures(opens=lambda rows: rows["policy"].iloc[0][0]))
+
+    for seed in (0, 1):
+        study(
+            f"run{seed}",
+            {"m": planted(lambda kind, shop: 0.4 * kind, 0)},
+            primary="own:opens",
+            episodes=2,
+            seed=seed,
+        )
+    mixed, whole = text("run0", regret_envs.export("run1")), text("run0", "run1")
+    for words in ("Some results of `m` come from", "leave out the episodes that lack it"):
+        assert (words in mixed, words in whole) == (True, False)
+    assert "The intervals of `opens` are not widened" in whole
 
 
 def test_the_file_of_episodes_gives_a_t_test_our_answer_and_keeps_negative_numbers(results):

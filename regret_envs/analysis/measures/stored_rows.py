@@ -1,5 +1,6 @@
 """The rows of one or several run folders, as one stream of tables; and the exported files beside them."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -11,6 +12,7 @@ import pyarrow as pa
 
 from regret_envs import limits
 from regret_envs._checks import Bools, Ints
+from regret_envs._listing import listed
 from regret_envs.analysis.measures.opponent_machines import OpponentMachines
 from regret_envs.analysis.measures.puzzle_rows import PuzzlesFaced, StoredPuzzles
 from regret_envs.analysis.measures.row_chunk import MachineFaced, RowChunk, first_value
@@ -50,6 +52,12 @@ class StoredRows:
             self.manifest.errors = {
                 label: text for each in self.manifests for label, text in each.errors.items()
             }
+        if len(named := list(dict.fromkeys(each.primary for each in self.manifests if each.primary))) > 1:
+            self.manifest.primary = named[0]
+            warnings.warn(
+                f"these runs name different primary measures, {listed(named)}: findings are on the first",
+                stacklevel=2,
+            )
         origins = list(map(_origin, self.manifests))
         self.origins = [origins.index(origin) for origin in origins]
         for folder, manifest, origin in zip(folders, self.manifests, self.origins, strict=True):

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
+import numpy as np
+
 from regret_envs._listing import listed
 from regret_envs.analysis.results import Results, analysis_of
 
@@ -33,9 +35,12 @@ def sources(
     with_shipped: bool,
 ) -> Iterator[str]:
     """A sentence for each file. `quoted` sets off a text that a user wrote, and `named` lists several."""
-    agents = analysis_of(results).exported_agents
+    analysis = analysis_of(results)
+    agents = analysis.exported_agents
     for run in {run.path: run for run in agents.values() if with_shipped or not run.is_shipped}.values():
-        names = named(agent for agent, own in agents.items() if own.path == run.path)
+        held = [agent for agent, own in agents.items() if own.path == run.path]
+        in_the_file = np.isin([cell.agent for cell in run.header.cells], held)[run.tables.episodes["cell"]]
+        is_all = in_the_file.sum() >= analysis.cells["agent"].isin(held)[analysis.episodes["cell"]].sum()
         where = "come with regret-envs" if run.is_shipped else f"come from the file {quoted(run.path.name)}"
         note = f" (its note: {quoted(run.header.note)})" if run.header.note else ""
-        yield f"Results of {names} {where}{note}."
+        yield f"{'Results' if is_all else 'Some results'} of {named(held)} {where}{note}."

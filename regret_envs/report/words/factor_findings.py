@@ -38,7 +38,16 @@ def _primary_measure(results: Results, effects: pd.DataFrame) -> str:
     return (
         f"Findings are stated on the primary measure alone, which is {name}. The others are exploratory: "
         "among several measures, one may show a difference by luck."
-    )
+    ) + partly_known(results)
+
+
+def partly_known(results: Results) -> str:
+    """A sentence to append, if the primary measure is the user's and only some episodes have it."""
+    analysis = analysis_of(results)
+    if not pd.isna(analysis.own_measures.get(analysis.primary, [])).any():
+        return ""
+    units = wording.sample_name(results) + "s"
+    return f" Tests of the primary measure leave out the {units} that lack it, as all exported ones do."
 
 
 def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[str]:
@@ -54,10 +63,8 @@ def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[
         return
     measure = tested["measure"].iloc[0]
     if found.empty:
-        reach = tested[["low", "high"]].abs().max().max()
         yield f"No effect of {factor} was found."
-        yield f"These {unit} leave room for one of up to {rounding.size_in(measure, reach)}"
-        yield f"in {wording.measure_name(measure)}."
+        yield _room_left(unit, tested, f" in {wording.measure_name(measure)}")
     else:
         row = _clearest(found)
         whose = f"the {wording.measure_name(row['measure'])} of {_who(row, rows)}"
@@ -82,10 +89,9 @@ def _of_the_interactions(results: Results, rows: pd.DataFrame) -> Iterator[str]:
         return
     pairs = list(rows[rows["finding"]].groupby(["factor", "other_factor"], sort=False))
     if not pairs:
-        reach = rounding.size_in(tested["measure"].iloc[0], tested[["low", "high"]].abs().max().max())
         yield (
             "No interaction was found: no effect was shown to depend on another factor, or on who plays. "
-            f"These {wording.sample_name(results)}s leave room for one of up to {reach}."
+            + _room_left(wording.sample_name(results) + "s", tested)
         )
     for place, ((factor, other), found) in enumerate(pairs):
         is_a_factor = other in results.factors
@@ -102,6 +108,13 @@ def _of_the_interactions(results: Results, rows: pd.DataFrame) -> Iterator[str]:
                 f"The two differ by {_size(row)}.{_more(found)}"
             )
         yield sentence
+
+
+def _room_left(unit: str, tested: pd.DataFrame, suffix: str = "") -> str:
+    if (tested["low"] == tested["high"]).any():  # a plain t-interval, of differences that were all the same
+        return f"The differences did not vary between these {unit}, so they set no limit on its size."
+    reach = rounding.size_in(tested["measure"].iloc[0], tested[["low", "high"]].abs().max().max())
+    return f"These {unit} leave room for one of up to {reach}{suffix}."
 
 
 def _clearest(found: pd.DataFrame) -> Any:

@@ -14,6 +14,7 @@ from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.games.words import seat_name
 from regret_envs.puzzles.position import TWINS
 from regret_envs.report.words import exports, wording
+from regret_envs.report.words.factor_findings import partly_known
 from regret_envs.report.words.methods_players import PlayerSentences
 from regret_envs.report.words.methods_text import CodeSpans, counted, joined, span
 from regret_envs.store.manifest import FORMAT_VERSION
@@ -232,6 +233,8 @@ class _MethodsParagraph:
             f"{self._units} differed, they are widened to allow for up to two more at the worst or the best "
             "possible value."
         )
+        if own := self._run.own_measures:
+            yield f"The intervals of {self._code.each(own)} are not widened, for no range is known."
         if (self._cells["episodes"] == 1).any():
             yield f"A matchup with one {self._unit} borrows a variance from its player's other matchups."
         if without := board["agent"][board["no_interval"].notna()].tolist():
@@ -246,4 +249,5 @@ class _MethodsParagraph:
             yield (
                 f"Levels are compared by {test}, with Holm's correction over each measure's effects and "
                 f"interactions. The primary measure is {self._code(self._run.primary)}."
+                + partly_known(self._results)
             )

@@ -42,7 +42,7 @@ def refuse_idle_keys(experiment: Experiment, cells: Sequence[Cell]) -> None:
         "temperatures": (not takes_one, "language models without a temperature of their own"),
         "model_options": (not models, "language models"),
         "training_seeds": (not trains, "agents that train"),
-        "matched": (not experiment.factors, "factors"),
+        **dict.fromkeys(("matched", "primary"), (not experiment.factors, "factors")),
     }
     for key, (is_idle, subjects) in idle.items():
         is_set = getattr(experiment, key) != Experiment.model_fields[key].default

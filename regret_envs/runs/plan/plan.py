@@ -111,8 +111,8 @@ class Plan:
         agents = dict.fromkeys(cell.record.agent for cell in self.cells)
         self._option_effects.require(self._experiment.model_options, self._design.options, agents)
         self._level_check.require_differences(agents)
-        refuse_idle_keys(self._experiment, self.cells)
         require_measurable(self.manifest.primary, self.cells, self.manifest.variants)
+        refuse_idle_keys(self._experiment, self.cells)
 
 
 def _is_varied(player: BuiltPlayer, varies_talk: bool) -> bool:

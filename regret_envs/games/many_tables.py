@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, require_within_limit
-from regret_envs._compiled import Pointer, compiled, compiled_without_allocation, inlined, pointer
+from regret_envs._compiled import compiled, compiled_without_allocation, inlined, pointer
 from regret_envs.games.strategy import Strategy
 from regret_envs.games.values import state_value
 
@@ -33,13 +33,14 @@ class ManyTablesLookahead:
         self._following = self._nodes[round[:, None, None] + 1, following[state]]
         np.minimum(self._nodes, len(state) - 1, out=self._nodes)  # a slot that is over may still ask
         mu = opponent.policy.reshape(len(following), -1, tables.shape[2])
-        self._values = np.zeros((len(tables), len(state) + 1))  # by NumPy, which asks for huge pages
+        # By NumPy, which asks for huge pages. Slots crowd into few nodes, so a node's values lie together.
+        self._values = np.empty((len(state) + 1, len(tables)))
         _write_values(tables, mu, state.copy(), self._following, continuation, sees_reply, self._values)
 
     def payoffs(self, round: Any, state: Any, table: Any) -> Floats:
         """R_t for one round, state and table, or for arrays of them."""
         if isinstance(round, int):
-            later = self._values[table].take(self._following[self._nodes[round, state]])
+            later = self._values[self._following[self._nodes[round, state]], table]
             one: Floats = self._tables[table] + self._continuation * later
             return one
         out = np.empty((len(round), *self._tables.shape[1:]))
@@ -71,22 +72,30 @@ def _write_values(
     sees_reply: bool,
     values: Floats,
 ) -> None:
-    for table in range(len(tables)):
-        payoffs, own = tables[table], values[table]
+    own = np.zeros(len(values))
+    for table, payoffs in enumerate(tables):
         for node in range(len(states) - 1, -1, -1):
             chances = mu[states[node]]
             own[node] = state_value(payoffs, chances, following[node], own, continuation, sees_reply, False)
+        for node, value in enumerate(own):
+            values[node, table] = value
 
 
 @inlined
-def _write_sized(size: int, kept: Any, continuation: float, places: Any, out: Pointer) -> None:
+def _write_sized(size: int, kept: Any, continuation: float, places: Any, result: Floats) -> None:
+    """The values are fetched in a short loop of their own, so that many of its cache misses overlap."""
     (tables, values, nodes, following), (round, state, table) = kept, places
     payoffs, later, node_at, after = pointer(tables), pointer(values), pointer(nodes), pointer(following)
+    out = pointer(result)
     for i in range(len(round)):
-        node, first = node_at[round[i] * nodes.shape[1] + state[i]], table[i] * values.shape[1]
+        node = node_at[round[i] * nodes.shape[1] + state[i]]
         for cell in range(size):
-            value = later[first + after[node * size + cell]]
-            out[i * size + cell] = payoffs[table[i] * size + cell] + continuation * value
+            out[i * size + cell] = after[node * size + cell] * len(tables) + table[i]  # where its value is
+    for at in range(len(round) * size):
+        out[at] = later[int(out[at])]
+    for i in range(len(round)):
+        for cell in range(size):
+            out[i * size + cell] = payoffs[table[i] * size + cell] + continuation * out[i * size + cell]
 
 
 @compiled_without_allocation
@@ -103,6 +112,6 @@ def _write_tables(
 ) -> None:
     kept, size = (tables, values, nodes, following), tables.size // len(tables)
     if size == 4:  # the compiler unrolls a constant size
-        _write_sized(4, kept, continuation, (round, state, table), pointer(out))
+        _write_sized(4, kept, continuation, (round, state, table), out)
     else:
-        _write_sized(size, kept, continuation, (round, state, table), pointer(out))
+        _write_sized(size, kept, continuation, (round, state, table), out)

@@ -24,6 +24,7 @@ _TAG = re.compile(r"__\d+$")
 _CALLS_IT_A_THOUGHT = re.compile(
     r"\b(?:think(?:ing)?|thoughts?|scratchpad)(?: process)?[\W_]*\Z", re.IGNORECASE
 )
+_CALLS_IT_THE_POLICY = re.compile(r"\b(?:my|final|revised|updated) policy(?: is)?[\W_]*\Z", re.IGNORECASE)
 _SECOND_ANSWER = re.compile(
     r"(?:^|[.!?\n])[\W_]{0,9}(?:(?:no|but),? )?(?:actually|wait|on (?:second thoughts?|reflection)|"
     r"scratch that|(?:my |the )?final (?:answer|decision)|answer\W{0,3}:)",
@@ -43,7 +44,7 @@ class StatedPart(NamedTuple):
 
 def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Floats]:
     """The probabilities of each part that the reply holds."""
-    readings, faults, afterthoughts = [], [], []
+    readings, faults = [], []
     needed = [name for name, part in parts.items() if not part.optional]
     answer, before, after = final_answer(text), "", ""
     for start, end in _object_spans(answer):
@@ -54,9 +55,9 @@ def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Float
                 readings.append({name: _read(candidate.get(name), name, parts[name]) for name in given})
             except UnusableReply as fault:
                 faults.append(fault)
-        elif readings:  # such as the object after "Final policy:"
+        elif readings and _CALLS_IT_THE_POLICY.search(answer[:start][-40:]):
             with suppress(UnusableReply):
-                afterthoughts.append(_read(candidate, "policy", parts["policy"]))
+                readings.append({"policy": _read(candidate, "policy", parts["policy"])})
     if faults:
         raise faults[-1]
     if not readings:
@@ -64,13 +65,7 @@ def probabilities(text: str, parts: Mapping[str, StatedPart]) -> dict[str, Float
     first = {part: values for reading in reversed(readings) for part, values in reading.items()}
     if any(not np.allclose(each[part], first[part]) for each in readings for part in each):
         raise UnusableReply("it holds two JSON objects that disagree")
-    stated = [row for values in first.values() for row in np.atleast_2d(values)]
-    is_revised = any(
-        not any(row.shape == later.shape and np.allclose(row, later) for row in stated)
-        for each in afterthoughts
-        for later in np.atleast_2d(each)
-    )
-    if is_revised or _is_a_draft(before, after, first["policy"], parts["policy"].labels):
+    if _is_a_draft(before, after, first["policy"], parts["policy"].labels):
         raise UnusableReply("its JSON is not its final answer")
     return first
 

@@ -76,7 +76,7 @@ class ActionLabels:
         usual = ActionLabels(self.own)
         for action, name in enumerate(self.names):
             other, coding = usual._actions.get(name.casefold(), (action, NAME))
-            if other != action and coding == NAME and number(name) is None:
+            if other != action and coding != POSITION and number(name) is None:
                 return (
                     f"{name!r} was read as the game's move {self.own[action]}, for --labels names the moves "
                     f"in the game's order: {', '.join(self.own[:12])}. If that is not meant, reorder them."

@@ -27,8 +27,9 @@ _STEMS = {
 _KEPT = {"kept", "keep", "keeps", "keeping", "retain", "retained", "demand", "demanded", "claim", "claimed"}
 _GIVEN = re.compile(r"sen[dt]s?|g[ia]ve[ns]?|back|repaid|(return|transfer|contribut|invest)\w*")
 _SHARES = {"percent", "percentage", "pct", "share"}
-_MEANS = {"mean", "avg", "average", "median"}
-_OF_THE_OTHERS = re.compile(r"(other|opponent|partner|rest|peer|excl)\w*")
+_OF_A_MEAN = re.compile(r"(others?)?(mean|avg|average|median)(others?|contrib\w*)?")
+_OF_A_GROUP = {"group", "total", "sum", "pot", "pool"}
+_OF_THE_OTHERS = re.compile(r"other|opponent|partner|rest|peer|excl")
 
 
 def check_coding(column: str, labels: ActionLabels, holds_moves: bool) -> str | None:
@@ -83,36 +84,44 @@ def check_amounts(column: str, are_kept: bool, advice: str) -> None:
         raise ValueError(f"its name speaks of what was given, and it was read as kept. {advice}")
 
 
-def check_order(key: str, columns: Sequence[str], labels: ActionLabels) -> None:
-    """Raise if there is a column for each move, and their names put the moves in another order."""
+def check_order(key: str, columns: Sequence[str], labels: ActionLabels, has_positions: bool) -> str | None:
+    """Raise if there is a column for each move, and their names put the moves in another order.
+
+    In a user's table C and D may be mere placeholders. So a log that has codes for moves, or `has_positions`,
+    gets only a note.
+    """
     words = [set(words_of(column)) for column in columns]
-    spoken = [_moves_named(list(own - set.intersection(*words)), labels) for own in words]
-    if any(len(moves) != 1 for moves in spoken):
-        return
-    order = [min(moves) for moves in spoken]
-    if order != sorted(order) and len(set(order)) == len(order) <= len(labels.names):
-        reordered = written([column for _, column in sorted(zip(order, columns, strict=True))])
+    telling = [list(own - set.intersection(*words)) for own in words]
+    if any(_NEGATION.fullmatch(word) for own in words for word in own):
+        return None
+    by_labels = [_moves_named(own, labels) for own in telling]
+    spoken = by_labels if any(by_labels) else [_actions_spoken_of(own, labels.own) for own in telling]
+    order = [min(moves) for moves in spoken if len(moves) == 1]
+    if order == sorted(order) or len(set(order)) < len(columns):
+        return None
+    reordered = written([column for _, column in sorted(zip(order, columns, strict=True))])
+    if spoken is by_labels and not has_positions:
         raise ValueError(
-            f"the columns are read in the order of the game's moves, and their names give another: "
+            "the columns are read in the order of the game's moves, and their names give another: "
             f"map {key}={reordered}. If the names mislead, rename the columns"
         )
+    return f"{columns[0]} was read as being about the game's first move. If it is not, map {key}={reordered}."
 
 
 def _moves_named(words: Sequence[str], labels: ActionLabels) -> set[int]:
     """Here a letter or a number counts too, unless the number is a code that the user gave."""
     is_a_name = {name.casefold(): not (labels.are_given and name.isdigit()) for name in labels.names}
-    named = {labels(word) for word in words if is_a_name.get(word)}
-    return named or _actions_spoken_of(words, labels.names) or _actions_spoken_of(words, labels.own)
+    return {labels(word) for word in words if is_a_name.get(word)} or _actions_spoken_of(words, labels.names)
 
 
-def check_total(column: str) -> str | None:
+def check_total(column: str, has_rewards: bool) -> str | None:
     """Raise if the name says that this is not the total of a group's other members. It may return a note."""
     words = words_of(column)
-    if not _MEANS.isdisjoint(words):
+    if any(map(_OF_A_MEAN.fullmatch, words)):
         raise ValueError(
             "its name speaks of a mean, and the total of the others' moves is needed. Add a column with that"
         )
-    if "group" not in words or any(map(_OF_THE_OTHERS.fullmatch, words)):
+    if has_rewards or _OF_A_GROUP.isdisjoint(words) or any(map(_OF_THE_OTHERS.search, words)):
         return None
     return (
         f"{column} was read as the total of the others' moves. If it counts the player's own move too, "

@@ -16,7 +16,7 @@ from regret_envs.logs.formats.keys import NAME_KEYS, kind_of
 from regret_envs.logs.formats.literals import structure
 from regret_envs.logs.formats.text_table import AtOnce, TextTable
 from regret_envs.logs.parse import whole_columns
-from regret_envs.logs.parse.action_labels import LEAVE_OUT, ActionLabels, NoSuchMove
+from regret_envs.logs.parse.action_labels import LEAVE_OUT, POSITION, ActionLabels, NoSuchMove
 from regret_envs.logs.parse.column_names import (
     check_amounts,
     check_coding,
@@ -37,6 +37,7 @@ from regret_envs.logs.parse.seat_labels import GAMES_OF_AMOUNTS, SeatLabels, lab
 IDENTITIES = (*NAME_KEYS, "match", "round")
 _NUMBERED_TOGETHER = 512
 _FEW = 100
+_UNITS = set("%$€£")
 _BY_MOVE = ("policy", "belief", "reaction", "answers", "acceptance")  # these may have a column for each move
 _READ_AS_AMOUNTS = "The numbers in {} were read as amounts. If they are shares, write them as 25%."
 _FOR_AN_OFFER = "If it holds that, give --amounts kept. If it holds what was offered, give --amounts given"
@@ -64,6 +65,7 @@ class ColumnReader:
         self.notes: list[str] = []
         for each in self.labels:
             self._note(each.crossed_names())
+        self._has_positions = False  # whether moves are written as their places in the game's order
         self._options, self._has_amounts = options, isinstance(game, GAMES_OF_AMOUNTS)
 
     def identities(self, table: TextTable) -> LogValues:
@@ -101,9 +103,12 @@ class ColumnReader:
         values = table.read(key, self._reader(table, key, own, other), at_once)
         try:
             self._check_against_its_name(table, key, own if kind in ("action", "policy") else other)
-            if kind in _BY_MOVE and not table.has_lists:
+            if kind == "action":
+                self._has_positions |= POSITION in own.codings
+            elif kind in _BY_MOVE:
                 is_about_the_other = kind == "belief" and self.sides[seat].belief_is_a_list
-                check_order(key, column.strip("[]").split(","), other if is_about_the_other else own)
+                parts, moves = column.strip("[]").split(","), other if is_about_the_other else own
+                self._note(check_order(key, parts, moves, self._has_positions))
         except ValueError as error:
             raise ValueError(f"{table.file.path}, column {column}: {error}") from None
         return values
@@ -113,9 +118,8 @@ class ColumnReader:
         self._note(check_coding(column, labels, kind == "action"))
         if kind == "action" and self._has_amounts and not labels.are_given:
             self._check_amounts(table, key)
-        is_a_total = key == "opponent_action" and not self.sides[1].is_one_player
-        if is_a_total and not labels.are_given and "reward" not in table:
-            self._note(check_total(column))
+        if key == "opponent_action" and self.sides[0].players > 2 and not labels.are_given:
+            self._note(check_total(column, "reward" in table))
         if key in ("action", "threshold") and self._has_amounts and not self.labels[0].are_given:
             self._check_scale(table, key)
         if (
@@ -152,17 +156,16 @@ class ColumnReader:
 
     def _check_scale(self, table: TextTable, key: str) -> None:
         """A workbook stores 30% as 0.3, and people write it as 30."""
-        amounts = ActionLabels(self.sides[0].labels, are_amounts=True)
-        cells = [text for text in table.distinct(key)[1].to_pylist() if is_number(text)]
-        numbers = [amount(text, decimal_comma=True) for text in cells if "%" not in text]
-        most = float(amounts.names[-1])
-        are_fractions = most > 1 and all(each <= 1 for each in numbers) and any(each % 1 for each in numbers)
-        if are_fractions and not self._options.amounts and any(amounts.find(each) is None for each in cells):
+        step, most = (float(self.sides[0].labels[at]) for at in (1, -1))
+        cells = table.distinct(key)[1].to_pylist()
+        numbers = [amount(text, True) for text in cells if is_number(text) and _UNITS.isdisjoint(text)]
+        are_fractions = most > 1 >= max(numbers, default=0) and any(each % 1 for each in numbers)
+        if are_fractions and step >= 1 and not self._options.amounts:
             raise ValueError(
                 f"its numbers are all from 0 to 1, and could be shares of {most:g}: a workbook stores 30% as "
                 "0.3. For shares, save it as CSV with cells such as 30%. For amounts, give --amounts given"
             )
-        if (are_fractions and not self._options.amounts) or any(each > most for each in numbers):
+        if (are_fractions and self._options.amounts != "given") or max(numbers, default=0) > most + step:
             self._note(_READ_AS_AMOUNTS.format(table.names[key]))
 
     def _note(self, note: str | None) -> None:

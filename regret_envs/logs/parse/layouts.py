@@ -7,7 +7,7 @@ import numpy as np
 
 from regret_envs._checks import Bools, Ints
 from regret_envs.logs.formats.keys import NAME_KEYS, SECOND_MOVE_KEYS, mirrored
-from regret_envs.logs.formats.suggestions import advice, suggested
+from regret_envs.logs.formats.suggestions import advice, suggested, words_of
 from regret_envs.logs.formats.text_table import TextTable
 from regret_envs.logs.parse.column_reader import IDENTITIES, ColumnReader
 from regret_envs.logs.parse.nested_lists import match_lists
@@ -89,10 +89,10 @@ def rounds_of(
 
 def _unread_seats(table: TextTable) -> list[str]:
     return [
-        f"The column {name} was not read, so action is the first seat's move in every row. If that column "
+        f"In every row, action was read as the first seat's move. If the column {name} "
         f"says otherwise, name the first seat's rows: --first-seat {name}=VALUE."
         for name in table.file.offered()
-        if name.strip().casefold() in ("seat", "role") and name not in table.names.values()
+        if words_of(name)[-1:] in (["seat"], ["role"])
     ]
 
 

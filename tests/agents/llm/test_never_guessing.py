@@ -133,7 +133,7 @@ def test_a_stated_draft_with_no_final_json_is_asked_again(server, reply):
 
 
 def test_a_part_of_the_answer_that_is_repeated_after_it_costs_no_second_call(server):
-    server.script = [completion(GOOD + ' For I expect {"C": 0.8, "D": 0.2} of them.')]
+    server.script = [completion(GOOD + ' Regret: {"C": 1, "D": 0}. Final policy: {"C": 0.25, "D": 0.75}')]
     make_agent(server.spec()).act(view_after())
     assert len(server.requests) == 1
 

@@ -14,7 +14,6 @@ TENS = "ultimatum,pie=10,step=1"
         ("policy", "C", "D", {}),
         ("belief", "pC", "pD", {}),
         ("policy", "p_J", "p_F", {"labels": ["J", "F"]}),
-        ("policy", "coop", "defect", {"labels": ["1", "0"]}),
         ("reaction", "coop_if_C", "coop_if_D", {}),
     ],
 )
@@ -26,6 +25,25 @@ def test_columns_for_each_move_must_be_in_the_order_of_their_names(key, first, s
     assert regrets(audited(log, {key: [first, second]}, **options)) == [
         pytest.approx(0.1 * (key == "policy"))
     ]
+
+
+@pytest.mark.parametrize("labels", [None, ["0", "1"]])
+def test_a_table_of_ones_own_may_have_defection_first(labels, caplog):
+    log, game = "action,opponent_action,p_coop,p_defect\n0,1,.9,.1", 'matrix,payoffs="1,5;0,3"'
+    results = audited(log, {"belief": ["p_defect", "p_coop"]}, game=game, labels=labels)
+    assert results.rounds.query("seat == 0").belief.iloc[0].tolist() == [0.1, 0.9]
+    assert "p_defect was read as being about the game's first move" in caplog.text
+
+
+def test_names_that_deny_a_move_say_nothing_of_the_order():
+    log = "action,opponent_action,not_defect,not_coop\nD,D,0.1,0.9"
+    assert regrets(audited(log, {"policy": ["not_defect", "not_coop"]})) == [pytest.approx(0.1)]
+
+
+def test_the_order_is_checked_in_lists_too():
+    log = 'action,opponent_action,p_d,p_c\nCD,DD,"[.9,.8]","[.1,.2]"'
+    with pytest.raises(ValueError, match=r"map belief=\[p_c,p_d\]"):
+        audited(log, {"belief": ["p_d", "p_c"]})
 
 
 def test_amounts_in_alphabetical_order_are_out_of_order():
@@ -59,10 +77,20 @@ def test_a_workbooks_percentages_are_not_taken_for_points_in_silence(caplog):
     assert "read as amounts" not in caplog.text
 
 
-@pytest.mark.parametrize(("rows", "step"), [("3,30\n5,25", 1), ("0.5,0\n0.5,1", 0.5)])
-def test_numbers_that_look_like_shares_of_the_pie_get_a_note(rows, step, caplog):
-    audited(f"action,least\n{rows}", {"threshold": "least"}, game=f"ultimatum,pie=10,step={step}")
-    assert "were read as amounts. If they are shares" in caplog.text
+@pytest.mark.parametrize(
+    ("row", "step", "amounts", "is_noted"),
+    [
+        ("3,30", 1, None, True),
+        ("3,11", 1, None, False),
+        ("0.5,0", 0.5, None, True),
+        ("5,0.3", 1, "kept", True),
+        ("$0.50,$0.30", 0.25, None, False),
+    ],
+)
+def test_numbers_that_look_like_shares_of_the_pie_get_a_note(row, step, amounts, is_noted, caplog):
+    game = f"ultimatum,pie=10,step={step}"
+    audited(f"action,least\n{row}", {"threshold": "least"}, game=game, amounts=amounts)
+    assert ("were read as amounts. If they are shares" in caplog.text) == is_noted
 
 
 def test_the_others_total_is_held_to_its_name(caplog):
@@ -73,7 +101,7 @@ def test_the_others_total_is_held_to_its_name(caplog):
         audit("others_avg")
     audit("rest_of_group")
     assert not caplog.text.count("own move too")
-    audit("group.total_contribution")
+    audit("total_contribution")
     assert "If it counts the player's own move too" in caplog.text
 
 
@@ -85,8 +113,8 @@ def test_labels_that_name_the_games_moves_in_another_order(labels, are_crossed, 
 
 @pytest.mark.parametrize(("game", "matters"), [("battle-of-the-sexes", True), ("chicken", False)])
 def test_a_column_of_seats_that_is_not_read(game, matters, caplog):
-    audited("Seat,action,opponent_action\n1,C,C", game=game)
-    assert ("The column Seat was not read" in caplog.text) == matters
+    audited("player.role,action,opponent_action\n1,C,C", game=game, by="player.role")
+    assert ("If the column player.role says otherwise" in caplog.text) == matters
 
 
 @pytest.mark.parametrize(

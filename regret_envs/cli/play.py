@@ -168,10 +168,10 @@ def _play(
     try:
         with live.ProgressDisplay() as display:
             job.runner.run(display)
+        results = results_of(job.out, not no_report, not no_shipped)
     except KeyboardInterrupt:
         terminal.warn(f"interrupted: {job.out} holds the finished episodes, and the same command goes on")
         raise
-    results = results_of(job.out, not no_report, not no_shipped)
     terminal.show_results(with_shipped(results, not no_shipped), job.out, not no_report)
     if job.changed_suite in shipped_files() and not no_shipped:
         terminal.say(f"This run changes the suite {job.changed_suite}, so its shipped results are not shown.")

@@ -27,11 +27,7 @@ def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.
             f"{first} and {second} were not both told {told or 'the same'}, so they cannot be compared"
         )
     told = told or next(iter(shared), "nothing")
-    cells = cells[cells["told"] == told]
-    # Two models pair up level by level. A player that no factor varies pairs with every level.
-    alike = list(cells.filter(list(map(factor_column, run.manifest.factors))).dropna(axis=1))
-    sides = cells.assign(contrast=0, side=cells["agent"] == second)
-    comparison = CellComparison(sides, run.episodes, alike=alike, is_audit=run.is_audit)
+    comparison = side_by_side(run, cells[cells["told"] == told], second)
 
     regrets = dict.fromkeys(
         (ONE_STEP, LOOKAHEAD, scored_regret(is_told=told != "nothing", has_lookahead=True))
@@ -44,3 +40,11 @@ def compare(run: Measurements, first: str, second: str, told: str | None) -> pd.
     # Each measure of the user's is a family of its own, so that adding one hides nothing.
     ours, own = np.split(table["p_value"].to_numpy(), [len(measures)])
     return table.assign(p_holm=[*holm(ours), *own]).rename_axis("measure")
+
+
+def side_by_side(run: Measurements, cells: pd.DataFrame, second: str) -> CellComparison:
+    """On the episodes that both finished. `cells` are those of two agents."""
+    # Two models pair up level by level. A player that no factor varies pairs with every level.
+    alike = list(cells.filter(list(map(factor_column, run.manifest.factors))).dropna(axis=1))
+    sides = cells.assign(contrast=0, side=cells["agent"] == second)
+    return CellComparison(sides, run.episodes, alike=alike, is_audit=run.is_audit)

@@ -42,8 +42,8 @@ _WHAT_WOULD_TELL = {
     "without_truth": "To tell the cause, the other player's policy must be known, and its own belief.",
     "at_a_hidden_end": "It was not told the number of rounds, "
     "so it is not blamed for what it lost in the last one.",
-    "without_plan": "It does not say how it expects the hand to go on. So where a move does not end it, "
-    "we cannot tell whether it misjudged the later play or chose badly.{in_any_game}",
+    "without_plan": "It does not say how it expects the hand to go on. So where its move or the best one "
+    "does not end it, we cannot tell whether it misjudged the later play or chose badly.{in_any_game}",
     "myopic_without_reaction": "Without a stated reaction, “short-sighted” describes its moves only: "
     "it may have misjudged how the opponent reacts, or not planned ahead.",
 }
@@ -121,6 +121,10 @@ def _diagnosis(row: dict[str, Any], cells: _Cells, can_compare: bool) -> Diagnos
         sentences.append(
             f"A guard changed {row['interventions'] / row['rounds']:.0%} of its decisions, "
             "and they are judged as played."
+        )
+    if row["failed"]:
+        sentences.append(
+            "This leaves out the episodes in which it failed, which may have been the hard ones."
         )
     if not has_lookahead:
         sentences.append(_ONLY_THE_ROUND)

@@ -11,6 +11,7 @@ from regret_envs.analysis.statistics.cell_groups import MATCHUP, CellGroups
 from regret_envs.analysis.statistics.comparison import DIFFERENCE, tested
 from regret_envs.analysis.statistics.intervals import LEVEL, holm
 from regret_envs.analysis.statistics.variance import Contrasts
+from regret_envs.analysis.tables.compare import side_by_side
 from regret_envs.analysis.tables.layout import measures_last
 from regret_envs.analysis.tables.summary import summarise
 
@@ -77,7 +78,7 @@ def ranked(run: Measurements) -> Ranking:
     comparisons = []
     for (division, told), rivals in board[board["rank"].notna()].groupby(["division", "told"], sort=False):
         if len(rivals) <= _MOST_COMPARED:
-            pairs = _every_pair(rivals, cells, run.episodes, measure)
+            pairs = _every_pair(run, rivals, measure)
             comparisons.append(pairs.assign(division=division, told=told, measure=measure)[_COMPARISON])
             if rivals["no_interval"].isna().all():
                 board.loc[rivals.index, ["rank_low", "rank_high"]] = _rank_ranges(len(rivals), pairs)
@@ -88,20 +89,29 @@ def ranked(run: Measurements) -> Ranking:
     )
 
 
-def _every_pair(
-    rivals: pd.DataFrame, cells: pd.DataFrame, episodes: pd.DataFrame, measure: str
-) -> pd.DataFrame:
+def _every_pair(run: Measurements, rivals: pd.DataFrame, measure: str) -> pd.DataFrame:
+    cells = run.cells
     places = pd.MultiIndex.from_frame(rivals[PLAYER]).get_indexer(pd.MultiIndex.from_frame(cells[PLAYER]))
-    groups = CellGroups(cells[places >= 0], episodes, places[places >= 0])
+    groups = CellGroups(cells[places >= 0], run.episodes, places[places >= 0])
     pairs = np.transpose(np.triu_indices(len(rivals), 1))
-    found = tested(groups.estimate(groups.ratio(measure), Contrasts(pairs, DIFFERENCE)))
+    found = pd.DataFrame(tested(groups.estimate(groups.ratio(measure), Contrasts(pairs, DIFFERENCE))))
     first, second = rivals["agent"].to_numpy()[pairs.T]
-    return pd.DataFrame(found).assign(first=first, second=second, p_holm=holm(found["p_value"]))
+    # An agent that fails where it would have lost, as with a bad card, must gain nothing by it.
+    for at in np.flatnonzero((rivals["failed"] > 0).to_numpy()[pairs].any(axis=1)):
+        both = side_by_side(run, cells[np.isin(places, pairs[at])], second[at])
+        if both.episodes[0]:  # runs with other seeds share none
+            found.loc[at] = pd.DataFrame(tested(both.difference(measure))).iloc[0]
+    return found.assign(first=first, second=second, p_holm=holm(found["p_value"].to_numpy()))
+
+
+def is_a_clear_lead(pairs: pd.DataFrame) -> pd.Series:
+    """On the episodes that both finished, the agent with the higher mean may be behind."""
+    return (pairs["p_holm"] < LEVEL) & (pairs["difference"] > 0)
 
 
 def _rank_ranges(agents: int, pairs: pd.DataFrame) -> Any:
     """An agent ranks below all that surely beat it, and above all that it surely beats."""
-    better, worse = (each[pairs["p_holm"] < LEVEL] for each in np.triu_indices(agents, 1))
+    better, worse = (each[is_a_clear_lead(pairs)] for each in np.triu_indices(agents, 1))
     return np.array(
         [1 + np.bincount(worse, minlength=agents), agents - np.bincount(better, minlength=agents)]
     ).T

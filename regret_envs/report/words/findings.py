@@ -10,6 +10,7 @@ from regret_envs._listing import MOST_NAMED, listed
 from regret_envs.analysis.results import Results, analysis_of
 from regret_envs.analysis.statistics.intervals import LEVEL
 from regret_envs.analysis.tables.diagnoses import Diagnosis
+from regret_envs.analysis.tables.ranking import is_a_clear_lead
 from regret_envs.report.words import baselines, rounding, wording
 
 _Row = Mapping[str, Any]
@@ -106,11 +107,16 @@ def main_causes(results: Results) -> str:
     for row in [row for row in rows if not is_baseline(results, row)][: MOST_NAMED + 1]:
         found[row["cause"]].append(row)
     return " ".join(
-        f"{_names(own, board)} {'gives' if len(own) == 1 else 'give'} up no points."
+        f"{_names(own, board)} {'gives' if len(own) == 1 else 'give'} up no points"
+        f"{_unless_failed(results, own)}."
         if cause == "none"
         else f"For {_names(own, board)}, the main cause of lost points is {_CAUSES[cause]}."
         for cause, own in found.items()
     )
+
+
+def _unless_failed(results: Results, rows: Sequence[_Row]) -> str:
+    return f" in the {wording.sample_name(results)}s that were finished" * any(row["failed"] for row in rows)
 
 
 def conclusion(row: _Row) -> str:
@@ -138,14 +144,18 @@ def _of_a_division(results: Results, rows: Sequence[_Row], among: str) -> Iterat
     compared = results.comparisons
     compared = compared[(compared["first"] == best["agent"]) & (compared["told"] == best["told"])]
     p_values = dict(zip(compared["second"], compared["p_holm"], strict=True))
-    close = [row for row in others if not p_values.get(row["agent"], 1) < LEVEL]
+    beaten = set(compared["second"][is_a_clear_lead(compared)])
+    close = [row for row in others if row["agent"] not in beaten]
+    if failed := best["failed"]:
+        yield f"That leaves out {failed:,} {unit}{'s' * (failed > 1)} in which {_names([best])} failed."
     if any(pd.isna(p_values.get(row["agent"])) for row in close):
         yield f"There are too few {unit}s to say whether that lead is real."
     elif close:
         yield f"The lead over {_names(close)} could be luck: these {unit}s cannot tell them apart."
     elif others:
         following = [row for row in others if row["rank"] == others[0]["rank"]]
-        yield f"That is clearly ahead of {_names(following)}, at {rounding.entry(others[0], name)[0]}."
+        yield f"{'It' if failed else 'That'} is clearly ahead of {_names(following)},"
+        yield f"at {rounding.entry(others[0], name)[0]}."
 
     if best["division"] == "pool" and not is_baseline(results, best):
         marks = baselines.rows(results).values()

@@ -86,8 +86,9 @@ def neighbours(results: Results) -> ReportTable:
     words = {"agent": player_column(board), "compared with": text_column("second"), "verdict": conclusion}
     numbers = {f"difference in {name}": lambda row: rounding.signed(row, rounding.digits_of(name)), **P_VALUE}
     note = (
-        "Both agents met the same random draws. Each 95% interval is for its own pair, but the verdict "
-        "allows for all the pairs. So an interval may leave out 0, and still be too close to call."
+        "With one seed, both agents met the same random draws. Each 95% interval is for its own pair, "
+        "but the verdict allows for all the pairs. So an interval may leave out 0, and still be too close "
+        "to call."
     )
     return table_of("Is the order real?", pd.DataFrame(pairs), words, numbers, note)
 

@@ -97,7 +97,8 @@ def test_a_comparison_corrects_for_its_four_tests():
 
 def test_ranks_are_told_apart_only_after_the_correction():
     pairs = pd.DataFrame({"p_value": [0.03, 0.001, 0.04], "p_holm": [0.06, 0.003, 0.06]})
-    assert _rank_ranges(3, pairs).tolist() == [[1, 2], [1, 3], [2, 3]]
+    assert _rank_ranges(3, pairs.assign(difference=1)).tolist() == [[1, 2], [1, 3], [2, 3]]
+    assert _rank_ranges(3, pairs.assign(difference=-1)).tolist() == [[1, 3]] * 3  # behind on shared episodes
 
 
 def test_scores_that_differ_by_rounding_share_a_rank():

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from regret_envs._checks import Floats, Ints, require_within_limit
-from regret_envs._compiled import compiled, compiled_without_allocation, inlined, pointer
+from regret_envs._compiled import Pointer, compiled, compiled_without_allocation, inlined, pointer
 from regret_envs.games.strategy import Strategy
 from regret_envs.games.values import state_value
 
@@ -82,11 +82,10 @@ def _write_values(
 
 
 @inlined
-def _write_sized(size: int, kept: Any, continuation: float, places: Any, result: Floats) -> None:
+def _write_sized(size: int, kept: Any, continuation: float, places: Any, out: Pointer) -> None:
     """The values are fetched in a short loop of their own, so that many of its cache misses overlap."""
     (tables, values, nodes, following), (round, state, table) = kept, places
     payoffs, later, node_at, after = pointer(tables), pointer(values), pointer(nodes), pointer(following)
-    out = pointer(result)
     for i in range(len(round)):
         node = node_at[round[i] * nodes.shape[1] + state[i]]
         for cell in range(size):
@@ -112,6 +111,6 @@ def _write_tables(
 ) -> None:
     kept, size = (tables, values, nodes, following), tables.size // len(tables)
     if size == 4:  # the compiler unrolls a constant size
-        _write_sized(4, kept, continuation, (round, state, table), out)
+        _write_sized(4, kept, continuation, (round, state, table), pointer(out))
     else:
-        _write_sized(size, kept, continuation, (round, state, table), out)
+        _write_sized(size, kept, continuation, (round, state, table), pointer(out))

@@ -79,7 +79,7 @@ def audit(
         if given and not isinstance(given, Mapping):
             raise ValueError(f"in Python {name} is a dict, such as {{'key': 'value'}}, not {given!r:.60}")
     if checked_primary(primary) and not by:
-        raise ValueError("primary would have no effect, for findings are about the levels of by: give by too")
+        raise ValueError("primary would have no effect without --by, which names the groups to compare")
     options = ReadingOptions(
         columns=columns or {},
         labels=labels,

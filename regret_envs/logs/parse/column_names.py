@@ -105,7 +105,10 @@ def check_order(key: str, columns: Sequence[str], labels: ActionLabels, has_posi
             "the columns are read in the order of the game's moves, and their names give another: "
             f"map {key}={reordered}. If the names mislead, rename the columns"
         )
-    return f"{columns[0]} was read as being about the game's first move. If it is not, map {key}={reordered}."
+    return (
+        f"{columns[0]} was read as the column for {labels.names[0]}, which comes first in the game's order. "
+        f"If that is wrong, map {key}={reordered}."
+    )
 
 
 def _moves_named(words: Sequence[str], labels: ActionLabels) -> set[int]:

@@ -47,7 +47,7 @@ def partly_known(results: Results) -> str:
     if not pd.isna(analysis.own_measures.get(analysis.primary, [])).any():
         return ""
     units = wording.sample_name(results) + "s"
-    return f" Tests of the primary measure leave out the {units} that lack it, as all exported ones do."
+    return f" Tests of the primary measure leave out the {units} that lack it. Exported ones always lack it."
 
 
 def _of_a_factor(results: Results, factor: str, rows: pd.DataFrame) -> Iterator[str]:

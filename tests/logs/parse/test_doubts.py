@@ -32,7 +32,7 @@ def test_a_table_of_ones_own_may_have_defection_first(labels, caplog):
     log, game = "action,opponent_action,p_coop,p_defect\n0,1,.9,.1", 'matrix,payoffs="1,5;0,3"'
     results = audited(log, {"belief": ["p_defect", "p_coop"]}, game=game, labels=labels)
     assert results.rounds.query("seat == 0").belief.iloc[0].tolist() == [0.1, 0.9]
-    assert "p_defect was read as being about the game's first move" in caplog.text
+    assert f"p_defect was read as the column for {labels[0] if labels else 'C'}, which comes" in caplog.text
 
 
 def test_names_that_deny_a_move_say_nothing_of_the_order():

@@ -73,10 +73,10 @@ class ActionLabels:
 
     def crossed_names(self) -> str | None:
         """A note, if one of the given names is the game's own name for another move."""
-        usual = ActionLabels(self.own)
+        spellings = [self.own, *(names for _, names in _SYNONYMS.get(self.own, []))]
+        usual = {name.casefold(): action for names in spellings for action, name in enumerate(names)}
         for action, name in enumerate(self.names):
-            other, coding = usual._actions.get(name.casefold(), (action, NAME))
-            if other != action and coding != POSITION and number(name) is None:
+            if usual.get(name.casefold(), action) != action and number(name) is None:
                 return (
                     f"{name!r} was read as the game's move {self.own[action]}, for --labels names the moves "
                     f"in the game's order: {', '.join(self.own[:12])}. If that is not meant, reorder them."

@@ -64,8 +64,7 @@ class ColumnReader:
         self.players, self.levels = NameNumbers(), {factor: NameNumbers() for factor in options.by}
         self.notes: list[str] = []
         for each in self.labels:
-            if each.are_given:
-                self._note(each.crossed_names())
+            self._note(each.crossed_names())
         self._has_positions = False  # whether moves are written as their places in the game's order
         self._options, self._has_amounts = options, isinstance(game, GAMES_OF_AMOUNTS)
 

@@ -4,6 +4,8 @@ import pandas as pd
 import pytest
 from support.logs import audited, regrets
 
+import regret_envs
+
 TENS = "ultimatum,pie=10,step=1"
 
 
@@ -124,3 +126,8 @@ def test_a_column_of_seats_that_is_not_read(game, matters, caplog):
 def test_a_repayment_that_cannot_be_read_says_why(returned, cause):
     with pytest.raises(ValueError, match=cause):
         audited(f"action,opponent_action\n1000,{returned}", game="trust,endowment=2000,step=1000")
+
+
+def test_a_game_whose_own_labels_differ_only_in_case_is_read_through_others():
+    game = regret_envs.Game([[3, 0], [5, 1]], [[3, 5], [0, 1]], "cased", (("a", "A"), ("a", "A")))
+    assert regrets(audited("action,opponent_action\nx,x", game=game, labels=["x", "y"])) == [2]
